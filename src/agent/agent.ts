@@ -1,0 +1,55 @@
+// What the rest of Leash knows about the agent.
+import type * as z from 'zod';
+import type { Workspace } from '../system/workspace.ts';
+
+/** One Claude Code process with its own context, unless it resumes another's. */
+export interface AgentJob<Output> {
+  /** A verifier gets no tool that edits or runs anything, and no connector. */
+  role: 'fixer' | 'verifier';
+  workspace: Workspace;
+  model: string;
+  /** Leash's standing instructions, added to the system prompt. */
+  instructions: string;
+  prompt: string;
+  /** A saved slash command with its arguments, which then leads the prompt. */
+  skill?: string;
+  /** The structured output that the job ends with. */
+  output: z.ZodType<Output>;
+  turns: number;
+  toolCalls: number;
+  /** In milliseconds since the epoch. */
+  deadline: number;
+  /** The most this job may spend. The run's cap holds as well. */
+  usd: number;
+  /** The session of an earlier job in the same workspace, whose conversation this job continues. */
+  resume?: string;
+  /** Why a path, given from the workspace's root, must not be edited; null if it may be. Saves money, decides nothing. */
+  objectTo?: (path: string) => string | null;
+  /** Asked when the agent wants to finish: what is still red, or null. Saves money, decides nothing. */
+  stillRed?: (output: Output | null) => Promise<string | null>;
+}
+
+export interface AgentResult<Output> {
+  /** `turns` covers the tool-call cap too. `finished` does not mean that anything was fixed. */
+  end: 'finished' | 'turns' | 'spend' | 'time';
+  /** Null unless it finished with valid structured output. */
+  output: Output | null;
+  session: string | null;
+  spentUsd: number;
+  /** Over all its requests, cached or not. */
+  inputTokens: number;
+  /** Tool calls that were denied, each described in a line. */
+  denials: string[];
+}
+
+export interface Agent {
+  /** Rejects with `LeashError` if the key, the API or Claude Code itself fails, and with `Interrupted` on abort. */
+  run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>>;
+  /** Everything spent so far. A request whose cost is unknown counts at its worst case. */
+  spentUsd(): number;
+  /** What to hold back so that a verifier on `model` can read a prompt of this size and answer. */
+  verdictUsd(model: string, promptBytes: number): number;
+  /** Caveats for the report, such as a cap that is only soft. */
+  readonly notes: readonly string[];
+  close(): Promise<void>;
+}

@@ -1,0 +1,142 @@
+// The config file as it is written. The JSON Schema and the table in docs/configuration.md are generated from it.
+import * as z from 'zod';
+import { command, count, cron, dollars, duration, flag, listOf, name, relativePath, text, timeZone } from './values.ts';
+
+export const RUNNERS = ['vitest', 'jest', 'mocha', 'node', 'pytest', 'go', 'cargo', 'junit'] as const;
+export const RECIPES = ['fix-tests', 'triage', 'upgrade', 'babysit', 'feedback', 'maintain'] as const;
+
+const suite = z
+  .strictObject({
+    name: name.describe('Tells this suite from others in reports.'),
+    dir: relativePath.describe('The folder that the suite runs in.'),
+    runner: z.enum(RUNNERS).describe('The test runner. Detected if left out.'),
+    command: text.describe('The command that runs the suite. Leash appends its reporter and selection arguments.'),
+    parallel: flag.describe('Whether reruns of different tests may run side by side.'),
+    timeout: duration.describe('How long one run of the suite may take before it counts as a hang.'),
+    report: listOf(relativePath).describe('With `junit`: globs of the XML files that the command writes.'),
+    one: z
+      .union([z.array(z.string()).min(1), text])
+      .describe('With `junit`: the arguments that run one test, with `{name}`, `{classname}` and `{file}` filled in.'),
+  })
+  .partial();
+
+const runLimits = z
+  .strictObject({
+    usd: dollars.describe('Dollars for one run, fixer and verifier together.'),
+    iterations: count.describe('Agent processes for one step.'),
+    turns: count.describe('Model requests in one iteration.'),
+    'tool-calls': count.describe('Tool calls in one iteration.'),
+    time: duration.describe('Wall-clock time for one run.'),
+  })
+  .partial();
+
+const limits = runLimits.extend({
+  'usd-per-day': dollars.optional().describe('Dollars in any 24 hours.'),
+  'usd-per-month': dollars.optional().describe('Dollars in any 30 days.'),
+});
+
+const context = z.enum(['fresh', 'keep']).describe('`keep` resumes the conversation between iterations.');
+
+const step = z
+  .strictObject({
+    id: name.describe('What `needs` calls this step.'),
+    uses: z.enum(RECIPES).describe('A ready-made recipe.'),
+    prompt: text.describe('The task, in your words.'),
+    skill: text.describe('A saved slash command with its arguments, such as `/tidy src`.'),
+    needs: listOf(name).describe('Steps that must have passed their gate first.'),
+    until: command.describe('A command that must pass in the clean room.'),
+    allow: listOf(relativePath).describe('Globs of the only paths that the step may change.'),
+    'edit-tests': flag.describe('Lets the step change existing tests. The pull request says so first.'),
+    model: text.describe("Replaces the loop's model."),
+    context,
+    limits: runLimits.describe("This step's limits, inside the loop's."),
+  })
+  .partial();
+
+const names = z.union([flag, listOf(text)]);
+
+const triggers = z
+  .strictObject({
+    every: z
+      .union([z.literal('auto'), duration])
+      .describe('An interval such as `6h`, or `auto` to let the agent pick each delay.'),
+    cron: listOf(cron).describe('Five-field cron lines.'),
+    timezone: timeZone.describe('The time zone of `cron` and `every`.'),
+    comment: listOf(
+      z
+        .string()
+        .transform((word) => word.trim().replace(/^\//, '').toLowerCase())
+        .pipe(name),
+    ).describe('Comment commands that start the loop, such as `loop-fix`.'),
+    'pull-request': flag.describe('A pull request is opened, reopened, made ready or updated.'),
+    'ci-failure': names.describe('CI fails on the default branch: `true`, or the names of workflows.'),
+    review: flag.describe('Someone with write access submits a review.'),
+    webhook: names.describe("A signed webhook or `repository_dispatch`: `true` for the loop's name, or event names."),
+    watch: text.describe('A local command whose output wakes `leash loop`.'),
+  })
+  .partial();
+
+const loop = z
+  .strictObject({
+    on: triggers.describe('What starts the loop. Without it, only a person does.'),
+    if: command.describe('A command that must pass for a run to go on. It costs nothing.'),
+    steps: listOf(step).describe('The steps. Defaults to the recipe that the loop is named after.'),
+    model: text.describe('Replaces the top-level model.'),
+    context,
+    limits: limits.describe("Replaces the top-level limits. The repository's daily and monthly caps still hold."),
+    connectors: listOf(name).describe('Names from the top-level `connectors` that the agent may use.'),
+    deliver: z
+      .enum(['pull-request', 'push'])
+      .describe("`push` commits to a pull request's own branch instead of proposing onto it."),
+    label: text.describe('With `babysit`: the label by which a pull request opts in.'),
+  })
+  .partial();
+
+const connector = z
+  .strictObject({
+    command: text.describe('The program of a local MCP server.'),
+    args: listOf(z.string()).describe('Its arguments.'),
+    env: listOf(text).describe('Names of environment variables to hand it.'),
+    url: z.url().describe('The address of a remote MCP server.'),
+  })
+  .partial()
+  .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either `command` or `url`');
+
+const price = z.strictObject({
+  input: dollars.describe('Dollars for a million input tokens.'),
+  output: dollars.describe('Dollars for a million output tokens.'),
+  'cache-write': dollars.optional().describe('Dollars for a million tokens written to the five-minute cache.'),
+  'cache-read': dollars.optional().describe('Dollars for a million tokens read from the cache.'),
+});
+
+export const configFile = z
+  .strictObject({
+    setup: z
+      .union([z.literal(false).transform((): string[] => []), listOf(command)])
+      .describe('Commands that prepare a fresh checkout, or `false` for none. Detected if left out.'),
+    tests: listOf(suite).describe('The test suite, or a list of suites. Detected if left out.'),
+    model: text.describe('A model name or alias of Claude Code.'),
+    limits: limits.describe('What a run may use. None can be 0 or unlimited.'),
+    sandbox: z
+      .union([z.enum(['auto', 'required', 'off']), z.literal(false).transform(() => 'off' as const)])
+      .describe('Whether the agent and its code run under bubblewrap.'),
+    'pass-env': listOf(text).describe('Environment variables that children get even though they look like secrets.'),
+    protect: listOf(relativePath).describe('Globs of more paths that no patch may change.'),
+    'release-after': count.describe('Passes in a row that release a test from quarantine.'),
+    dashboard: flag.describe('Whether Leash keeps a dashboard issue.'),
+    prices: z.record(text, price).describe('Prices by model name, over the built-in table.'),
+    connectors: z.record(name, connector).describe('MCP servers by name.'),
+    loops: z.record(name, loop).describe('Loops by name. Replaces the default `fix-tests` and `triage`.'),
+  })
+  .partial();
+
+export type ConfigFile = z.output<typeof configFile>;
+export type LoopEntry = z.output<typeof loop>;
+export type StepEntry = z.output<typeof step>;
+export type LimitsEntry = z.output<typeof limits>;
+export type SuiteEntry = z.output<typeof suite>;
+export type Triggers = z.output<typeof triggers>;
+export type Connector = z.output<typeof connector>;
+export type PriceEntry = z.output<typeof price>;
+export type RunnerName = (typeof RUNNERS)[number];
+export type RecipeName = (typeof RECIPES)[number];

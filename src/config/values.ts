@@ -1,0 +1,79 @@
+// The kinds of value that config keys take, each accepting the ways in which people type it.
+import { Cron } from 'croner';
+import * as z from 'zod';
+import { messageOf } from '../system/errors.ts';
+import { parseDuration, SECOND } from './duration.ts';
+
+const NEVER_UNLIMITED = 'must be above 0; a limit cannot be switched off';
+
+/** A value written as text or as a number, which `read` turns into a positive number, or null if it cannot. */
+function positive(expected: string, read: (text: string) => number | null): z.ZodType<number, string | number> {
+  return z.union([z.string(), z.number()], { error: `must be ${expected}` }).transform((written, context) => {
+    const value = read(String(written).trim());
+    if (value !== null && value > 0) return value;
+    const message = value === 0 || Number(written) <= 0 ? NEVER_UNLIMITED : `must be ${expected}`;
+    context.addIssue({ code: 'custom', message: `${message} (found ${JSON.stringify(written)})` });
+    return z.NEVER;
+  });
+}
+
+export const dollars = positive('an amount in US dollars, such as 5 or $2.50', (written) => {
+  const amount = /^(?:\$|USD)?\s*(\d*\.?\d+)\s*(?:\$|USD)?$/i.exec(written)?.[1];
+  return amount === undefined ? null : Number(amount);
+});
+
+export const count = positive('a whole number', (written) => (/^\d{1,9}$/.test(written) ? Number(written) : null));
+
+/** In milliseconds. A bare number is refused: nobody could tell its unit. */
+export const duration = positive(
+  'a time of at least one second with its unit, such as 90s, 30m, 2h or 1d',
+  (written) => {
+    const ms = parseDuration(written);
+    return ms !== null && ms > 0 && ms < SECOND ? null : ms;
+  },
+);
+
+export const text = z.string().trim().min(1, 'must not be empty');
+
+/** YAML 1.2 reads `yes`, `no`, `on` and `off` as text, which few people expect. */
+export const flag = z.union([z.boolean(), z.stringbool()], { error: 'must be true or false' });
+
+/** A command line. YAML reads the commands `true` and `false` as booleans. */
+export const command = z.union([text, z.boolean().transform(String)], { error: 'must be a command line' });
+
+/** Safe in a branch name, a comment command and a Mermaid id. */
+export const name = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be at most 64 letters, digits, dashes and underscores');
+
+export const relativePath = text
+  .transform((path) => path.replaceAll('\\', '/').replace(/^(\.\/)+(?=.)/, ''))
+  .refine(
+    (path) => !/^(\/|[a-z]:\/)/i.test(path) && !path.split('/').includes('..'),
+    'must be a path inside the repository',
+  );
+
+export const cron = text.superRefine((pattern, context) => {
+  try {
+    if (pattern.split(/\s+/).length !== 5) throw new Error('it needs five fields');
+    if (!new Cron(pattern).nextRun()) throw new Error('that date never comes');
+  } catch (error) {
+    const cause = messageOf(error).replace(/^CronPattern: /, '');
+    context.addIssue({ code: 'custom', message: `must be a cron line such as "17 5 * * 1-5": ${cause}` });
+  }
+});
+
+export const timeZone = text.refine((zone) => {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone: zone }));
+  } catch {
+    return false;
+  }
+}, 'must be an IANA time zone, such as Europe/Berlin');
+
+/** A list, or one item standing for the list of itself. */
+export function listOf<Item extends z.ZodType>(
+  item: Item,
+): z.ZodType<z.output<Item>[], z.input<Item> | z.input<Item>[]> {
+  return z.union([z.array(item), item.transform((one) => [one])]);
+}

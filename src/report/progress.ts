@@ -1,0 +1,8 @@
+/** Where a run says what it is doing. Any text may come from tests or the model: the door makes it safe to show. */
+export interface Progress {
+  /** Starts a part of the run, and ends the part before. */
+  phase(title: string): void;
+  note(text: string): void;
+}
+
+export const silent: Progress = { phase: () => {}, note: () => {} };

@@ -1,0 +1,91 @@
+// The report of one run. Its JSON is part of the public interface: fields may be added, never changed.
+import * as z from 'zod';
+
+export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
+const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
+
+export const failureSchema = z.object({
+  /** The same for one test on every commit and machine. */
+  id: z.string(),
+  name: z.string(),
+  /** From the repository's root. */
+  file: z.string().nullable(),
+  line: z.number().nullable(),
+  class: z.enum(['real', 'flaky', 'order-dependent', 'unknown']),
+  /** The first reruns on its own. */
+  reruns: z.array(z.enum(['pass', 'fail', 'missing'])),
+  /** How many more reruns were made to confirm the class. */
+  confirmations: z.number(),
+  message: z.string(),
+  /** Why it has this class, in a sentence. */
+  evidence: z.string(),
+  polluter: z.string().nullable(),
+  /** A command line that shows the failure. */
+  reproduce: z.string().nullable(),
+  culprit: z.string().nullable(),
+  /** Whether the change under test brought the failure, or null if there was no base to compare with. */
+  introduced: z.boolean().nullable(),
+  /** Whether the quarantine already excused it when the run began. */
+  quarantined: z.boolean(),
+});
+
+const stepSchema = z.object({
+  id: z.string(),
+  outcome: outcomeSchema,
+  iterations: z.number(),
+  stop: stopSchema.nullable(),
+  reason: z.string(),
+  needs: z.array(z.string()),
+  /** What each iteration tried, and what the gate said to it. */
+  tries: z.array(
+    z.object({ summary: z.string(), refusal: z.string().nullable(), spentUsd: z.number(), inputTokens: z.number() }),
+  ),
+});
+
+export const reportSchema = z.object({
+  version: z.literal(1),
+  outcome: outcomeSchema,
+  reason: z.string(),
+  /** The cases of the first suite run. */
+  tests: z.object({ passed: z.number(), failed: z.number(), skipped: z.number() }),
+  failures: z.array(failureSchema),
+  steps: z.array(stepSchema),
+  /** Names of the real failures that the proposal does not mend. */
+  remaining: z.array(z.string()),
+  /** An estimate at API list prices. */
+  spentUsd: z.number(),
+  branch: z.string().nullable(),
+  /** The pull request's address. */
+  pullRequest: z.string().nullable(),
+  /** What else the reader should know: caveats, and next steps. */
+  notes: z.array(z.string()),
+});
+
+export type Outcome = z.infer<typeof outcomeSchema>;
+export type Stop = z.infer<typeof stopSchema>;
+export type Failure = z.infer<typeof failureSchema>;
+export type StepReport = z.infer<typeof stepSchema>;
+export type Report = z.infer<typeof reportSchema>;
+
+export function createReport(outcome: Outcome, reason: string, details: Partial<Report> = {}): Report {
+  return {
+    version: 1,
+    tests: { passed: 0, failed: 0, skipped: 0 },
+    failures: [],
+    steps: [],
+    remaining: [],
+    spentUsd: 0,
+    branch: null,
+    pullRequest: null,
+    notes: [],
+    ...details,
+    outcome,
+    reason,
+  };
+}
+
+const EXIT_CODES: Record<Outcome, number> = { clean: 0, proposed: 0, skipped: 0, failing: 1, stopped: 1, error: 2 };
+
+export function exitCodeOf({ outcome }: Report): number {
+  return EXIT_CODES[outcome];
+}

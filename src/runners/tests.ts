@@ -1,0 +1,59 @@
+// What the rest of Leash knows about test runners.
+
+export interface TestCase {
+  /** The same for one test on every commit and machine. Cases that cannot be told apart share an id. */
+  id: string;
+  /** The name of the suite that it belongs to. */
+  suite: string;
+  name: string;
+  /** From the repository's root. */
+  file: string | null;
+  line: number | null;
+  /** `file` stands for a file or package that would not load, crashed, hung or failed outside any test. */
+  kind: 'test' | 'file';
+  /** An expected failure counts as skipped: it proves nothing. */
+  status: 'passed' | 'failed' | 'skipped';
+  /** It failed first and passed on the runner's own retry. */
+  retried: boolean;
+  message: string;
+  /** What its runner needs to select it again. */
+  selector: string[];
+}
+
+export interface TestRun {
+  cases: TestCase[];
+  /** What went wrong that no case accounts for: no report, no tests, a hang, a bad exit code. Never green with these. */
+  problems: string[];
+  /** The end of what the runner printed. */
+  output: string;
+}
+
+export interface Rerun {
+  /** `pass` needs a fresh report, the test in it as passed at the first try, and a clean exit. */
+  result: 'pass' | 'fail' | 'missing';
+  message: string;
+}
+
+/** Every suite of one checkout. Each call starts fresh processes. */
+export interface Tests {
+  runAll(): Promise<TestRun>;
+  /** Runs the suite that `test` belongs to. */
+  runSuiteOf(test: TestCase): Promise<TestRun>;
+  runAlone(test: TestCase): Promise<Rerun>;
+  /** Runs the test together with the rest of its file. */
+  runWithFile(test: TestCase): Promise<Rerun>;
+  /** Runs `earlier` and then `test`, as exactly as the runner can select and order them. */
+  runAfter(earlier: readonly TestCase[], test: TestCase): Promise<Rerun>;
+  /** A command line for a person that does what `runAfter` does. */
+  commandFor(earlier: readonly TestCase[], test: TestCase): string;
+  traitsOf(test: TestCase): SuiteTraits;
+}
+
+export interface SuiteTraits {
+  /** Reruns of different tests may run side by side. */
+  parallel: boolean;
+  /** False if there is no single-test command, so that `runAlone` runs the whole suite. */
+  selectsOne: boolean;
+  /** The finest unit that `runAfter` can put before a test of another file. */
+  orders: 'tests' | 'files' | 'nothing';
+}

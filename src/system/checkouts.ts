@@ -1,0 +1,103 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { gitIn, nulSeparated } from './git.ts';
+import type { Author, Supervisor } from './supervisor.ts';
+import { Trees } from './trees.ts';
+import type { Environment, Workspace } from './workspace.ts';
+
+/** A private clone with no remote. Its `.git` is for whoever works there: once their code has run, Leash never opens it. */
+export interface Checkout {
+  readonly dir: string;
+  readonly workspace: Workspace;
+  /** The tree of what is on disk now, whether committed or not, less ignored files and by-products. */
+  snapshot(): Promise<string>;
+  /** Makes the files match `tree`. Ignored files and by-products stay. */
+  reset(tree: string): Promise<void>;
+  /** Declares everything that is untracked now, such as installed dependencies, a by-product. */
+  markByProducts(): Promise<void>;
+  remove(): Promise<void>;
+}
+
+// Enough history for `git log` and `git blame` to help, without copying a large repository's past.
+const HISTORY_DEPTH = 20;
+// Written by test runners and package managers, whether or not the project ignores them.
+const BY_PRODUCTS = ['node_modules', '__pycache__/', '.pytest_cache/', '*.egg-info/', '.venv/'];
+
+/** One run's private object store, and the checkouts made from it. */
+export class Checkouts {
+  private constructor(
+    readonly trees: Trees,
+    private readonly supervisor: Supervisor,
+    private readonly env: Environment,
+  ) {}
+
+  /** The store borrows the objects of the repository at `sourceGitDir` and never writes to it. */
+  static async open(sourceGitDir: string, supervisor: Supervisor, { PATH }: Environment): Promise<Checkouts> {
+    // The user's git settings could convert line endings or run filters, and their credentials are not needed.
+    const env = { PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+    const dir = await supervisor.tempDir('store');
+    const git = gitIn(dir, { ...env, GIT_SHALLOW_FILE: join(sourceGitDir, 'shallow') });
+    await git.text(['init', '--quiet', '--bare', '--template=']);
+    await writeFile(join(dir, 'objects/info/alternates'), `${join(sourceGitDir, 'objects')}\n`);
+    return new Checkouts(new Trees(git, dir), supervisor, env);
+  }
+
+  /** A checkout whose HEAD is `commit`. Use `trees.commit` to check out a tree. */
+  async create(commit: string, author: Author): Promise<Checkout> {
+    const { trees, supervisor } = this;
+    const dir = await supervisor.tempDir('checkout');
+    await this.clone(commit, dir);
+    const workspace = await supervisor.workspace(dir, author);
+
+    const excludesFile = join(await supervisor.tempDir('excludes'), 'excludes');
+    const excludes = [...BY_PRODUCTS];
+    const saveExcludes = (): Promise<void> => writeFile(excludesFile, excludes.join('\n'));
+    await saveExcludes();
+    const onDisk = (args: string[], env: Environment): Promise<string> =>
+      trees.git.text(['-C', dir, '-c', `core.excludesFile=${excludesFile}`, ...args], {
+        env: { ...env, GIT_DIR: trees.gitDir, GIT_WORK_TREE: dir },
+      });
+
+    return {
+      dir,
+      workspace,
+      snapshot: () =>
+        trees.withIndex(commit, async (env) => {
+          await onDisk(['add', '--all'], env);
+          return onDisk(['write-tree'], env);
+        }),
+      reset: (tree) =>
+        trees.withIndex(commit, async (env) => {
+          await onDisk(['add', '--all'], env);
+          await onDisk(['read-tree', '--reset', '-u', tree], env);
+        }),
+      markByProducts: () =>
+        trees.withIndex(commit, async (env) => {
+          const untracked = await onDisk(['ls-files', '-z', '--others', '--directory', '--exclude-standard'], env);
+          excludes.push(...nulSeparated(untracked).map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}`));
+          await saveExcludes();
+        }),
+      async remove() {
+        await supervisor.release(workspace);
+        await rm(dir, { recursive: true, force: true });
+      },
+    };
+  }
+
+  private async clone(commit: string, dir: string): Promise<void> {
+    const store = this.trees.git;
+    const git = gitIn(dir, this.env);
+    const history = await store.text(['rev-list', '--parents', `--max-count=${HISTORY_DEPTH}`, commit]);
+    const rows = history.split('\n').map((row) => row.split(' '));
+    const commits = rows.map(([sha = '']) => sha);
+    const cutOff = rows.filter((row) => row.length === 1 || !row.every((sha) => commits.includes(sha)));
+
+    await git.text(['init', '--quiet', '--template=', '--initial-branch=leash']);
+    const objects = await store.bytes(['rev-list', '--objects', '--no-walk', ...commits]);
+    await store.text(['pack-objects', '--quiet', '--window=0', join(dir, '.git/objects/pack/pack')], {
+      input: objects,
+    });
+    await writeFile(join(dir, '.git/shallow'), cutOff.map(([sha]) => `${sha}\n`).join(''));
+    await git.text(['reset', '--quiet', '--hard', commit]);
+  }
+}

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Git, nulSeparated } from './git.ts';
+import type { Environment } from './workspace.ts';
+
+export interface Change {
+  path: string;
+  kind: 'added' | 'modified' | 'deleted';
+  /** The git mode after the change: 100644, 100755, 120000 for a link, 160000 for a submodule, 000000 if deleted. */
+  mode: string;
+}
+
+const KINDS: Record<string, Change['kind']> = { A: 'added', D: 'deleted' };
+
+/**
+ * Reads and builds git trees with no work tree and no ref. Every "tree" argument may also be a commit.
+ * A rename is always a deletion and an addition, so that rules see both paths.
+ */
+export class Trees {
+  constructor(
+    readonly git: Git,
+    readonly gitDir: string,
+  ) {}
+
+  of(commit: string): Promise<string> {
+    return this.git.text(['rev-parse', '--verify', `${commit}^{tree}`]);
+  }
+
+  async paths(tree: string): Promise<string[]> {
+    return nulSeparated(await this.git.text(['ls-tree', '-r', '-z', '--name-only', '--full-tree', tree]));
+  }
+
+  /** A file's text, or null if the tree has no such file. */
+  async read(tree: string, path: string): Promise<string | null> {
+    const { ok, stdout } = await this.git.attempt(['cat-file', 'blob', `${tree}:${path}`]);
+    return ok ? stdout : null;
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    const listing = await this.git.text(['diff-tree', '-r', '-z', '--no-renames', from, to]);
+    return [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)].map(
+      ([, mode = '', status = '', path = '']) => ({
+        path,
+        kind: KINDS[status] ?? 'modified',
+        mode,
+      }),
+    );
+  }
+
+  /** A patch that `apply` turns back into exactly `to`. */
+  patch(from: string, to: string): Promise<Buffer> {
+    return this.git.bytes(['diff-tree', '-r', '-p', '--binary', '--full-index', '--no-renames', from, to]);
+  }
+
+  /** The tree after the patch, or null if it does not apply. */
+  apply(tree: string, patch: Uint8Array): Promise<string | null> {
+    return this.withIndex(tree, async (env) => {
+      const args = ['apply', '--cached', '--3way', '--allow-empty', '--whitespace=nowarn'];
+      const { ok } = await this.git.attempt(args, { env, input: patch });
+      return ok ? this.git.text(['write-tree'], { env }) : null;
+    });
+  }
+
+  /** `tree`, with the given paths as they are in `source`: restored, or removed if `source` lacks them. */
+  restore(tree: string, source: string, paths: readonly string[]): Promise<string> {
+    return this.withIndex(tree, async (env) => {
+      const wanted = new Set(paths);
+      const entries = nulSeparated(await this.git.text(['ls-tree', '-r', '-z', '--full-tree', source]));
+      const kept = entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)));
+      const removed = paths.map((path) => `0 ${'0'.repeat(source.length)}\t${path}`);
+      const input = [...removed, ...kept].map((entry) => `${entry}\0`).join('');
+      await this.git.text(['update-index', '-z', '--index-info'], { env, input });
+      return this.git.text(['write-tree'], { env });
+    });
+  }
+
+  commit(tree: string, parents: readonly string[], message: string, env?: Environment): Promise<string> {
+    const parentArgs = parents.flatMap((parent) => ['-p', parent]);
+    return this.git.text(['commit-tree', '--no-gpg-sign', ...parentArgs, tree], { input: message, env });
+  }
+
+  /** Lends an index of its own that holds `tree`; the repository's index is never touched. */
+  async withIndex<T>(tree: string, use: (env: Environment) => Promise<T>): Promise<T> {
+    const env = { GIT_INDEX_FILE: join(this.gitDir, `leash-index-${randomUUID()}`) };
+    try {
+      await this.git.text(['read-tree', tree], { env });
+      return await use(env);
+    } finally {
+      await rm(env.GIT_INDEX_FILE, { force: true });
+    }
+  }
+}

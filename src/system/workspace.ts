@@ -1,0 +1,38 @@
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface Command {
+  /** Never passed through a shell. */
+  argv: readonly string[];
+  /** Relative to the workspace's directory. */
+  cwd?: string;
+  /** Laid over the filtered environment; `undefined` removes a name. */
+  env?: Environment;
+  input?: string;
+  timeoutMs?: number;
+  /** Ends this command alone, which then resolves like any other that was killed. */
+  signal?: AbortSignal;
+  /** Gets every line, where `Exit.output` keeps only the end. */
+  onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
+}
+
+export interface Exit {
+  /** Null if the process was killed; 127 if it could not be started. */
+  code: number | null;
+  timedOut: boolean;
+  /** The end of standard output and standard error, interleaved. */
+  output: string;
+}
+
+/** A directory in which other people's code runs, under a supervisor. */
+export interface Workspace {
+  readonly dir: string;
+  /** A folder outside `dir` that both Leash and the commands can write: for reports, plugins and settings. */
+  readonly scratch: string;
+  /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
+  run(command: Command): Promise<Exit>;
+}
+
+/** Runs a command line that the user wrote in the config. Nobody else's text may reach it. */
+export function shell(commandLine: string): string[] {
+  return ['sh', '-c', commandLine];
+}

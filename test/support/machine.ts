@@ -1,0 +1,75 @@
+// A throwaway machine: its own HOME and TMPDIR, and an environment with nothing of the real one but PATH.
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { execaSync } from 'execa';
+
+export const ROOT = process.cwd();
+export const MADE_UP_KEY = 'sk-ant-api03-made-up-for-tests-0123456789';
+
+const TOOLS = process.env.LEASH_TOOLS ?? join(homedir(), '.cache/leash-tools');
+
+/** The `bin` folder of a toolchain that .ci/toolchains installs. A missing one fails the test. */
+export function toolchain(name: 'main' | 'node24' | 'rust') {
+  const bin = join(TOOLS, name, 'bin');
+  if (!existsSync(bin)) throw new Error(`${bin} is missing. Run .ci/toolchains first.`);
+  return bin;
+}
+
+export type Files = Record<string, string | null>;
+
+/** Writes files under `dir`; null deletes one. */
+export function writeFiles(dir: string, files: Files) {
+  for (const [path, content] of Object.entries(files)) {
+    const file = join(dir, path);
+    if (content === null) rmSync(file, { recursive: true });
+    else {
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
+    }
+  }
+}
+
+/** `path` goes first on PATH, then this repository's own Claude Code, vitest, jest and mocha. */
+export function createMachine({ path = [] as string[] } = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'machine-')));
+  const folder = (name: string) => {
+    mkdirSync(join(root, name), { recursive: true });
+    return join(root, name);
+  };
+  const env: Record<string, string> = {
+    PATH: [...path, resolve(ROOT, 'node_modules/.bin'), dirname(process.execPath), process.env.PATH].join(delimiter),
+    HOME: folder('home'),
+    TMPDIR: folder('tmp'),
+    GIT_CONFIG_NOSYSTEM: '1',
+  };
+  const git = (cwd: string, ...args: string[]) =>
+    execaSync('git', ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com', ...args], {
+      cwd,
+      env,
+      extendEnv: false,
+    }).stdout;
+  const commit = (dir: string, files: Files, message = 'Change files') => {
+    writeFiles(dir, files);
+    git(dir, 'add', '--all');
+    git(dir, 'commit', '--quiet', '--allow-empty', '--message', message);
+    return git(dir, 'rev-parse', 'HEAD');
+  };
+  return {
+    root,
+    env,
+    folder,
+    git,
+    commit,
+    /** A new git repository whose first commit holds `files`. */
+    repository(files: Files, branch = 'main') {
+      const dir = mkdtempSync(join(root, 'repo-'));
+      git(dir, 'init', '--quiet', `--initial-branch=${branch}`);
+      commit(dir, files, 'Start the project');
+      return dir;
+    },
+    remove: () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }),
+  };
+}
+
+export type Machine = ReturnType<typeof createMachine>;
