@@ -27,6 +27,8 @@ export interface Supervisor {
   isolated(): Promise<boolean>;
   tempDir(label: string): Promise<string>;
   workspace(dir: string, author: Author): Promise<Workspace>;
+  /** Lets isolated code read a file or folder that it would not see otherwise, such as a program in a `tempDir`. */
+  expose(path: string): void;
   /** Ends whatever still runs in a workspace and deletes its scratch folder. */
   release(workspace: Workspace): Promise<void>;
   /** Ends every process and deletes every folder. */
@@ -40,6 +42,7 @@ export async function startSupervisor({ env, signal }: SupervisorOptions): Promi
     signal,
     tempDir,
     isolated: async () => false,
+    expose() {},
     release: ({ scratch }) => rm(scratch, { recursive: true, force: true }),
     close: () => rm(root, { recursive: true, force: true }),
     workspace: async (dir) => ({

@@ -11,6 +11,8 @@ export interface Command {
   timeoutMs?: number;
   /** Ends this command alone, which then resolves like any other that was killed. */
   signal?: AbortSignal;
+  /** For set-up: what a command that ends by itself leaves in the background lives until the workspace is released. */
+  keepServices?: boolean;
   /** Gets every line, where `Exit.output` keeps only the end. */
   onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
 }

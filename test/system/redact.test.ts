@@ -1,0 +1,86 @@
+import { generateKeyPairSync } from 'node:crypto';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { findSecret, redactor, secretsIn } from '../../src/system/redact.ts';
+import { MADE_UP_KEY } from '../support/machine.ts';
+
+const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString().trim();
+const HEADER = KEY.split('\n')[0];
+const filler = (length) => 'aB3'.repeat(length).slice(0, length);
+
+test('secretsIn takes credentials, and leaves settings, paths and short values', () => {
+  const secrets = secretsIn({
+    ANTHROPIC_API_KEY: `${MADE_UP_KEY}\n`,
+    'INPUT_GITHUB-TOKEN': 'from-an-action-input',
+    npm_config__authToken: 'from-the-npm-config',
+    ANTHROPIC_BASE_URL: 'http://127.0.0.1:4000',
+    INPUT_LOOP: 'upgrade-dependencies',
+    SSH_AUTH_SOCK: '/tmp/ssh-abcdef/agent.1',
+    PWD: '/home/developer/project',
+    PGPASSWORD: 'postgres',
+    UNSET_TOKEN: undefined,
+  });
+  expect(secrets).toEqual([MADE_UP_KEY, 'from-an-action-input', 'from-the-npm-config']);
+});
+
+test.each([
+  ['an Anthropic key', MADE_UP_KEY],
+  ['an Anthropic key', `sk-ant-oat01-${filler(90)}`],
+  ['a GitHub token', `ghp_${filler(36)}`],
+  ['a GitHub token', `ghs_123456_${filler(36)}.${filler(200)}.${filler(40)}-_${filler(40)}`],
+  ['a GitHub token', `github_pat_${filler(22)}_${filler(59)}`],
+  ['an AWS access key', `AKIA${'Q7'.repeat(8)}`],
+  ['an npm token', `npm_${filler(36)}`],
+  ['a Slack token', `xoxb-${'1'.repeat(12)}-${filler(30)}`],
+  ['a private key', KEY],
+  ['a private key', JSON.stringify(KEY).slice(1, -1)],
+  ['a private key', KEY.replaceAll('\n', '\r\n+')],
+])('%s is found and masked whole (%#)', (kind, secret) => {
+  expect(findSecret(`before "${secret}" after`, [])).toBe(kind);
+  expect(redactor([])(`before "${secret}" after`)).toBe('before "[redacted]" after');
+});
+
+test.each([
+  ['https://x-access-token:hunter2@example.com/a.git', 'https://[redacted]@example.com/a.git'],
+  ['redis://:hunter2@localhost:6379', 'redis://[redacted]@localhost:6379'],
+  [`AUTHORIZATION: basic ${filler(40)}==`, 'AUTHORIZATION: basic [redacted]'],
+  [`cut off: ${KEY.slice(0, 60)}`, 'cut off: [redacted]'],
+  [`if (pem.startsWith('${HEADER}`, "if (pem.startsWith('[redacted]"],
+])('%j is masked in a log but not refused in a patch', (text, masked) => {
+  expect(redactor([])(text)).toBe(masked);
+  expect(findSecret(text, [])).toBeNull();
+});
+
+test.each([
+  'http://localhost:3000/@vite/client and ssh://git@example.com:22/a',
+  'AKIAIOSFODNN7EXAMPLE',
+  'sk-ant-... or ghp_yourtoken',
+  'npm_config_fetch_retry_maxtimeout_in_seconds',
+])('%j is left alone', (text) => {
+  expect(redactor([''])(text)).toBe(text);
+  expect(findSecret(text, [''])).toBeNull();
+});
+
+test('a known secret is caught as it is, in JSON, in a URL and in base64', () => {
+  fc.assert(
+    fc.property(fc.string({ minLength: 12, unit: 'grapheme' }), (secret) => {
+      for (const text of [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]) {
+        expect(redactor([secret])(`<${text}>`)).toBe('<[redacted]>');
+        expect(findSecret(text, [secret])).toBe('a secret from the environment');
+      }
+      expect(redactor([secret])(Buffer.from(secret).toString('base64'))).toMatch(/^\[redacted]=*$/);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a secret that contains another leaves no remainder', () => {
+  expect(redactor(['inner-secret', 'an-inner-secret-too'])('an-inner-secret-too')).toBe('[redacted]');
+});
+
+// Quadratic matching would need hours for these, and so hit the test's time limit.
+test.each(['a', '://a:', 'ghs_1', 'sk-ant-', `${HEADER} `, 'authorization: '])('2 MB of %j is no secret', (unit) => {
+  const text = unit.repeat(2e6 / unit.length);
+  expect(findSecret(text, [MADE_UP_KEY])).toBeNull();
+  expect(redactor([MADE_UP_KEY])(`${text} ${MADE_UP_KEY}`)).not.toContain(MADE_UP_KEY);
+});
