@@ -1,4 +1,5 @@
 // The config with its defaults filled in: what the rest of Leash reads.
+import { LeashError } from '../system/errors.ts';
 import type { SandboxMode } from '../system/supervisor.ts';
 import { DAY, MINUTE } from './duration.ts';
 import {
@@ -13,6 +14,7 @@ import {
   type SuiteEntry,
   type Triggers,
 } from './schema.ts';
+import { suggest } from './spelling.ts';
 
 export interface Limits {
   usd: number;
@@ -150,4 +152,12 @@ function stepLimits(loop: Limits, own?: LimitsEntry): Limits {
 
 export function usesModel(loop: Loop): boolean {
   return loop.steps.some((step) => step.uses !== 'triage');
+}
+
+/** A loop of the config, or else the recipe of that name. */
+export function findLoop(config: Config, name: string): Loop {
+  const loop = config.loops.find((candidate) => candidate.name === name) ?? resolveLoop(name, {}, config);
+  if (loop.steps.length > 0) return loop;
+  const names = [...new Set([...config.loops.map((candidate) => candidate.name), ...RECIPES])];
+  throw new LeashError(`There is no loop "${name}".${suggest(name, names)} The loops are ${names.join(', ')}.`);
 }

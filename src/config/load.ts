@@ -1,0 +1,118 @@
+// Turns the text of a config file into a Config, or into errors that give file, line, key and the nearest spelling.
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import type * as z from 'zod';
+import { LeashError, messageOf } from '../system/errors.ts';
+import { type Config, resolveConfig } from './config.ts';
+import { findMistakes, type Mistake } from './mistakes.ts';
+import { configFile } from './schema.ts';
+import { suggest } from './spelling.ts';
+
+export interface ConfigSource {
+  path: string;
+  text: string;
+}
+
+export const CONFIG_PATHS = ['.github/leash.yml', '.github/leash.yaml'] as const;
+const MAX_CONFIG_BYTES = 256 * 1024;
+// As in a workflow's `on`, naming one of these with no value switches it on.
+const ON_WHEN_EMPTY = ['pull-request', 'ci-failure', 'review', 'webhook'];
+
+/** Finds the config with `read`, which gives null for a missing file. No file counts as an empty one. */
+export async function findConfig(read: (path: string) => Promise<string | null>): Promise<ConfigSource> {
+  const candidates = await Promise.all(CONFIG_PATHS.map(async (path) => ({ path, text: await read(path) })));
+  const [found, other] = candidates.flatMap(({ path, text }) => (text === null ? [] : [{ path, text }]));
+  if (other) throw new LeashError(`Both ${CONFIG_PATHS.join(' and ')} exist. Keep one.`);
+  return found ?? { path: CONFIG_PATHS[0], text: '' };
+}
+
+export function parseConfig({ path, text }: ConfigSource): Config {
+  if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
+    throw new LeashError(`${path} is over the limit of ${MAX_CONFIG_BYTES / 1024} KiB.`);
+  }
+  if (/[\0\uFFFD]/.test(text)) throw new LeashError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+
+  const lines = new LineCounter();
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const at = (offset: number): string => `${path}:${lines.linePos(offset).line}`;
+  const [syntax] = document.errors;
+  if (syntax) throw new LeashError(`${at(syntax.pos[0])}: not valid YAML: ${syntax.message}.`);
+
+  const parsed = configFile.safeParse(dropEmpty(toData(document, path), []) ?? {}, { error: explain });
+  const config = parsed.success ? resolveConfig(parsed.data) : null;
+  const mistakes = config ? findMistakes(config) : (parsed.error?.issues.flatMap(toMistakes) ?? []);
+  if (config && mistakes.length === 0) return config;
+  const describe = ({ key, message }: Mistake): string =>
+    `${at(offsetOf(document, key))}: ${key.join('.') || 'the file'} ${message}${/[.?]$/.test(message) ? '' : '.'}`;
+  throw new LeashError(mistakes.map(describe).join('\n'));
+}
+
+function toData(document: Document, path: string): unknown {
+  try {
+    return document.toJS();
+  } catch (error) {
+    throw new LeashError(`${path}: not valid YAML: ${messageOf(error)}. Put quotes around a value that starts with *.`);
+  }
+}
+
+/** A key whose value is all commented out counts as absent. */
+function dropEmpty(value: unknown, key: readonly string[]): unknown {
+  if (Array.isArray(value)) return value.map((item) => dropEmpty(item, key));
+  if (value === null && key.length === 2 && key[0] === 'loops') return {};
+  if (value === null) return key.at(-2) === 'on' && ON_WHEN_EMPTY.includes(key.at(-1) ?? '') ? true : undefined;
+  if (typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, dropEmpty(item, [...key, name])]));
+}
+
+const KINDS: Record<string, string> = {
+  object: 'a map of keys',
+  record: 'a map of names',
+  array: 'a list',
+  string: 'text',
+};
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'invalid_type') {
+    return issue.input === undefined ? 'is missing' : `must be ${KINDS[issue.expected] ?? issue.expected}`;
+  }
+  if (issue.code === 'invalid_value') {
+    const choices = issue.values.map(String);
+    return `must be one of ${choices.join(', ')}.${suggest(String(issue.input), choices)}`;
+  }
+  // Only here is the schema at hand, so its keys travel in the message to `toMistakes`.
+  if (issue.code === 'unrecognized_keys') return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
+  return undefined;
+}
+
+function toMistakes(issue: z.core.$ZodIssue): Mistake[] {
+  const key = issue.path.map(String);
+  const inside = (nested: z.core.$ZodIssue[]): Mistake[] =>
+    nested.flatMap((inner) => toMistakes({ ...inner, path: [...issue.path, ...inner.path] }));
+  if (issue.code === 'invalid_key') return inside(issue.issues);
+  if (issue.code === 'invalid_union' && issue.message === 'Invalid input') return inside(intendedForm(issue.errors));
+  if (issue.code !== 'unrecognized_keys') return [{ key, message: issue.message }];
+  const known = issue.message.split(' ');
+  return issue.keys.map((name) => ({
+    key: [...key, name],
+    message: `is not a known key.${suggest(name, known) || ` The keys here are ${known.join(', ')}.`}`,
+  }));
+}
+
+/** Of the forms that a key may take, the issues of the one that the writer seems to have meant. */
+function intendedForm(forms: z.core.$ZodIssue[][]): z.core.$ZodIssue[] {
+  const wrongKind = (issue: z.core.$ZodIssue): boolean =>
+    issue.path.length === 0 &&
+    (issue.code === 'invalid_type' ||
+      (issue.code === 'invalid_value' && issue.values.length === 1) ||
+      (issue.code === 'invalid_union' && issue.errors.every((form) => form.every(wrongKind))));
+  return forms.find((form) => !form.every(wrongKind)) ?? forms.at(-1) ?? [];
+}
+
+/** Where a key is written, or else the nearest key above it. */
+function offsetOf(document: Document, key: readonly string[]): number {
+  if (key.length === 0) return 0;
+  const parent = document.getIn(key.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key.at(-1))?.key
+    : document.getIn(key, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, key.slice(0, -1));
+}

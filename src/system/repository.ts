@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { LeashError } from './errors.ts';
+import { type Git, gitIn } from './git.ts';
+import { Trees } from './trees.ts';
+import type { Environment } from './workspace.ts';
+
+export interface RemoteRefs {
+  /** Null if the remote's HEAD names no branch that exists. */
+  defaultBranch: string | null;
+  /** Commits by full ref name. */
+  refs: Map<string, string>;
+}
+
+const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+
+/**
+ * The clone that Leash was started in. Leash adds objects to it and talks to its remote with its settings, but never
+ * touches its files, index or HEAD. A clone with no `origin` stands in as its own remote.
+ */
+export class Repository {
+  readonly trees: Trees;
+  private readonly remote: string;
+
+  private constructor(
+    readonly git: Git,
+    /** The top of the work tree, or the git folder if there is none. */
+    readonly root: string,
+    readonly gitDir: string,
+    readonly originUrl: string | null,
+  ) {
+    this.trees = new Trees(git, gitDir);
+    this.remote = originUrl === null ? gitDir : 'origin';
+  }
+
+  static async open(cwd: string, env: Environment): Promise<Repository> {
+    const here = gitIn(cwd, env);
+    const [common, top, origin] = await Promise.all([
+      here.attempt(['rev-parse', '--path-format=absolute', '--git-common-dir']),
+      here.attempt(['rev-parse', '--show-toplevel']),
+      here.attempt(['config', '--get', 'remote.origin.url']),
+    ]);
+    if (!common.ok) throw new LeashError(`Leash must be run in a git repository. Git says: ${common.stderr}`);
+    const root = top.ok ? top.stdout : common.stdout;
+    return new Repository(gitIn(root, env), root, common.stdout, origin.ok ? origin.stdout : null);
+  }
+
+  /** The commit that a revision names in this clone, or null. */
+  async resolve(revision: string): Promise<string | null> {
+    const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', `${revision}^{commit}`];
+    const { ok, stdout } = await this.git.attempt(args);
+    return ok ? stdout : null;
+  }
+
+  /** Null on a detached HEAD. */
+  async currentBranch(): Promise<string | null> {
+    return (await this.git.text(['branch', '--show-current'])) || null;
+  }
+
+  async isDirty(): Promise<boolean> {
+    return (await this.git.text(['--no-optional-locks', 'status', '--porcelain'])) !== '';
+  }
+
+  async listRemote(patterns: readonly string[]): Promise<RemoteRefs> {
+    const { ok, stdout, stderr } = await this.git.attempt(['ls-remote', '--symref', this.remote, 'HEAD', ...patterns]);
+    if (!ok) throw new LeashError(`Could not reach the remote "origin". Check its address and your access. ${stderr}`);
+    return {
+      defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(stdout)?.[1] ?? null,
+      refs: new Map([...stdout.matchAll(/^([0-9a-f]+)\t(.+)$/gm)].map(([, sha = '', ref = '']) => [ref, sha])),
+    };
+  }
+
+  /** Fetches those of the commits that are not here yet. A shallow clone stays shallow. */
+  async fetch(commits: readonly string[]): Promise<void> {
+    const present = await Promise.all(commits.map((commit) => this.resolve(commit)));
+    const missing = commits.filter((_, index) => present[index] === null);
+    if (missing.length === 0) return;
+    const depth = this.isShallow() || this.root === this.gitDir ? ['--depth=1'] : [];
+    await this.git.text([...FETCH, ...depth, this.remote, ...missing]);
+  }
+
+  /** Fetches a commit that has no parents, which needs no record in a shallow clone. */
+  async fetchRoot(commit: string): Promise<void> {
+    if ((await this.resolve(commit)) === null) await this.git.text([...FETCH, this.remote, commit]);
+  }
+
+  /** Gives a shallow clone more of the history behind `tips`. */
+  async deepen(tips: readonly string[], commits: number): Promise<void> {
+    if (this.isShallow()) await this.git.text([...FETCH, `--deepen=${commits}`, this.remote, ...tips]);
+  }
+
+  /** Moves a ref of the remote only if it is still at `expected` (null: absent). Returns git's refusal, or null. */
+  async compareAndSwap(ref: string, expected: string | null, commit: string): Promise<string | null> {
+    const flags = ['--porcelain', '--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
+    const lease = `--force-with-lease=${ref}:${expected ?? ''}`;
+    const { ok, stdout, stderr } = await this.git.attempt(['push', ...flags, lease, this.remote, `${commit}:${ref}`]);
+    return ok ? null : [/^!\t.*\t(.*)$/m.exec(stdout)?.[1], stderr].filter(Boolean).join('\n');
+  }
+
+  private isShallow(): boolean {
+    return existsSync(join(this.gitDir, 'shallow'));
+  }
+}
