@@ -1,0 +1,136 @@
+// From an event to orders that may be carried out: routing, plus what only GitHub can tell. Both doors use it.
+import { type Config, findLoop, resolveConfig, usesModel } from '../config/config.ts';
+import { addReaction } from '../github/comments.ts';
+import { GitHubError, isForbidden, nullIfMissing, trying } from '../github/errors.ts';
+import type { GitHub } from '../github/github.ts';
+import { getPullRequest } from '../github/pulls.ts';
+import { LeashError } from '../system/errors.ts';
+import { type GitHubEvent, readEvent, type Signal } from './events.ts';
+import type { Order } from './order.ts';
+import type { RunRequest } from './request.ts';
+import { type Routing, route } from './route.ts';
+
+export interface Door {
+  /** The App throws what a redelivery may cure, and never lets a fork's code through. */
+  name: 'action' | 'app';
+  github: GitHub;
+  /** The default branch's config. Called only if the event gets that far, so that a broken one can be explained. */
+  config(): Promise<Config>;
+  /** Stands in front of the permission check, to save its request. */
+  checkAccess?(login: string, ask: () => Promise<boolean>): Promise<boolean>;
+}
+
+export async function ordersFor(event: GitHubEvent, door: Door): Promise<Routing> {
+  const signal = readEvent(event);
+  if ('ignored' in signal) return signal;
+  const { request, asked } = signal;
+  if (door.name === 'app' && request.pullRequest?.fromFork) {
+    return { ignored: "A dispatched workflow has secrets, so a fork's pull request is left to `on: pull_request`." };
+  }
+  // A stranger gets no reply and no reaction. Either would let anyone make Leash write, and use up its rate limit.
+  const person = asked?.actor ?? (request.trigger === 'review' ? request.actor : undefined);
+  const denial = person && (await denialOf(person, door));
+  if (denial) return { ignored: denial };
+
+  const config = await door.config().catch((error: unknown) => lasting(error, door));
+  const routing = config instanceof LeashError ? withoutConfig(event, signal, config, door) : route(event, config);
+  if ('ignored' in routing) return routing;
+  if (asked) return { orders: await acknowledge(routing.orders, signal, door) };
+  if (request.trigger !== 'pull-request' || config instanceof LeashError) return routing;
+
+  // Anyone can open a pull request between two branches of a public repository.
+  const free = routing.orders.filter(
+    (order) => order.kind === 'run' && !usesModel(findLoop(config, order.request.loop)),
+  );
+  const refusal = free.length < routing.orders.length && (await denialOf(request.actor ?? '', door));
+  if (!refusal) return routing;
+  return free.length > 0 ? { orders: free } : { ignored: refusal };
+}
+
+/** Whether the same request could succeed later with nothing changed. */
+export function mayPass(error: unknown): boolean {
+  return error instanceof GitHubError && ![404, 410, 422].includes(error.status ?? 0) && !isForbidden(error.cause);
+}
+
+/** The error, if it is this door's last word on the event. */
+function lasting(error: unknown, door: Door): LeashError {
+  if (!(error instanceof LeashError) || (door.name === 'app' && mayPass(error))) throw error;
+  return error;
+}
+
+async function denialOf(login: string, door: Door): Promise<string | null> {
+  const ask = (): Promise<boolean> => mayPush(door.github, login);
+  try {
+    return (await (door.checkAccess?.(login, ask) ?? ask())) ? null : `${login} does not have write access.`;
+  } catch (error) {
+    return lasting(error, door).message;
+  }
+}
+
+function mayPush({ octokit, owner, repo }: GitHub, username: string): Promise<boolean> {
+  return trying(`check whether ${username} has write access`, '`metadata: read`', async () => {
+    const reply = await octokit.rest.repos
+      .getCollaboratorPermissionLevel({ owner, repo, username })
+      .catch(nullIfMissing);
+    return reply?.data.permission === 'admin' || reply?.data.permission === 'write';
+  });
+}
+
+/** A stop still goes through. Whatever else the default loops would have done is answered with the error. */
+function withoutConfig(event: GitHubEvent, { asked }: Signal, error: LeashError, door: Door): Routing {
+  const routing = route(event, resolveConfig({}));
+  const [order] = 'orders' in routing ? routing.orders : [];
+  if (order?.kind === 'stop') return routing;
+  // Where nobody asked, the Action fails its job, which the pull request shows.
+  const answer = order && (asked || door.name === 'app') && decline(order, error.message);
+  if (!answer) throw error;
+  return { orders: [answer] };
+}
+
+/** The order that explains why `order` is not carried out, or null if there is nowhere to say it. */
+export function decline(order: Order, reason: string): Order | null {
+  if (order.kind !== 'run') return { kind: 'decline', reason, key: order.key, replyTo: order.replyTo };
+  const { key, replyTo, pullRequest } = order.request;
+  if (key && replyTo) return { kind: 'decline', reason, key, replyTo };
+  // Nobody asked, so one comment serves every push to the pull request.
+  return pullRequest ? { kind: 'decline', reason, key: 'set-up', replyTo: pullRequest.number } : null;
+}
+
+/** Reacts to a command, and pins its runs to the pull request's head as it is now. */
+async function acknowledge(orders: Order[], { request, asked }: Signal, door: Door): Promise<Order[]> {
+  // The reaction is a courtesy: the command goes on without it.
+  const reacting = asked?.commentId && addReaction(door.github, asked.commentId, 'eyes').catch(() => {});
+  try {
+    if (!asked?.onPullRequest || orders[0]?.kind !== 'run') return orders;
+    const target = await headOf(door.github, asked.replyTo, request.sha).catch((error: unknown) =>
+      lasting(error, door),
+    );
+    if (target instanceof LeashError) {
+      return [{ kind: 'decline', reason: target.message, key: request.key, replyTo: asked.replyTo }];
+    }
+    return orders.map((order) =>
+      order.kind === 'run' ? { ...order, request: { ...order.request, ...target } } : order,
+    );
+  } finally {
+    await reacting;
+  }
+}
+
+async function headOf(github: GitHub, number: number, expected?: string): Promise<Partial<RunRequest>> {
+  const { state, fromFork, head, base } = await getPullRequest(github, number);
+  if (fromFork) {
+    throw new LeashError(
+      "This pull request comes from a fork, and a command would run its code with this repository's secrets. " +
+        'Review it, push it to a branch here, and give the command on a pull request from that branch.',
+    );
+  }
+  if (state !== 'open') throw new LeashError(`This pull request is ${state}. Give the command on an open one.`);
+  if (expected && expected !== head.sha) {
+    throw new LeashError('That check is for an earlier commit. Press "Fix" on the newest one, or comment /loop-fix.');
+  }
+  return {
+    branch: head.branch,
+    sha: head.sha,
+    pullRequest: { number, baseBranch: base.branch, baseSha: base.sha, fromFork },
+  };
+}

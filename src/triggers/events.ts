@@ -1,0 +1,161 @@
+// The first filter: what an event means, decided with no config and no API call.
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { type Command, findCommands } from './commands.ts';
+import type { Ignored } from './order.ts';
+import * as payloads from './payloads.ts';
+import type { RunRequest } from './request.ts';
+
+export interface GitHubEvent {
+  name: string;
+  payload: unknown;
+}
+
+export interface Signal {
+  /** What every run that the event starts has in common. */
+  request: Omit<RunRequest, 'loop'> & { key: string };
+  /** Set when a person asked, and is owed an answer. */
+  asked?: { commands: Command[]; actor: string; replyTo: number; onPullRequest: boolean; commentId?: number };
+  /** The name of the failed workflow, or of the webhook's event. */
+  subject?: string;
+  /** Why only loops without a model step may start. */
+  freeOnly?: string;
+}
+
+type Reading = Signal | Ignored;
+type Payload<Name extends keyof typeof payloads> = z.output<(typeof payloads)[Name]>;
+
+const OWN_BRANCHES = 'leash/';
+const OWN_COMMENTS = '<!-- leash:';
+const OWN_WORKFLOW = /^\.github\/workflows\/leash\.ya?ml(@|$)/;
+// Only these take write access. Anyone can set off, say, an `issues` workflow, and it runs on the default branch too.
+const WRITERS_EVENTS = ['push', 'schedule', 'workflow_dispatch', 'repository_dispatch'];
+
+const READERS = new Map([
+  reader('pull_request', ['opened', 'reopened', 'ready_for_review', 'synchronize'], payloads.pullRequestPayload, pull),
+  reader('pull_request_review', ['submitted'], payloads.reviewPayload, review),
+  reader('issue_comment', ['created'], payloads.commentPayload, comment),
+  reader('check_run', ['requested_action'], payloads.checkRunPayload, button),
+  reader('workflow_run', ['completed'], payloads.workflowRunPayload, failedRun),
+  reader('repository_dispatch', null, payloads.dispatchPayload, dispatch),
+  reader(payloads.SIGNED_WEBHOOK, null, payloads.signedWebhookPayload, ({ name, id, text }) => ({
+    request: { trigger: 'webhook', key: `webhook:${digest([name, id])}`, payload: text },
+    subject: name,
+  })),
+]);
+
+export function readEvent({ name, payload }: GitHubEvent): Reading {
+  if (name === 'pull_request_target') {
+    return {
+      ignored: "Leash refuses pull_request_target, which would run a fork's code with secrets. Use pull_request.",
+    };
+  }
+  return READERS.get(name)?.(payload) ?? { ignored: `Leash does not act on ${name} events.` };
+}
+
+function reader<Schema extends z.ZodType>(
+  name: string,
+  actions: readonly string[] | null,
+  schema: Schema,
+  read: (payload: z.output<Schema>) => Reading,
+): [string, (payload: unknown) => Reading] {
+  const checked = (payload: unknown): Reading => {
+    const action = String((payload as { action?: unknown } | null)?.action);
+    if (actions && !actions.includes(action)) return { ignored: `Leash does not act on ${name}.${action} events.` };
+    const parsed = schema.safeParse(payload);
+    if (parsed.success) return read(parsed.data);
+    return { ignored: `This is not a ${name} payload as GitHub sends it:\n${z.prettifyError(parsed.error)}` };
+  };
+  return [name, checked];
+}
+
+function isBot({ login, type }: payloads.Sender): boolean {
+  return type === 'Bot' || login.endsWith('[bot]');
+}
+
+function pull({ action, sender, repository, pull_request }: Payload<'pullRequestPayload'>): Reading {
+  const { number, state, draft, head, base } = pull_request;
+  const fromFork = head.repo?.id !== repository.id;
+  if (state !== 'open') return { ignored: `#${number} is closed.` };
+  if (!fromFork && head.ref.startsWith(OWN_BRANCHES)) {
+    return { ignored: `#${number} is on one of Leash's own branches, where only a command starts a run.` };
+  }
+  const request: Signal['request'] = {
+    trigger: 'pull-request',
+    key: `pull-request:${number}:${action}:${head.sha}`,
+    actor: sender.login,
+    branch: head.ref,
+    sha: head.sha,
+    pullRequest: { number, baseBranch: base.ref, baseSha: base.sha, fromFork },
+  };
+  if (fromFork) return { request, freeOnly: `#${number} comes from a fork` };
+  if (isBot(sender)) return { request, freeOnly: `${sender.login} is a bot` };
+  return draft ? { request, freeOnly: `#${number} is a draft` } : { request };
+}
+
+function review(payload: Payload<'reviewPayload'>): Reading {
+  const { id, user, body } = payload.review;
+  if (isBot(user)) return { ignored: 'Reviews by bots start nothing.' };
+  const signal = pull(payload);
+  if ('ignored' in signal) return signal;
+  if (signal.request.pullRequest?.fromFork) return { ignored: "Reviews of a fork's pull request start nothing." };
+  const guidance = body?.trim() || undefined;
+  return { request: { ...signal.request, trigger: 'review', key: `review:${id}`, actor: user.login, guidance } };
+}
+
+function comment({ comment: { id, user, body }, issue }: Payload<'commentPayload'>): Reading {
+  if (isBot(user)) return { ignored: 'Comments by bots start nothing.' };
+  // With a personal token, Leash comments under a person's name.
+  if (body.startsWith(OWN_COMMENTS)) return { ignored: "Leash's own comments start nothing." };
+  const commands = findCommands(body);
+  if (commands.length === 0) return { ignored: 'The comment holds no command.' };
+  const onPullRequest = Boolean(issue.pull_request);
+  const payload = onPullRequest ? undefined : `${issue.title}\n\n${issue.body ?? ''}`.trim();
+  return {
+    request: { trigger: 'comment', key: `comment:${id}`, payload },
+    asked: { commands, actor: user.login, replyTo: issue.number, onPullRequest, commentId: id },
+  };
+}
+
+function button({ sender, requested_action, check_run }: Payload<'checkRunPayload'>): Reading {
+  const [pullRequest] = check_run.pull_requests;
+  if (requested_action.identifier !== 'fix') return { ignored: 'That button is not "Fix".' };
+  if (isBot(sender)) return { ignored: 'Buttons pressed by bots start nothing.' };
+  if (!pullRequest) return { ignored: 'The check belongs to no open pull request from this repository.' };
+  const commands = [{ name: 'loop-fix', rest: '' }];
+  return {
+    request: { trigger: 'comment', key: `button:${check_run.id}`, sha: check_run.head_sha },
+    asked: { commands, actor: sender.login, replyTo: pullRequest.number, onPullRequest: true },
+  };
+}
+
+function failedRun({ repository, workflow, workflow_run: run }: Payload<'workflowRunPayload'>): Reading {
+  if (run.conclusion !== 'failure' && run.conclusion !== 'timed_out') return { ignored: 'The workflow did not fail.' };
+  if (OWN_WORKFLOW.test(run.path)) return { ignored: "Failures of Leash's own workflow start nothing." };
+  if (run.head_repository?.id !== repository.id) return { ignored: 'The workflow failed on a fork.' };
+  if (run.head_branch !== repository.default_branch) return { ignored: 'The failure is not on the default branch.' };
+  if (!WRITERS_EVENTS.includes(run.event)) {
+    return { ignored: `The workflow ran for a ${run.event} event, which may not have taken write access.` };
+  }
+  const subject = workflow?.name ?? run.name ?? run.path;
+  const payload = `The workflow "${subject}" failed on commit ${run.head_sha}: ${run.html_url}`;
+  // No commit is pinned: if the branch has moved on, what matters is whether it is still red.
+  return { request: { trigger: 'ci-failure', key: `ci-failure:${run.id}:${run.run_attempt}`, payload }, subject };
+}
+
+function dispatch({ action, sender, repository, client_payload }: Payload<'dispatchPayload'>): Reading {
+  const data = client_payload ?? {};
+  // The event has no id, so it is known by what it says and by the repository's last push.
+  const key = `dispatch:${digest([action, data, repository.pushed_at])}`;
+  const payload = Object.keys(data).length > 0 ? JSON.stringify(data) : undefined;
+  return { request: { trigger: 'webhook', key, actor: sender.login, payload }, subject: action };
+}
+
+/** Blind to the order of keys, which may differ between the App's copy of a payload and the workflow's. */
+function digest(value: unknown): string {
+  const sorted = (_name: string, item: unknown): unknown =>
+    item && typeof item === 'object' && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex').slice(0, 32);
+}

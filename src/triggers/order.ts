@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import { type RunRequest, requestSchema } from './request.ts';
+
+export const CONTROLS = ['status', 'help', 'stop', 'resume'] as const;
+
+/** What an event asks of Leash. The App sends one, as JSON, in the workflow's `order` input. */
+export const orderSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('run'), request: requestSchema }),
+  z.object({
+    kind: z.enum(CONTROLS),
+    /** Without it, every loop. */
+    loop: z.string().optional(),
+    key: z.string(),
+    actor: z.string(),
+    replyTo: z.int(),
+  }),
+  /** `reason` is plain text, and may quote the config or the comment. */
+  z.object({ kind: z.literal('decline'), reason: z.string(), key: z.string(), replyTo: z.int() }),
+]);
+
+export type Order = z.infer<typeof orderSchema>;
+
+export interface Ignored {
+  ignored: string;
+}
+
+// A dispatch takes 65,535 characters in all. This leaves room for an order's other fields, whose lengths GitHub bounds.
+export const MAX_TEXT_BYTES = 48 * 1024;
+
+/** Why a request's guidance and payload do not fit in an order, or null if they do. */
+export function oversize({ guidance = '', payload = '' }: Pick<RunRequest, 'guidance' | 'payload'>): string | null {
+  const bytes = Buffer.byteLength(JSON.stringify(guidance + payload)) - '""'.length;
+  if (bytes <= MAX_TEXT_BYTES) return null;
+  return `The text for this run is ${Math.ceil(bytes / 1024)} KiB, over the limit of ${MAX_TEXT_BYTES / 1024} KiB. Shorten it and try again.`;
+}
