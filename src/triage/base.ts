@@ -1,0 +1,96 @@
+// Which failures a change brought, and which were there before it.
+import { MINUTE } from '../config/duration.ts';
+import type { Progress } from '../report/progress.ts';
+import type { Failure } from '../report/report.ts';
+import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
+import { LeashError } from '../system/errors.ts';
+import { HARNESS_ID, mayHide, type Result, requireTests } from './cases.ts';
+import { Reruns, type TimeBox, timeBox } from './reruns.ts';
+
+const TIME_MS = 5 * MINUTE;
+const RERUNS_OF_A_FAILURE = 3;
+// A test that fails one time in ten shows it within 30 runs, 19 times out of 20.
+const RERUNS_OF_A_PASS = 30;
+const PASSES_TO_BLAME = 10;
+
+export interface BaseOptions {
+  progress: Progress;
+  now?: () => number;
+}
+
+interface Base {
+  run: TestRun;
+  reruns: Reruns;
+  expired: TimeBox;
+}
+
+/** The results up to and including the first that is not `usual`. */
+async function repeat(usual: Result, limit: number, once: () => Promise<Result>, expired: TimeBox): Promise<Result[]> {
+  const results: Result[] = [];
+  while (results.length < limit && results.every((result) => result === usual) && !expired())
+    results.push(await once());
+  return results;
+}
+
+/** Reruns the test on the base in the setting in which it was unstable after the change. */
+async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: Base): Promise<boolean | null> {
+  const alone = async (): Promise<Result> => (await reruns.alone(test)).result;
+  const inSuite = (): Promise<Result> => reruns.inSuite(test);
+  const passesAlone = failure.reruns.includes('pass') || failure.reruns.length === 0;
+  const flakesAlone = passesAlone && failure.reruns.includes('fail');
+  const settings = [...(passesAlone ? [alone] : []), ...(flakesAlone ? [] : [inSuite])];
+
+  let passes = 0;
+  for (const once of settings) {
+    const results = await repeat('pass', RERUNS_OF_A_PASS, once, expired);
+    if (results.includes('fail')) return false;
+    passes += results.filter((result) => result === 'pass').length;
+  }
+  return passes >= PASSES_TO_BLAME ? true : null;
+}
+
+async function isIntroduced(failure: Failure, base: Base): Promise<boolean | null> {
+  const { run, reruns, expired } = base;
+  if (failure.id === HARNESS_ID) return run.problems.length === 0;
+  const ran = run.cases.filter(({ id, status }) => id === failure.id && status !== 'skipped');
+  const failed = ran.find(({ status }) => status === 'failed');
+  const test = failed ?? ran[0];
+  if (!test) return mayHide(run, failure.file) ? null : true;
+
+  if (failure.class === 'real' && failed && failure.reruns.length > 0) {
+    // One that only sometimes failed before, and now always does, was broken by the change.
+    const results = await repeat('fail', RERUNS_OF_A_FAILURE, async () => (await reruns.alone(test)).result, expired);
+    return results.includes('pass');
+  }
+  if (failed) return false;
+  if (failure.class === 'real' || failure.class === 'unknown') return true;
+  if (failure.quarantined || ran.some(({ retried }) => retried)) return false;
+  return failure.polluter !== null || wasStable(failure, test, base);
+}
+
+/** Sets `introduced`, or leaves it null where the base cannot tell. The base is opened only if something failed. */
+export async function compareWithBase(
+  failures: readonly Failure[],
+  openBase: () => Promise<Tests>,
+  { progress, now = Date.now }: BaseOptions,
+): Promise<{ failures: Failure[]; notes: string[] }> {
+  if (failures.length === 0) return { failures: [], notes: [] };
+  progress.phase('Comparing with the base');
+  try {
+    const tests = await openBase();
+    const run = await tests.runAll();
+    requireTests(run);
+    const base = { run, reruns: new Reruns(tests), expired: timeBox(now, TIME_MS) };
+    const compared: Failure[] = [];
+    for (const failure of failures) compared.push({ ...failure, introduced: await isIntroduced(failure, base) });
+    const open = compared.filter(({ introduced }) => introduced === null).length;
+    const note = `The base could not tell whether ${open} of the failures are new: their tests did not run there, or time ran out.`;
+    return { failures: compared, notes: open > 0 ? [note] : [] };
+  } catch (error) {
+    if (!(error instanceof LeashError)) throw error;
+    return {
+      failures: [...failures],
+      notes: [`The base could not be tested, so no failure is called new. ${error.message}`],
+    };
+  }
+}

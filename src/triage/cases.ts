@@ -1,0 +1,86 @@
+// Reading a suite's run.
+import type { Failure, Report } from '../report/report.ts';
+import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
+import { LeashError } from '../system/errors.ts';
+
+export type Result = Rerun['result'];
+export type Verdict = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
+
+/** The id of the failure that stands for whatever went wrong outside any test. */
+export const HARNESS_ID = 'leash:harness';
+
+const OUTPUT_SHOWN = 2000;
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(item);
+  }
+  return [...groups.values()];
+}
+
+export function requireTests({ cases, problems, output }: TestRun): void {
+  if (cases.length > 0) return;
+  const parts = [
+    problems.join('\n') || 'The suite ran no tests.',
+    output.trim() && `The runner printed:\n${output.trim().slice(-OUTPUT_SHOWN)}`,
+    'Check that the test command works in a fresh clone, or set `setup` and `tests.command` in .github/leash.yml.',
+  ];
+  throw new LeashError(parts.filter(Boolean).join('\n'));
+}
+
+export function countsOf({ cases }: TestRun): Report['tests'] {
+  const count = (wanted: TestCase['status']): number => cases.filter(({ status }) => status === wanted).length;
+  return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
+}
+
+function onePerId(cases: readonly TestCase[]): TestCase[] {
+  return groupBy(cases, ({ id }) => id).flatMap((sharing) => sharing.slice(0, 1));
+}
+
+export function failedIn({ cases }: TestRun): TestCase[] {
+  return onePerId(cases.filter(({ status }) => status === 'failed'));
+}
+
+/** The tests that were red only until the runner tried them again. */
+export function retriedIn(run: TestRun): TestCase[] {
+  const failed = new Set(failedIn(run).map(({ id }) => id));
+  return onePerId(run.cases.filter(({ id, status, retried }) => retried && status === 'passed' && !failed.has(id)));
+}
+
+/** Whether a crash or a file that would not load may be why the run has no result for a test in `file`. */
+export function mayHide(run: TestRun, file: string | null): boolean {
+  if (run.problems.length > 0 || !run.cases.some(({ kind }) => kind === 'test')) return true;
+  const broken = run.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+  // A package's case has the package's folder as its file.
+  return broken.some((other) => file === null || other.file === null || `${file}/`.startsWith(`${other.file}/`));
+}
+
+export function resultIn(run: TestRun, { id }: Pick<TestCase, 'id'>): Result {
+  const statuses = run.cases.filter((other) => other.id === id).map(({ status }) => status);
+  if (statuses.includes('failed')) return 'fail';
+  return statuses.includes('passed') ? 'pass' : 'missing';
+}
+
+export function failureOf(
+  test: Pick<TestCase, 'id' | 'name' | 'file' | 'line' | 'message'>,
+  verdict: Verdict,
+): Failure {
+  const { id, name, file, line, message } = test;
+  const unset = { polluter: null, reproduce: null, culprit: null, introduced: null, quarantined: false };
+  return { id, name, file, line, message, reruns: [], confirmations: 0, ...unset, ...verdict };
+}
+
+/** What needs no rerun to be classed: passes on a retry, and problems that no case accounts for. */
+export function evidentFailures(run: TestRun): Failure[] {
+  const flaky = retriedIn(run).map((test) =>
+    failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry." }),
+  );
+  if (run.problems.length === 0) return flaky;
+  const message = [...run.problems, run.output.slice(-OUTPUT_SHOWN)].join('\n').trim();
+  const harness = { id: HARNESS_ID, name: 'The test run itself', file: null, line: null, message };
+  return [...flaky, failureOf(harness, { class: 'unknown', evidence: run.problems.join(' ') })];
+}

@@ -1,0 +1,34 @@
+import type { Git } from '../system/git.ts';
+
+const MAX_COMMITS = 1024;
+const LEAST_DEEPENING = 32;
+
+/** First-parent history, newest first, fetched as it is needed. */
+export class History {
+  private constructor(
+    public commits: string[],
+    private readonly list: () => Promise<string[]>,
+    private readonly git: Git,
+    private readonly deepen: (commits: number) => Promise<void>,
+  ) {}
+
+  static async of(head: string, git: Git, deepen: (commits: number) => Promise<void>): Promise<History> {
+    const list = async (): Promise<string[]> =>
+      (await git.text(['rev-list', '--first-parent', `--max-count=${MAX_COMMITS}`, head])).split('\n');
+    return new History(await list(), list, git, deepen);
+  }
+
+  /** `index`, or the oldest commit's if the history does not go back so far. */
+  async reach(index: number): Promise<number> {
+    if (index >= this.commits.length && this.commits.length < MAX_COMMITS && (await this.isCutOff())) {
+      await this.deepen(Math.max(LEAST_DEEPENING, index));
+      this.commits = await this.list();
+    }
+    return Math.min(index, this.commits.length - 1);
+  }
+
+  // The oldest commit of a shallow clone still names its parent.
+  private async isCutOff(): Promise<boolean> {
+    return /^tree \w+\nparent /.test(await this.git.text(['cat-file', 'commit', `${this.commits.at(-1)}`]));
+  }
+}

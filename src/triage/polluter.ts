@@ -1,0 +1,109 @@
+// Tests that pass alone and failed in the suite: chance, or another test's leftovers?
+import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
+import { groupBy, type Verdict } from './cases.ts';
+import type { TimeBox } from './reruns.ts';
+import type { Inquiry } from './trial.ts';
+
+// Chance alone gives five failures after a suspect and five passes without it at most once in 1,024 tries.
+const PROOF_ROUNDS = 5;
+const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
+
+/** The smallest thing that the runner can put before a test: another test, or a whole file. */
+interface Suspect {
+  name: string;
+  cases: TestCase[];
+}
+
+/** The suspects that the report lists before the victim, and then all: files may run in another order than listed. */
+function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
+  const { orders } = tests.traitsOf(victim);
+  const separable = (test: TestCase): boolean => orders === 'tests' || test.file === victim.file;
+  const suspectsAmong = (cases: readonly TestCase[]): Suspect[] => {
+    const ran = cases.filter(
+      ({ id, suite, kind, status }) =>
+        id !== victim.id && suite === victim.suite && kind === 'test' && status !== 'skipped',
+    );
+    const reachable = ran.filter((test) => separable(test) || orders === 'files');
+    return groupBy(reachable, (test) => (separable(test) ? test.id : `file ${test.file}`)).map((group) => {
+      const [first = victim] = group;
+      return { name: separable(first) ? first.name : (first.file ?? first.name), cases: group };
+    });
+  };
+  const position = run.cases.indexOf(victim);
+  const earlier = suspectsAmong(run.cases.slice(0, position));
+  const later = suspectsAmong(run.cases.slice(position).filter(({ file }) => file !== victim.file));
+  return later.length > 0 ? [earlier, [...later, ...earlier]] : [earlier];
+}
+
+export class PolluterSearch {
+  /** `known` holds the names of proven polluters, which are tried first: one often has many victims. */
+  constructor(
+    private readonly inquiry: Inquiry,
+    private readonly known: Set<string>,
+  ) {}
+
+  async explain(victim: TestCase, expired: TimeBox): Promise<Verdict> {
+    const { reruns, progress } = this.inquiry;
+    const flaky: Verdict = { class: 'flaky', evidence: 'It passed alone, and when the suite was run again.' };
+    const again = await reruns.inSuite(victim);
+    if (again === 'pass' || reruns.passedInSuite(victim)) return flaky;
+    if (again === 'missing') {
+      return { class: 'unknown', evidence: 'It passed alone, but did not run when the suite was run again.' };
+    }
+
+    progress.note(`${victim.name} fails only in the suite. Looking for the test that breaks it.`);
+    for await (const suspect of this.suspects(victim, expired)) {
+      const verdict = await this.prove(suspect, victim);
+      if (verdict) return verdict;
+    }
+
+    for (let count = 1; count < SUITE_RERUNS_WITHOUT_POLLUTER; count++) {
+      if (expired() && !reruns.hasSpareSuiteRun(victim)) break;
+      if ((await reruns.inSuite(victim)) === 'pass') return flaky;
+    }
+    const evidence = 'It passes alone and fails in the suite. The polluter was not found';
+    return { class: 'order-dependent', evidence: `${evidence}${expired() ? ' in time' : ''}.`, reproduce: null };
+  }
+
+  private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<Suspect> {
+    const groups = lineUps(this.inquiry.run, victim, this.inquiry.reruns.tests);
+    for (const suspect of groups.at(-1) ?? []) if (this.known.has(suspect.name) && !expired()) yield suspect;
+    for (const group of groups) {
+      if (group.length === 0 || expired() || !(await this.breaks(group, victim))) continue;
+      yield* await this.bisect(group, victim, expired);
+      return;
+    }
+  }
+
+  /** Tries the later half, because a test in it may clean up after a polluter in the earlier one. */
+  private async bisect(suspects: Suspect[], victim: TestCase, expired: TimeBox): Promise<Suspect[]> {
+    if (suspects.length === 1) return suspects;
+    if (expired()) return [];
+    const middle = Math.floor(suspects.length / 2);
+    const later = suspects.slice(middle);
+    return this.bisect((await this.breaks(later, victim)) ? later : suspects.slice(0, middle), victim, expired);
+  }
+
+  /** Bisection always ends on some test, even if the victim merely fails at random. Null clears the suspect. */
+  private async prove(suspect: Suspect, victim: TestCase): Promise<Verdict | null> {
+    const { tests } = this.inquiry.reruns;
+    for (let round = 0; round < PROOF_ROUNDS; round++) {
+      if (!(await this.breaks([suspect], victim))) return null;
+      const { result } = await tests.runAlone(victim);
+      if (result === 'fail') return { class: 'flaky', evidence: 'It both passed and failed on its own.' };
+      if (result === 'missing') return null;
+    }
+    this.known.add(suspect.name);
+    return {
+      class: 'order-dependent',
+      evidence: `It passes alone, and failed ${PROOF_ROUNDS} times out of ${PROOF_ROUNDS} after ${suspect.name}.`,
+      polluter: suspect.name,
+      reproduce: tests.commandFor(suspect.cases, victim),
+    };
+  }
+
+  private async breaks(suspects: readonly Suspect[], victim: TestCase): Promise<boolean> {
+    const earlier = suspects.flatMap(({ cases }) => cases);
+    return (await this.inquiry.reruns.tests.runAfter(earlier, victim)).result === 'fail';
+  }
+}

@@ -1,0 +1,64 @@
+import { availableParallelism } from 'node:os';
+import pMap from 'p-map';
+import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
+import { type Result, resultIn } from './cases.ts';
+
+/** Says whether its time is up. Work that has begun is always finished. */
+export type TimeBox = () => boolean;
+
+export function timeBox(now: () => number, ms: number): TimeBox {
+  const end = now() + ms;
+  return () => now() >= end;
+}
+
+/** The reruns of one checkout. A rerun of a suite serves every test in it. */
+export class Reruns {
+  private readonly suiteRuns = new Map<string, TestRun[]>();
+  private readonly suiteRunsRead = new Map<string, number>();
+
+  constructor(readonly tests: Tests) {}
+
+  /** The first rerun of the test's suite that this test has not read yet. Calls must not overlap. */
+  async nextSuiteRun(test: TestCase): Promise<TestRun> {
+    const runs = this.suiteRuns.get(test.suite) ?? [];
+    const index = this.suiteRunsRead.get(test.id) ?? 0;
+    const run = runs[index] ?? (await this.tests.runSuiteOf(test));
+    runs[index] = run;
+    this.suiteRuns.set(test.suite, runs);
+    this.suiteRunsRead.set(test.id, index + 1);
+    return run;
+  }
+
+  async inSuite(test: TestCase): Promise<Result> {
+    return resultIn(await this.nextSuiteRun(test), test);
+  }
+
+  /** Whether any rerun of its suite so far, for whichever test, saw it pass. */
+  passedInSuite(test: TestCase): boolean {
+    return (this.suiteRuns.get(test.suite) ?? []).some((run) => resultIn(run, test) === 'pass');
+  }
+
+  /** Whether `inSuite` can answer from a run that was made for another test. */
+  hasSpareSuiteRun(test: TestCase): boolean {
+    return (this.suiteRuns.get(test.suite)?.length ?? 0) > (this.suiteRunsRead.get(test.id) ?? 0);
+  }
+
+  /** As nearly alone as its runner allows. */
+  async alone(test: TestCase): Promise<Rerun> {
+    if (this.tests.traitsOf(test).selectsOne) return this.tests.runAlone(test);
+    return { result: await this.inSuite(test), message: test.message };
+  }
+
+  /** How many tests of this one's suite may run alone at once. */
+  widthFor(test: TestCase): number {
+    const { parallel, selectsOne } = this.tests.traitsOf(test);
+    return parallel && selectsOne ? availableParallelism() : 1;
+  }
+
+  /** Visits every item, side by side where its suite allows that. */
+  async each<T extends { test: TestCase }>(items: readonly T[], visit: (item: T) => Promise<void>): Promise<void> {
+    const together = items.filter(({ test }) => this.widthFor(test) > 1);
+    await pMap(together, visit, { concurrency: availableParallelism() });
+    for (const item of items) if (this.widthFor(item.test) === 1) await visit(item);
+  }
+}

@@ -1,0 +1,56 @@
+// What stays the same when one failure happens twice.
+import { createHash } from 'node:crypto';
+import { stripVTControlCharacters } from 'node:util';
+
+// Repeats are bounded, so that a huge message costs linear time.
+const NOISE: readonly (readonly [RegExp, string])[] = [
+  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}-\w{4,12}\/?/g, ''],
+  [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
+  [/(?<![\w.])(?:\/private)?(?:\/var\/folders\/[^\s/]+\/[^\s/]+\/T|(?:\/var)?\/tmp)\/[\w.-]+/g, '<tmp>'],
+  [/\b\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?/g, '<time>'],
+  [/(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b/g, '<time>'],
+  [/\b1\d{12}\b/g, '<time>'],
+  [/(?<![\w.])(?:\d+[hm])?\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?seconds?|secs?)\b/g, '<duration>'],
+  [/\b0x[\da-f]{9,}\b|(?<=\bat |\+)0x[\da-f]+\b/gi, '<address>'],
+  [/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/gi, '<uuid>'],
+  [/(\blocalhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1?):\d{2,5}\b/g, '$1:<port>'],
+  [/\b(port|pid|process|goroutine)([ :=]{1,2})\d+/gi, '$1$2<number>'],
+  [/\(node:\d+\)|(?<=thread '[^'\n]{1,200}' )\(\d+\)/g, '(<number>)'],
+];
+
+const POSITIONS: readonly (readonly [RegExp, string])[] = [
+  // Stack frames, and the lines of source that runners quote around a failure.
+  [/^[ \t]*(?:(?:at|❯) .*(?::\d+\)?|<anonymous>\)?|\(index \d+\))(?: \{)?|>? *\d* \|.*)$/gm, ''],
+  [/(\.[a-z]{1,5})(?::\d+){1,2}/gi, '$1'],
+  [/\bline \d+/g, 'line'],
+];
+
+const VALUES: readonly (readonly [RegExp, string])[] = [
+  [/'[^']{0,200}'|"[^"]{0,200}"/g, '<text>'],
+  [/-?\d+(?:\.\d+)?/g, '<number>'],
+];
+
+function rewrite(text: string, rules: typeof NOISE): string {
+  return rules.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text).trim();
+}
+
+/** The message without what differs from run to run: colours, times, addresses, ports, pids and temporary paths. */
+export function normaliseMessage(message: string): string {
+  return rewrite(stripVTControlCharacters(message).replaceAll('\r\n', '\n'), NOISE);
+}
+
+function withoutPositions(message: string): string {
+  return rewrite(normaliseMessage(message), POSITIONS);
+}
+
+/** A short hash that changes with what was asserted, but not when the code around it moves. */
+export function fingerprintOf({ message }: { message: string }): string {
+  return createHash('sha256').update(withoutPositions(message).replace(/\s+/g, ' ')).digest('hex').slice(0, 12);
+}
+
+/** The error less its values, which failures with one cause have in common. */
+export function causeOf({ message }: { message: string }): string {
+  const lines = withoutPositions(message).split('\n');
+  // pytest quotes the test's source first, and marks the error with an E.
+  return rewrite(lines.find((line) => line.startsWith('E  ')) ?? lines[0] ?? '', VALUES);
+}
