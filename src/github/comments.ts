@@ -1,0 +1,51 @@
+import { trying } from './errors.ts';
+import type { GitHub } from './github.ts';
+import { findMarked, marked } from './marker.ts';
+import { createOnce, ONCE } from './once.ts';
+
+export interface MarkedComment {
+  /** Tells this comment from Leash's others on the same issue or pull request. It becomes a hidden marker. */
+  key: string;
+  body: string;
+  /** Leave things as they are if there is no such comment yet. */
+  onlyUpdate?: boolean;
+}
+
+export interface PostedComment {
+  id: number;
+  url: string;
+}
+
+export type Reaction = '+1' | '-1' | 'confused' | 'eyes' | 'rocket';
+
+const PERMISSIONS = '`pull-requests: write` (on an issue, `issues: write`)';
+
+/** Writes or rewrites one comment on an issue or pull request. Safe to repeat. Null if `onlyUpdate` found none. */
+export function upsertComment(github: GitHub, number: number, comment: MarkedComment): Promise<PostedComment | null> {
+  const { octokit, owner, repo } = github;
+  const { issues } = octokit.rest;
+  const issue = { owner, repo, issue_number: number };
+  const body = marked(comment.key, comment.body);
+  return trying(`comment on #${number}`, PERMISSIONS, async () => {
+    const find = async () =>
+      findMarked(github, comment.key, await octokit.paginate(issues.listComments, { ...issue, per_page: 100 }));
+    const create = async () => (await issues.createComment({ ...issue, body, ...ONCE })).data;
+
+    const posted = (await find()) ?? (comment.onlyUpdate ? null : await createOnce(create, find));
+    if (!posted) return null;
+    const id = Number(posted.id);
+    if (posted.body !== body) await issues.updateComment({ owner, repo, comment_id: id, body });
+    return { id, url: posted.html_url };
+  });
+}
+
+/** Reacts to a comment on an issue or pull request. GitHub counts a repeat once. */
+export async function addReaction(
+  { octokit, owner, repo }: GitHub,
+  commentId: number,
+  content: Reaction,
+): Promise<void> {
+  await trying('react to the comment', PERMISSIONS, () =>
+    octokit.rest.reactions.createForIssueComment({ owner, repo, comment_id: commentId, content, ...ONCE }),
+  );
+}

@@ -1,0 +1,23 @@
+import { retry } from '@octokit/plugin-retry';
+import { throttling } from '@octokit/plugin-throttling';
+import { Octokit } from '@octokit/rest';
+import type { GitHub } from './github.ts';
+import { type Patience, patience } from './patience.ts';
+
+export interface Connection extends Patience {
+  token: string;
+  apiUrl: string;
+  owner: string;
+  repo: string;
+}
+
+const Client = Octokit.plugin(throttling, retry);
+// Octokit prints every failed request, even a 404 that only means "no such file".
+const ignore = (): void => {};
+const SILENT = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+export function connect({ token, apiUrl, owner, repo, ...waits }: Connection): GitHub {
+  const baseUrl = apiUrl.replace(/\/+$/, '');
+  const octokit = new Client({ auth: token.trim(), baseUrl, userAgent: 'leash', log: SILENT, ...patience(waits) });
+  return { octokit, owner, repo };
+}

@@ -1,0 +1,79 @@
+import { LeashError, messageOf } from '../system/errors.ts';
+
+export class GitHubError extends LeashError {
+  constructor(
+    message: string,
+    /** The HTTP status, or null if GitHub did not answer. */
+    readonly status: number | null,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+interface Failure {
+  response?: { status?: number; headers?: Record<string, string | undefined> };
+  /** GraphQL reports its refusals in a reply whose status is 200. */
+  errors?: { type?: string }[];
+}
+
+const GRAPHQL_STATUS: Record<string, number> = { FORBIDDEN: 403, NOT_FOUND: 404, RATE_LIMITED: 429 };
+
+export function statusOf(error: unknown): number | null {
+  const { response, errors } = error as Failure;
+  return response?.status ?? (errors ? (GRAPHQL_STATUS[errors[0]?.type ?? ''] ?? 422) : null);
+}
+
+function isRateLimit(error: unknown): boolean {
+  return statusOf(error) === 429 || (statusOf(error) === 403 && /rate limit/i.test(messageOf(error)));
+}
+
+/** The token may not do this, however long it waits. */
+export function isForbidden(error: unknown): boolean {
+  return statusOf(error) === 403 && !isRateLimit(error);
+}
+
+/** The request may or may not have taken effect. */
+export function isUncertain(error: unknown): boolean {
+  return (statusOf(error) ?? 500) >= 500;
+}
+
+/** For `catch`, where a 404 is an answer. */
+export function nullIfMissing(error: unknown): null {
+  if (statusOf(error) === 404) return null;
+  throw error;
+}
+
+function nextStep(error: unknown, permission: string): string {
+  if (isRateLimit(error)) {
+    const { 'x-ratelimit-remaining': left, 'x-ratelimit-reset': reset } = (error as Failure).response?.headers ?? {};
+    const when = left === '0' && reset ? `after ${new Date(Number(reset) * 1000).toISOString()}` : 'in a few minutes';
+    return `The token has reached a rate limit; try again ${when}.`;
+  }
+  switch (statusOf(error)) {
+    case null:
+      return 'Check the network and GITHUB_API_URL, then try again.';
+    case 401:
+      return 'The token is wrong or has expired; give Leash a valid one.';
+    case 403:
+      return `Give the token the permission ${permission}.`;
+    case 404:
+      return `Check that it exists, and that the token can see the repository and has ${permission}.`;
+    default:
+      return isUncertain(error) ? 'The fault is on GitHub’s side; try again later.' : 'Correct that and try again.';
+  }
+}
+
+/** Runs API calls, and turns their failure into "Could not <action>", the cause and the next step. */
+export async function trying<T>(action: string, permission: string, calls: () => Promise<T>): Promise<T> {
+  try {
+    return await calls();
+  } catch (error) {
+    if (error instanceof LeashError) throw error;
+    const status = statusOf(error);
+    // A proxy's error page can be long, and Octokit appends a link to the API reference.
+    const [firstLine = ''] = messageOf(error).split(/\n| - https?:/);
+    const cause = `${status === null ? 'no answer from GitHub' : `GitHub answered ${status}`} (${firstLine.slice(0, 400)})`;
+    throw new GitHubError(`Could not ${action}: ${cause}. ${nextStep(error, permission)}`, status, { cause: error });
+  }
+}

@@ -1,0 +1,66 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { trying } from './errors.ts';
+import { type Account, accountOf, type GitHub } from './github.ts';
+import { findMarked, marked } from './marker.ts';
+import { createOnce, ONCE } from './once.ts';
+import { cutTitle } from './sizes.ts';
+
+export interface Issue {
+  number: number;
+  url: string;
+  state: 'open' | 'closed';
+  title: string;
+  body: string;
+  author: Account;
+  isPullRequest: boolean;
+}
+
+type Reply = RestEndpointMethodTypes['issues']['get']['response']['data'];
+
+const DASHBOARD_KEY = 'dashboard';
+const DASHBOARD_LABEL = 'leash-dashboard';
+
+function issueOf(issue: Reply): Issue {
+  return {
+    number: issue.number,
+    url: issue.html_url,
+    state: issue.state === 'open' ? 'open' : 'closed',
+    title: issue.title,
+    body: issue.body ?? '',
+    author: accountOf(issue.user),
+    isPullRequest: Boolean(issue.pull_request),
+  };
+}
+
+export function getIssue({ octokit, owner, repo }: GitHub, number: number): Promise<Issue> {
+  return trying(`read issue #${number}`, '`issues: read`', async () =>
+    issueOf((await octokit.rest.issues.get({ owner, repo, issue_number: number })).data),
+  );
+}
+
+/** Opens the repository's one dashboard issue, or brings its body up to date. If a person closed it, it stays as it is. */
+export function upsertDashboard(github: GitHub, dashboard: Pick<Issue, 'title' | 'body'>): Promise<Issue> {
+  const { octokit, owner, repo } = github;
+  const { issues } = octokit.rest;
+  const body = marked(DASHBOARD_KEY, dashboard.body);
+  const search = async (filter: { state: 'open' | 'all'; labels?: string }): Promise<Reply | null> => {
+    const listed = await octokit.paginate(issues.listForRepo, { owner, repo, ...filter, per_page: 100 });
+    return findMarked(
+      github,
+      DASHBOARD_KEY,
+      listed.filter((issue) => !issue.pull_request),
+    );
+  };
+  // The label finds it in one request among thousands of issues, but anyone who triages can take it off.
+  const find = async (): Promise<Reply | null> =>
+    (await search({ state: 'all', labels: DASHBOARD_LABEL })) ?? search({ state: 'open' });
+  const create = async (): Promise<Reply> =>
+    (await issues.create({ owner, repo, title: cutTitle(dashboard.title), body, labels: [DASHBOARD_LABEL], ...ONCE }))
+      .data;
+
+  return trying('update the dashboard issue', '`issues: write`', async () => {
+    const issue = issueOf((await find()) ?? (await createOnce(create, find)));
+    if (issue.state === 'closed' || issue.body === body) return issue;
+    return issueOf((await issues.update({ owner, repo, issue_number: issue.number, body })).data);
+  });
+}

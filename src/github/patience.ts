@@ -1,0 +1,37 @@
+import type { ThrottlingOptions } from '@octokit/plugin-throttling';
+
+export interface Patience {
+  /** For one request, reply included. */
+  timeoutMs?: number;
+  /** A rate limit that lasts longer than this is an error. */
+  maxWaitSeconds?: number;
+}
+
+interface ClientOptions {
+  request: { fetch: typeof fetch };
+  retry: { retries: number; retryAfterBaseValue: number; doNotRetry: number[] };
+  throttle: ThrottlingOptions;
+}
+
+const MAX_WAITS = 2;
+// Any other status is GitHub's considered answer. Rate limits are left to the throttling plugin, which knows the wait.
+const CLIENT_ERRORS = Array.from({ length: 100 }, (_, index) => 400 + index);
+// The plugin spaces writes up to 3 s apart, which suits bulk jobs. A run makes a handful, so they skip that queue.
+const NO_QUEUE = { key: () => ({ schedule: async () => {} }) } as unknown as ThrottlingOptions['write'];
+
+/** Options for an Octokit that has the retry and throttling plugins, under which every wait is bounded. */
+export function patience({ timeoutMs = 30_000, maxWaitSeconds = 90 }: Patience = {}): ClientOptions {
+  const shouldWait = (seconds: number, _request: unknown, _octokit: unknown, waits: number): boolean =>
+    seconds <= maxWaitSeconds && waits < MAX_WAITS;
+  const fetchInTime: typeof fetch = async (url, init) => {
+    const response = await fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) });
+    // Octokit takes a body that breaks off for an empty one, so it has to fail here.
+    await response.clone().arrayBuffer();
+    return response;
+  };
+  return {
+    request: { fetch: fetchInTime },
+    retry: { retries: 3, retryAfterBaseValue: 250, doNotRetry: CLIENT_ERRORS },
+    throttle: { onRateLimit: shouldWait, onSecondaryRateLimit: shouldWait, write: NO_QUEUE, notifications: NO_QUEUE },
+  };
+}

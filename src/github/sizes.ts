@@ -1,0 +1,30 @@
+const BODY_CHARACTERS = 65_536;
+const TITLE_CHARACTERS = 255;
+const CHECK_BYTES = 65_535;
+const NOTE = '\n\n(Cut to fit GitHub’s size limit.)';
+
+/** Plain text of at most `limit` characters. */
+export function cut(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function cutTitle(title: string): string {
+  return cut(title, TITLE_CHARACTERS);
+}
+
+/** The Markdown of a comment, issue or pull request. */
+export function cutBody(body: string): string {
+  return body.length <= BODY_CHARACTERS ? body : wholeLines(body.slice(0, BODY_CHARACTERS - NOTE.length));
+}
+
+/** The Markdown of a check, whose limit counts bytes. */
+export function cutSummary(summary: string): string {
+  const bytes = Buffer.from(summary);
+  if (bytes.length <= CHECK_BYTES) return summary;
+  return wholeLines(bytes.toString('utf8', 0, CHECK_BYTES - Buffer.byteLength(NOTE)));
+}
+
+// Half a line could end inside a code span, and bring a mention that it quoted to life.
+function wholeLines(start: string): string {
+  return start.slice(0, Math.max(0, start.lastIndexOf('\n'))) + NOTE;
+}
