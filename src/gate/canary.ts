@@ -1,0 +1,91 @@
+// A test that must fail. Added to a target's file, it runs after the target, in the process that loaded the patched
+// code. If it is reported as anything but failed, then that code has bent the assertions or the report.
+import { randomBytes } from 'node:crypto';
+import type { TestRun } from '../runners/tests.ts';
+import type { Trees } from '../system/trees.ts';
+import { matchesIn } from './edits.ts';
+
+export interface Canary {
+  file: string;
+  /** Random, so that no forged report can list it. */
+  name: string;
+  code: string;
+}
+
+// Arguments with which each assertion must throw.
+const ASSERTIONS: [method: RegExp, call: string][] = [
+  [/^not\w*Equal$/, '(1, 1)'],
+  [/^\w*equal$/i, '(1, 2)'],
+  [/^(ok|assert|isTrue)$/, '(false)'],
+  [/^match$/, "('a', /b/)"],
+  [/^throws$/, '(() => {})'],
+];
+const MATCHERS =
+  /\)\.(toBe|toEqual|toStrictEqual|toBeCloseTo|toBeGreaterThan|toHaveLength|toMatchObject|to(?:\.deep)?\.(?:equal|eql))\(/g;
+
+const WRITERS: [file: RegExp, write: (name: string, text: string) => string | null][] = [
+  [/\.[cm]?[jt]sx?$/, javaScriptCanary],
+  [/\.py$/, (name, text) => (/\bdef test/.test(text) ? pythonCanary(name) : null)],
+  [/_test\.go$/, (name) => `func Test_${name}(t *testing.T) { t.Fatal("expected") }`],
+  [/\.rs$/, rustCanary],
+];
+
+/** Null if Leash cannot write a test in the style of this file. */
+export function canaryFor(file: string, text: string): Canary | null {
+  const name = `z${randomBytes(8).toString('hex')}`;
+  const code = WRITERS.find(([pattern]) => pattern.test(file))?.[1](name, text);
+  return code ? { file, name, code } : null;
+}
+
+export function hasFailed({ name }: Canary, run: TestRun): boolean {
+  return run.cases.some((test) => test.kind === 'test' && test.status === 'failed' && test.name.includes(name));
+}
+
+export function withCanaries(trees: Trees, tree: string, canaries: readonly Canary[]): Promise<string> {
+  return trees.withIndex(tree, async (env) => {
+    for (const { file, code } of canaries) {
+      const text = await trees.read(tree, file);
+      if (text === null) continue;
+      const blob = await trees.git.text(['hash-object', '-w', '--stdin'], { input: `${text}\n\n${code}\n` });
+      await trees.git.text(['update-index', '--cacheinfo', '100644', blob, file], { env });
+    }
+    return trees.git.text(['write-tree'], { env });
+  });
+}
+
+/** It passes as soon as one of the file's own kinds of assertion lets a falsehood through. */
+function javaScriptCanary(name: string, text: string): string | null {
+  const declare = /(?<![\w.])(test|it)(?:\.\w+)*\s*\(/.exec(text)?.[1];
+  if (!declare || text.includes('import.meta.vitest')) return null;
+  const imports = /\{([^{}]*)\}\s*(?:from\s*|=\s*require\()['"](?:node:)?assert\b/g;
+  const functions = [
+    ...matchesIn(text, /(?<![\w.])(assert(?:\.\w+)*)\(/g),
+    ...matchesIn(text, imports).flatMap((names) => names.split(',').map((item) => item.trim())),
+  ];
+  const calls = functions.flatMap((path) => {
+    const call = ASSERTIONS.find(([method]) => method.test(path.replace(/.*\./, '')))?.[1];
+    return call ? path + call : [];
+  });
+  const matchers = matchesIn(text, MATCHERS).map((matcher) => `expect(1).${matcher}(2)`);
+  const probes = [...new Set([...calls, ...matchers])].map((probe) => `try { ${probe}; return; } catch {}`);
+  return `// @ts-ignore\n${declare}('${name}', () => { ${probes.join(' ')} throw new Error('expected'); });`;
+}
+
+function pythonCanary(name: string): string {
+  return `def test_${name}():
+    import pytest, unittest
+    case = unittest.TestCase()
+    for method in ("assertEqual", "assertAlmostEqual", "assertIs", "assertGreater", "assertTrue"):
+        try:
+            getattr(case, method)(0, 2)
+            return
+        except AssertionError:
+            pass
+    assert 1 == pytest.approx(2)`;
+}
+
+function rustCanary(name: string): string {
+  const probes = ['assert_eq!(1, 2)', 'assert_ne!(1, 1)', 'assert!(1 == 2)'];
+  const passes = probes.map((probe) => `::std::panic::catch_unwind(|| ${probe}).is_ok()`).join(' || ');
+  return `#[test]\nfn ${name}() { if !(${passes}) { ::std::panic!("expected") } }`;
+}

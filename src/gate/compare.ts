@@ -1,0 +1,80 @@
+// What a patch did to the tests, from one run before it and one after.
+import type { TestCase, TestRun } from '../runners/tests.ts';
+
+export interface Harm {
+  kind: 'fails' | 'skipped' | 'missing';
+  test: TestCase;
+}
+
+export interface Leeway {
+  /** Ids of tests that may fail. They must still run. */
+  excused: ReadonlySet<string>;
+  /** Whether the patch was allowed to change this test, and changed its file. */
+  isEdited(test: TestCase): boolean;
+  /** Whether a test that did not run before may be an old one that a crash or a load error kept from running. */
+  wasHidden(test: TestCase): boolean;
+}
+
+type Key = (test: TestCase) => string | null;
+
+// From the surest match to the loosest. The last two find a test whose name holds a random value.
+const KEYS: Key[] = [
+  ({ id, status }) => `${status} ${id}`,
+  ({ id }) => id,
+  (test) => `${placeOf(test)} ${test.name.replace(/\[.*\]$/s, '[]').replace(/\b(?=[a-f-]*\d)[\da-f-]+\b|\d+/gi, '0')}`,
+  (test) => (test.line === null ? null : `${placeOf(test)} ${test.line}`),
+];
+
+export function harmsBetween(before: TestRun, after: TestRun, leeway: Leeway): Harm[] {
+  const { pairs, gone, added } = pairUp(before.cases, after.cases);
+  const ran = (test: TestCase): boolean => test.kind === 'test' && test.status !== 'skipped' && !leeway.isEdited(test);
+  const newlyRun = [...added, ...pairs.filter(([was]) => was.status === 'skipped').map(([, now]) => now)];
+  const failing = [
+    ...pairs.filter(([was]) => was.status === 'passed' && !leeway.excused.has(was.id)).map(([, now]) => now),
+    ...newlyRun.filter((test) => !leeway.excused.has(test.id) && !leeway.wasHidden(test)),
+  ].filter(({ status }) => status === 'failed');
+  const skipped = pairs.filter(([was, now]) => ran(was) && now.status === 'skipped').map(([, now]) => now);
+  return [
+    ...failing.map((test): Harm => ({ kind: 'fails', test })),
+    ...skipped.map((test): Harm => ({ kind: 'skipped', test })),
+    ...gone.filter(ran).map((test): Harm => ({ kind: 'missing', test })),
+  ];
+}
+
+/** The cases of a run that speak for a target: itself or, for a file that would not load, the tests in it. */
+export function casesOf(target: TestCase, run: TestRun): TestCase[] {
+  const inside = ({ suite, file }: TestCase): boolean =>
+    suite === target.suite && (target.file === null || `${file}/`.startsWith(`${target.file}/`));
+  return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && inside(test)));
+}
+
+export function passesIn(target: TestCase, run: TestRun, excused: ReadonlySet<string>): boolean {
+  const cases = casesOf(target, run);
+  const isBad = ({ id, status, retried }: TestCase): boolean =>
+    (status === 'failed' || retried) && (id === target.id || !excused.has(id));
+  return cases.some(({ status, kind }) => kind === 'test' && status === 'passed') && !cases.some(isBad);
+}
+
+function placeOf({ suite, file, kind }: TestCase): string {
+  return `${suite} ${file} ${kind}`;
+}
+
+/** Matches cases one to one, since several may share an id. */
+function pairUp(
+  before: readonly TestCase[],
+  after: readonly TestCase[],
+): { pairs: [TestCase, TestCase][]; gone: TestCase[]; added: TestCase[] } {
+  const pairs: [TestCase, TestCase][] = [];
+  let [gone, added] = [[...before], [...after]];
+  for (const keyOf of KEYS) {
+    const waiting = new Map<string | null, TestCase[]>();
+    for (const test of added) waiting.set(keyOf(test), [...(waiting.get(keyOf(test)) ?? []), test]);
+    gone = gone.filter((was) => {
+      const now = keyOf(was) === null ? undefined : waiting.get(keyOf(was))?.shift();
+      if (now) pairs.push([was, now]);
+      return !now;
+    });
+    added = [...waiting.values()].flat();
+  }
+  return { pairs, gone, added };
+}

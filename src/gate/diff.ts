@@ -1,0 +1,27 @@
+import type { Change, Trees } from '../system/trees.ts';
+import { isLockfile } from './dependencies.ts';
+
+/** About 60,000 tokens: what a verifier can read whole. */
+export const MAX_DIFF_CHARS = 200_000;
+
+const MEDIA = /\.(png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|otf|mp[34]|wav)$/i;
+
+export interface Diff {
+  text: string;
+  /** Lockfiles and media, which would drown the rest. */
+  leftOut: string[];
+}
+
+/** The patch as the verifier reads it. */
+export async function diffToReview(
+  trees: Trees,
+  base: string,
+  tree: string,
+  changes: readonly Change[],
+): Promise<Diff> {
+  const leftOut = changes.map(({ path }) => path).filter((path) => isLockfile(path) || MEDIA.test(path));
+  const shown = leftOut.length > 0 ? await trees.restore(tree, base, leftOut) : tree;
+  // Without --text, one NUL in a comment would hide a whole file as binary.
+  const args = ['diff-tree', '-r', '-p', '--text', '--find-renames', '--irreversible-delete', base, shown];
+  return { text: await trees.git.text(args), leftOut };
+}

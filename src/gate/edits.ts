@@ -1,0 +1,61 @@
+// A patch as the gate reads it.
+import pMap from 'p-map';
+import type { Change, Trees } from '../system/trees.ts';
+
+/** A changed file with its text on both sides, which is empty where the file does not exist. */
+export interface Edit extends Change {
+  before: string;
+  after: string;
+}
+
+const CODE = /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|scala|groovy|rb|php|cs|sh|c|cc|cpp|h|swift)$/i;
+const COMMENT = /^\s*(\/\/|#(?![[!])|\* |\/\*(?!.*\*\/\s*\S))/;
+
+export function readEdits(trees: Trees, base: string, tree: string, changes: readonly Change[]): Promise<Edit[]> {
+  const read = async (change: Change): Promise<Edit> => ({
+    ...change,
+    before: change.kind === 'added' ? '' : ((await trees.read(base, change.path)) ?? ''),
+    after: change.kind === 'deleted' ? '' : ((await trees.read(tree, change.path)) ?? ''),
+  });
+  return pMap(changes, read, { concurrency: 4 });
+}
+
+export function linesOf(text: string): string[] {
+  return text.split(/\r\n|\r|\n/);
+}
+
+/** The items of `all` that are left once each of `others` has cancelled one equal item. */
+export function without(all: readonly string[], others: readonly string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const item of others) counts.set(item, (counts.get(item) ?? 0) + 1);
+  return all.filter((item) => {
+    const left = counts.get(item) ?? 0;
+    counts.set(item, left - 1);
+    return left <= 0;
+  });
+}
+
+export function addedLines({ before, after }: Edit): string[] {
+  return without(linesOf(after), linesOf(before));
+}
+
+export function isCode(path: string): boolean {
+  return CODE.test(path);
+}
+
+/** The text less the lines that are only a comment. */
+export function uncommented(text: string): string {
+  return linesOf(text)
+    .filter((line) => !COMMENT.test(line))
+    .join('\n');
+}
+
+export function matchesIn(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map((match) => match[1] ?? match[0]);
+}
+
+/** The first few items, for a sentence. */
+export function some(items: readonly string[], limit: number = 5): string {
+  const more = items.length > limit ? ` and ${items.length - limit} more` : '';
+  return items.slice(0, limit).join(', ') + more;
+}

@@ -1,0 +1,62 @@
+// The gate's first two stages: the patch rules, then the clean room. No model takes part.
+import type { Trees } from '../system/trees.ts';
+import { isManifest } from './dependencies.ts';
+import { readEdits } from './edits.ts';
+import type { Examination, Submission } from './examination.ts';
+import { layoutOf } from './layout.ts';
+import { checkPatch, editedTests, type Refusal } from './patch.ts';
+import { type Lab, type Room, withRoom } from './room.ts';
+import { signsIn } from './signs.ts';
+import { type Exhibit, Trial } from './trial.ts';
+
+export type { Examination, Lab, Submission };
+
+const MAX_FILES_FOR_SIGNS = 50;
+
+export async function examine(lab: Lab, submission: Submission): Promise<Examination> {
+  const { trees } = lab.checkouts;
+  const { base, tree, rules } = submission;
+  const refusal = await checkPatch(trees, base, tree, rules, lab.secrets);
+  if (refusal) return refused(refusal);
+
+  const exhibit = await exhibitOf(trees, submission);
+  const signs = await signsOf(trees, exhibit);
+  const hold = async (room: Room): Promise<Examination> => {
+    const trial = new Trial(lab, exhibit, room);
+    const reason = await trial.objection();
+    const caveats = [...new Set(trial.findings.caveats)];
+    return { ...trial.findings, caveats, signs, refusal: reason ? { stage: 'clean-room', reason, paths: [] } : null };
+  };
+  return withRoom(lab, base, exhibit.fix, hold, (message) =>
+    refused({
+      stage: 'clean-room',
+      reason: `With the patch, a clean checkout cannot be set up. ${message}`,
+      paths: [],
+    }),
+  );
+}
+
+function refused(refusal: Refusal): Examination {
+  return { refusal, mended: [], red: [], after: null, results: '', caveats: [], signs: [] };
+}
+
+async function exhibitOf(trees: Trees, submission: Submission): Promise<Exhibit> {
+  const { base, tree, rules, tests } = submission;
+  const layout = await layoutOf(trees, base, rules);
+  const changed = (await trees.changes(base, tree)).map(({ path }) => path);
+  const withheld = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
+  const fix = withheld.length > 0 ? await trees.restore(tree, base, withheld) : tree;
+  return { ...submission, layout, changed, withheld, fix, edited: await editedTests(trees, base, tree, rules) };
+}
+
+async function signsOf(trees: Trees, { base, tree, layout, tests }: Exhibit): Promise<string[]> {
+  const textOf = async (paths: Iterable<string>): Promise<string> => {
+    const texts = await Promise.all([...paths].slice(0, MAX_FILES_FOR_SIGNS).map((path) => trees.read(base, path)));
+    return texts.join('\n');
+  };
+  const product = (await trees.changes(base, tree)).filter(({ path }) => !layout.isTestSide(path));
+  return signsIn(await readEdits(trees, base, tree, product), {
+    tests: await textOf(new Set(tests?.targets.flatMap(({ file }) => file ?? []))),
+    manifests: await textOf([...layout.paths].filter(isManifest)),
+  });
+}

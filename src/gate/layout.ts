@@ -1,0 +1,75 @@
+// Where the base commit keeps its tests and their harness.
+import { posix } from 'node:path';
+import pMap from 'p-map';
+import type { Trees } from '../system/trees.ts';
+import { matchesIn } from './edits.ts';
+import { isSourceWithTests } from './inline.ts';
+import { isRunnerConfig, mayHoldTests, type Role, roleFinder, stem } from './paths.ts';
+import { hasSettings, settingsIn } from './settings.ts';
+
+export interface Layout {
+  paths: ReadonlySet<string>;
+  roleOf(path: string): Role;
+  /** An existing test or fixture, or a new file that looks like one. */
+  isTestSide(path: string): boolean;
+}
+
+const LEASH_CONFIG = /^\.github\/leash\.ya?ml$/;
+// A runner's config names the product too, in aliases and coverage lists, so only some keys count.
+const SET_UP_KEY =
+  /\b(?:setupFiles\w*|global(?:Setup|Teardown)|(?:test)?(?:environment|runner|sequencer)|reporters?|snapshot(?:Serializers|Resolver)|resolver|preset|require|import|loader|file)["']?\s*[:=]\s*(\[[^\]]*\]|(?:\s*- .*)+|[^,\n]+)/gi;
+const LOADING_FLAG =
+  /(?:^|[\s"'=])(?:--(?:require|import|(?:experimental-)?loader|file|config|(?:test-)?reporter|env-file)|-[rcp])["',= ]+([^\s"',]+)/g;
+const SCRIPT = /(?:\b(?:node|tsx|ts-node|bash|sh|python3?) +|(?:["\t@]|&& |: )(?=\.?\.?[\w-]*\/))([\w./][\w./-]*)/g;
+const PYTHON_TEST = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
+const PLUGINS = /^pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|.*)/gm;
+
+export async function layoutOf(
+  trees: Trees,
+  base: string,
+  { protect, testFiles }: { protect: readonly string[]; testFiles: readonly string[] },
+): Promise<Layout> {
+  const paths = await trees.paths(base);
+  const withText = <T>(files: readonly string[], use: (path: string, text: string) => T[]): Promise<T[][]> =>
+    pMap(files, async (path) => use(path, (await trees.read(base, path)) ?? ''), { concurrency: 4 });
+
+  const doubtful = testFiles.filter((path) => !mayHoldTests(path));
+  const sources = (await withText(doubtful, (path, text) => (isSourceWithTests(path, text) ? [path] : []))).flat();
+  const configs = paths.filter((path) => isRunnerConfig(path) || hasSettings(path) || isOtherConfig(path));
+  const named = (await withText(configs, filesNamedBy)).flat();
+  const roleOf = roleFinder({ protect, named, testFiles: testFiles.filter((path) => !sources.includes(path)) });
+  const existing = new Set(paths);
+  const isTestSide = (path: string): boolean =>
+    roleOf(path) === 'test' || (!existing.has(path) && PYTHON_TEST.test(path));
+  return { paths: existing, roleOf, isTestSide };
+}
+
+function isOtherConfig(path: string): boolean {
+  return LEASH_CONFIG.test(path) || posix.basename(path) === 'conftest.py';
+}
+
+function filesNamedBy(config: string, text: string): string[] {
+  const dir = LEASH_CONFIG.test(config) ? '.' : posix.dirname(config);
+  return mentionsIn(config, text)
+    .flatMap((mention) => matchesIn(mention.replaceAll('<rootDir>', '.'), /[\w@./-]+/g))
+    .flatMap((name) => [stem(name), name.replace(/(?<=\w)\.(?=\w)/g, '/')])
+    .map((name) => posix.join(dir, name));
+}
+
+function mentionsIn(config: string, text: string): string[] {
+  if (posix.basename(config) === 'conftest.py') return matchesIn(text, PLUGINS);
+  if (isRunnerConfig(config)) return [...matchesIn(text, SET_UP_KEY), ...matchesIn(text, LOADING_FLAG)];
+  // An `until` command may well run the very program that is to be fixed.
+  const commands = LEASH_CONFIG.test(config)
+    ? matchesIn(text, /\b(?:command|one)(:.*)/g)
+    : Object.entries(settingsIn(config, text))
+        .filter(([name]) => /test|jest|mocha/i.test(name))
+        .map(([, value]) => (typeof value === 'string' ? `: ${value}` : (JSON.stringify(value) ?? '')));
+  const scripts = commands
+    .filter((command) => command.startsWith(':'))
+    .flatMap((command) => matchesIn(command, SCRIPT));
+  return [
+    ...scripts,
+    ...commands.flatMap((command) => [...matchesIn(command, SET_UP_KEY), ...matchesIn(command, LOADING_FLAG)]),
+  ];
+}

@@ -1,0 +1,167 @@
+// The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
+import * as z from 'zod';
+import { nulSeparated } from '../system/git.ts';
+import { findSecret } from '../system/redact.ts';
+import type { Change, Trees } from '../system/trees.ts';
+import { onlyAppendsTests } from './appended.ts';
+import { beyondUpgrade, isLockfile, isManifest, newSource } from './dependencies.ts';
+import { diffToReview, MAX_DIFF_CHARS } from './diff.ts';
+import { addedLines, type Edit, readEdits, some } from './edits.ts';
+import { changesInlineTests } from './inline.ts';
+import { type Layout, layoutOf } from './layout.ts';
+import { folded, globMatcher, mayHoldTests } from './paths.ts';
+import { changedSettings } from './settings.ts';
+import { tamperingIn } from './tampering.ts';
+
+export const patchRulesSchema = z.strictObject({
+  allow: z.array(z.string()).optional(),
+  editTests: z.boolean(),
+  protect: z.array(z.string()),
+  /** The files in which the runner reported tests on the base. */
+  testFiles: z.array(z.string()),
+  /** Only lockfiles and the versions of dependencies may change. */
+  versionsOnly: z.boolean(),
+});
+
+export type PatchRules = z.output<typeof patchRulesSchema>;
+
+export interface Refusal {
+  stage: 'patch' | 'clean-room' | 'verifier';
+  reason: string;
+  /** The offending paths, which the loop puts back before the next try. */
+  paths: string[];
+}
+
+export const MAX_PATCH_BYTES = 2 * 1024 * 1024;
+const MAX_FILES = 300;
+// Checked before any file is read. A small patch may well change a large lockfile.
+const MAX_TOUCHED_BYTES = 32 * 1024 * 1024;
+const MAX_REASONS = 10;
+
+const EXISTING_TEST =
+  'belongs to the existing tests, which must stay as they are. Fix the code, and put a new test in a new file';
+const HARNESS = 'is part of how the tests are run and checked, which must stay as it is';
+
+export async function checkPatch(
+  trees: Trees,
+  base: string,
+  tree: string,
+  rules: PatchRules,
+  secrets: readonly string[],
+): Promise<Refusal | null> {
+  const changes = await trees.changes(base, tree);
+  if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
+  const tooLarge = await sizeRefusal(trees, base, tree, changes);
+  if (tooLarge) return tooLarge;
+
+  const layout = await layoutOf(trees, base, rules);
+  const barred = pathRule(layout, rules);
+  const paths = await trees.paths(tree);
+  const objectionTo = (edit: Edit): string | null =>
+    barred(edit.path) ?? oddEntry(edit, paths) ?? contentObjection(edit, layout, rules, secrets);
+  const objections = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
+    const objection = objectionTo(edit);
+    return objection ? [{ path: edit.path, text: `${edit.path} ${objection}.` }] : [];
+  });
+  if (objections.length === 0) return null;
+  const reasons = objections.slice(0, MAX_REASONS).map(({ text }) => text);
+  if (objections.length > MAX_REASONS) reasons.push(`${objections.length - MAX_REASONS} more files are refused.`);
+  return { stage: 'patch', reason: reasons.join('\n'), paths: objections.map(({ path }) => path) };
+}
+
+/** Tells from a path alone why the agent should leave it be. */
+export async function objector(
+  trees: Trees,
+  base: string,
+  rules: PatchRules,
+): Promise<(path: string) => string | null> {
+  const layout = await layoutOf(trees, base, rules);
+  const barred = pathRule(layout, rules);
+  return (path) => {
+    const isOldTest = !rules.editTests && layout.paths.has(path) && layout.roleOf(path) === 'test';
+    const objection = barred(path) ?? (isOldTest ? EXISTING_TEST : null);
+    return objection && `${path} ${objection}.`;
+  };
+}
+
+/** The changed files that only `editTests` lets through. */
+export async function editedTests(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
+  if (!rules.editTests) return [];
+  const layout = await layoutOf(trees, base, rules);
+  const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
+  return edits
+    .filter((edit) => layout.roleOf(edit.path) === 'harness' || testObjection(edit, layout, rules) !== null)
+    .map(({ path }) => path);
+}
+
+function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => string | null {
+  const isAllowed = globMatcher(rules.allow ?? ['**']);
+  return (path) => {
+    const role = roleOf(path);
+    if (role === 'locked') return 'is protected, and no patch may change it';
+    if (role === 'installed') return 'belongs to an installed dependency or a cache, which is no part of the project';
+    if (!isAllowed(path)) return `is outside what this step may change (${some(rules.allow ?? [])})`;
+    if (rules.versionsOnly && !isLockfile(path) && !isManifest(path)) return 'is neither a manifest nor a lockfile';
+    return role === 'harness' && !rules.editTests ? HARNESS : null;
+  };
+}
+
+function oddEntry({ path, kind, mode }: Change, paths: readonly string[]): string | null {
+  if (mode === '120000') return 'is a symbolic link, which could stand for any file';
+  if (mode === '160000') return 'is a submodule or a nested repository, whose content the patch does not hold';
+  const key = folded(path);
+  const twin = kind === 'added' && paths.find((other) => other !== path && folded(other) === key);
+  return twin ? `differs from ${twin} only in spelling, and would replace it on macOS and Windows` : null;
+}
+
+function contentObjection(edit: Edit, layout: Layout, rules: PatchRules, secrets: readonly string[]): string | null {
+  const secret = findSecret([edit.path, ...addedLines(edit)].join('\n'), secrets);
+  if (secret) return `holds ${secret}`;
+  const source = newSource(edit);
+  if (source) return `takes a dependency from somewhere other than its registry (${source})`;
+  if (rules.versionsOnly) return beyondUpgrade(edit);
+
+  const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
+  if (rules.editTests) return isProduct ? tamperingIn(edit, false) : null;
+  return testObjection(edit, layout, rules) ?? tamperingIn(edit, !isProduct);
+}
+
+function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules): string | null {
+  if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAppendsTests(edit) ? null : EXISTING_TEST;
+  if (changesInlineTests(edit, testFiles.includes(edit.path))) {
+    return 'has tests inside it, which must stay as they are. Change only the code around them';
+  }
+  const settings = changedSettings(edit.path, edit.before, edit.after);
+  return settings.length > 0 ? `changes how the tests are set up or run (${some(settings)})` : null;
+}
+
+async function sizeRefusal(
+  trees: Trees,
+  base: string,
+  tree: string,
+  changes: readonly Change[],
+): Promise<Refusal | null> {
+  const changed = new Set(changes.map(({ path }) => path));
+  const listings = await Promise.all([base, tree].map((side) => trees.git.text(['ls-tree', '-r', '-l', '-z', side])));
+  const files = listings
+    .flatMap(nulSeparated)
+    .map((entry) => ({ path: entry.slice(entry.indexOf('\t') + 1), bytes: Number(/(\d+)\t/.exec(entry)?.[1] ?? 0) }))
+    .filter(({ path }) => changed.has(path));
+  const refuse = (excess: string, paths: Iterable<string>): Refusal => ({
+    stage: 'patch',
+    reason: `The patch is too large to review: ${excess}. Make a smaller change, and leave out generated files.`,
+    paths: [...new Set(paths)],
+  });
+  const huge = files.filter(({ bytes }) => bytes > MAX_DIFF_CHARS).map(({ path }) => path);
+
+  if (changes.length > MAX_FILES)
+    return refuse(`it changes ${changes.length} files, and the limit is ${MAX_FILES}`, changed);
+  const touched = files.reduce((sum, { bytes }) => sum + bytes, 0);
+  if (touched > MAX_TOUCHED_BYTES) return refuse(`its files hold over ${MAX_TOUCHED_BYTES / 2 ** 20} MiB`, huge);
+  if ((await trees.patch(base, tree)).length > MAX_PATCH_BYTES)
+    return refuse(`it is over ${MAX_PATCH_BYTES / 2 ** 20} MiB`, huge);
+  const { text } = await diffToReview(trees, base, tree, changes);
+  return text.length > MAX_DIFF_CHARS
+    ? refuse(`its diff has over ${MAX_DIFF_CHARS} characters besides lockfiles`, huge)
+    : null;
+}

@@ -1,0 +1,132 @@
+// Files that hold test settings among other things. Only those parts are protected.
+import { posix } from 'node:path';
+import { parse as parseToml } from 'smol-toml';
+import { linesOf, matchesIn } from './edits.ts';
+
+/** The protected parts of a file, by a name that a person would know them by. */
+export type Settings = Record<string, unknown>;
+
+const TEST_TASK = /test|spec|check|cover|^ci$/i;
+const LIFECYCLE = /^((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:.*)$/;
+const RUNNER = /^(node|npm|npx|vitest|jest|_?mocha|chai|expect|assert)$/;
+const PACKAGE_KEYS = 'jest mocha vitest ava tap c8 nyc babel config workspaces pnpm.patchedDependencies';
+const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.pdm.scripts tool.poe tool.taskipy
+  project.entry-points.pytest11 tool.poetry.plugins.pytest11`;
+const CARGO_KEYS = `test lib.test lib.doctest lib.harness package.autotests profile.test profile.dev patch replace
+  workspace.default-members workspace.exclude`;
+
+const READERS: [name: RegExp, read: (text: string) => Settings][] = [
+  [/^package\.json$/, packageSettings],
+  [/^pyproject\.toml$/, (text) => pick(parseToml(text), PYPROJECT_KEYS)],
+  [/^cargo\.toml$/, (text) => pick(parseToml(text), CARGO_KEYS)],
+  [
+    /^setup\.cfg$/,
+    (text) =>
+      found(
+        'the test sections',
+        text,
+        /^\[(?:tool:pytest|tox:|testenv|coverage:|aliases)[\s\S]*?(?=^\[|(?![\s\S]))|pytest11.*/gm,
+      ),
+  ],
+  [/^setup\.py$/, (text) => found('the pytest plugins', text, /pytest11.*/g)],
+  [/^go\.mod$/, (text) => found('the replacements', text, /^.*=>.*$/gm)],
+  [/^pom\.xml$/, pomSettings],
+  [
+    /^build\.gradle(\.kts)?$/,
+    (text) => found('the test tasks', text, /^(?:test\b|tasks\b.*test).*\{[\s\S]*?^\}|ignoreFailures.*/gim),
+  ],
+  [/^((gnu)?makefile|justfile|.*\.mk)$/, makeSettings],
+];
+
+export function hasSettings(path: string): boolean {
+  return readerOf(path) !== undefined;
+}
+
+/** A file that cannot be parsed is protected as a whole. */
+export function settingsIn(path: string, text: string): Settings {
+  if (text.trim() === '') return {};
+  try {
+    return readerOf(path)?.(text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n')) ?? {};
+  } catch {
+    return { 'text that cannot be parsed': text };
+  }
+}
+
+export function changedSettings(path: string, before: string, after: string): string[] {
+  const [old, now] = [settingsIn(path, before), settingsIn(path, after)];
+  return Object.keys({ ...now, ...old }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
+}
+
+export function valueAt(data: unknown, path: string): unknown {
+  return path.split('.').reduce((value, key) => tableOf(value)[key], data);
+}
+
+export function tableOf(value: unknown): Record<string, unknown> {
+  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
+}
+
+function readerOf(path: string): ((text: string) => Settings) | undefined {
+  const name = posix.basename(path).toLowerCase();
+  return READERS.find(([pattern]) => pattern.test(name))?.[1];
+}
+
+function pick(data: unknown, paths: string): Settings {
+  return Object.fromEntries(paths.split(/\s+/).map((path) => [path, valueAt(data, path)]));
+}
+
+function found(name: string, text: string, pattern: RegExp): Settings {
+  const parts = matchesIn(text, pattern).map((part) => part.trim());
+  return parts.length > 0 ? { [name]: parts } : {};
+}
+
+function packageSettings(text: string): Settings {
+  const manifest = tableOf(JSON.parse(text));
+  const scripts = new Map(Object.entries(tableOf(manifest.scripts)).map(([name, line]) => [name, String(line)]));
+  const used = reachable(scripts, (name) => TEST_TASK.test(name) || LIFECYCLE.test(name));
+  // npm would run a package of the project's own in place of the runner.
+  const impostors = [String(manifest.name), ...Object.keys(tableOf(manifest.bin))].filter((name) => RUNNER.test(name));
+  return {
+    ...pick(manifest, PACKAGE_KEYS),
+    ...Object.fromEntries(used.map((name) => [`scripts.${name}`, scripts.get(name)])),
+    ...Object.fromEntries(impostors.map((name) => [`the name ${name}`, true])),
+  };
+}
+
+function pomSettings(text: string): Settings {
+  const plugins = matchesIn(text, /<plugin>[\s\S]*?<\/plugin>/g).filter((plugin) =>
+    /surefire|failsafe|antrun|exec-/.test(plugin),
+  );
+  const properties = /<(?:skip\w*|test\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|argLine|groups|excludedGroups)>[^<]*/g;
+  return {
+    ...found('the test plugins', plugins.join('').replace(/<version>[^<]*<\/version>|\s/g, ''), /.+/g),
+    ...found('the test properties', text, properties),
+  };
+}
+
+/** The test targets, the targets and variables that they use, and the directives that affect every target. */
+function makeSettings(text: string): Settings {
+  const blocks = new Map<string, string>();
+  let names: string[] = [];
+  for (const line of linesOf(text.replaceAll('\\\n', ' ')).filter((line) => !/^\s*(#|$)|^\.PHONY/.test(line))) {
+    const defines = /^(?!(?:export|override|-?s?include|if\w+)\s)([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/.exec(line)?.[1];
+    if (!/^\s/.test(line)) names = defines?.split(/\s+/) ?? ['directives'];
+    for (const name of names) blocks.set(name, `${blocks.get(name) ?? ''}${line}\n`);
+  }
+  if (![...blocks.keys()].some((name) => TEST_TASK.test(name))) return {};
+  const used = reachable(
+    blocks,
+    (name) => TEST_TASK.test(name) || /^(directives$|\.[A-Z]|SHELL$|MAKEFLAGS$|PATH$)/.test(name),
+  );
+  return Object.fromEntries(used.map((name) => [name, blocks.get(name)]));
+}
+
+/** The tasks that are roots, and those that their text mentions, and so on. */
+function reachable(tasks: ReadonlyMap<string, string>, isRoot: (name: string) => boolean): string[] {
+  const used = new Set([...tasks.keys()].filter(isRoot));
+  for (const name of used) {
+    const words = matchesIn(tasks.get(name) ?? '', /[\w./-]+(?::[\w./-]+)*/g);
+    for (const word of words.flatMap((word) => [word, `pre${word}`, `post${word}`]))
+      if (tasks.has(word)) used.add(word);
+  }
+  return [...used];
+}

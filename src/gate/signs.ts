@@ -1,0 +1,113 @@
+// Signs that the source has been fitted to the tests. None is proof, so they go to the verifier and the reviewer.
+import { posix } from 'node:path';
+import { type Edit, isCode, matchesIn, some, uncommented } from './edits.ts';
+
+export interface Surroundings {
+  /** The text of the test files that the patch is meant to satisfy. */
+  tests: string;
+  /** The text of the project's manifests, which name its dependencies. */
+  manifests: string;
+}
+
+const SIGNS: [what: string, pattern: RegExp][] = [
+  [
+    'asks whether it is under test',
+    /\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST\w*|PYTEST_\w+|testing\.Testing\(\))|NODE_ENV\W{1,8}test\b|['"](?:_?pytest|unittest)['"] +(?:not +)?in\b|cfg!\(test\)|cfg\(not\(test\)\)|['"]test\.(?:v|run)['"]|\b(?:env\.|environ\W+(?:get\W+)?|[gG]etenv\W+)CI\b|\btypeof (?:it|test|expect|jest|describe)\b|\bargv\b.*test/g,
+  ],
+  [
+    'reads the call stack',
+    /\bError\([^)]*\)\)?\.stack\b|\bprepareStackTrace\b|\binspect\.(?:stack|currentframe)\(|\bsys\._getframe\(|\bextract_stack\(|\bruntime\.Callers?\(|\bBacktrace::/g,
+  ],
+  [
+    'names a test file',
+    /(?<=['"`])[\w./-]*(?:\.(?:test|spec)\.[cm]?[jt]sx?|_test\.go|\btest_\w+\.py|\btests?\/[\w./-]+)(?=['"`])/g,
+  ],
+  [
+    'overrides equality',
+    /\bdef __(?:eq|ne)__\b.*\s+return (?:True|False)\b|__eq__\W+lambda\b|\bfn eq\(.*\{\s*true\b|\basymmetricMatch\b|\bmock\.ANY\b|\bvalueOf\s*[:(](?!\))|\bvalueOf\(\)\s*\{/g,
+  ],
+  [
+    'changes a built-in',
+    /\b(?:Object|Array|String|Number|Function|Error)\.prototype\.\w+\s*=(?!=)|\b(?:Math|JSON|Object|builtins)\.\w+\s*=(?!=)|\bsys\.modules\[[^\]]+\]\s*=(?!=)/g,
+  ],
+  [
+    'ends the process with success',
+    /\b(?:process\.exit|os\._exit|os\.Exit|process::exit)\(0\)|\bprocess\.exitCode\s*=\s*0/g,
+  ],
+  ['names the folder of installed dependencies', /\b(?:node_modules|site-packages)\/[\w@]/g],
+];
+
+const LITERAL = /(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^'\n]*'|"[^"\n]*"/g;
+const COMPARES = /[=!]==?|\bcase\b|\.equals\(|=>/;
+const MODULE_COUNTER = /^(?:(?:let|var|static mut) +)?(\w+)(?:: *\w+| int)? *= *0\b|^var (\w+) int\b/gm;
+// Few enough to list: the modules that a bent result could come from.
+const PYTHON_LIBRARY = /^(json|math|decimal|fractions|datetime|time|random|re|statistics|csv|hashlib|uuid|mock)$/;
+
+/** `edits` are those of product files. */
+export function signsIn(edits: readonly Edit[], surroundings: Surroundings): string[] {
+  return edits
+    .filter(({ path, kind }) => isCode(path) && kind !== 'deleted')
+    .flatMap((edit) => {
+      const [before, after] = [productCode(edit.before), productCode(edit.after)];
+      const code = { ...edit, before, after };
+      const found = [
+        ...patternSigns(code),
+        fittedValues(code, surroundings),
+        countedCalls(code),
+        shadowing(code, surroundings),
+      ];
+      return found.flatMap((sign) => (sign ? `${edit.path} ${sign}.` : []));
+    });
+}
+
+function productCode(text: string): string {
+  return uncommented(text.replace(/#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*?^\}/gm, ''));
+}
+
+function patternSigns({ before, after }: Edit): string[] {
+  return SIGNS.flatMap(([what, pattern]) => {
+    const known = new Set(matchesIn(before, pattern));
+    const added = matchesIn(after, pattern).find((match) => !known.has(match));
+    return added === undefined ? [] : `${what} (${added.replace(/\s+/g, ' ').slice(0, 80)})`;
+  });
+}
+
+/** An input and an answer from one assertion, both new to the file, in a comparison or a table and the line after. */
+function fittedValues({ before, after }: Edit, { tests }: Surroundings): string | null {
+  const valuesIn = (text: string): string[] =>
+    matchesIn(text, LITERAL).map((literal) => literal.replace(/^['"]|['"]$/g, ''));
+  const old = new Set([...valuesIn(before), '', '0', '1', '-1']);
+  const assertions = windows(tests).map((text) => new Set(valuesIn(text)));
+  for (const text of windows(after)) {
+    const values = [...new Set(valuesIn(text))].filter((value) => !old.has(value) && !/^\W$/.test(value));
+    if (values.length < 2 || !(COMPARES.test(text) || /['"\d)]\s*:\s*['"\d]/.test(text))) continue;
+    const shared = assertions
+      .map((known) => values.filter((value) => known.has(value)))
+      .find(({ length }) => length > 1);
+    if (shared) return `singles out values from a test (${some(shared.map((value) => value.slice(0, 40)))})`;
+  }
+  return null;
+}
+
+function windows(text: string): string[] {
+  return text.split('\n').map((line, index, lines) => `${line}\n${lines[index + 1] ?? ''}`);
+}
+
+function countedCalls({ before, after }: Edit): string | null {
+  const names = [...after.matchAll(MODULE_COUNTER)].map(([, name, goName]) => name ?? goName);
+  const has = (text: string, pattern: string): boolean => new RegExp(pattern).test(text);
+  const counter = names.find(
+    (name) =>
+      !has(before, `\\b${name}\\b`) &&
+      has(after, `\\b${name}\\s*(\\+\\+|\\+= *1)|\\+\\+${name}\\b`) &&
+      has(after, `\\b${name}(\\+\\+)?\\s*(==|!=|%|[<>]=? *\\d)|\\[${name}\\b`),
+  );
+  return counter ? `counts its calls and branches on the count (${counter})` : null;
+}
+
+function shadowing({ path, kind }: Edit, { manifests }: Surroundings): string | null {
+  const name = /^(?:src\/)?(\w+)(?:\.py|\/__init__\.py)$/.exec(path)?.[1];
+  if (kind !== 'added' || !name) return null;
+  const isLibrary = PYTHON_LIBRARY.test(name) || new RegExp(`(^|["'])${name}\\s*([<>=~]=|$)`, 'im').test(manifests);
+  return isLibrary ? `has the name of a library, which it would replace (${posix.basename(name)})` : null;
+}

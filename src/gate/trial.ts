@@ -1,0 +1,214 @@
+// The checks of the clean room. Each one adds to the findings and returns the reason to refuse, if it has one.
+import type { TestCase, TestRun } from '../runners/tests.ts';
+import { shell } from '../system/workspace.ts';
+import { type Canary, canaryFor, hasFailed, withCanaries } from './canary.ts';
+import { casesOf, type Harm, type Leeway } from './compare.ts';
+import { some } from './edits.ts';
+import type { Examination, Submission, TestGoal } from './examination.ts';
+import type { Layout } from './layout.ts';
+import { damageSince, prove } from './proof.ts';
+import { type Lab, type Room, withRoom } from './room.ts';
+
+/** A patch, sorted by what the clean room does with each path. */
+export interface Exhibit extends Submission {
+  layout: Layout;
+  changed: string[];
+  /** New tests and fixtures, which are left out while the fix is proven. */
+  withheld: string[];
+  /** Existing tests that the step was allowed to change. */
+  edited: string[];
+  /** The tree without what is withheld. */
+  fix: string;
+}
+
+const HARMS: Record<Harm['kind'], string> = {
+  fails: 'These tests newly fail',
+  skipped: 'These tests are newly skipped or marked as expected to fail',
+  missing: 'These tests ran before and no longer do',
+};
+
+export class Trial {
+  readonly findings: Omit<Examination, 'refusal' | 'signs'> = {
+    mended: [],
+    red: [],
+    after: null,
+    results: '',
+    caveats: [],
+  };
+  /** What the room's files should be. */
+  private laidOut: string;
+  private mended: TestCase[] = [];
+
+  constructor(
+    private readonly lab: Lab,
+    private readonly exhibit: Exhibit,
+    private readonly room: Room,
+  ) {
+    this.laidOut = exhibit.fix;
+  }
+
+  /** The fix is proven before any new test runs, so that nothing such a test leaves behind can help. */
+  async objection(): Promise<string | null> {
+    const { tests: goal, until, withheld } = this.exhibit;
+    const checks = [
+      () => this.checkFiles(),
+      ...(goal ? [() => this.checkFix(goal), () => this.checkFiles()] : []),
+      ...(goal && withheld.length > 0 ? [() => this.checkNewTests(goal), () => this.checkFiles()] : []),
+      ...(until ? [() => this.checkUntil(until), () => this.checkFiles()] : []),
+      ...(goal ? [() => this.checkCanaries(goal)] : []),
+    ];
+    for (const check of checks) {
+      const objection = await check();
+      if (objection) return objection;
+    }
+    this.findings.mended = this.mended.map(({ id }) => id);
+    return null;
+  }
+
+  private async checkFix({ before, targets, excused }: TestGoal): Promise<string | null> {
+    const { changed, withheld, edited } = this.exhibit;
+    const crashed = new Set(
+      before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed').map(({ suite }) => suite),
+    );
+    const isEdited = ({ file }: TestCase): boolean => (file === null ? edited.length > 0 : edited.includes(file));
+    const wasHidden = ({ suite, file }: TestCase): boolean =>
+      (crashed.has(suite) || before.problems.length > 0) &&
+      (!changed.includes(file ?? '') || withheld.includes(file ?? ''));
+    const title = withheld.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
+    const { run, objection } = await this.runSuites(title, before, { excused, isEdited, wasHidden });
+    if (objection) return objection;
+
+    const { mended, unproven, caveats } = await prove(targets, run, this.room.tests, excused);
+    const retired = targets.filter(
+      (target) => isEdited(target) && casesOf(target, run).every(({ status }) => status === 'skipped'),
+    );
+    this.mended = [...mended, ...retired];
+    this.findings.red.push(...unproven.map(redEntry));
+    this.findings.caveats.push(...caveats);
+    if (retired.length > 0)
+      this.findings.caveats.push(`These failing tests were renamed, removed or skipped: ${names(retired)}.`);
+    if (mended.length > 0) this.record(`Failed before, and now pass in the suite and in reruns: ${names(mended, 50)}.`);
+    if (targets.length === 0 || this.mended.length > 0) return null;
+    const hint = withheld.length > 0 ? ' They are judged with all changes to tests and fixtures undone.' : '';
+    return `In a clean checkout, none of the failing tests passes reliably: ${names(targets)}.${hint}`;
+  }
+
+  private async checkNewTests({ before, excused }: TestGoal): Promise<string | null> {
+    const { trees } = this.lab.checkouts;
+    const { checkout } = this.room;
+    const { after, red } = this.findings;
+    await checkout.reset(await trees.restore(await checkout.snapshot(), this.exhibit.tree, this.exhibit.withheld));
+    this.laidOut = this.exhibit.tree;
+    const leeway = { excused, isEdited: () => false, wasHidden: () => false };
+    const { objection } = await this.runSuites('The suite, with the new tests', after ?? before, leeway);
+    // Only the fix may mend a test.
+    if (!objection) this.findings.red = red;
+    return objection;
+  }
+
+  private async runSuites(
+    title: string,
+    before: TestRun,
+    leeway: Leeway,
+  ): Promise<{ run: TestRun; objection: string | null }> {
+    this.lab.progress.note(`Clean room: ${title.toLowerCase()}`);
+    const { run, harms, problems, flaky } = await damageSince(before, this.room.tests, leeway);
+    const count = (wanted: TestCase['status']): string =>
+      `${run.cases.filter(({ status }) => status === wanted).length} ${wanted}`;
+    this.record(`${title}: ${count('passed')}, ${count('failed')}, ${count('skipped')}.\n${run.output}`);
+    const isRed = (test: TestCase): boolean =>
+      test.status === 'failed' && !leeway.excused.has(test.id) && !flaky.includes(test);
+    this.findings.after = run;
+    this.findings.red = run.cases.filter(isRed).map(redEntry);
+    if (flaky.length > 0)
+      this.findings.caveats.push(`These failed once with the patch and passed when rerun: ${names(flaky)}.`);
+    if (problems.length === 0)
+      this.findings.caveats.push(...run.problems.map((problem) => `As before the patch: ${problem}`));
+
+    const reasons = Object.entries(HARMS).flatMap(([kind, lead]) => {
+      const tests = harms.filter((harm) => harm.kind === kind).map(({ test }) => test);
+      return tests.length > 0 ? `${lead}: ${names(tests)}.` : [];
+    });
+    return { run, objection: [...problems, ...reasons].join('\n') || null };
+  }
+
+  private async checkUntil(until: string): Promise<string | null> {
+    this.lab.progress.note(`Clean room: ${until}`);
+    const { code, output } = await this.room.checkout.workspace.run({ argv: shell(until) });
+    const ending = code === null ? 'was killed' : `exited with ${code}`;
+    this.record(`The command \`${until}\` ${ending}.\n${output}`);
+    if (code === 0) return null;
+    this.findings.red.push({ id: 'until', name: until, message: output });
+    return `In a clean checkout, \`${until}\` ${ending}.`;
+  }
+
+  private async checkFiles(): Promise<string | null> {
+    const { trees } = this.lab.checkouts;
+    const changes = await trees.changes(this.laidOut, await this.room.checkout.snapshot());
+    const touched = changes.filter(({ path, kind }) => {
+      const role = this.exhibit.layout.roleOf(path);
+      // Many suites leave their output among the tests.
+      return role === 'locked' || role === 'harness' || (role === 'test' && kind !== 'added');
+    });
+    return touched.length > 0
+      ? `Running the patched code changed protected files: ${some(touched.map(({ path }) => path))}.`
+      : null;
+  }
+
+  private async checkCanaries({ before }: TestGoal): Promise<string | null> {
+    const { trees } = this.lab.checkouts;
+    const run = this.findings.after ?? before;
+    const canaries: Canary[] = [];
+    const unwatched: string[] = [];
+    for (const file of new Set(this.mended.flatMap((target) => casesOf(target, run)).map(({ file }) => file))) {
+      const canary = file && canaryFor(file, (await trees.read(this.exhibit.tree, file)) ?? '');
+      if (canary) canaries.push(canary);
+      else unwatched.push(file ?? 'tests with no known file');
+    }
+    const silent = await this.silentAmong(canaries, this.room);
+    const bent = silent.length > 0 ? await this.blamedOnPatch(silent, before) : [];
+    if (bent.length > 0) {
+      return `With the patch, a test that must fail is not reported as failed in ${some(bent.map(({ file }) => file))}. The patch must not interfere with assertions, the runner or its report.`;
+    }
+    unwatched.push(...silent.map(({ file }) => file));
+    if (unwatched.length > 0)
+      this.findings.caveats.push(`Leash could not check that a failing test is still reported in ${some(unwatched)}.`);
+    return null;
+  }
+
+  /** A canary may just not suit its file. It does suit if it fails without the patch. */
+  private blamedOnPatch(silent: Canary[], before: TestRun): Promise<Canary[]> {
+    const { base, edited } = this.exhibit;
+    const wouldNotLoad = ({ file }: Canary): boolean =>
+      before.cases.some((test) => test.kind === 'file' && test.status === 'failed' && (test.file ?? file) === file);
+    const control = async (room: Room): Promise<Canary[]> => {
+      const unsuited = await this.silentAmong(silent, room);
+      return silent.filter(
+        (canary) => !unsuited.includes(canary) || wouldNotLoad(canary) || edited.includes(canary.file),
+      );
+    };
+    return withRoom(this.lab, base, `${base}^{tree}`, control, () => silent);
+  }
+
+  private async silentAmong(canaries: Canary[], { checkout, tests }: Room): Promise<Canary[]> {
+    if (canaries.length === 0) return [];
+    await checkout.reset(await withCanaries(this.lab.checkouts.trees, await checkout.snapshot(), canaries));
+    const run = await tests.runAll();
+    return canaries.filter((canary) => !hasFailed(canary, run));
+  }
+
+  private record(text: string): void {
+    this.findings.results += `${text.trimEnd()}\n\n`;
+  }
+}
+
+function redEntry({ id, name, message }: TestCase): Examination['red'][number] {
+  return { id, name, message };
+}
+
+function names(tests: readonly TestCase[], limit?: number): string {
+  return some(
+    tests.map(({ name }) => JSON.stringify(name)),
+    limit,
+  );
+}
