@@ -38,8 +38,8 @@ export function ticksOf({ name, on: { every, cron = [], timezone } }: Loop, seed
   const hour = (below: number): number => digest.readUInt32BE(4) % below;
   if (step < HOUR) return [{ cron: `${minute(step / MINUTE)}-59/${step / MINUTE} * * * *` }];
   if (step === HOUR) return [{ cron: `${minute(60)} * * * *` }];
-  if (step < DAY) return [{ cron: `${minute(60)} ${hour(step / HOUR)}-23/${step / HOUR} * * *`, ...zone }];
-  // Before the working day, and after the hours in which clocks change.
+  if (step < DAY) return [{ cron: `${minute(60)} ${hour(step / HOUR)}-23/${step / HOUR} * * *` }];
+  // Before the working day, and after the hours in which clocks change. Shorter steps stay even by keeping to UTC.
   return [{ cron: `${minute(60)} ${4 + hour(3)} * * *`, ...zone }];
 }
 
