@@ -1,7 +1,15 @@
-import { mkdtemp, realpath, rm } from 'node:fs/promises';
+import { setMaxListeners } from 'node:events';
+import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execa } from 'execa';
+import { join } from 'node:path';
+import { setUpBubblewrap } from './bubblewrap.ts';
+import { childEnvironment } from './environment.ts';
+import { Interrupted, LeashError, messageOf } from './errors.ts';
+import { removeFolders } from './folders.ts';
+import { markOf, newRunId } from './processes.ts';
+import { createSandbox, type Sandbox } from './sandbox.ts';
+import { type Run, SupervisedWorkspace } from './supervised-workspace.ts';
+import { startWatchdog } from './watchdog.ts';
 import type { Environment, Workspace } from './workspace.ts';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
@@ -18,6 +26,8 @@ export interface SupervisorOptions {
   hidden: readonly string[];
   /** Aborted with an `Interrupted`. */
   signal: AbortSignal;
+  /** Told when bubblewrap is being set up on a hosted runner. */
+  progress?: (message: string) => void;
 }
 
 /** Owns every process and temporary folder of one run. */
@@ -35,37 +45,99 @@ export interface Supervisor {
   close(): Promise<void>;
 }
 
-export async function startSupervisor({ env, signal }: SupervisorOptions): Promise<Supervisor> {
-  const root = await realpath(await mkdtemp(join(env.TMPDIR ?? tmpdir(), 'leash-')));
+// A unix socket's path holds about 100 bytes, and tools put theirs a few folders below TMPDIR.
+const LONGEST_ROOT = 45;
+
+export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
+  const { env, signal } = options;
+  const inherited = childEnvironment(env, options.passEnv);
+  const root = await createRoot(env.TMPDIR || tmpdir());
+  const shortRoot = root.length > LONGEST_ROOT ? await createRoot('/tmp') : root;
+  const roots = [...new Set([root, shortRoot])];
+  const runId = newRunId();
+  const watchdog = await startWatchdog(runId, roots);
+  setMaxListeners(0, signal);
+
+  let commands = 0;
+  const run: Run = { signal, watchdog, nextMark: () => markOf(runId, commands++) };
+  const workspaces = new Map<Workspace, SupervisedWorkspace>();
+  const exposed = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
+  let found: Promise<string | null> | undefined;
+  const bubblewrap = (): Promise<string | null> => (found ??= findBubblewrap(options));
+  let closed: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    await Promise.all([...workspaces.values()].map((workspace) => workspace.endProcesses()));
+    await removeFolders(roots);
+    await watchdog.dismiss();
+  }
+
   return {
     signal,
     tempDir,
-    isolated: async () => false,
-    expose() {},
-    release: ({ scratch }) => rm(scratch, { recursive: true, force: true }),
-    close: () => rm(root, { recursive: true, force: true }),
-    workspace: async (dir) => ({
-      dir,
-      scratch: await tempDir('scratch'),
-      async run({ argv: [file = '', ...args], ...command }) {
-        signal.throwIfAborted();
-        const result = await execa(file, args, {
-          cwd: resolve(dir, command.cwd ?? '.'),
-          env: { ...env, ...command.env },
-          extendEnv: false,
-          input: command.input ?? '',
-          timeout: command.timeoutMs,
-          cancelSignal: AbortSignal.any([signal, command.signal ?? signal]),
-          all: true,
-          reject: false,
+    isolated: async () => (await bubblewrap()) !== null,
+    expose: (path) => void exposed.add(path),
+    close: () => (closed ??= close()),
+    async workspace(dir, author) {
+      const program = author === 'agent' ? await bubblewrap() : null;
+      const [scratch, temp] = await Promise.all([tempDir('scratch'), mkdtemp(join(shortRoot, 't'))]);
+      const folders = [scratch, temp];
+      let sandbox: Sandbox | null = null;
+      if (program) {
+        const layer = await tempDir('layer');
+        const hidden = [...options.hidden, ...roots];
+        sandbox = await createSandbox({
+          program,
+          env,
+          inherited,
+          hidden,
+          exposed,
+          dir,
+          writable: [scratch, temp],
+          layer,
         });
-        signal.throwIfAborted();
-        for (const stream of ['stdout', 'stderr'] as const) {
-          for (const line of (result[stream] ?? '').split('\n')) command.onLine?.(line, stream);
-        }
-        return { code: result.exitCode ?? null, timedOut: result.timedOut, output: result.all ?? '' };
-      },
-    }),
+        folders.push(layer);
+      }
+      if (closed) throw new Interrupted('cancelled', 'The run has ended.');
+      const supervised = new SupervisedWorkspace(
+        run,
+        dir,
+        folders,
+        { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp },
+        sandbox,
+      );
+      const workspace: Workspace = { dir, scratch, run: (command) => supervised.run(command) };
+      workspaces.set(workspace, supervised);
+      return workspace;
+    },
+    async release(workspace) {
+      const supervised = workspaces.get(workspace);
+      if (!supervised) return;
+      await supervised.endProcesses();
+      await removeFolders(supervised.folders);
+      workspaces.delete(workspace);
+    },
   };
+}
+
+async function createRoot(parent: string): Promise<string> {
+  try {
+    return await realpath(await mkdtemp(join(parent, 'leash-')));
+  } catch (error) {
+    throw new LeashError(
+      `Could not create a temporary folder: ${messageOf(error)}. Point TMPDIR at a writable folder.`,
+    );
+  }
+}
+
+async function findBubblewrap({ sandbox, env, progress, signal }: SupervisorOptions): Promise<string | null> {
+  if (sandbox === 'off') return null;
+  const probe = await setUpBubblewrap(env, progress, signal);
+  signal.throwIfAborted();
+  if ('program' in probe) return probe.program;
+  if (sandbox === 'auto') return null;
+  throw new LeashError(
+    `The config says "sandbox: required", but bubblewrap does not work here (${probe.problem}). It needs Linux: run "sudo apt-get install bubblewrap" and, on Ubuntu 24.04, "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0". Or set "sandbox: auto" to go on without isolation.`,
+  );
 }

@@ -1,0 +1,118 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { messageOf } from './errors.ts';
+import { Output } from './output.ts';
+import { interrupt, kill, marked } from './processes.ts';
+import type { Watchdog } from './watchdog.ts';
+import type { Command, Environment, Exit } from './workspace.ts';
+
+/** A command with everything resolved. */
+export interface Launch extends Omit<Command, 'signal'> {
+  cwd: string;
+  env: Environment;
+  /** Any of them ends the command. */
+  signals: readonly AbortSignal[];
+  mark: string;
+  /** The first process is bubblewrap, which SIGINT would end along with everything inside, leaving no grace. */
+  sandboxed: boolean;
+}
+
+type Child = ChildProcessWithoutNullStreams & { pid: number };
+
+// Claude Code needs 0.2 s to print its result. A cancelled job has 7.5 s, and must also settle its ledger.
+const GRACE_MS = 2000;
+const DRAIN_MS = 100;
+// A longer timer would fire at once.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Runs a command to its end, then ends what it left behind. Rejects only if `onLine` throws. */
+export async function runCommand(launch: Launch, watchdog: Watchdog): Promise<Exit> {
+  let child: Child;
+  try {
+    child = await start(launch);
+  } catch (error) {
+    return {
+      code: 127,
+      timedOut: false,
+      output: `Could not start ${launch.argv[0]} in ${launch.cwd}: ${messageOf(error)}`,
+    };
+  }
+  const unwatch = watchdog.watch(child.pid);
+  const reader = read(child, launch.onLine);
+  child.stdin.on('error', () => {}).end(launch.input);
+
+  const exited = once(child, 'exit');
+  const ending = await firstOf(exited, [...launch.signals, reader.failed], launch.timeoutMs);
+  const selection = { marks: [launch.mark], groups: [child.pid] };
+  if (ending !== 'done') {
+    interrupt(selection, launch.sandboxed ? child.pid : undefined);
+    await firstOf(exited, [], GRACE_MS);
+  }
+  if (ending !== 'done' || !launch.keepServices) await kill(selection);
+  unwatch();
+  child.stdin.destroy();
+  // Claude Code exits with 0 on SIGINT, and so might a test runner. That is not a pass.
+  return {
+    code: ending === 'done' ? child.exitCode : null,
+    timedOut: ending === 'timeout',
+    output: await reader.finish(),
+  };
+}
+
+async function start(launch: Launch): Promise<Child> {
+  const { argv, env } = marked(launch.mark, launch.argv, launch.env);
+  const [file = '', ...args] = argv;
+  // In a session of its own, it has no terminal to type into, and Ctrl-C reaches it only through Leash.
+  const child = spawn(file, args, { cwd: launch.cwd, env, detached: true });
+  await once(child, 'spawn');
+  return child as Child;
+}
+
+function read(child: Child, onLine: Command['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
+  const failure = new AbortController();
+  const output = new Output(
+    onLine &&
+      ((line, stream) => {
+        try {
+          if (!failure.signal.aborted) onLine(line, stream);
+        } catch (error) {
+          failure.abort(error);
+        }
+      }),
+  );
+  const streams = ['stdout', 'stderr'] as const;
+  for (const stream of streams) child[stream].setEncoding('utf8').on('data', (chunk) => output.write(chunk, stream));
+  const closed = once(child, 'close');
+  return {
+    failed: failure.signal,
+    async finish() {
+      // A service may hold the pipes for good. What the command itself wrote is read within one turn of the loop.
+      if ((await firstOf(closed, [], DRAIN_MS)) !== 'done') await nextTurn();
+      for (const stream of streams) (child[stream] as Socket).removeAllListeners('data').unref().resume();
+      output.flush();
+      failure.signal.throwIfAborted();
+      return output.tail;
+    },
+  };
+}
+
+function firstOf(
+  work: Promise<unknown>,
+  signals: readonly AbortSignal[],
+  timeoutMs = LONGEST_TIMER_MS,
+): Promise<'done' | 'aborted' | 'timeout'> {
+  return new Promise((resolve) => {
+    const settle = (ending: 'done' | 'aborted' | 'timeout'): void => {
+      clearTimeout(timer);
+      for (const signal of signals) signal.removeEventListener('abort', onAbort);
+      resolve(ending);
+    };
+    const onAbort = (): void => settle('aborted');
+    const timer = setTimeout(settle, Math.min(timeoutMs, LONGEST_TIMER_MS), 'timeout');
+    for (const signal of signals) signal.addEventListener('abort', onAbort);
+    if (signals.some(({ aborted }) => aborted)) onAbort();
+    void work.then(() => settle('done'));
+  });
+}

@@ -1,0 +1,105 @@
+// Where a machine keeps its credentials, caches and temporary files.
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import type { Environment } from './workspace.ts';
+
+/** Real, absolute paths of things that exist. */
+export interface Places {
+  /** Cannot be read. */
+  secret: string[];
+  /** Start empty, but for the entries that the workspace refers to. */
+  temporary: string[];
+  /** Start empty, come what may. */
+  blank: string[];
+  /** Stay readable although they are in a blank folder. */
+  kept: string[];
+  /** Replaced by a writable stand-in, entry by entry. */
+  shadowed: string[];
+  /** Installed dependencies, which are worth a far larger copy than other entries. */
+  stores: string[];
+  /** Start empty if they are too large to copy, where other entries become read-only. Their tools refill them. */
+  caches: string[];
+}
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+/** Files in HOME that installs need for their settings, and that may also hold credentials. */
+export const SETTINGS_FILES = words('.npmrc .yarnrc.yml .gitconfig');
+
+const SECRET_IN_HOME = words(`
+  .ssh .gnupg .git-credentials .git-credential-cache .netrc .aws .azure .kube .docker .colima .lima .pypirc .pgpass
+  .vault-token .terraform.d .password-store .gem/credentials .local/share/keyrings .mozilla .anthropic
+  .bash_history .zsh_history`);
+const SECRET_IN_CONFIG = words(`
+  gh hub glab-cli git/credentials gcloud claude anthropic github-copilot op containers/auth.json pypoetry/auth.toml
+  google-chrome chromium`);
+const SHADOWED_IN_HOME = words(
+  '.local .local/share .local/share/pnpm .local/state .m2 .gradle .yarn .bun .bun/install',
+);
+const CACHES_IN_HOME = words(`
+  .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/daemon .gradle/native .gradle/.tmp`);
+const CACHES_IN_CACHE = words('go-build pip uv yarn pnpm node-gyp pypoetry/cache pypoetry/artifacts ccache sccache');
+const CACHE_VARIABLES = words(`
+  GOCACHE GOTMPDIR CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER PIP_CACHE_DIR UV_CACHE_DIR`);
+// Name resolution, databases' sockets, and the programs of NixOS.
+const KEPT_IN_RUN = words('systemd/resolve resolvconf NetworkManager postgresql mysqld current-system');
+
+/** `env` is Leash's own environment, and `inherited` the part of it that children get. */
+export function placesOf(env: Environment, inherited: Environment): Places {
+  const home = env.HOME ?? homedir();
+  const cache = env.XDG_CACHE_HOME ?? join(home, '.cache');
+  const config = env.XDG_CONFIG_HOME ?? join(home, '.config');
+  const cargo = env.CARGO_HOME ?? join(home, '.cargo');
+  const go = env.GOPATH?.split(':')[0] ?? join(home, 'go');
+  const downloads = [
+    ...under(cargo, ['registry', 'git']),
+    ...under(go, ['pkg']),
+    ...under(home, ['.m2/repository', '.m2/wrapper', '.gradle/caches', '.gradle/wrapper']),
+    env.GOMODCACHE,
+  ];
+  return {
+    secret: existing([
+      ...[home, homedir()].flatMap(secretsOfHome),
+      ...under(home, SETTINGS_FILES),
+      ...under(config, SECRET_IN_CONFIG),
+      ...under(cargo, ['credentials', 'credentials.toml']),
+      ...under(process.execPath.split('/externals/')[0], ['.credentials', '.credentials_rsaparams', '_diag']),
+      ...under('/var', ['snap/lxd', 'lib/lxd', 'lib/incus']),
+      ...[env.CLAUDE_CONFIG_DIR, env.GH_CONFIG_DIR, env.DOCKER_CONFIG, env.DOCKER_HOST?.replace('unix://', '')],
+      ...existing(Object.keys(env).map((name) => (name in inherited ? undefined : env[name]))).filter(isData),
+    ]),
+    temporary: existing(['/tmp', '/var/tmp', env.TMPDIR, env.RUNNER_TEMP]),
+    blank: existing(['/run', '/var/run', env.XDG_RUNTIME_DIR]),
+    kept: under('/run', KEPT_IN_RUN).filter((path) => existsSync(path)),
+    shadowed: existing([home, cache, join(cache, 'pypoetry'), config, cargo, go, ...under(home, SHADOWED_IN_HOME)]),
+    stores: existing([...downloads, join(home, '.local/lib')]),
+    caches: existing([
+      ...downloads,
+      ...under(home, CACHES_IN_HOME),
+      ...under(cache, CACHES_IN_CACHE),
+      ...CACHE_VARIABLES.map((name) => env[name]),
+    ]),
+  };
+}
+
+/** The real paths of those that exist, less the root folder, which some containers give as HOME. */
+export function existing(paths: readonly (string | undefined)[]): string[] {
+  const present = paths.filter((path): path is string => path !== undefined && isAbsolute(path) && existsSync(path));
+  return [...new Set(present.map((path) => realpathSync(path)))].filter((path) => path !== '/');
+}
+
+function under(folder: string | undefined, names: readonly string[]): string[] {
+  return folder ? names.map((name) => join(folder, name)) : [];
+}
+
+function secretsOfHome(home: string): string[] {
+  const claude = existsSync(home) ? readdirSync(home).filter((name) => name.startsWith('.claude')) : [];
+  return [...under(home, [...claude, ...SECRET_IN_HOME]), ...under(join(home, '.config'), SECRET_IN_CONFIG)];
+}
+
+/** A withheld variable may name a key file or an agent's socket, but also /dev/null or /bin/true. */
+function isData(path: string): boolean {
+  const stats = statSync(path);
+  return stats.isSocket() || (stats.isFile() && (stats.mode & 0o111) === 0);
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { lstatSync, statSync } from 'node:fs';
+import { copyFile, realpath, rename } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { execa } from 'execa';
+import pMap from 'p-map';
+import { CONFINEMENT } from './bubblewrap.ts';
+import { LeashError } from './errors.ts';
+import { isInside } from './folders.ts';
+import { nulSeparated } from './git.ts';
+import { existing, placesOf } from './sandbox-places.ts';
+import { type Mount, type Mounts, View } from './sandbox-view.ts';
+import type { Environment } from './workspace.ts';
+
+export interface SandboxOptions {
+  program: string;
+  /** Leash's own environment, and the part of it that children get. */
+  env: Environment;
+  inherited: Environment;
+  hidden: readonly string[];
+  /** Read again for each command. */
+  exposed: ReadonlySet<string>;
+  dir: string;
+  /** Beside `dir`, the only folders whose changes are seen outside. */
+  writable: readonly string[];
+  /** An empty folder for the sandbox's own HOME, caches and temporary files. */
+  layer: string;
+}
+
+/** Turns a command into one that runs in the sandbox. */
+export type Sandbox = (argv: readonly string[], cwd: string, keepServices: boolean) => string[];
+
+/** Each command gets namespaces of its own, over files that the workspace's commands share. */
+export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { program, env, inherited, hidden, exposed, writable, layer } = options;
+  const dir = await realpath(options.dir);
+  await breakHardLinks(dir);
+
+  const places = placesOf(env, inherited);
+  places.secret.push(...existing(hidden));
+  const linked = existing(await find(dir, ['-maxdepth', '4', '-type', 'l'])).filter((path) => !isInside(path, dir));
+  const named = existing([process.execPath, ...Object.values(inherited).flatMap((value) => value?.split(':'))]);
+  const view = new View(layer, places);
+  // Links in `dir` may be the agent's work, so they are not reason enough to reveal a temporary folder.
+  await view.build([...named, ...existing(hidden.map((path) => dirname(path)))]);
+  for (const home of existing([env.HOME])) await view.copySettings(home);
+  for (const folder of new Set(linked.filter((path) => basename(path) === 'node_modules'))) {
+    const isSecret = places.secret.some((path) => path === folder || isInside(folder, path) || isInside(path, folder));
+    if (!isSecret && statSync(folder).isDirectory()) await view.borrowPackages(folder);
+  }
+
+  return (argv, cwd, keepServices) => {
+    const mounts = new Map(view.mounts);
+    for (const source of existing([...exposed])) mounts.set(source, { kind: 'read', source });
+    for (const source of [dir, ...writable]) mounts.set(source, { kind: 'write', source });
+    for (const path of existing(places.secret).sort()) hide(mounts, path);
+    const parentsFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
+    for (const [path] of parentsFirst) refuseLinks(mounts, path);
+    return [
+      program,
+      ...CONFINEMENT,
+      ...parentsFirst.flatMap(([path, mount]) => mountArguments(path, mount)),
+      ...(keepServices ? [] : ['--die-with-parent']),
+      // Through env, a missing program gives 127, where bubblewrap would give 1.
+      ...['--chdir', cwd, '--', '/usr/bin/env', '--', ...argv],
+    ];
+  };
+}
+
+function mountArguments(path: string, mount: Mount): string[] {
+  if (!('source' in mount)) return mount.kind === 'no-folder' ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
+  return [mount.kind === 'read' ? '--ro-bind-try' : '--bind', mount.source, path];
+}
+
+function hide(mounts: Mounts, path: string): void {
+  const cover = coverOf(mounts, path)?.mount.kind;
+  if (mounts.has(path) || cover === 'no-folder') return;
+  // It is not in a stand-in anyway, but mounts inside it need a parent that the sandbox cannot rename.
+  if (cover === 'private' && ![...mounts.keys()].some((other) => isInside(other, path))) return;
+  mounts.set(path, { kind: statSync(path).isDirectory() ? 'no-folder' : 'no-file' });
+}
+
+/** The nearest mount above `path`. */
+function coverOf(mounts: Mounts, path: string): { at: string; mount: Mount } | null {
+  for (let at = dirname(path); at !== '/'; at = dirname(at)) {
+    const mount = mounts.get(at);
+    if (mount) return { at, mount };
+  }
+  return null;
+}
+
+/** Bubblewrap creates mount points while it can still reach the host, and would follow a link planted on the way. */
+function refuseLinks(mounts: Mounts, path: string): void {
+  const cover = coverOf(mounts, path);
+  if (cover?.mount.kind !== 'private') return;
+  let step = cover.mount.source;
+  for (const name of path.slice(cover.at.length + 1).split('/')) {
+    step = join(step, name);
+    if (lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink()) {
+      throw new LeashError(`Code in the sandbox put a link on the way to ${path}, so Leash runs nothing more there.`);
+    }
+  }
+}
+
+/** pnpm, uv and bun install hard links into their stores, through which a write inside `dir` would reach the host. */
+async function breakHardLinks(dir: string): Promise<void> {
+  const separate = async (file: string): Promise<void> => {
+    const copy = join(dirname(file), randomUUID());
+    await copyFile(file, copy);
+    await rename(copy, file);
+  };
+  await pMap(await find(dir, ['-type', 'f', '-links', '+1']), separate, { concurrency: 8 });
+}
+
+async function find(dir: string, tests: readonly string[]): Promise<string[]> {
+  return nulSeparated((await execa('find', [dir, ...tests, '-print0'])).stdout);
+}

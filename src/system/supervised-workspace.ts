@@ -1,0 +1,64 @@
+import { setMaxListeners } from 'node:events';
+import { resolve } from 'node:path';
+import { runCommand } from './command.ts';
+import { Interrupted } from './errors.ts';
+import { end } from './processes.ts';
+import type { Sandbox } from './sandbox.ts';
+import type { Watchdog } from './watchdog.ts';
+import type { Command, Environment, Exit } from './workspace.ts';
+
+const SERVICE_GRACE_MS = 1000;
+
+export interface Run {
+  signal: AbortSignal;
+  watchdog: Watchdog;
+  nextMark(): string;
+}
+
+/** Runs the commands of one workspace, and knows which of their processes are still to be ended. */
+export class SupervisedWorkspace {
+  private readonly released = new AbortController();
+  private readonly running = new Set<Promise<Exit>>();
+  private readonly serviceMarks: string[] = [];
+
+  constructor(
+    private readonly owner: Run,
+    private readonly dir: string,
+    readonly folders: readonly string[],
+    private readonly env: Environment,
+    private readonly sandbox: Sandbox | null,
+  ) {
+    setMaxListeners(0, this.released.signal);
+  }
+
+  async run(command: Command): Promise<Exit> {
+    const { owner, sandbox, released } = this;
+    owner.signal.throwIfAborted();
+    released.signal.throwIfAborted();
+    if (command.signal?.aborted) return { code: null, timedOut: false, output: '' };
+    const cwd = resolve(this.dir, command.cwd ?? '.');
+    const mark = owner.nextMark();
+    if (command.keepServices) this.serviceMarks.push(mark);
+    const exit = runCommand(
+      {
+        ...command,
+        ...(sandbox ? { argv: sandbox(command.argv, cwd, command.keepServices ?? false), cwd: '/' } : { cwd }),
+        env: { ...this.env, PWD: cwd, ...command.env },
+        signals: [owner.signal, released.signal, ...(command.signal ? [command.signal] : [])],
+        mark,
+        sandboxed: sandbox !== null,
+      },
+      owner.watchdog,
+    );
+    this.running.add(exit);
+    const result = await exit.finally(() => this.running.delete(exit));
+    owner.signal.throwIfAborted();
+    return result;
+  }
+
+  async endProcesses(): Promise<void> {
+    this.released.abort(new Interrupted('cancelled', 'The workspace has been released.'));
+    await Promise.allSettled(this.running);
+    if (this.serviceMarks.length > 0) await end({ marks: this.serviceMarks, groups: [] }, SERVICE_GRACE_MS);
+  }
+}
