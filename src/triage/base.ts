@@ -4,7 +4,7 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
-import { HARNESS_ID, mayHide, type Result, requireTests } from './cases.ts';
+import { casesWithId, HARNESS_ID, mayHide, type Result, requireTests } from './cases.ts';
 import { Reruns, type TimeBox, timeBox } from './reruns.ts';
 
 const TIME_MS = 5 * MINUTE;
@@ -52,7 +52,7 @@ async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: 
 async function isIntroduced(failure: Failure, base: Base): Promise<boolean | null> {
   const { run, reruns, expired } = base;
   if (failure.id === HARNESS_ID) return run.problems.length === 0;
-  const ran = run.cases.filter(({ id, status }) => id === failure.id && status !== 'skipped');
+  const ran = casesWithId(run, failure.id).filter(({ status }) => status !== 'skipped');
   const failed = ran.find(({ status }) => status === 'failed');
   const test = failed ?? ran[0];
   if (!test) return mayHide(run, failure.file) ? null : true;

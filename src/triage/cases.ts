@@ -59,8 +59,18 @@ export function mayHide(run: TestRun, file: string | null): boolean {
   return broken.some((other) => file === null || other.file === null || `${file}/`.startsWith(`${other.file}/`));
 }
 
-export function resultIn(run: TestRun, { id }: Pick<TestCase, 'id'>): Result {
-  const statuses = run.cases.filter((other) => other.id === id).map(({ status }) => status);
+// A mass failure looks up thousands of tests in one run.
+const indexes = new WeakMap<TestRun, Map<string | undefined, TestCase[]>>();
+
+export function casesWithId(run: TestRun, id: string): TestCase[] {
+  const index =
+    indexes.get(run) ?? new Map(groupBy(run.cases, (test) => test.id).map((group) => [group[0]?.id, group]));
+  indexes.set(run, index);
+  return index.get(id) ?? [];
+}
+
+export function resultIn(run: TestRun, { id }: TestCase): Result {
+  const statuses = casesWithId(run, id).map(({ status }) => status);
   if (statuses.includes('failed')) return 'fail';
   return statuses.includes('passed') ? 'pass' : 'missing';
 }

@@ -4,8 +4,8 @@ import { groupBy, type Verdict } from './cases.ts';
 import type { TimeBox } from './reruns.ts';
 import type { Inquiry } from './trial.ts';
 
-// Chance alone gives five failures after a suspect and five passes without it at most once in 1,024 tries.
-const PROOF_ROUNDS = 5;
+// Chance alone gives seven failures after a suspect and seven passes without it at most once in 16,384 tries.
+const PROOF_ROUNDS = 7;
 const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
 
 /** The smallest thing that the runner can put before a test: another test, or a whole file. */

@@ -10,6 +10,8 @@ import { fingerprintOf } from './signature.ts';
 const FIRST_RERUNS = 3;
 // The least number for which a test that fails 7 times in 10 is called real less than once in 100.
 const RERUNS_TO_BE_REAL = 13;
+const SHORTEST_STAGE_MS = 3 * MINUTE;
+const LONGEST_STAGE_MS = 10 * MINUTE;
 
 export interface RerunOptions {
   /** How often each failure is first rerun alone. */
@@ -53,7 +55,7 @@ export async function openInquiry(tests: Tests, options: RerunOptions): Promise<
   return {
     run,
     suiteMs,
-    stageMs: Math.max(3 * MINUTE, 3 * suiteMs),
+    stageMs: Math.min(LONGEST_STAGE_MS, Math.max(SHORTEST_STAGE_MS, 3 * suiteMs)),
     reruns: new Reruns(tests),
     firstReruns: reruns,
     worthConfirming: ({ id }) => worthConfirming(id),
@@ -64,7 +66,7 @@ export async function openInquiry(tests: Tests, options: RerunOptions): Promise<
 
 /** Tests whose turn comes after `expired` get no reruns. */
 export async function rerunAlone(failed: readonly TestCase[], inquiry: Inquiry, expired?: TimeBox): Promise<Trial[]> {
-  const { reruns, firstReruns, stageMs, progress, now } = inquiry;
+  const { reruns, firstReruns, progress, now } = inquiry;
   const trials = failed.map(
     (test): Trial => ({ test, alone: [], aloneMs: 0, failsDifferently: false, confirmations: [] }),
   );
@@ -73,7 +75,7 @@ export async function rerunAlone(failed: readonly TestCase[], inquiry: Inquiry, 
     const { test, alone } = trial;
     const start = now();
     // A file that hangs costs a whole timeout each time.
-    const hangs = (): boolean => test.kind === 'file' && now() - start >= stageMs;
+    const hangs = (): boolean => test.kind === 'file' && now() - start >= SHORTEST_STAGE_MS;
     do {
       const rerun = await reruns.alone(test);
       alone.push(rerun.result);
@@ -105,7 +107,8 @@ function betterInSuite(sameSuite: readonly Trial[], { reruns, suiteMs }: Inquiry
 /** Reruns the tests that have only failed, in rounds so that they share the time, until each passes once or is real. */
 export async function confirm(trials: readonly Trial[], inquiry: Inquiry, expired: TimeBox): Promise<void> {
   const { reruns, progress } = inquiry;
-  const open = trials.filter((trial) => unconfirmed(trial) && inquiry.worthConfirming(trial.test));
+  const complete = trials.filter(({ alone }) => alone.length === inquiry.firstReruns);
+  const open = complete.filter((trial) => unconfirmed(trial) && inquiry.worthConfirming(trial.test));
   if (open.length > 0) progress.note(`Confirming ${open.length} that failed every time.`);
   const inSuite = groupBy(open, ({ test }) => test.suite).flatMap((group) => betterInSuite(group, inquiry));
   const alone = open.filter((trial) => !inSuite.includes(trial));

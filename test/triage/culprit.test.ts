@@ -1,0 +1,134 @@
+import { execaSync } from 'execa';
+import { afterAll, expect, test } from 'vitest';
+import { silent } from '../../src/report/progress.ts';
+import { LeashError } from '../../src/system/errors.ts';
+import { gitIn } from '../../src/system/git.ts';
+import { type CulpritOptions, findCulprits } from '../../src/triage/culprit.ts';
+import { triage } from '../../src/triage/triage.ts';
+import { createMachine } from '../support/machine.ts';
+import { fails, passing, runs, type Spec, simulate } from './simulated.ts';
+
+// Real history; the tests of commit number N, counted from the first, are simulated.
+const HEAD = 99;
+const machine = createMachine();
+afterAll(machine.remove);
+const source = machine.folder('source');
+machine.git(source, 'init', '--quiet', '--initial-branch=main');
+const commitText = 'commit refs/heads/main\ncommitter Developer <developer@example.com> 1 +0000\ndata 0\n';
+execaSync('git', ['fast-import', '--quiet'], { cwd: source, input: commitText.repeat(HEAD + 1) });
+const commits = machine.git(source, 'rev-list', '--reverse', 'main').split('\n');
+
+type Past = (commit: number) => Spec[] | 'unusable';
+const brokenAt =
+  (first: number, name = 't') =>
+  (commit: number): Spec[] => [{ name, behaves: () => commit < first }];
+
+async function search(past: Past, { green = -1, dir = source, seen = past(HEAD), ...options }: Settings = {}) {
+  const { run, failures } = await triage(simulate([...passing(1), ...(seen as Spec[])]).tests, {
+    quarantined: [],
+    progress: silent,
+  });
+  const opened: number[] = [];
+  let stillOpen = 0;
+  const result = await findCulprits(failures, {
+    run,
+    head: `${commits[HEAD]}`,
+    lastGreen: commits[green] ?? null,
+    git: gitIn(dir, machine.env),
+    deepen: async (count) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${count}`),
+    progress: silent,
+    now: () => opened.length,
+    async open(commit) {
+      opened.push(commits.indexOf(commit));
+      const specs = past(commits.indexOf(commit));
+      if (specs === 'unusable') throw new LeashError('Set-up failed.');
+      stillOpen++;
+      return { tests: simulate([...passing(1), ...specs]).tests, close: async () => void stillOpen-- };
+    },
+    ...options,
+  });
+  expect(stillOpen).toBe(0);
+  const culprits = result.failures.map(({ culprit }) => (culprit === null ? null : commits.indexOf(culprit)));
+  return { culprits, opened, note: result.notes.join('\n') };
+}
+type Settings = Partial<CulpritOptions> & { green?: number; dir?: string; seen?: ReturnType<Past> };
+
+function shallowClone(name: string) {
+  machine.git(machine.root, 'clone', '--quiet', '--depth=1', `file://${source}`, name);
+  return machine.folder(name);
+}
+
+test.each([
+  [99, -1, 2],
+  [70, -1, 10],
+  [1, -1, 14],
+  [99, 98, 2],
+  [70, 60, 8],
+  [1, 0, 9],
+])('commit %i is found, with green commit %i, in at most %i checkouts', async (culprit, green, most) => {
+  const { culprits, opened, note } = await search(brokenAt(culprit), { green });
+  expect([culprits, note]).toEqual([[culprit], '']);
+  expect(opened.length).toBeLessThanOrEqual(most);
+});
+
+test('a green commit that is no ancestor is ignored', async () => {
+  expect((await search(brokenAt(90), { lastGreen: 'f'.repeat(40) })).culprits).toEqual([90]);
+});
+
+test('failures share checkouts, and only real ones are looked for', async () => {
+  const two = (commit: number) => [...brokenAt(70)(commit), ...brokenAt(70, 'u')(commit)];
+  const past = (commit: number) => [...two(commit), ...brokenAt(95, 'v')(commit), { name: 'w', behaves: runs('ffp') }];
+  const { culprits, opened } = await search(past);
+  expect(culprits).toEqual([70, 70, 95, null]);
+  expect(new Set(opened).size).toBe(opened.length);
+});
+
+const unusable =
+  (from: number, to: number, past: Past): Past =>
+  (commit) =>
+    commit >= from && commit <= to ? 'unusable' : past(commit);
+const since =
+  (first: number, before: Spec[], after: Spec[] = [{ name: 't', behaves: fails }]): Past =>
+  (commit) =>
+    commit < first ? before : after;
+const brokenFile: Spec[] = [{ name: 'a.test.js', kind: 'file', behaves: fails }];
+const needy = (commit: number): Spec[] => [
+  { name: 't', behaves: ({ earlier }) => (earlier.length > 0 ? commit < 80 : 'user is undefined') },
+];
+
+test.each<[string, Past, number | null]>([
+  ['did not exist before', since(80, []), 80],
+  ['was flaky before', since(80, [{ name: 't', behaves: runs('ffp') }]), 80],
+  ['needs its neighbours', needy, 80],
+  ['is a file that no longer loads', since(80, [{ name: 't' }], brokenFile), 80],
+  ['has unusable commits elsewhere', unusable(83, 97, brokenAt(80)), 80],
+  ['has only unusable commits further back', unusable(0, 85, brokenAt(90)), 90],
+  ['has an unusable commit just before', unusable(79, 79, brokenAt(80)), null],
+  ['was hidden by a file that did not load', since(80, brokenFile), null],
+  ['failed in another file before', since(80, [{ name: 't', id: 'old', file: 'old.js', behaves: fails }]), null],
+  ['has always failed', brokenAt(0), null],
+])('a test that %s', async (_, past, culprit) => {
+  const { culprits, note } = await search(past);
+  expect(culprits).toEqual([culprit]);
+  expect(note.includes('not found')).toBe(culprit === null);
+});
+
+test.each<[string, Past, Settings]>([
+  ['the last green commit now fails too', since(50, []), { green: 90 }],
+  ['a fresh checkout of the commit does not show', brokenAt(100), { seen: [{ name: 't', behaves: fails }] }],
+  ['time ran out', brokenAt(50), { timeMs: 3 }],
+])('nothing is guessed when %s', async (reason, past, settings) => {
+  expect(await search(past, settings)).toMatchObject({ culprits: [null], note: expect.stringContaining(reason) });
+});
+
+test('a shallow clone is deepened only as far as needed', async () => {
+  const dir = shallowClone('shallow');
+  expect((await search(brokenAt(60), { dir })).culprits).toEqual([60]);
+  expect(Number(machine.git(dir, 'rev-list', '--count', 'HEAD'))).toBeLessThan(HEAD);
+});
+
+test('a shallow clone that cannot be deepened gives a note', async () => {
+  const deepen = () => Promise.reject(new LeashError('There is no remote.'));
+  const result = await search(brokenAt(60), { dir: shallowClone('cut-off'), deepen });
+  expect(result).toMatchObject({ culprits: [null], note: expect.stringContaining('There is no remote.') });
+});
