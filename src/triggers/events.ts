@@ -31,18 +31,29 @@ const OWN_WORKFLOW = /^\.github\/workflows\/leash\.ya?ml(@|$)/;
 // Only these take write access. Anyone can set off, say, an `issues` workflow, and it runs on the default branch too.
 const WRITERS_EVENTS = ['push', 'schedule', 'workflow_dispatch', 'repository_dispatch'];
 
-const READERS = new Map([
-  reader('pull_request', ['opened', 'reopened', 'ready_for_review', 'synchronize'], payloads.pullRequestPayload, pull),
-  reader('pull_request_review', ['submitted'], payloads.reviewPayload, review),
-  reader('issue_comment', ['created'], payloads.commentPayload, comment),
-  reader('check_run', ['requested_action'], payloads.checkRunPayload, button),
-  reader('workflow_run', ['completed'], payloads.workflowRunPayload, failedRun),
-  reader('repository_dispatch', null, payloads.dispatchPayload, dispatch),
-  reader(payloads.SIGNED_WEBHOOK, null, payloads.signedWebhookPayload, ({ name, id, text }) => ({
-    request: { trigger: 'webhook', key: `webhook:${digest([name, id])}`, payload: text },
-    subject: name,
-  })),
-]);
+interface Reader {
+  /** Null for any. */
+  actions: readonly string[] | null;
+  read(payload: unknown): Reading;
+}
+
+const READERS = new Map(
+  Object.entries({
+    pull_request: reader(['opened', 'reopened', 'ready_for_review', 'synchronize'], payloads.pullRequestPayload, pull),
+    pull_request_review: reader(['submitted'], payloads.reviewPayload, review),
+    issue_comment: reader(['created'], payloads.commentPayload, comment),
+    check_run: reader(['requested_action'], payloads.checkRunPayload, button),
+    workflow_run: reader(['completed'], payloads.workflowRunPayload, failedRun),
+    repository_dispatch: reader(null, payloads.dispatchPayload, dispatch),
+    [payloads.SIGNED_WEBHOOK]: reader(null, payloads.signedWebhookPayload, signedWebhook),
+  }),
+);
+
+/** Whether an event of this kind can start anything. */
+export function hears(name: string, action: unknown): boolean {
+  const actions = READERS.get(name)?.actions;
+  return actions === null || (actions?.includes(String(action)) ?? false);
+}
 
 export function readEvent({ name, payload }: GitHubEvent): Reading {
   if (name === 'pull_request_target') {
@@ -50,23 +61,22 @@ export function readEvent({ name, payload }: GitHubEvent): Reading {
       ignored: "Leash refuses pull_request_target, which would run a fork's code with secrets. Use pull_request.",
     };
   }
-  return READERS.get(name)?.(payload) ?? { ignored: `Leash does not act on ${name} events.` };
+  const action = (payload as { action?: unknown } | null)?.action;
+  const reading = hears(name, action) ? READERS.get(name)?.read(payload) : undefined;
+  return reading ?? { ignored: `Leash does not act on ${action ? `${name}.${action}` : name} events.` };
 }
 
 function reader<Schema extends z.ZodType>(
-  name: string,
-  actions: readonly string[] | null,
+  actions: Reader['actions'],
   schema: Schema,
-  read: (payload: z.output<Schema>) => Reading,
-): [string, (payload: unknown) => Reading] {
-  const checked = (payload: unknown): Reading => {
-    const action = String((payload as { action?: unknown } | null)?.action);
-    if (actions && !actions.includes(action)) return { ignored: `Leash does not act on ${name}.${action} events.` };
+  interpret: (payload: z.output<Schema>) => Reading,
+): Reader {
+  const read = (payload: unknown): Reading => {
     const parsed = schema.safeParse(payload);
-    if (parsed.success) return read(parsed.data);
-    return { ignored: `This is not a ${name} payload as GitHub sends it:\n${z.prettifyError(parsed.error)}` };
+    if (parsed.success) return interpret(parsed.data);
+    return { ignored: `The payload is not as GitHub sends it:\n${z.prettifyError(parsed.error)}` };
   };
-  return [name, checked];
+  return { actions, read };
 }
 
 function isBot({ login, type }: payloads.Sender): boolean {
@@ -149,6 +159,10 @@ function dispatch({ action, sender, repository, client_payload }: Payload<'dispa
   const key = `dispatch:${digest([action, data, repository.pushed_at])}`;
   const payload = Object.keys(data).length > 0 ? JSON.stringify(data) : undefined;
   return { request: { trigger: 'webhook', key, actor: sender.login, payload }, subject: action };
+}
+
+function signedWebhook({ name, id, text }: Payload<'signedWebhookPayload'>): Reading {
+  return { request: { trigger: 'webhook', key: `webhook:${digest([name, id])}`, payload: text }, subject: name };
 }
 
 /** Blind to the order of keys, which may differ between the App's copy of a payload and the workflow's. */

@@ -1,0 +1,85 @@
+// The App's identity at GitHub: Probot signs its tokens, checks signatures and supplies the log.
+import { createProbot, type Logger, ProbotOctokit } from 'probot';
+import { DAY, MINUTE, SECOND } from '../config/duration.ts';
+import { GitHubError, isForbidden, statusOf } from '../github/errors.ts';
+import type { GitHub } from '../github/github.ts';
+import { patience } from '../github/patience.ts';
+import { LeashError } from '../system/errors.ts';
+import type { Environment } from '../system/workspace.ts';
+import { createMemory } from './memory.ts';
+import type { Settings } from './settings.ts';
+
+export type Client = GitHub['octokit'];
+
+export interface Clients {
+  log: Logger;
+  /** Acts as the App itself. */
+  app: Client;
+  installation(id: number): Promise<Client>;
+  isSigned(body: string, signature: string): Promise<boolean>;
+}
+
+const REQUEST_TIMEOUT_MS = 10 * SECOND;
+const KEPT_CLIENTS = 1000;
+
+export async function createClients(settings: Settings, env: Environment, now: () => number): Promise<Clients> {
+  const { request, retry } = patience({ timeoutMs: REQUEST_TIMEOUT_MS });
+  // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and sits out rate limits.
+  const Octokit = ProbotOctokit.plugin(restWhenLimited(now)).defaults({ retry, throttle: { enabled: false } });
+  const { appId, webhookSecret: secret, apiUrl: baseUrl, logLevel } = settings;
+  try {
+    const probot = await createProbot({
+      // Probot sees no other variable: some of its own make it download packages or contact other hosts.
+      env: { PRIVATE_KEY: env.PRIVATE_KEY?.trim(), PRIVATE_KEY_PATH: env.PRIVATE_KEY_PATH?.trim() },
+      overrides: { appId, secret, baseUrl, logLevel, logFormat: 'json', request, Octokit },
+    }).ready();
+    const app = await probot.auth();
+    // Signing a token takes no request, and shows now whether the key is one.
+    await app.auth({ type: 'app' });
+    const installations = createMemory<Promise<Client>>(DAY, now, KEPT_CLIENTS);
+    return {
+      log: probot.log,
+      app,
+      isSigned: async (body, signature) => body !== '' && probot.webhooks.verify(body, signature),
+      installation(id) {
+        const client = installations.get(`${id}`) ?? probot.auth(id);
+        installations.set(`${id}`, client);
+        return client;
+      },
+    };
+  } catch (cause) {
+    const source = env.PRIVATE_KEY?.trim() ? 'PRIVATE_KEY' : 'The file at PRIVATE_KEY_PATH';
+    throw new LeashError(
+      `${source} is not a readable private key. Use the whole .pem file that GitHub made for the App.`,
+      { cause },
+    );
+  }
+}
+
+/** Once GitHub names a rate limit, the client fails at once and sends nothing until it has passed. */
+function restWhenLimited(now: () => number): (octokit: Pick<ProbotOctokit, 'hook'>) => void {
+  return (octokit) => {
+    let restUntil = 0;
+    octokit.hook.wrap('request', async (send, options) => {
+      if (now() < restUntil) {
+        throw new GitHubError(`GitHub's rate limit lasts until ${new Date(restUntil).toISOString()}.`, 429);
+      }
+      try {
+        return await send(options);
+      } catch (error) {
+        const limited = [403, 429].includes(statusOf(error) ?? 0) && !isForbidden(error);
+        if (limited) restUntil = limitEnd((error as Limited).response.headers, now());
+        throw error;
+      }
+    });
+  };
+}
+
+interface Limited {
+  response: { headers: Record<string, string | undefined> };
+}
+
+function limitEnd(headers: Limited['response']['headers'], now: number): number {
+  if (headers['retry-after']) return now + Number(headers['retry-after']) * SECOND;
+  return headers['x-ratelimit-remaining'] === '0' ? Number(headers['x-ratelimit-reset']) * SECOND : now + MINUTE;
+}

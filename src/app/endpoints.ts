@@ -1,0 +1,86 @@
+// What the App answers at each address.
+import type { IncomingMessage } from 'node:http';
+import * as z from 'zod';
+import { trying } from '../github/errors.ts';
+import { getDefaultBranch } from '../github/repository.ts';
+import { LeashError, messageOf } from '../system/errors.ts';
+import { mayPass } from '../triggers/confirm.ts';
+import { SIGNED_WEBHOOK } from '../triggers/payloads.ts';
+import type { Clients } from './clients.ts';
+import { readHook } from './hooks.ts';
+import { type Answer, header, parseJson, Refusal, readBody } from './http.ts';
+import { createRelay } from './relay.ts';
+import type { Settings } from './settings.ts';
+
+const HEALTH_PATHS = ['/healthz', '/ping'];
+const GITHUB_PATH = '/api/github/webhooks';
+const HOOK_PATH = /^\/hooks\/([\w.-]+)\/([\w.-]+)\/([\w.-]+)$/;
+
+const installed = z.object({
+  installation: z.object({ id: z.number() }),
+  repository: z.object({ name: z.string(), owner: z.object({ login: z.string() }), default_branch: z.string() }),
+});
+
+export function createEndpoints(
+  { hookSecrets }: Settings,
+  clients: Clients,
+  now: () => number,
+): (request: IncomingMessage) => Promise<Answer> {
+  const { log } = clients;
+  const relay = createRelay(log, now);
+
+  async function fromGitHub(request: IncomingMessage): Promise<Answer> {
+    const signature = header(request, 'x-hub-signature-256');
+    if (!signature) throw new Refusal(401, "The request has no X-Hub-Signature-256. Set the App's webhook secret.");
+    const body = (await readBody(request)).toString();
+    if (!(await clients.isSigned(body, signature)))
+      throw new Refusal(401, 'The signature does not match WEBHOOK_SECRET.');
+    const payload = parseJson(body);
+    return relay({ name: header(request, 'x-github-event'), payload }, async () => {
+      const { data } = installed.safeParse(payload);
+      if (!data)
+        throw new Refusal(422, "The payload names no installation. Send the App's webhook, not a repository's.");
+      const { name: repo, owner, default_branch: defaultBranch } = data.repository;
+      return { octokit: await clients.installation(data.installation.id), owner: owner.login, repo, defaultBranch };
+    });
+  }
+
+  async function fromOutside(request: IncomingMessage, owner: string, repo: string, name: string): Promise<Answer> {
+    const hook = await readHook(request, hookSecrets.get(`${owner}/${repo}/${name}`), now());
+    if ('challenge' in hook) return { status: 200, text: hook.challenge };
+    return relay({ name: SIGNED_WEBHOOK, payload: { name, ...hook } }, async () => {
+      const { data } = await trying(`find the App's installation on ${owner}/${repo}`, 'the App installed', () =>
+        clients.app.rest.apps.getRepoInstallation({ owner, repo }),
+      );
+      const github = { octokit: await clients.installation(data.id), owner, repo };
+      return { ...github, defaultBranch: await getDefaultBranch(github) };
+    });
+  }
+
+  async function dispatch(request: IncomingMessage, path: string): Promise<Answer> {
+    if (HEALTH_PATHS.includes(path)) return { status: 200, text: 'ok' };
+    const [, owner, repo, name] = HOOK_PATH.exec(path) ?? [];
+    if (request.method === 'POST' && path === GITHUB_PATH) return fromGitHub(request);
+    if (request.method === 'POST' && owner && repo && name) return fromOutside(request, owner, repo, name);
+    throw new Refusal(404, `Leash takes POST at ${GITHUB_PATH} and /hooks/OWNER/REPO/EVENT.`);
+  }
+
+  return async (request) => {
+    // In lower case, so that no spelling of a hook's address makes a second event of one request.
+    const path = (request.url ?? '').replace(/\/?(\?.*)?$/, '').toLowerCase();
+    const about = { path, event: request.headers['x-github-event'], delivery: request.headers['x-github-delivery'] };
+    try {
+      const answer = await dispatch(request, path);
+      log.debug({ ...about, status: answer.status }, answer.text);
+      return answer;
+    } catch (error) {
+      if (!(error instanceof LeashError)) {
+        log.error({ ...about, status: 500, stack: (error as Error).stack }, messageOf(error));
+        return { status: 500, text: "Something unexpected went wrong. The App's log has the cause." };
+      }
+      const status = error instanceof Refusal ? error.status : mayPass(error) ? 503 : 422;
+      log.warn({ ...about, status }, error.message);
+      return { status, text: error.message };
+    }
+  };
+}

@@ -1,0 +1,96 @@
+// The HTTP server. Probot's own reads a body of any size, and answers 202 to a slow delivery, hiding its failure.
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { SECOND } from '../config/duration.ts';
+import { LeashError, messageOf } from '../system/errors.ts';
+
+export interface Answer {
+  status: number;
+  text: string;
+}
+
+export interface Listener {
+  url: string;
+  /** Takes no more requests, and resolves once the work of those it took is done. */
+  drain(): Promise<void>;
+}
+
+/** Ends a request early with this answer. */
+export class Refusal extends LeashError {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const MAX_BODY_BYTES = 2 * 1024 * 1024;
+const TIMEOUTS = { headersTimeout: 10 * SECOND, requestTimeout: 15 * SECOND, connectionsCheckingInterval: 5 * SECOND };
+// GitHub waits ten seconds. The work goes on, and if it succeeds the redelivery finds nothing left to do.
+const DEADLINE_MS = 8 * SECOND;
+const TOO_SLOW: Answer = { status: 503, text: "GitHub's API is slow to answer. Send this again later." };
+
+/** `handle` must not reject. */
+export async function listen(
+  { host, port }: { host: string; port: number },
+  handle: (request: IncomingMessage) => Promise<Answer>,
+): Promise<Listener> {
+  const working = new Set<Promise<Answer>>();
+  const server = createServer(TIMEOUTS, async (request, response) => {
+    const answer = ({ status, text }: Answer): void => {
+      if (response.headersSent) return;
+      if (!server.listening) response.setHeader('connection', 'close');
+      response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' });
+      response.end(text);
+    };
+    const deadline = setTimeout(answer, DEADLINE_MS, TOO_SLOW);
+    const work = handle(request);
+    working.add(work);
+    answer(await work);
+    working.delete(work);
+    clearTimeout(deadline);
+  });
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+    throw new LeashError(`Could not listen on ${host}:${port} (${messageOf(error)}). Set another HOST or PORT.`);
+  });
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async drain() {
+      // Closing also ends Node's own timeouts, so a client that never finishes its request has to be cut off here.
+      const cutOff = setTimeout(() => server.closeAllConnections(), DEADLINE_MS + SECOND);
+      await once(server.close(), 'close');
+      clearTimeout(cutOff);
+      await Promise.all(working);
+    },
+  };
+}
+
+export async function readBody(request: IncomingMessage): Promise<Buffer> {
+  const refuseOver = (bytes: number): void => {
+    if (bytes > MAX_BODY_BYTES)
+      throw new Refusal(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024 ** 2} MiB.`);
+  };
+  refuseOver(Number(request.headers['content-length']));
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    bytes += chunk.length;
+    refuseOver(bytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export function header(request: IncomingMessage, name: string): string {
+  return String(request.headers[name] ?? '');
+}
+
+export function parseJson(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw new Refusal(422, 'The body is not JSON.');
+  }
+}
