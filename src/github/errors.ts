@@ -14,7 +14,7 @@ export class GitHubError extends LeashError {
 interface Failure {
   response?: { status?: number; headers?: Record<string, string | undefined> };
   /** GraphQL reports its refusals in a reply whose status is 200. */
-  errors?: { type?: string }[];
+  errors?: { type?: string; message?: string }[];
 }
 
 const GRAPHQL_STATUS: Record<string, number> = { FORBIDDEN: 403, NOT_FOUND: 404, RATE_LIMITED: 429 };
@@ -72,8 +72,12 @@ export async function trying<T>(action: string, permission: string, calls: () =>
     if (error instanceof LeashError) throw error;
     const status = statusOf(error);
     // A proxy's error page can be long, and Octokit appends a link to the API reference.
-    const [firstLine = ''] = messageOf(error).split(/\n| - https?:/);
-    const cause = `${status === null ? 'no answer from GitHub' : `GitHub answered ${status}`} (${firstLine.slice(0, 400)})`;
+    const text = (error as Failure).errors?.[0]?.message ?? messageOf(error);
+    const said = text
+      .replace(/ - https?:\S+$/, '')
+      .replace(/\s+/g, ' ')
+      .slice(0, 400);
+    const cause = `${status === null ? 'no answer from GitHub' : `GitHub answered ${status}`} (${said})`;
     throw new GitHubError(`Could not ${action}: ${cause}. ${nextStep(error, permission)}`, status, { cause: error });
   }
 }

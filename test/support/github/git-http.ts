@@ -1,0 +1,109 @@
+// Git's smart HTTP protocol, served by the real `git http-backend` behind GitHub's rules for pushing.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import type { Reply } from './call.ts';
+import { found, Refusal } from './records.ts';
+import type { FakeRepository } from './repository.ts';
+import { BareStorage, GIT_ENV } from './storage.ts';
+import { allows, canSee, type Grant } from './tokens.ts';
+
+const UPDATE_HOOK = `#!/bin/sh
+refuse() { echo "refused $ref $1" >&2; exit 1; }
+ref=$1
+case $ref in refs/pull/*) refuse 'deny updating a hidden ref' ;; esac
+case " $PROTECTED " in *" $ref "*) refuse 'protected branch hook declined' ;; esac
+case $3 in *[!0]*) ;; *) exit 0 ;; esac
+[ "$MAY_EDIT_WORKFLOWS" = true ] && exit 0
+file=$(git log --format= --name-only "$3" --not --all -- .github/workflows | head -n 1)
+[ -z "$file" ] || refuse "refusing to allow a GitHub App to create or update workflow \\\`$file\\\` without \\\`workflows\\\` permission"
+`;
+
+/** A bare repository with the branches and tags of `source`, and the name of its current branch. */
+export function createBare(dir: string, source: string) {
+  const storage = new BareStorage(dir);
+  storage.git('clone', '--quiet', '--bare', '--template=', source, dir);
+  mkdirSync(join(dir, 'http-hooks'));
+  writeFileSync(join(dir, 'http-hooks/update'), UPDATE_HOOK, { mode: 0o755 });
+  return { storage, branch: storage.git('symbolic-ref', '--short', 'HEAD') };
+}
+
+function authorize(repo: FakeRepository | undefined, grant: Grant | null, isPush: boolean) {
+  if (repo?.settings.public && !isPush) return repo;
+  if (!grant) throw new Refusal(401, 'Authentication required');
+  if (!repo || !canSee(grant, repo)) throw new Refusal(404, 'Repository not found.');
+  if (allows(grant, repo, 'contents', isPush ? 'write' : 'read')) return repo;
+  throw new Refusal(403, `Permission to ${repo.fullName}.git denied to ${grant.login}.`);
+}
+
+export interface GitRequest {
+  request: IncomingMessage;
+  url: URL;
+  /** What follows the repository's name, such as `/info/refs`. */
+  path: string;
+  input: Buffer;
+}
+
+export async function serveGit(
+  { request, url, path, input }: GitRequest,
+  repository: FakeRepository | undefined,
+  grant: Grant | null,
+): Promise<Reply> {
+  const isPush = url.href.endsWith('git-receive-pack');
+  const repo = authorize(repository, grant, isPush);
+  if (path === '/info/refs') repo.followBranches();
+  const settings = [
+    'http.receivepack=true',
+    `core.hooksPath=${join(repo.gitDir, 'http-hooks')}`,
+    'receive.autogc=false',
+    'uploadpack.allowAnySHA1InWant=true',
+    'uploadpack.allowFilter=true',
+  ];
+  const { stdout } = await execa('git', [...settings.flatMap((setting) => ['-c', setting]), 'http-backend'], {
+    input,
+    encoding: 'latin1',
+    stripFinalNewline: false,
+    reject: false,
+    extendEnv: false,
+    env: {
+      ...GIT_ENV,
+      GIT_HTTP_EXPORT_ALL: '1',
+      GIT_PROJECT_ROOT: repo.gitDir,
+      PATH_INFO: path,
+      QUERY_STRING: url.search.slice(1),
+      REQUEST_METHOD: request.method,
+      CONTENT_TYPE: request.headers['content-type'],
+      HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
+      GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
+      PROTECTED: repo.settings.protectedBranches.map((branch) => `refs/heads/${branch}`).join(' '),
+      MAY_EDIT_WORKFLOWS: String(grant !== null && allows(grant, repo, 'workflows', 'write')),
+    },
+  });
+  const [, head = '', body = ''] = found(/^(.*?)\r\n\r\n(.*)$/s.exec(stdout));
+  const { Status = '200', ...headers } = Object.fromEntries(head.split('\r\n').map((line) => line.split(': ')));
+  const text = path === '/git-receive-pack' ? withReasons(body) : body;
+  if (path === '/git-receive-pack') repo.followBranches();
+  return { status: Number.parseInt(Status, 10), headers, body: Buffer.from(text, 'latin1') };
+}
+
+const packet = (text: string) => (text.length + 4).toString(16).padStart(4, '0') + text;
+
+function packetsIn(stream: string): string[] {
+  const length = Number.parseInt(stream.slice(0, 4), 16);
+  return length > 0 ? [stream.slice(4, length), ...packetsIn(stream.slice(length))] : [];
+}
+
+/** A hook can only say "hook declined", with its reason on the side. GitHub puts the reason in the ref's own status. */
+function withReasons(response: string) {
+  if (!response.includes('hook declined')) return response;
+  const band = (id: string) =>
+    packetsIn(response)
+      .flatMap((data) => (data.startsWith(id) ? [data.slice(1)] : []))
+      .join('');
+  const reasons = new Map([...band('\x02').matchAll(/^refused (\S+) (.*)$/gm)].map(([, ref, why]) => [ref, why]));
+  const report = packetsIn(band('\x01')).map((line) =>
+    packet(line.replace(/^ng (\S+) hook declined/, (_, ref) => `ng ${ref} ${reasons.get(ref)}`)),
+  );
+  return `${packet(`\x01${report.join('')}0000`)}0000`;
+}
