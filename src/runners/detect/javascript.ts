@@ -1,0 +1,129 @@
+import * as z from 'zod';
+import type { RunnerName } from '../../config/schema.ts';
+import { LeashError } from '../../system/errors.ts';
+import { findCall } from '../command-line.ts';
+import { RUNNER_BY_NAME } from '../kinds/index.ts';
+import type { Ecosystem, Folder } from './folder.ts';
+import { expandScripts, runnerCall } from './package-scripts.ts';
+
+const COMMANDS: Partial<Record<RunnerName, string>> = {
+  vitest: 'vitest run',
+  jest: 'jest',
+  mocha: 'mocha',
+  node: 'node --test',
+};
+const RUNNERS = Object.keys(COMMANDS) as RunnerName[];
+const CONFIG_FILES = { vitest: 'vitest.config.*', jest: 'jest.config.*', mocha: '.mocharc*' };
+/** Tools that hand their arguments on to Jest. */
+const JEST_WRAPPER = /\b(react-scripts|craco) test\b/;
+
+const LOCKFILES = {
+  pnpm: ['pnpm-lock.yaml'],
+  yarn: ['yarn.lock'],
+  bun: ['bun.lock', 'bun.lockb'],
+  npm: ['package-lock.json', 'npm-shrinkwrap.json'],
+};
+type Manager = keyof typeof LOCKFILES;
+const MANAGERS = Object.keys(LOCKFILES) as Manager[];
+
+const table = z.record(z.string(), z.unknown()).catch({});
+const manifest = z.object({
+  scripts: table.transform((all) =>
+    Object.fromEntries(Object.entries(all).map(([name, text]) => [name, String(text)])),
+  ),
+  dependencies: table,
+  devDependencies: table,
+  optionalDependencies: table,
+  workspaces: z.unknown().optional(),
+  packageManager: z.string().catch(''),
+});
+type Manifest = z.output<typeof manifest>;
+
+function manifestOf(folder: Folder): Manifest {
+  return folder.parse('package.json', (text) => manifest.parse(folder.has('package.json') ? JSON.parse(text) : {}));
+}
+
+function dependenciesOf({ dependencies, devDependencies, optionalDependencies }: Manifest): string[] {
+  return Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies });
+}
+
+function isWorkspace(folder: Folder): boolean {
+  return folder.has('pnpm-workspace.yaml') || manifestOf(folder).workspaces !== undefined;
+}
+
+/** Where dependencies are installed from: the package itself, or the workspace that it belongs to. */
+function installRoot(folder: Folder): Folder {
+  if (folder.has(...Object.values(LOCKFILES).flat())) return folder;
+  const lineage = folder.lineage();
+  return lineage.find(isWorkspace) ?? lineage.find((above) => above.has('package.json')) ?? folder;
+}
+
+function managersOf(home: Folder): Manager[] {
+  const declared = MANAGERS.filter((name) => manifestOf(home).packageManager.startsWith(`${name}@`));
+  if (declared.length > 0) return declared;
+  const locked = MANAGERS.filter((name) => home.has(...LOCKFILES[name]));
+  return locked.length > 0 ? locked : [home.has('pnpm-workspace.yaml') ? 'pnpm' : 'npm'];
+}
+
+function isModernYarn(home: Folder): boolean {
+  return (
+    managersOf(home)[0] === 'yarn' && (home.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(home).packageManager))
+  );
+}
+
+function installCommand(home: Folder, manager: Manager): string {
+  const locked = home.has(...LOCKFILES[manager]);
+  if (manager === 'npm') return `npm ${locked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
+  if (isModernYarn(home)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
+  const install = `install ${locked ? '--frozen-lockfile' : manager === 'bun' ? '--no-save' : '--no-lockfile'}`;
+  const version = /@\d[\d.]*/.exec(manifestOf(home).packageManager)?.[0] ?? '';
+  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${manager}${version} ${install}; fi`;
+}
+
+function callOf(line: string, folder: Folder, runner: RunnerName): string | null {
+  const { signature } = RUNNER_BY_NAME[runner];
+  return signature ? runnerCall(expandScripts(line, manifestOf(folder).scripts), signature) : null;
+}
+
+export const javascript: Ecosystem = {
+  runners: RUNNERS,
+  manifests: ['package.json'],
+
+  detect(folder, command = 'npm test') {
+    const found = manifestOf(folder);
+    const called = RUNNERS.filter((runner) => callOf(command, folder, runner) !== null);
+    if (called.length > 0) return called;
+    if (JEST_WRAPPER.test(found.scripts.test ?? '')) return ['jest'];
+    const signs = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
+      (runner) => dependenciesOf(found).includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
+    );
+    if (signs.length > 0 || !folder.has('package.json') || isWorkspace(folder)) return signs;
+    const samples = folder.find('**/*.test.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs,ts}').slice(0, 20);
+    return samples.some((file) => /['"]node:test['"]/.test(folder.text(file))) ? ['node'] : [];
+  },
+
+  defaults(folder, runner, command) {
+    const { signature } = RUNNER_BY_NAME[runner];
+    if (command !== undefined && (!signature || findCall(command, signature))) return { command };
+    const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.test ?? '');
+    const call =
+      callOf(command ?? 'npm test', folder, runner) ?? command ?? (wrapped ? 'npm test' : COMMANDS[runner]) ?? '';
+    // Under Plug'n'Play there is no node_modules, and only Yarn can start the runner.
+    const throughYarn = isModernYarn(installRoot(folder)) && /^(vitest|jest|mocha|node)\b/.test(call);
+    return { command: throughYarn ? `corepack yarn ${call}` : call };
+  },
+
+  toolchain: (folder) => ({ language: 'node', packageManager: managersOf(installRoot(folder))[0] ?? 'npm' }),
+
+  setup(folder) {
+    const home = installRoot(folder);
+    if (!isWorkspace(home) && dependenciesOf(manifestOf(home)).length === 0) return { dir: home.dir, commands: [] };
+    const [manager = 'npm', ...others] = managersOf(home);
+    if (others.length > 0) {
+      throw new LeashError(
+        `There are lockfiles of ${[manager, ...others].join(' and ')} in ${home.dir}. Set \`setup\` in the config, or \`packageManager\` in package.json.`,
+      );
+    }
+    return { dir: home.dir, commands: [installCommand(home, manager)] };
+  },
+};

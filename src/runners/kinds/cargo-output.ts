@@ -1,0 +1,110 @@
+// On stable Rust, cargo describes its build in JSON but the test harness prints only text.
+import { basename, relative } from 'node:path';
+import * as z from 'zod';
+import type { RunEvent, TestEvent } from '../events.ts';
+import { clip } from '../message.ts';
+
+const buildMessage = z.object({
+  manifest_path: z.string(),
+  target: z.object({ name: z.string(), kind: z.array(z.string()), src_path: z.string() }),
+  executable: z.string().nullish(),
+  message: z.object({ level: z.string(), rendered: z.string() }).optional(),
+});
+
+/** The unit is the manifest and the flag that together select the target. */
+type Target = { unit: string; file: string };
+
+const NAMED_KINDS = ['test', 'bin', 'example', 'bench'];
+const STATUSES: Record<string, TestEvent['status']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+
+export class CargoOutput {
+  private readonly all: RunEvent[] = [];
+  /** By the name of the executable, or of the crate for doctests. */
+  private readonly targets = new Map<string, Target>();
+  private target?: Target;
+  /** Of the harness that is running, by the names that it prints. */
+  private tests = new Map<string, TestEvent>();
+  private announced = 0;
+  /** A test whose result is still to come, because something printed into its line. */
+  private awaited?: string;
+  /** The failed test whose output is being printed. */
+  private quoted?: TestEvent;
+
+  constructor(private readonly dir: string) {}
+
+  readonly read = (line: string): void => {
+    const begins = /^ +(?:Running .*\((.+)\)|Doc-tests (\S+))$/.exec(line);
+    if (/^test result: \w+\. \d+ passed; /.test(line)) this.finishHarness();
+    else if (begins && !this.quoted) this.target = this.targets.get(basename(begins[1] ?? begins[2] ?? ''));
+    else if (this.target) this.readHarness(line, this.target);
+    else if (line.startsWith('{"reason":"compiler-')) this.readBuild(line);
+  };
+
+  events(): RunEvent[] {
+    return this.all.length > 0 ? [...this.all, { type: 'end' }] : [];
+  }
+
+  private readBuild(line: string): void {
+    const built = parse(line);
+    if (!built) return;
+    const { name, kind, src_path: file } = built.target;
+    const manifest = relative(this.dir, built.manifest_path);
+    const named = NAMED_KINDS.find((known) => kind.includes(known));
+    const unit = `${manifest} ${named ? `--${named}=${name}` : '--lib'}`;
+    if (built.executable) this.targets.set(basename(built.executable), { unit, file });
+    if (!named) this.targets.set(name.replaceAll('-', '_'), { unit: `${manifest} --doc`, file });
+    if (built.message?.level === 'error')
+      this.all.push({ type: 'broken', unit, file, message: built.message.rendered });
+  }
+
+  private readHarness(line: string, target: Target): void {
+    const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
+    if (heading !== undefined) this.quoted = this.tests.get(heading) ?? this.quoted;
+    else if (this.quoted && line === 'failures:') this.quoted = { ...this.quoted };
+    else if (this.quoted) this.quoted.message = clip(`${this.quoted.message ?? ''}${line}\n`);
+    else if (/^running \d+ tests?$/.test(line)) {
+      this.all.push({ type: 'start', ...target });
+      this.announced = Number(line.split(' ')[1]);
+      this.tests = new Map();
+    } else this.readResult(line, target);
+  }
+
+  private readResult(line: string, target: Target): void {
+    const [, name = this.awaited, rest = line] =
+      /^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$/s.exec(line) ?? [];
+    if (name === undefined) return;
+    const status = STATUSES[/^(ok$|FAILED$|ignored(?=$|,))/.exec(rest)?.[0] ?? ''];
+    this.awaited = status ? undefined : name;
+    if (!status) return;
+    const [, file, item = '', at] = /^(.+?) - (?:(.+) )?\(line (\d+)\)$/.exec(name) ?? [];
+    const doctest = file
+      ? { name: `${file} - ${item || 'crate'}`, select: item.replace(/[\s<].*/, ''), line: Number(at) }
+      : {};
+    const test: TestEvent = { type: 'test', ...target, name, status, ...doctest };
+    this.tests.set(name, test);
+    this.all.push(test);
+  }
+
+  private finishHarness(): void {
+    if (!this.target) return;
+    const lost = this.announced - this.tests.size;
+    if (lost > 0) {
+      this.all.push({
+        type: 'broken',
+        ...this.target,
+        message: `Other output hid the results of ${lost} of its tests.`,
+      });
+    }
+    this.all.push({ type: 'finish', unit: this.target.unit });
+    this.quoted = undefined;
+    this.awaited = undefined;
+  }
+}
+
+function parse(line: string): z.output<typeof buildMessage> | undefined {
+  try {
+    return buildMessage.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Arguments, optionsAndOperands, splitAt, without } from '../command-line.ts';
+import type { Choice } from '../events.ts';
+import type { Runner } from '../runner.ts';
+import { CargoOutput } from './cargo-output.ts';
+
+const VALUED =
+  /^(-[pFjZ]|--(package|exclude|features|jobs|profile|target|target-dir|manifest-path|config|color|message-format|test|bin|example|bench|test-threads|skip|format))$/;
+const REPLACED = /^(-q|-v+|--(quiet|verbose|color|message-format|no-fail-fast|format|no-?capture|show-output))$/;
+const SELECTING =
+  /^(-p|--(package|workspace|all|exclude|manifest-path|lib|doc|all-targets|(test|bin|example)s?|bench(es)?|exact|test-threads))$/;
+/** Well inside the 1 MB that macOS allows for all arguments together. */
+const MAX_NAMES = 5000;
+
+function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arguments {
+  const [own, harness] = splitAt(without(words, REPLACED, VALUED), '--');
+  if (!choice) return { before: own, args: [...flags, '--'], after: harness };
+
+  const subcommand = own.splice(0, own.indexOf('test') + 1);
+  const options = (all: string[]): string[] => optionsAndOperands(without(all, SELECTING, VALUED), VALUED)[0];
+  const [, manifest, target = ''] = /^(.*) (\S+)$/s.exec(choice.unit) ?? [];
+  const names = choice.names && choice.names.length <= MAX_NAMES ? choice.names : [];
+  // A doctest's name holds its line number, so it is chosen by its item's path, as a substring.
+  const filters = target === '--doc' ? names.filter(Boolean) : ['--exact', ...names];
+  return {
+    before: [...subcommand, ...options(own)],
+    args: [...flags, `--manifest-path=${manifest}`, target, '--', '--test-threads=1', ...filters],
+    after: options(harness),
+  };
+}
+
+export const cargo: Runner = {
+  signature: { program: /^cargo$/, needs: 'test' },
+  ordering: 'calls',
+
+  async run({ words, choices, dir, scratch, launch }) {
+    const output = new CargoOutput(dir);
+    const lockfile = join(dir, 'Cargo.lock');
+    const locked = existsSync(lockfile);
+    try {
+      const exit = await launch({
+        ...argumentsFor(words, choices, ['--no-fail-fast', '--message-format=json']),
+        // Targets are announced on one stream and their results on the other. Only one pipe keeps them in order.
+        preamble: 'exec 2>&1',
+        env: {
+          CARGO_TERM_COLOR: 'never',
+          CARGO_TERM_QUIET: 'false',
+          RUST_TEST_NOCAPTURE: undefined,
+          ...(existsSync(join(dir, 'target')) ? {} : { CARGO_TARGET_DIR: join(scratch, 'cargo-target') }),
+        },
+        onLine: output.read,
+      });
+      return { events: output.events(), exit: { ...exit, output: exit.output.replace(/^\{"reason":.*\n?/gm, '') } };
+    } finally {
+      if (!locked) await rm(lockfile, { force: true });
+    }
+  },
+
+  reproduce: ({ words, choices }) => argumentsFor(words, choices, []),
+};

@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import type { RunEvent, TestEvent } from '../events.ts';
+import { clip } from '../message.ts';
+
+const goEvent = z.object({
+  Action: z.string(),
+  Package: z.string().default(''),
+  ImportPath: z.string().default(''),
+  FailedBuild: z.string().default(''),
+  Test: z.string().optional(),
+  Output: z.string().default(''),
+});
+type GoEvent = z.output<typeof goEvent>;
+
+interface Test {
+  output: string;
+  status?: TestEvent['status'];
+  subtestFailed?: boolean;
+}
+
+interface Package {
+  output: string;
+  /** In the order in which they started. */
+  tests: Map<string, Test>;
+  end?: GoEvent;
+}
+
+const STATUSES = new Map<string, TestEvent['status']>([
+  ['pass', 'passed'],
+  ['fail', 'failed'],
+  ['skip', 'skipped'],
+]);
+const FRAMING = /^\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):)/;
+
+/** Reads `go test -json` line by line, keeping a bounded part of what each test prints. */
+export class GoOutput {
+  private readonly packages = new Map<string, Package>();
+  /** By import path. Before Go 1.24 the compiler's errors are plain text, and are kept under ''. */
+  private readonly builds = new Map<string, string>();
+
+  readonly read = (line: string): void => {
+    const event = parse(line);
+    if (event?.Package) this.record(event);
+    else {
+      const path = event?.ImportPath ?? '';
+      this.builds.set(path, clip(`${this.builds.get(path) ?? ''}${event?.Output ?? `${line}\n`}`));
+      const unbuilt = /^FAIL\t(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
+      if (unbuilt) this.record(goEvent.parse({ Action: 'fail', Package: unbuilt }));
+    }
+  };
+
+  events(): RunEvent[] {
+    const events = [...this.packages].flatMap(([unit, found]) => this.eventsOf(unit, found));
+    return events.length > 0 ? [...events, { type: 'end' }] : [];
+  }
+
+  private record(event: GoEvent): void {
+    const { Action: action, Test: name, Output: output } = event;
+    const found: Package = this.packages.get(event.Package) ?? { output: '', tests: new Map() };
+    this.packages.set(event.Package, found);
+    if (name === undefined) {
+      found.output = clip(found.output + output);
+      if (STATUSES.has(action)) found.end = event;
+      return;
+    }
+    const test = found.tests.get(name) ?? { output: '' };
+    found.tests.set(name, test);
+    if (!FRAMING.test(output)) test.output = clip(test.output + output);
+    if (test.status !== 'failed') test.status = STATUSES.get(action) ?? test.status;
+    if (action === 'pass') test.output = '';
+    if (action !== 'fail') return;
+    for (let at = name.indexOf('/'); at > 0; at = name.indexOf('/', at + 1)) {
+      const parent = found.tests.get(name.slice(0, at));
+      if (parent) parent.subtestFailed = true;
+    }
+  }
+
+  private eventsOf(unit: string, { tests, output, end }: Package): RunEvent[] {
+    const events: RunEvent[] = [{ type: 'start', unit }];
+    const cutShort: string[] = [];
+    for (const [name, test] of tests) {
+      if (test.status === undefined) cutShort.push(`${name} did not finish.\n${test.output}`);
+      else if (test.subtestFailed && test.status === 'failed')
+        events.push({ type: 'test', unit, name, status: 'passed' });
+      else events.push({ type: 'test', unit, name, status: test.status, message: failureOf(name, tests) });
+    }
+    const failed = events.some((event) => event.type === 'test' && event.status === 'failed');
+    if (cutShort.length > 0) events.push({ type: 'broken', unit, message: clip(`${cutShort.join('\n')}${output}`) });
+    else if (end?.Action === 'fail' && !failed) {
+      events.push({ type: 'broken', unit, message: `${this.builds.get(end.FailedBuild) ?? ''}${output}` });
+    } else if (end?.Action === 'pass' && tests.size === 0 && !/^PASS$/m.test(output)) {
+      events.push({ type: 'broken', unit, message: `The package exited without running its tests.\n${output}` });
+    }
+    return end ? [...events, { type: 'finish', unit }] : events;
+  }
+}
+
+/** Go prints a subtest's panic under the test at the top. */
+function failureOf(name: string, tests: Map<string, Test>): string {
+  const test = tests.get(name);
+  if (test?.status !== 'failed') return '';
+  return test.output || (tests.get(name.replace(/\/.*/s, ''))?.output ?? '');
+}
+
+function parse(line: string): GoEvent | undefined {
+  try {
+    return goEvent.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,52 @@
+// `go test` names packages and tests, but not the files that they are in.
+import { readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { glob } from 'tinyglobby';
+import type { RunEvent } from '../events.ts';
+
+type Declarations = Map<string, { file: string; line: number }>;
+
+/** Adds the file and line of each test, and the folder of each package. */
+export async function locate(events: RunEvent[], dir: string): Promise<RunEvent[]> {
+  const modules = await modulesIn(dir);
+  const packages = new Map<string, { folder: string | null; tests: Declarations }>();
+  const located: RunEvent[] = [];
+  for (const event of events) {
+    if (!('unit' in event) || event.type === 'finish') {
+      located.push(event);
+      continue;
+    }
+    let found = packages.get(event.unit);
+    if (!found) {
+      const owner = modules.find(({ path }) => `${event.unit}/`.startsWith(`${path}/`));
+      const folder = owner ? join(owner.folder, event.unit.slice(owner.path.length)) : null;
+      found = { folder, tests: folder === null ? new Map() : await testsIn(dir, folder) };
+      packages.set(event.unit, found);
+    }
+    const declared = event.type === 'test' ? found.tests.get(event.name.replace(/\/.*/s, '')) : { file: found.folder };
+    located.push({ ...event, file: null, ...declared });
+  }
+  return located;
+}
+
+/** The most specific first. */
+async function modulesIn(dir: string): Promise<{ path: string; folder: string }[]> {
+  const modules = [];
+  for (const file of await glob('**/go.mod', { cwd: dir, deep: 3, ignore: ['**/{vendor,node_modules,testdata}'] })) {
+    const path = /^\s*module\s+"?([^\s"]+)/m.exec(await readFile(join(dir, file), 'utf8'))?.[1];
+    if (path) modules.push({ path, folder: dirname(file) });
+  }
+  return modules.sort((one, other) => other.path.length - one.path.length);
+}
+
+async function testsIn(dir: string, folder: string): Promise<Declarations> {
+  const tests: Declarations = new Map();
+  for (const name of await glob('*_test.go', { cwd: join(dir, folder) })) {
+    const file = join(folder, name);
+    for (const [index, text] of (await readFile(join(dir, file), 'utf8')).split('\n').entries()) {
+      const test = /^func ([^\s(]+)\(/.exec(text)?.[1];
+      if (test) tests.set(test, { file, line: index + 1 });
+    }
+  }
+  return tests;
+}

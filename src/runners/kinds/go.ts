@@ -1,0 +1,44 @@
+import { type Arguments, optionsAndOperands, splitAt, without } from '../command-line.ts';
+import type { Choice } from '../events.ts';
+import { anyOf, literal, MAX_PATTERN_BYTES } from '../name-pattern.ts';
+import type { Runner } from '../runner.ts';
+import { GoOutput } from './go-output.ts';
+import { locate } from './go-sources.ts';
+
+const VALUED =
+  /^--?(C|p|run|skip|count|tags|timeout|parallel|cpu|shuffle|vet|exec|mod|modfile|(ld|gc|asm)flags|cover(profile|mode|pkg))$/;
+const REPLACED = /^--?(json|count|failfast|cover.*)$/;
+
+/** Go matches each level of a name by itself. Too many names for one argument are chosen by their top level. */
+function runPattern(names: string[]): string {
+  const levels = names.map((name) => name.split('/'));
+  const exact = levels.map((parts) => parts.map((part) => `^${literal(part)}$`).join('/')).join('|');
+  return Buffer.byteLength(exact) <= MAX_PATTERN_BYTES ? exact : anyOf(levels.map(([top = '']) => top));
+}
+
+function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arguments {
+  const [own, forTests] = splitAt(words, '-args');
+  const [options, operands] = optionsAndOperands(without(own, REPLACED, VALUED), VALUED);
+  const subcommand = operands.splice(0, 1);
+  const after = forTests.length > 0 ? ['-args', ...forTests] : [];
+  if (!choice) return { before: [...subcommand, ...options], args: flags, after: [...operands, ...after] };
+  return {
+    before: [...subcommand, ...without(options, /^--?(run|shuffle)$/, VALUED)],
+    args: [...flags, ...(choice.names ? [`-run=${runPattern(choice.names)}`] : []), choice.unit],
+    after,
+  };
+}
+
+export const go: Runner = {
+  signature: { program: /^go$/, needs: 'test' },
+  ordering: 'calls',
+
+  async run({ words, choices, dir, launch }) {
+    const output = new GoOutput();
+    // Without `-count=1`, a second run replays the cached result of the first.
+    const exit = await launch({ ...argumentsFor(words, choices, ['-json', '-count=1']), onLine: output.read });
+    return { events: await locate(output.events(), dir), exit };
+  },
+
+  reproduce: ({ words, choices }) => argumentsFor(words, choices, ['-count=1']),
+};

@@ -1,0 +1,12 @@
+import type { RunnerName } from '../../config/schema.ts';
+import type { Runner } from '../runner.ts';
+import { cargo } from './cargo.ts';
+import { go } from './go.ts';
+import { jest } from './jest.ts';
+import { junit } from './junit.ts';
+import { mocha } from './mocha.ts';
+import { node } from './node.ts';
+import { pytest } from './pytest.ts';
+import { vitest } from './vitest.ts';
+
+export const RUNNER_BY_NAME: Record<RunnerName, Runner> = { vitest, jest, mocha, node, pytest, go, cargo, junit };

@@ -1,0 +1,65 @@
+// Any command that writes JUnit XML.
+import { createReadStream } from 'node:fs';
+import { rm, stat } from 'node:fs/promises';
+import { relative } from 'node:path';
+import { glob } from 'tinyglobby';
+import { LeashError } from '../../system/errors.ts';
+import { callIn, quote } from '../command-line.ts';
+import type { RunEvent } from '../events.ts';
+import { asProblem, checkSize } from '../report-file.ts';
+import type { Job, Runner } from '../runner.ts';
+import { readJUnit } from './junit-xml.ts';
+
+const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) => {
+  const { unit = '', names } = choices.at(-1) ?? {};
+  if (!one || choices.length !== 1 || names?.length !== 1) {
+    return { before: [], args: [], call: { prelude: command, program: [], words: [], rest: '' } };
+  }
+  const [name = '', file = ''] = JSON.parse(names[0] ?? '') as string[];
+  const values: Record<string, string> = { name, file, classname: unit, method: name.replace(/[([{].*/s, '') };
+  const fill = (word: string): string =>
+    word.replace(/\{(name|classname|file|method)\}/g, (_, key) => values[key] ?? '');
+  const [first = '', ...rest] = one;
+  if (/^-|\{\w+\}/.test(first)) return { before: [], args: one.map(fill), call: callIn(command) };
+  return { before: [], args: rest.map(fill), call: { prelude: '', program: [quote(first)], words: [], rest: '' } };
+};
+
+/** When each report was last written. Old reports are told apart by this, so that a loose glob deletes nothing. */
+async function reportsOf({ suite, dir }: Job): Promise<Map<string, bigint>> {
+  const paths = await glob(suite.report ?? [], {
+    cwd: dir,
+    absolute: true,
+    dot: true,
+    ignore: ['**/{node_modules,.git}'],
+  });
+  const written = async (path: string): Promise<[string, bigint]> => [
+    path,
+    (await stat(path, { bigint: true })).ctimeNs,
+  ];
+  return new Map(await Promise.all(paths.sort().map(written)));
+}
+
+async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
+  await checkSize(paths);
+  const reports: RunEvent[][] = [];
+  for (const path of paths) reports.push(await readJUnit(createReadStream(path, 'utf8'), relative(dir, path)));
+  const events = reports.flat();
+  // Some tools write an empty report for a class whose tests are all in nested ones.
+  if (events.length > 0) return [...events, { type: 'end' }];
+  throw new LeashError(`No test cases in ${paths.map((path) => relative(dir, path)).join(', ')}.`);
+}
+
+export const junit: Runner = {
+  ordering: 'none',
+  reproduce,
+
+  async run(job) {
+    const before = await reportsOf(job);
+    const launch = reproduce(job);
+    const exit = await job.launch(launch);
+    const fresh = [...(await reportsOf(job))].filter(([path, time]) => before.get(path) !== time).map(([path]) => path);
+    const events = fresh.length > 0 ? await readAll(fresh, job.dir).catch(asProblem) : [];
+    await Promise.all(fresh.filter((path) => !before.has(path)).map((path) => rm(path)));
+    return { events, exit };
+  },
+};

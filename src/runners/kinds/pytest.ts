@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { optionsAndOperands } from '../command-line.ts';
+import { install, launchReporting } from '../report-file.ts';
+import plugin from '../reporters/leash_pytest.py?embed';
+import type { Runner } from '../runner.ts';
+
+const VALUED =
+  /^(-[kmpcoWnr]|--(ignore|ignore-glob|deselect|rootdir|tb|maxfail|cov|cov-report|timeout|ds|dist|import-mode|durations|junit-?xml))$/;
+
+const PREAMBLE = [
+  'export PYTHONPATH="$LEASH_IMPORTS:$PYTHONPATH"',
+  'command -v pytest >/dev/null || pytest() { python3 -m pytest "$@"; }',
+].join('; ');
+
+/** The checkout's own code goes ahead of any installed copy, which may be an editable one of another checkout. */
+function importRoots(dir: string): string[] {
+  const src = join(dir, 'src');
+  return existsSync(src) && !existsSync(join(src, '__init__.py')) ? [src, dir] : [dir];
+}
+
+export const pytest: Runner = {
+  signature: { program: /^py\.?test$/ },
+  ordering: 'arguments',
+
+  async run(job) {
+    await install(job, 'leash_pytest.py', plugin);
+    return launchReporting(job, {
+      before: job.words,
+      args: [
+        ...['-p', 'leash_pytest', '--continue-on-collection-errors', '--maxfail=0', '--tb=short'],
+        `--override-ini=cache_dir=${join(job.folder, 'cache')}`,
+      ],
+      preamble: PREAMBLE,
+      env: {
+        LEASH_IMPORTS: [job.folder, ...importRoots(job.dir)].join(delimiter),
+        PYTHONDONTWRITEBYTECODE: '1',
+        HYPOTHESIS_STORAGE_DIRECTORY: join(job.folder, 'hypothesis'),
+      },
+    });
+  },
+
+  reproduce: ({ words, choices }) => ({
+    before: optionsAndOperands(words, VALUED)[0],
+    args: choices.flatMap(({ unit, names }) => names?.map((name) => `${unit}::${name}`) ?? [unit]),
+  }),
+};

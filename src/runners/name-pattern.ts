@@ -1,0 +1,34 @@
+import type { Choice } from './events.ts';
+
+/** Linux refuses a single argument of 128 KiB. */
+export const MAX_PATTERN_BYTES = 100_000;
+
+/** A regular expression's source that matches `text` alone and survives being passed as an argument. */
+export function literal(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/[\p{Cc}\p{Cs}]/gu, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
+  });
+}
+
+/**
+ * Matches exactly these names, if they fit in one argument. If not, all but the last are cut to shorter and shorter
+ * prefixes, which selects a few tests too many instead of failing to start.
+ */
+export function anyOf(names: readonly string[]): string {
+  const last = `${literal(names.at(-1) ?? '')}$`;
+  for (let length = 4096; ; length >>= 1) {
+    const others = names
+      .slice(0, -1)
+      .map((name) => (name.length > length ? literal(name.slice(0, length)) : `${literal(name)}$`));
+    const pattern = `^(?:${[...new Set([...others, last])].join('|')})`;
+    if (length === 0) return pattern;
+    if (Buffer.byteLength(pattern) <= MAX_PATTERN_BYTES) return others.length === 0 ? `^${last}` : pattern;
+  }
+}
+
+/** One pattern for a whole selection, as the argument of `flag`. None if some unit is to run whole. */
+export function nameFilter(flag: string, choices: readonly Choice[]): string[] {
+  if (choices.length === 0 || choices.some(({ names }) => names === null)) return [];
+  return [`${flag}=${anyOf(choices.flatMap(({ names }) => names ?? []))}`];
+}

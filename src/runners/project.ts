@@ -1,0 +1,54 @@
+import { LeashError } from '../system/errors.ts';
+import { shell, type Workspace } from '../system/workspace.ts';
+import type { Project } from './detect/project.ts';
+import { tidy } from './message.ts';
+import { SuiteRuns } from './suite-runs.ts';
+import type { TestCase, TestRun, Tests } from './tests.ts';
+
+export { detectProject, type Project } from './detect/project.ts';
+export type { Suite, Toolchain } from './suite.ts';
+
+/** Prepares a fresh checkout. Only the run's own time limit bounds it. */
+export async function setUp(workspace: Workspace, { setup }: Project): Promise<void> {
+  for (const command of setup) {
+    const { code, output } = await workspace.run({ argv: shell(command), env: { CI: 'true' } });
+    if (code === 0) continue;
+    const ending = code === null ? 'was killed' : `exited with code ${code}`;
+    throw new LeashError(
+      `The set-up command \`${command}\` ${ending}. Mend it, or set \`setup\` in the config.\n${tidy(output.slice(-2000))}`.trim(),
+    );
+  }
+}
+
+export function testsIn(workspace: Workspace, { suites }: Project): Tests {
+  if (suites.length === 0) {
+    throw new LeashError(
+      'Found no test suite. Set `tests.runner` in the config, and `tests.dir` if it is in a folder.',
+    );
+  }
+  const byName = new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite)]));
+  const suiteOf = ({ suite }: TestCase): SuiteRuns => {
+    const runs = byName.get(suite);
+    if (!runs) throw new LeashError(`There is no suite named ${suite}. Check \`tests.name\` in the config.`);
+    return runs;
+  };
+  const inSuiteOf = (test: TestCase, others: readonly TestCase[]): TestCase[] =>
+    others.filter(({ suite }) => suite === test.suite);
+  return {
+    async runAll() {
+      const runs: TestRun[] = [];
+      for (const suite of byName.values()) runs.push(await suite.whole());
+      return {
+        cases: runs.flatMap(({ cases }) => cases),
+        problems: runs.flatMap(({ problems }) => problems),
+        output: runs.map(({ output }) => output).join('\n'),
+      };
+    },
+    runSuiteOf: (test) => suiteOf(test).whole(),
+    runAlone: (test) => suiteOf(test).rerun([], test),
+    runWithFile: (test) => suiteOf(test).rerun([], test, true),
+    runAfter: (earlier, test) => suiteOf(test).rerun(inSuiteOf(test, earlier), test),
+    commandFor: (earlier, test) => suiteOf(test).commandFor(inSuiteOf(test, earlier), test),
+    traitsOf: (test) => suiteOf(test).traits,
+  };
+}

@@ -1,0 +1,52 @@
+// For the runners that load a reporter of Leash's own, which writes events to a file.
+import { existsSync } from 'node:fs';
+import { readFile, stat, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { LeashError, messageOf } from '../system/errors.ts';
+import { type RunEvent, runEvent } from './events.ts';
+import type { Job, Launch, Outcome } from './runner.ts';
+
+const MAX_REPORT_MB = 128;
+
+/** Refuses, without reading them, reports that are too large together or are not plain files. */
+export async function checkSize(paths: readonly string[]): Promise<void> {
+  let bytes = 0;
+  for (const path of paths) {
+    const stats = await stat(path);
+    if (!stats.isFile()) throw new LeashError(`The test report ${path} is not a plain file.`);
+    bytes += stats.size;
+    if (bytes > MAX_REPORT_MB * 2 ** 20) {
+      throw new LeashError(
+        `The test report ${path} goes over the limit of ${MAX_REPORT_MB} MB. Record less output, or split the suite under \`tests\`.`,
+      );
+    }
+  }
+}
+
+/** Saves code that the runner is to load, and gives its path. */
+export async function install({ folder }: Job, name: string, code: string): Promise<string> {
+  await writeFile(join(folder, name), code);
+  return join(folder, name);
+}
+
+/** Launches a runner whose reporter finds the selection in `LEASH_JOB` and leaves its events there. */
+export async function launchReporting(job: Job, launch: Launch): Promise<Outcome> {
+  const choices = job.choices.map(({ unit, names }) => ({ unit: resolve(job.dir, unit), names }));
+  await install(job, 'choices.json', JSON.stringify(choices));
+  const exit = await job.launch({ ...launch, env: { ...launch.env, LEASH_JOB: job.folder } });
+  const events = await readEvents(join(job.folder, 'events.jsonl')).catch(asProblem);
+  return { events, exit };
+}
+
+export function asProblem(error: unknown): RunEvent[] {
+  const message = error instanceof LeashError ? error.message : `The test report is unreadable: ${messageOf(error)}`;
+  return [{ type: 'problem', message }];
+}
+
+async function readEvents(path: string): Promise<RunEvent[]> {
+  if (!existsSync(path)) return [];
+  await checkSize([path]);
+  // What follows the last newline was cut short by a kill.
+  const lines = (await readFile(path, 'utf8')).split('\n').slice(0, -1);
+  return lines.map((line) => runEvent.parse(JSON.parse(line)));
+}

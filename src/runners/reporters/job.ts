@@ -1,0 +1,43 @@
+// The reporters' side of report-file.ts. It runs in the project's process, so it takes hold of everything it needs
+// before a test can mock it.
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { inspect } from 'node:util';
+import type { Choice, RunEvent } from '../events.ts';
+import { tidy } from '../message.ts';
+
+export interface ReporterJob {
+  choices: Choice[];
+  /** Writes at once, so that the event outlives a crash. */
+  emit(event: RunEvent): void;
+}
+
+export function openJob(): ReporterJob {
+  const folder = process.env.LEASH_JOB ?? '';
+  const { writeSync } = fs;
+  const { stringify } = JSON;
+  const report = fs.openSync(join(folder, 'events.jsonl'), 'a');
+  return {
+    choices: JSON.parse(fs.readFileSync(join(folder, 'choices.json'), 'utf8')),
+    emit(event) {
+      const short = 'message' in event && event.message ? { ...event, message: tidy(event.message) } : event;
+      writeSync(report, `${stringify(short)}\n`);
+    },
+  };
+}
+
+/** The chosen ones among a runner's files, in the chosen order. */
+export function inChosenOrder<File>(choices: Choice[], files: File[], pathOf: (file: File) => string): File[] {
+  const ranks = new Map(choices.map(({ unit }, rank) => [unit, rank]));
+  const rankOf = (file: File): number => ranks.get(pathOf(file)) ?? -1;
+  return files.filter((file) => rankOf(file) >= 0).sort((one, other) => rankOf(one) - rankOf(other));
+}
+
+/** The message, any diff and the stack of whatever was thrown. */
+export function describeError(error: unknown): string {
+  const { message, stack, diff } = Object(error) as Record<string, unknown>;
+  if (typeof message !== 'string') return typeof error === 'string' ? error : inspect(error);
+  const trace = typeof stack === 'string' ? stack : '';
+  const text = trace.includes(message) ? trace : `${message}\n${trace}`;
+  return typeof diff === 'string' ? `${text}\n${diff}` : text;
+}

@@ -1,0 +1,84 @@
+// Loaded twice over: with `--require`, to see the files load, and as the reporter.
+import EventEmitter = require('node:events');
+import job = require('./job.ts');
+
+interface Runnable {
+  type: string;
+  file?: string;
+  parent?: Runnable;
+  state?: string;
+  fullTitle(): string;
+  currentRetry(): number;
+}
+type MochaRunner = EventEmitter & { grep(pattern: { test(title: string): boolean }, invert: boolean): void };
+
+/** How long a late error may take to show, before timers and sockets that were left open are given up on. */
+const GRACE_MS = 1000;
+
+const { choices, emit } = job.openJob();
+const { setTimeout: realTimeout } = globalThis;
+const exit = process.exit.bind(process);
+const plainEmit = EventEmitter.prototype.emit;
+let current: string | undefined;
+let lastFile: string | undefined;
+
+function enter(unit: string | undefined): void {
+  if (unit === current) return;
+  if (current) emit({ type: 'finish', unit: current });
+  if (unit) emit({ type: 'start', unit });
+  current = unit;
+  lastFile = unit ?? lastFile;
+}
+
+function blame(unit: string | undefined, message: string): void {
+  emit(unit ? { type: 'broken', unit, message } : { type: 'problem', message });
+}
+
+// Mocha builds no reporter until every file has loaded, and does not always say which one would not.
+EventEmitter.prototype.emit = function (this: EventEmitter, name: string | symbol, ...args: unknown[]): boolean {
+  if (name === 'pre-require' && typeof args[1] === 'string') enter(args[1]);
+  return plainEmit.call(this, name, ...args);
+};
+
+function report(test: Runnable, status: 'passed' | 'failed' | 'skipped', message?: string): void {
+  const retried = status === 'passed' && test.currentRetry() > 0;
+  emit({ type: 'test', unit: test.file ?? current ?? '', name: test.fullTitle(), status, retried, message });
+}
+
+/** Mocha lets a rejection pass that nothing handles. */
+function watchRejections(): void {
+  const mochas = process.listenerCount('unhandledRejection');
+  process.prependListener('unhandledRejection', (reason) => {
+    const handledByTest = process.listenerCount('unhandledRejection') > mochas + 1;
+    if (!handledByTest) blame(lastFile, `Unhandled rejection: ${job.describeError(reason)}`);
+  });
+}
+
+function Reporter(runner: MochaRunner): void {
+  EventEmitter.prototype.emit = plainEmit;
+  enter(undefined);
+  runner.on('start', () => {
+    watchRejections();
+    if (choices.length === 0 || choices.some(({ names }) => names === null)) return;
+    const titles = new Set(choices.flatMap(({ names }) => names ?? []));
+    runner.grep({ test: (title) => titles.has(title) }, false);
+  });
+  for (const begins of ['suite', 'test']) runner.on(begins, ({ file }: Runnable) => enter(file ?? current));
+  runner.on('pass', (test: Runnable) => report(test, 'passed'));
+  runner.on('pending', (test: Runnable) => report(test, 'skipped'));
+  runner.on('fail', (failed: Runnable, error: { uncaught?: boolean }) => {
+    const message = job.describeError(error);
+    if (failed.type === 'test') report(failed, 'failed', message);
+    else blame(failed.file ?? lastFile, `${failed.fullTitle()}: ${message}`);
+    // An uncaught error ends the run, and the tests after it vanish.
+    if (failed.type === 'test' && error.uncaught) blame(failed.file, `Uncaught error: ${message}`);
+  });
+  runner.on('end', () => {
+    enter(undefined);
+    emit({ type: 'end' });
+    process.on('uncaughtExceptionMonitor', (error) => blame(lastFile, `Uncaught error: ${job.describeError(error)}`));
+    realTimeout(() => exit(), GRACE_MS).unref();
+  });
+}
+
+export = Reporter;

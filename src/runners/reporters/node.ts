@@ -1,0 +1,75 @@
+import { resolve } from 'node:path';
+import { clip } from '../message.ts';
+import { describeError, openJob } from './job.ts';
+import { FILE_MARKER } from './node-marker.ts';
+
+interface Data {
+  name: string;
+  nesting: number;
+  file?: string;
+  line?: number;
+  message: string;
+  skip?: unknown;
+  todo?: unknown;
+  expectFailure?: unknown;
+  details: { type?: string; error?: { failureType?: string; cause?: unknown } };
+}
+type Result = Data & { children: Result[] };
+
+const { emit } = openJob();
+// Node 20 matches a name pattern against a test's own name only.
+const MATCHES_PATHS = Number.parseInt(process.versions.node, 10) >= 22;
+
+export default async function* reporter(source: AsyncIterable<{ type: string; data: Data }>): AsyncGenerator<string> {
+  /** By depth: results whose parent has yet to end. */
+  const waiting: Result[][] = [];
+  const printed = new Map<string, string>();
+  let entry: string | undefined;
+  for await (const { type, data } of source) {
+    if (type === 'test:stdout' && data.message.startsWith(FILE_MARKER)) {
+      entry = data.message.slice(FILE_MARKER.length).split('\n')[0];
+      waiting.length = 0;
+    } else if (type === 'test:stdout') yield data.message;
+    else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
+      const unit = type === 'test:stderr' ? resolve(data.file ?? '') : (entry ?? '');
+      printed.set(unit, clip(`${printed.get(unit) ?? ''}${data.message.trimEnd()}\n`));
+      yield data.message;
+    } else if (type === 'test:pass' || type === 'test:fail') {
+      const result = { ...data, children: waiting.splice(data.nesting + 1)[0] ?? [] };
+      if (data.nesting === 0) reportTopLevel(result, entry, printed);
+      else if (waiting[data.nesting]) waiting[data.nesting]?.push(result);
+      else waiting[data.nesting] = [result];
+    }
+  }
+  emit({ type: 'end' });
+}
+
+function reportTopLevel(result: Result, entry: string | undefined, printed: Map<string, string>): void {
+  const { name, file = '', details } = result;
+  // The file itself is shown as a test if it failed outside its tests, or has none.
+  if (resolve(name) !== file) visit(result, entry ?? file, []);
+  else if (details.error)
+    emit({ type: 'broken', unit: file, message: `${failureOf(result)}\n${printed.get(file) ?? ''}` });
+}
+
+/** A subtest cannot be selected by name, so it takes the `selector` of the test that makes it. */
+function visit(result: Result, unit: string, parents: string[], selector?: string, excused = false): void {
+  const path = [...parents, result.name];
+  const name = path.join(' ');
+  const message = failureOf(result);
+  const skipped = excused || Boolean(result.skip || result.todo || result.expectFailure);
+  if (result.details.type === 'suite') {
+    for (const child of result.children) visit(child, unit, path, selector, skipped);
+    if (message !== undefined && !skipped) emit({ type: 'broken', unit, message: `${name}: ${message}` });
+    return;
+  }
+  const select = selector ?? (MATCHES_PATHS ? name.trim() : result.name);
+  const status = skipped ? 'skipped' : message === undefined ? 'passed' : 'failed';
+  emit({ type: 'test', unit, name, select, line: result.file === unit ? result.line : null, status, message });
+  for (const child of result.children) visit(child, unit, path, select, skipped);
+}
+
+function failureOf({ details: { error } }: Result): string | undefined {
+  if (!error || error.failureType === 'subtestsFailed') return undefined;
+  return describeError(error.cause ?? error);
+}

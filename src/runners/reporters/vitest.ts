@@ -1,0 +1,86 @@
+// Vitest's JSON reporter calls a run with unhandled errors or a dead worker a success, and hides `it.fails`.
+import type { TestEvent } from '../events.ts';
+import { describeError, inChosenOrder, openJob } from './job.ts';
+
+interface Task {
+  name: string;
+  mode: string;
+  fails?: boolean;
+  location?: { line: number };
+  result?: { state: string; errors?: unknown[]; retryCount?: number };
+  tasks?: Task[];
+}
+type FileTask = Task & { filepath: string };
+type Module = { moduleId: string; task: FileTask };
+/** A file to run: an object since Vitest 2.1, and a pair of project and path before. */
+type Specification = { moduleId?: string; 1?: string };
+
+const { choices, emit } = openJob();
+
+class Sequencer {
+  shard = (files: Specification[]): Specification[] => files;
+  sort = (files: Specification[]): Specification[] =>
+    inChosenOrder(choices, files, (file) => file.moduleId ?? file[1] ?? '');
+}
+
+export default class Reporter {
+  private readonly reported = new Set<FileTask>();
+  private readonly started = new Set<string>();
+
+  onInit(vitest: { config: { sequence: { sequencer: unknown } } }): void {
+    // A file argument is only a substring filter, and its position means nothing.
+    if (choices.length > 0) vitest.config.sequence.sequencer = Sequencer;
+  }
+
+  onTestModuleQueued({ moduleId }: Module): void {
+    if (!this.started.has(moduleId)) emit({ type: 'start', unit: moduleId });
+    this.started.add(moduleId);
+  }
+
+  onTestModuleEnd({ task }: Module): void {
+    this.report(task);
+  }
+
+  onTestRunEnd(modules: Module[], errors: unknown[]): void {
+    this.onFinished(
+      modules.map(({ task }) => task),
+      errors,
+    );
+  }
+
+  /** The only one of these that Vitest calls before version 3. */
+  onFinished(files: FileTask[] = [], errors: unknown[] = []): void {
+    for (const file of files) this.report(file);
+    for (const error of errors) {
+      const { VITEST_TEST_PATH: unit } = Object(error);
+      const message = `Unhandled error: ${describeError(error)}`;
+      if (unit) emit({ type: 'broken', unit, message });
+      else if (this.started.size === 0) emit({ type: 'problem', message });
+      else for (const open of this.started) emit({ type: 'broken', unit: open, message });
+    }
+    emit({ type: 'end' });
+  }
+
+  private report(file: FileTask): void {
+    if (this.reported.has(file)) return;
+    this.reported.add(file);
+    const unit = file.filepath;
+    if (!visit(file, unit, [])) this.onTestModuleQueued({ moduleId: unit, task: file });
+    else if (this.started.delete(unit)) emit({ type: 'finish', unit });
+  }
+}
+
+/** False if the task never came to its end. */
+function visit({ tasks, result, ...task }: Task, unit: string, path: string[]): boolean {
+  const message = result?.errors?.map(describeError).join('\n');
+  const finished = result?.state !== 'run' && result?.state !== 'queued';
+  if (tasks) {
+    if (message) emit({ type: 'broken', unit, message });
+    return tasks.map((child) => visit(child, unit, [...path, child.name])).every(Boolean) && finished;
+  }
+  const passed = result?.state === 'pass' && !task.fails;
+  const status: TestEvent['status'] = result?.state === 'fail' ? 'failed' : passed ? 'passed' : 'skipped';
+  const retried = passed && Boolean(result.retryCount);
+  if (finished) emit({ type: 'test', unit, name: path.join(' '), line: task.location?.line, status, retried, message });
+  return finished;
+}

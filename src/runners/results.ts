@@ -1,0 +1,148 @@
+// Decides what a runner's events and exit code mean. Neither is enough alone: most runners can exit 0 with tests unrun.
+import { isAbsolute, join, relative } from 'node:path';
+import type { Exit } from '../system/workspace.ts';
+import type { RunEvent, TestEvent } from './events.ts';
+import { tidy } from './message.ts';
+import type { Outcome } from './runner.ts';
+import type { Suite } from './suite.ts';
+import type { Rerun, TestCase, TestRun } from './tests.ts';
+
+export interface Setting {
+  suite: Suite;
+  /** The repository's root, absolute. */
+  root: string;
+  timeoutMs: number;
+}
+
+type Place = Pick<TestEvent, 'unit' | 'file'>;
+
+const OUTPUT_IN_MESSAGE = 2000;
+
+export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun {
+  const make = caseMaker(setting);
+  const cases: TestCase[] = [];
+  const problems: string[] = [];
+  const broken = new Map<string, TestCase>();
+  const breakUnit = (place: Place, message: string): void => {
+    const failure = make.file(place, message);
+    const known = broken.get(failure.id);
+    if (!known) {
+      broken.set(failure.id, failure);
+      cases.push(failure);
+    } else if (!known.message.includes(failure.message)) known.message = tidy(`${known.message}\n\n${failure.message}`);
+  };
+  for (const event of events) {
+    if (event.type === 'test') cases.push(make.test(event));
+    else if (event.type === 'broken') breakUnit(event, event.message);
+    else if (event.type === 'problem') problems.push(make.text(event.message));
+  }
+
+  const ending = endingOf(exit, setting.timeoutMs);
+  const output = exit.output.slice(-OUTPUT_IN_MESSAGE);
+  const cutShort = unfinished(events);
+  for (const place of cutShort) breakUnit(place, `Its tests did not finish: the runner ${ending}.\n${output}`);
+  const unexplained = cutShort.length === 0 && problems.length === 0 && troubleOf(events, cases, exit);
+  if (unexplained) {
+    const { name, command } = setting.suite;
+    problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.\n${output}`));
+  }
+  return { cases, problems, output: exit.output };
+}
+
+function unfinished(events: readonly RunEvent[]): Place[] {
+  const open = new Map<string, Place[]>();
+  for (const event of events) {
+    if (event.type === 'start') open.set(event.unit, [...(open.get(event.unit) ?? []), event]);
+    else if (event.type === 'finish') open.get(event.unit)?.pop();
+  }
+  return [...open.values()].flatMap((starts) => starts.slice(0, 1));
+}
+
+function troubleOf(events: readonly RunEvent[], cases: readonly TestCase[], exit: Exit): string | null {
+  if (exit.timedOut) return 'hung';
+  if (events.length === 0) return 'gave no report';
+  if (exit.code === null || !events.some(({ type }) => type === 'end')) return 'ended early';
+  return exit.code !== 0 && !cases.some(({ status }) => status === 'failed') && cases.length > 0
+    ? 'failed outside its tests'
+    : null;
+}
+
+function endingOf({ code, timedOut }: Exit, timeoutMs: number): string {
+  if (timedOut) return `was stopped after ${Math.ceil(timeoutMs / 1000)} s (see \`tests.timeout\`)`;
+  if (code === 127) return 'could not be started; install it, or set `setup` or `tests.command`';
+  return code === null ? 'was killed' : `exited with code ${code}`;
+}
+
+interface CaseMaker {
+  test(event: TestEvent): TestCase;
+  file(place: Place, message: string): TestCase;
+  text(message: string): string;
+}
+
+/** Takes the checkout's location out of everything, so that cases compare across checkouts. */
+function caseMaker({ suite, root }: Setting): CaseMaker {
+  const dir = join(root, suite.dir);
+  const text = (message: string): string => tidy(message.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, ''));
+  const inSuite = (path: string): string => (isAbsolute(path) ? relative(dir, path) : path);
+  const locate = ({ unit, file = unit }: Place): { unit: string; file: string | null } => ({
+    unit: inSuite(unit),
+    file: file === null ? null : join(suite.dir, inSuite(file)),
+  });
+  return {
+    text,
+    test(event) {
+      const { unit, file } = locate(event);
+      const { name, status, select = name, line = null, retried = false, message } = event;
+      const id = `${suite.name}::${unit}::${name}`;
+      const shown = message ? text(message) : '';
+      return {
+        id,
+        suite: suite.name,
+        name,
+        file,
+        line,
+        kind: 'test',
+        status,
+        retried,
+        message: shown,
+        selector: [unit, select],
+      };
+    },
+    file(place, message) {
+      const { unit, file } = locate(place);
+      return {
+        id: `${suite.name}::${unit}`,
+        suite: suite.name,
+        name: file === null || file === '.' ? unit : file,
+        file,
+        line: null,
+        kind: 'file',
+        status: 'failed',
+        retried: false,
+        message: text(message),
+        selector: [unit],
+      };
+    },
+  };
+}
+
+/** What a run says about one test. Other tests' failures are not held against it; a failure of its file is. */
+export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
+  const inUnit = cases.filter(({ selector }) => selector[0] === test.selector[0]);
+  const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
+  const failure =
+    own.find(({ status, id }) => status === 'failed' && id === test.id) ??
+    own.find(({ status }) => status === 'failed') ??
+    inUnit.find(({ kind }) => kind === 'file');
+  if (failure) return { result: 'fail', message: failure.message };
+
+  const passed = own.some(({ status }) => status === 'passed');
+  const [problem] = problems;
+  if (problem !== undefined) return { result: passed ? 'fail' : 'missing', message: problem };
+  if (!passed) {
+    return { result: 'missing', message: own.length > 0 ? 'The test was skipped.' : 'The test did not run.' };
+  }
+  const retried = own.find((found) => found.retried && found.id === test.id);
+  if (!retried) return { result: 'pass', message: '' };
+  return { result: 'fail', message: `It passed only on the runner's own retry.\n${retried.message}`.trim() };
+}

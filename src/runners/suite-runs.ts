@@ -1,0 +1,132 @@
+// Runs one suite of one checkout, whole or in part.
+import { mkdtemp, realpath, rm } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
+import { MINUTE, SECOND } from '../config/duration.ts';
+import type { Workspace } from '../system/workspace.ts';
+import { argvOf, type Call, callIn, lineOf, quote } from './command-line.ts';
+import type { Choice } from './events.ts';
+import { RUNNER_BY_NAME } from './kinds/index.ts';
+import { judge, toTestRun } from './results.ts';
+import type { Job, Outcome, Runner } from './runner.ts';
+import type { Suite } from './suite.ts';
+import type { Rerun, SuiteTraits, TestCase, TestRun } from './tests.ts';
+
+// As in CI, runners neither watch nor write snapshots. With NODE_TEST_CONTEXT inherited, node:test runs nothing.
+const ENVIRONMENT = { CI: 'true', NO_COLOR: '1', FORCE_COLOR: undefined, NODE_TEST_CONTEXT: undefined };
+const RERUN_ALLOWANCE = 30 * SECOND;
+const RERUN_AFTER_HANG = 2 * MINUTE;
+
+export class SuiteRuns {
+  readonly traits: SuiteTraits;
+  private readonly runner: Runner;
+  private readonly call: Call;
+  /** For a rerun of one unit. Known better once the whole suite has run. */
+  private rerunTimeoutMs: number;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly suite: Suite,
+  ) {
+    this.runner = RUNNER_BY_NAME[suite.runner];
+    this.call = callIn(suite.command, this.runner.signature);
+    this.rerunTimeoutMs = suite.timeoutMs;
+    const generic = this.runner.ordering === 'none';
+    this.traits = {
+      // Two runs of a `junit` command would write the same report files.
+      parallel: suite.parallel && !generic,
+      selectsOne: !generic || suite.one !== undefined,
+      orders: generic ? 'nothing' : 'tests',
+    };
+  }
+
+  async whole(): Promise<TestRun> {
+    const { name, command, timeoutMs } = this.suite;
+    const began = performance.now();
+    const { run, hung } = await this.start([], timeoutMs);
+    const estimate = hung ? RERUN_AFTER_HANG : Math.ceil(RERUN_ALLOWANCE + 3 * (performance.now() - began));
+    if (this.traits.selectsOne) this.rerunTimeoutMs = Math.min(timeoutMs, estimate);
+    if (run.problems.length > 0 || run.cases.some(({ status }) => status !== 'skipped')) return run;
+    const found = run.cases.length > 0 ? 'skipped all its tests' : 'found no tests';
+    const problem = `The suite ${name} ${found} with \`${command}\`. Check \`tests.command\` and \`tests.dir\`.`;
+    return { ...run, problems: [problem] };
+  }
+
+  /** Runs `earlier` and then `test`. With `wholeUnit`, the rest of the test's unit runs too. */
+  async rerun(earlier: readonly TestCase[], test: TestCase, wholeUnit = false): Promise<Rerun> {
+    const choices = choicesOf([...earlier, wholeUnit ? { ...test, selector: test.selector.slice(0, 1) } : test]);
+    const calls = this.runner.ordering === 'calls' ? choices.map((choice) => [choice]) : [choices];
+    const last = calls.pop() ?? [];
+    for (const call of calls) await this.start(call, this.rerunTimeoutMs);
+    const { run } = await this.start(last, last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs);
+    return judge(run, test);
+  }
+
+  commandFor(earlier: readonly TestCase[], test: TestCase): string {
+    const { suite, runner, call } = this;
+    const all = choicesOf([...earlier, test]);
+    const separately = runner.ordering === 'calls' || runner.ordering === 'plugin';
+    const lines = (separately ? all.map((choice) => [choice]) : [all]).map((choices) => {
+      const shown = runner.reproduce({ suite, words: call.words, choices });
+      return lineOf(shown.call ?? withLauncher(call, suite), shown);
+    });
+    return suite.dir === '.' ? lines.join('; ') : `cd ${quote(suite.dir)} && (${lines.join('; ')})`;
+  }
+
+  private async start(choices: Choice[], timeoutMs: number): Promise<{ run: TestRun; hung: boolean }> {
+    const { workspace, suite } = this;
+    const root = await realpath(workspace.dir);
+    const folder = await mkdtemp(join(workspace.scratch, 'tests-'));
+    const job: Job = {
+      suite,
+      dir: join(root, suite.dir),
+      folder,
+      scratch: workspace.scratch,
+      words: this.call.words,
+      choices,
+      launch: ({ call = this.call, preamble = '', env, onLine, ...args }) =>
+        workspace.run({
+          argv: argvOf(call, args, `PATH="$LEASH_BINS:$PATH"; unset LEASH_BINS; ${preamble}`),
+          cwd: suite.dir,
+          env: { ...ENVIRONMENT, LEASH_BINS: binFolders(root, suite.dir), ...env },
+          timeoutMs,
+          onLine,
+        }),
+    };
+    try {
+      const outcome: Outcome = await this.runner.run(job);
+      return { run: toTestRun(outcome, { suite, root, timeoutMs }), hung: outcome.exit.timedOut };
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+}
+
+/** Groups tests by unit. The unit of the last test comes last. */
+function choicesOf(tests: readonly TestCase[]): Choice[] {
+  const units = new Map<string, Set<string> | null>();
+  for (const [at, { selector }] of tests.entries()) {
+    const [unit = '', name] = selector;
+    const names = units.get(unit);
+    if (at === tests.length - 1) units.delete(unit);
+    units.set(unit, names === null || name === undefined ? null : (names ?? new Set<string>()).add(name));
+  }
+  return [...units].map(([unit, names]) => ({ unit, names: names && [...names] }));
+}
+
+/** Where a project's own programs are, from the suite's folder up to the root. */
+function binFolders(root: string, dir: string): string {
+  const levels = dir === '.' ? [] : dir.split('/');
+  const folders = [...levels.map((_, up) => join(root, ...levels.slice(0, levels.length - up))), root];
+  return folders
+    .flatMap((at) => ['node_modules/.bin', '.venv/bin', 'venv/bin'].map((bin) => join(at, bin)))
+    .join(delimiter);
+}
+
+/** A person's shell does not have the project's own programs on its PATH. */
+function withLauncher(call: Call, { toolchain }: Suite): Call {
+  const at = call.program.findIndex((word) => !word.includes('='));
+  const program = call.program[at] ?? '';
+  const npx = /^(vitest|jest|_?mocha|tsx|cross-env)$/.test(program) ? ['npx'] : [];
+  const python = toolchain?.packageManager === 'uv' ? ['uv', 'run'] : ['python3', '-m'];
+  return { ...call, program: call.program.toSpliced(at, 0, ...(program === 'pytest' ? python : npx)) };
+}
