@@ -11,7 +11,7 @@ export interface AgentJob<Output> {
   /** Leash's standing instructions, added to the system prompt. */
   instructions: string;
   prompt: string;
-  /** A saved slash command with its arguments, which then leads the prompt. */
+  /** A saved slash command with its arguments, which is run with the prompt as its context. */
   skill?: string;
   /** The structured output that the job ends with. */
   output: z.ZodType<Output>;
@@ -32,7 +32,7 @@ export interface AgentJob<Output> {
 export interface AgentResult<Output> {
   /** `turns` covers the tool-call cap too. `finished` does not mean that anything was fixed. */
   end: 'finished' | 'turns' | 'spend' | 'time';
-  /** Null unless it finished with valid structured output. */
+  /** Its last valid structured output, even if it was then sent back and met a limit; null if it gave none. */
   output: Output | null;
   session: string | null;
   spentUsd: number;

@@ -1,0 +1,66 @@
+// How this environment reaches a model.
+import { LeashError } from '../system/errors.ts';
+import type { Environment } from '../system/workspace.ts';
+
+export interface Credential {
+  kind: 'credential';
+  variable: (typeof CREDENTIALS)[number];
+  secret: string;
+  /** Without a slash at the end. */
+  baseUrl: string;
+}
+
+export interface Cloud {
+  kind: 'cloud';
+  variable: string;
+  name: string;
+  /** The provider's own variables, credentials among them. */
+  env: Environment;
+}
+
+export type Access = Credential | Cloud;
+
+const CREDENTIALS = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'] as const;
+
+const CLOUDS = [
+  { name: 'Amazon Bedrock', variable: 'CLAUDE_CODE_USE_BEDROCK', own: /^AWS_|^(ANTHROPIC|CLAUDE_CODE)_.*BEDROCK/ },
+  {
+    name: 'Google Vertex AI',
+    variable: 'CLAUDE_CODE_USE_VERTEX',
+    own: /^(GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX)_|^(ANTHROPIC|CLAUDE_CODE)_.*VERTEX/,
+  },
+  { name: 'Microsoft Foundry', variable: 'CLAUDE_CODE_USE_FOUNDRY', own: /^AZURE_|^(ANTHROPIC|CLAUDE_CODE)_.*FOUNDRY/ },
+];
+
+/** Sends nothing. Throws if no credential is set, or if one cannot be right. */
+export function findAccess(env: Environment): Access {
+  const cloud = CLOUDS.find(({ variable }) => /^(1|true|yes|on)$/i.test(env[variable]?.trim() ?? ''));
+  if (cloud) return { kind: 'cloud', variable: cloud.variable, name: cloud.name, env: matching(env, cloud.own) };
+
+  const variable = CREDENTIALS.find((name) => env[name]?.trim());
+  if (!variable) {
+    throw new LeashError(
+      'Claude Code needs a credential. Set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`.',
+    );
+  }
+  const secret = env[variable]?.trim() ?? '';
+  if (/[^!-~]/.test(secret)) {
+    throw new LeashError(`${variable} holds a space, a line break or a character that no key has. Copy it again.`);
+  }
+  return { kind: 'credential', variable, secret, baseUrl: baseUrlOf(env) };
+}
+
+export function matching(env: Environment, pattern: RegExp): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => pattern.test(name)));
+}
+
+function baseUrlOf(env: Environment): string {
+  const text = env.ANTHROPIC_BASE_URL?.trim() || 'https://api.anthropic.com';
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+    throw new LeashError(
+      'ANTHROPIC_BASE_URL must be an http or https address with no password or query, such as https://gateway.example.com/anthropic.',
+    );
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}

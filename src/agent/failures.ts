@@ -1,0 +1,30 @@
+import { LeashError } from '../system/errors.ts';
+import type { Access } from './access.ts';
+import type { Result } from './events.ts';
+
+/** Says why Claude Code gave up, and what to do about it. `kind` is its own name for an API error. */
+export function explainFailure(result: Result, kind: string | undefined, access: Access, model: string): LeashError {
+  const said = (result.result ?? result.errors.join(' ')).trim().replace(/\s+/g, ' ').slice(0, 400);
+  const status = result.api_error_status ?? 0;
+  const credential = access.kind === 'cloud' ? `the credentials for ${access.name}` : access.variable;
+
+  const unreachable = /Could not reach \S+ \(.*?\)\./.exec(said);
+  if (unreachable) return new LeashError(`${unreachable[0]} Check the network and ANTHROPIC_BASE_URL.`);
+  if (kind === 'billing_error') {
+    return new LeashError(`The account behind ${credential} has no credit. Add credit, then run again.`);
+  }
+  if (status === 401) return new LeashError(`The API rejected ${credential}. Replace it with a valid one.`);
+  if (kind === 'model_not_found') {
+    return new LeashError(
+      `The API does not know the model "${model}", or this account may not use it. Check \`model\` in the config, and ANTHROPIC_BASE_URL if it is set.`,
+    );
+  }
+  if (status === 403) {
+    return new LeashError(`The API denied access. Check what ${credential} may use. Claude Code said: ${said}`);
+  }
+  if (status === 429 || status >= 500) {
+    const cause = status === 429 ? 'is limiting this account' : 'is not working';
+    return new LeashError(`The API ${cause} at the moment. Run again later. Claude Code said: ${said}`);
+  }
+  return new LeashError(`Claude Code failed: ${said || result.subtype}`);
+}

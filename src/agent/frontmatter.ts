@@ -1,0 +1,17 @@
+// Frontmatter is split by lines, not parsed: Claude Code accepts much that is not YAML, such as `argument-hint: [a] [b]`.
+
+/** Keys that only describe. Others run hooks, grant tools, start servers or subagents, or change the model. */
+const HARMLESS = /^(name|description|when_to_use|argument-hint|arguments|disable-model-invocation)\s*:/;
+
+/** Each entry is a top-level key with the lines that belong to it. */
+export function readFrontmatter(content: Uint8Array): { entries: string[]; body: string } {
+  const text = new TextDecoder().decode(content).replaceAll('\r\n', '\n');
+  const [whole = '', block = ''] = /^\s*---[ \t]*\n(.*?)^---[ \t]*$\n?/msy.exec(text) ?? [];
+  return { entries: block.split(/^(?=[^\s-])/m), body: text.slice(whole.length) };
+}
+
+/** Always opens with frontmatter of its own, so that nothing further down is taken for it. */
+export function disarm(content: Uint8Array): string {
+  const { entries, body } = readFrontmatter(content);
+  return `---\n${entries.filter((entry) => HARMLESS.test(entry)).join('')}\n---\n${body}`;
+}

@@ -1,0 +1,98 @@
+// What one job's hooks answer. All of it only saves money: the agent's shell could get round it, and the gate decides.
+import { relative, resolve, sep } from 'node:path';
+import * as z from 'zod';
+import type { AgentJob } from './agent.ts';
+import { describeCall, OUTPUT_TOOL, toolInput } from './events.ts';
+
+export const HOOK_EVENTS = ['SessionStart', 'PreToolUse', 'Stop'] as const;
+
+const SEND_BACKS = 2;
+
+const hookInput = z.object({
+  hook_event_name: z.enum(HOOK_EVENTS),
+  tool_name: z.string().default(''),
+  tool_use_id: z.string().default(''),
+  tool_input: toolInput.default({}),
+});
+
+type HookInput = z.output<typeof hookInput>;
+
+export interface Answer {
+  /** Exit with 2, and tell the agent this. */
+  block?: string;
+  /** JSON for Claude Code. */
+  output?: object;
+}
+
+export class Guard<Output> {
+  /** Whether the first hook has run, which shows that Claude Code took Leash's settings. */
+  loaded = false;
+  /** The limit at which the agent was told to stop. */
+  limit: 'turns' | 'time' | null = null;
+  /** The last valid output that the agent offered, even if it was sent back. */
+  output: Output | null = null;
+  /** By the id of the tool call. */
+  readonly denials = new Map<string, string>();
+  private toolCalls = 0;
+  private sendBacks = 0;
+  private finished = false;
+
+  constructor(
+    private readonly job: AgentJob<Output>,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async answer(body: unknown): Promise<Answer> {
+    const input = hookInput.safeParse(body).data;
+    if (!input) return { block: 'Leash could not read this call.' };
+    if (input.hook_event_name === 'SessionStart') {
+      this.loaded = true;
+      return {};
+    }
+    if (input.hook_event_name === 'Stop') return this.finished ? {} : this.sendBack(null);
+    if (this.signal.aborted) return halt('The run was stopped.');
+    return input.tool_name === OUTPUT_TOOL ? this.finish(input) : this.use(input);
+  }
+
+  private use({ tool_name, tool_use_id, tool_input }: HookInput): Answer {
+    if (Date.now() >= this.job.deadline) this.limit ??= 'time';
+    if (++this.toolCalls > this.job.toolCalls) this.limit ??= 'turns';
+    if (this.limit) return halt(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
+
+    const { file_path } = tool_input;
+    if ((tool_name !== 'Edit' && tool_name !== 'Write') || typeof file_path !== 'string') return {};
+    const { dir } = this.job.workspace;
+    const objection = this.job.objectTo?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
+    if (!objection) return {};
+    this.denials.set(tool_use_id, `${describeCall(tool_name, tool_input, dir)}: ${objection}`);
+    return deny(objection);
+  }
+
+  /** Claude Code ignores a Stop hook once it has structured output, so the output itself has to be turned down. */
+  private async finish({ tool_input }: HookInput): Promise<Answer> {
+    const parsed = this.job.output.safeParse(tool_input);
+    if (!parsed.success) return deny(z.prettifyError(parsed.error));
+    this.output = parsed.data;
+    const { block } = tool_input.status === 'blocked' ? ({} as Answer) : await this.sendBack(parsed.data);
+    this.finished = block === undefined;
+    return block === undefined ? {} : deny(block);
+  }
+
+  private async sendBack(output: Output | null): Promise<Answer> {
+    if (this.limit || this.signal.aborted || this.sendBacks >= SEND_BACKS) return {};
+    const red = await this.job.stillRed?.(output);
+    if (!red) return {};
+    this.sendBacks++;
+    return { block: `You are not done. Keep working, or finish with the status "blocked" and say why.\n\n${red}` };
+  }
+}
+
+function deny(reason: string): Answer {
+  const decision = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason };
+  return { output: { hookSpecificOutput: decision } };
+}
+
+/** Without the denial, the tool would still run before Claude Code stops. */
+function halt(reason: string): Answer {
+  return { output: { ...deny(reason).output, continue: false, stopReason: reason } };
+}

@@ -1,0 +1,110 @@
+import type { PriceEntry } from '../config/schema.ts';
+import type { Environment } from '../system/workspace.ts';
+
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheWrite: number;
+  cacheWriteHour: number;
+  cacheRead: number;
+}
+
+/** Dollars for a million tokens. */
+type Rates = Record<keyof Tokens, number>;
+
+type Entry = PriceEntry & { long?: { above: number; factor: number } };
+
+/** Anthropic's list prices. With `long`, every rate rises once a request's input is above that many tokens. */
+export const PRICES: Readonly<Record<string, Entry>> = {
+  'claude-haiku-4-5': { input: 1, output: 5 },
+  'claude-haiku-5-5': { input: 0.1, output: 0.5, long: { above: 100_000, factor: 5 } },
+  'claude-sonnet-4-5': { input: 3, output: 15 },
+  'claude-sonnet-4-6': { input: 3, output: 15 },
+  'claude-sonnet-5': { input: 2, output: 10 },
+  'claude-sonnet-5-5': { input: 2, output: 10, 'cache-read': 0.1 },
+  'claude-sonnet-5-6': { input: 2, output: 10, 'cache-read': 0.1 },
+  'claude-opus-4-1': { input: 15, output: 75 },
+  'claude-opus-4-5': { input: 5, output: 25 },
+  'claude-opus-4-6': { input: 5, output: 25 },
+  'claude-opus-4-7': { input: 5, output: 25 },
+  'claude-opus-4-8': { input: 5, output: 25 },
+  'claude-opus-5': { input: 5, output: 25 },
+  'claude-opus-5-5': { input: 4, output: 20, 'cache-read': 0.2 },
+  'claude-opus-5-6': { input: 4, output: 20, 'cache-read': 0.2 },
+  'claude-fable-5': { input: 10, output: 50 },
+  'claude-fable-5-1': { input: 10, output: 50, 'cache-read': 0.25 },
+  'claude-fable-5-2': { input: 8, output: 40, 'cache-read': 0.2 },
+};
+
+const ALIASES = new Map([
+  ['haiku', 'claude-haiku-5-5'],
+  ['sonnet', 'claude-sonnet-5-6'],
+  ['opus', 'claude-opus-5-6'],
+  ['fable', 'claude-fable-5-2'],
+]);
+
+/** The built-in prices with the config's laid over them. */
+export class PriceList {
+  private readonly entries: Map<string, Entry>;
+
+  constructor(
+    overrides: Readonly<Record<string, PriceEntry>>,
+    private readonly env: Environment,
+  ) {
+    const entries = [...Object.entries(PRICES), ...Object.entries(overrides)];
+    this.entries = new Map(entries.map(([model, entry]) => [this.canonical(model), entry]));
+  }
+
+  knows(model: string): boolean {
+    return this.entries.has(this.canonical(model));
+  }
+
+  /** The rates for a request with this much input. An unknown model gets the highest of each. */
+  private rates(model: string, inputTokens: number): Rates {
+    const entry = this.entries.get(this.canonical(model));
+    const candidates = (entry ? [entry] : [...this.entries.values()]).map((each) => ratesOf(each, inputTokens));
+    const highest = (kind: keyof Rates): number => Math.max(...candidates.map((rates) => rates[kind]));
+    return {
+      input: highest('input'),
+      output: highest('output'),
+      cacheWrite: highest('cacheWrite'),
+      cacheWriteHour: highest('cacheWriteHour'),
+      cacheRead: highest('cacheRead'),
+    };
+  }
+
+  usd(model: string, tokens: Tokens): number {
+    const rates = this.rates(model, inputOf(tokens));
+    const kinds = Object.keys(rates) as (keyof Rates)[];
+    return kinds.reduce((sum, kind) => sum + tokens[kind] * rates[kind], 0) / 1e6;
+  }
+
+  /** Dollars for this much input if it is all billed in the dearest way, and for each token of output. */
+  worstCase(model: string, inputTokens: number, hourCache: boolean): { inputUsd: number; outputTokenUsd: number } {
+    const rates = this.rates(model, inputTokens);
+    const dearest = Math.max(rates.input, rates.cacheRead, rates.cacheWrite, hourCache ? rates.cacheWriteHour : 0);
+    return { inputUsd: (inputTokens * dearest) / 1e6, outputTokenUsd: rates.output / 1e6 };
+  }
+
+  private canonical(model: string): string {
+    const name = model.toLowerCase().replace(/\[1m\]$/, '');
+    const alias = ALIASES.get(name);
+    const id = alias ? this.env[`ANTHROPIC_DEFAULT_${name.toUpperCase()}_MODEL`]?.toLowerCase() || alias : name;
+    return id.replace(/-\d{8}$/, '');
+  }
+}
+
+export function inputOf(tokens: Tokens): number {
+  return tokens.input + tokens.cacheWrite + tokens.cacheWriteHour + tokens.cacheRead;
+}
+
+function ratesOf({ long, ...entry }: Entry, inputTokens: number): Rates {
+  const factor = long && inputTokens > long.above ? long.factor : 1;
+  return {
+    input: factor * entry.input,
+    output: factor * entry.output,
+    cacheWrite: factor * (entry['cache-write'] ?? 1.25 * entry.input),
+    cacheWriteHour: factor * 2 * entry.input,
+    cacheRead: factor * (entry['cache-read'] ?? 0.1 * entry.input),
+  };
+}

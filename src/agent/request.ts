@@ -1,0 +1,109 @@
+// What may go to the API, and how much it can cost at worst. The agent's shell can write these requests too.
+import * as z from 'zod';
+import type { PriceList } from './prices.ts';
+
+/** A reply shorter than this is of no use. It is also the API's smallest thinking budget. */
+export const USEFUL_REPLY_TOKENS = 1024;
+
+const COUNT_MARGIN = 1.1;
+/** The API adds text of its own to a request, such as the preamble for tools. */
+const ADDED_TOKENS = 1000;
+const IMAGE_TOKENS = 5000;
+const CONTEXT_TOKENS = 1_000_000;
+
+/** Other fields are dropped: among them are those that pick a dearer tier, region or model, or a remote tool. */
+const countable = z.object({
+  model: z.string().max(200),
+  messages: z.array(z.unknown()),
+  system: z.unknown().optional(),
+  tools: z.array(z.looseObject({ type: z.literal('custom').nullish() })).optional(),
+  tool_choice: z.unknown().optional(),
+  thinking: z.looseObject({ budget_tokens: z.int().optional() }).optional(),
+  output_config: z.unknown().optional(),
+  // The other kind of edit, compaction, samples beyond max_tokens.
+  context_management: z.object({ edits: z.array(z.looseObject({ type: z.string().startsWith('clear_') })) }).optional(),
+});
+
+const sendable = countable.extend({
+  max_tokens: z.int().positive(),
+  stream: z.boolean().optional(),
+  metadata: z.unknown().optional(),
+  stop_sequences: z.unknown().optional(),
+  temperature: z.number().optional(),
+});
+
+export type Countable = z.output<typeof countable>;
+export type Sendable = z.output<typeof sendable>;
+
+/** A request that the meter answers itself, with the API's kind of error. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly retry = false,
+  ) {
+    super(message);
+  }
+}
+
+export const toCount = (body: unknown): Countable => vet(countable, body);
+export const toSend = (body: unknown): Sendable => vet(sendable, body);
+
+/** Tools that run on the API's side have a date in their type. They and fetched sources add input that nobody counted. */
+const UNBOUNDED = /^(url|file|container_upload|mcp_toolset)$|_\d{8}$/;
+
+function vet<Body extends Countable>(schema: z.ZodType<Body>, body: unknown): Body {
+  const { success, data, error } = schema.safeParse(body);
+  if (!success) throw new Refusal(400, `Leash cannot bound the cost of this request. ${z.prettifyError(error)}`);
+  const unbounded = partsOf(data).find(({ type }) => typeof type === 'string' && UNBOUNDED.test(type));
+  if (unbounded) throw new Refusal(400, `Leash cannot bound the cost of a request that uses "${unbounded.type}".`);
+  return data;
+}
+
+/** Every object in the prompt that the API interprets. A tool's arguments and schema are only text to it. */
+function partsOf({ system, messages, tools }: Countable): Record<string, unknown>[] {
+  const within = (value: unknown): Record<string, unknown>[] => {
+    if (typeof value !== 'object' || value === null) return [];
+    const fields = Object.entries(value).filter(([key]) => key !== 'input' && key !== 'input_schema');
+    return [Object.fromEntries(fields), ...fields.flatMap(([, field]) => within(field))];
+  };
+  return within([system, messages, tools]);
+}
+
+export function usesHourCache(body: Countable): boolean {
+  return partsOf(body).some(({ ttl }) => ttl !== undefined && ttl !== '5m');
+}
+
+export function tokensAtMost(textBytes: number): number {
+  return textBytes + ADDED_TOKENS;
+}
+
+/** The most input that the API can bill. `counted` is its own estimate, if it gave one. */
+export function inputBound(body: Countable, counted: number | null): number {
+  if (counted !== null) return Math.ceil(counted * COUNT_MARGIN) + ADDED_TOKENS;
+  // Pictures and PDFs are compressed, so their bytes bound nothing.
+  const parts = partsOf(body);
+  const count = (kind: string): number => parts.filter(({ type }) => type === kind).length;
+  if (count('document') > 0) return CONTEXT_TOKENS;
+  return tokensAtMost(Buffer.byteLength(JSON.stringify(body))) + count('image') * IMAGE_TOKENS;
+}
+
+export interface Fitted {
+  body: Sendable;
+  worstUsd: number;
+}
+
+/** The request, shortened so that its worst case is within `usd`; null if no useful reply is. */
+export function shortenToFit(body: Sendable, inputTokens: number, prices: PriceList, usd: number): Fitted | null {
+  const { inputUsd, outputTokenUsd } = prices.worstCase(body.model, inputTokens, usesHourCache(body));
+  const maxTokens = Math.min(body.max_tokens, Math.floor((usd - inputUsd) / outputTokenUsd));
+  const thinkingBudget = body.thinking?.budget_tokens;
+  const useful = USEFUL_REPLY_TOKENS * (thinkingBudget === undefined ? 1 : 2);
+  if (!(maxTokens >= Math.min(useful, body.max_tokens))) return null;
+
+  const thinking =
+    thinkingBudget !== undefined && thinkingBudget >= maxTokens
+      ? { ...body.thinking, budget_tokens: maxTokens - USEFUL_REPLY_TOKENS }
+      : body.thinking;
+  return { body: { ...body, max_tokens: maxTokens, thinking }, worstUsd: inputUsd + maxTokens * outputTokenUsd };
+}

@@ -1,0 +1,116 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Config } from '../config/config.ts';
+import type { Connector } from '../config/schema.ts';
+import type { Progress } from '../report/progress.ts';
+import { Interrupted } from '../system/errors.ts';
+import type { Supervisor } from '../system/supervisor.ts';
+import type { Environment } from '../system/workspace.ts';
+import { type Access, findAccess } from './access.ts';
+import type { Agent, AgentJob, AgentResult } from './agent.ts';
+import { Budget } from './budget.ts';
+import { obtainClaude } from './claude.ts';
+import { openCloud } from './cloud.ts';
+import { mcpServers } from './connectors.ts';
+import type { Guidance } from './guidance.ts';
+import hookScript from './hook.ts?embed';
+import type { Installation } from './invocation.ts';
+import { JobRun } from './job.ts';
+import { openMeter } from './meter.ts';
+import { PriceList } from './prices.ts';
+import { tokensAtMost, USEFUL_REPLY_TOKENS } from './request.ts';
+import type { Tab } from './tab.ts';
+
+export interface AgentOptions {
+  /** Leash's own, with the real credential. */
+  env: Environment;
+  supervisor: Supervisor;
+  capUsd: number;
+  prices: Config['prices'];
+  connectors: Record<string, Connector>;
+  guidance: Guidance;
+  progress: Progress;
+  /** Gets Claude Code's output as it is, not yet redacted. */
+  transcript: (line: string) => void;
+}
+
+/** A verifier's request beyond its prompt: Claude Code's system prompt and tools, and Leash's instructions. */
+const VERIFIER_BASE_BYTES = 16_000;
+
+/** Checks the credential and the connectors. Claude Code is found or installed only for the first job. */
+export async function startAgent(options: AgentOptions): Promise<Agent> {
+  const { env, supervisor, capUsd, guidance, progress, transcript } = options;
+  const access = findAccess(env);
+  const servers = mcpServers(options.connectors, env);
+  const prices = new PriceList(options.prices, env);
+  const total = new Budget(capUsd);
+  const notes = caveats(access);
+  const closing = new AbortController();
+  const running = new Set<Promise<unknown>>();
+  let installing: Promise<Installation> | undefined;
+
+  async function install(): Promise<Installation> {
+    const claude = await obtainClaude(env, supervisor, progress);
+    const hook = join(await supervisor.tempDir('hook'), 'hook.mjs');
+    await writeFile(hook, hookScript);
+    for (const path of [claude, hook, process.execPath]) supervisor.expose(path);
+    return { claude, hook, env, guidance, mcpServers: servers };
+  }
+
+  async function openTab(budget: Budget, onSpent: () => void): Promise<Tab> {
+    if (access.kind === 'cloud') return openCloud(access, budget);
+    return openMeter({ credential: access, prices, budget, onSpent, onUnknownModel });
+  }
+
+  function onUnknownModel(): void {
+    const note = 'A model with no known price was charged at the highest one. Give its own under `prices`.';
+    if (!notes.includes(note)) notes.push(note);
+  }
+
+  async function run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>> {
+    supervisor.signal.throwIfAborted();
+    installing ??= install();
+    const budget = new Budget(job.usd, total);
+    return new JobRun(job, {
+      installation: await installing,
+      access,
+      budget,
+      openTab: (onSpent) => openTab(budget, onSpent),
+      signal: supervisor.signal,
+      closing: closing.signal,
+      progress,
+      tally: () => `$${total.settledUsd.toFixed(2)} of $${capUsd.toFixed(2)}`,
+      transcript,
+    }).run();
+  }
+
+  return {
+    notes,
+    run(job) {
+      const result = run(job).finally(() => running.delete(result));
+      running.add(result);
+      return result;
+    },
+    spentUsd: () => total.spentUsd(),
+    // Enough for one request even if the API counts no tokens. Where it does, the same money buys a few.
+    verdictUsd(model, promptBytes) {
+      const tokens = tokensAtMost(VERIFIER_BASE_BYTES + guidance.standingBytes + promptBytes);
+      const { inputUsd, outputTokenUsd } = prices.worstCase(model, tokens, false);
+      return inputUsd + 2 * USEFUL_REPLY_TOKENS * outputTokenUsd;
+    },
+    async close() {
+      closing.abort(new Interrupted('cancelled', 'The run has ended.'));
+      await Promise.allSettled(running);
+    },
+  };
+}
+
+function caveats(access: Access): string[] {
+  if (access.kind === 'cloud') {
+    return [
+      `On ${access.name} the spending cap is soft: Claude Code checks it after each reply, at Anthropic's list prices, and the agent can read the cloud's credentials.`,
+    ];
+  }
+  if (access.variable !== 'CLAUDE_CODE_OAUTH_TOKEN') return [];
+  return ['Spend is an estimate at API prices. A subscription is not billed by the token, but the caps still apply.'];
+}

@@ -1,0 +1,86 @@
+// The meter's side of the conversation with the real API. Only this file sends the real credential.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import * as z from 'zod';
+import type { Credential } from './access.ts';
+import { Refusal } from './request.ts';
+
+export const MESSAGES = '/v1/messages';
+export const COUNT_TOKENS = '/v1/messages/count_tokens';
+
+const COUNT_TIMEOUT_MS = 15_000;
+const REQUEST_HEADERS = /^(anthropic-(version|beta|dangerous-.*)|user-agent|x-(app|claude-code-.*|stainless-.*))$/;
+const REPLY_HEADERS = /^(content-type|request-id|retry-after(-ms)?|x-should-retry|anthropic-ratelimit-.*)$/;
+/** Failures from before the first byte of a request left. After any other, the API may be working on it. */
+const NOT_CONNECTED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|CONNECT_TIMEOUT|CERT|UNABLE_TO_|WRONG_VERSION|bad port/;
+
+const tokenCount = z.object({ input_tokens: z.number().positive() });
+
+/** The request never reached the API, so it cost nothing. */
+export class Unreachable extends Refusal {}
+
+export class Upstream {
+  private reached = false;
+
+  constructor(private readonly credential: Credential) {}
+
+  async post(route: string, body: object, from: IncomingMessage, signal: AbortSignal): Promise<Response> {
+    const { baseUrl, variable, secret } = this.credential;
+    const passed = Object.entries(from.headers).filter(([name]) => REQUEST_HEADERS.test(name));
+    const reply = await fetch(`${baseUrl}${route}${from.url?.endsWith('?beta=true') ? '?beta=true' : ''}`, {
+      method: 'POST',
+      headers: [
+        ...passed.map(([name, value]): [string, string] => [name, String(value)]),
+        ['content-type', 'application/json'],
+        variable === 'ANTHROPIC_API_KEY' ? ['x-api-key', secret] : ['authorization', `Bearer ${secret}`],
+      ],
+      body: JSON.stringify(body),
+      // Following one would hand the credential to another host.
+      redirect: 'manual',
+      signal,
+    }).catch((error: Error) => {
+      throw this.failure(error);
+    });
+    this.reached = true;
+    return reply;
+  }
+
+  /** Null if the API gives no count, as some gateways do not. */
+  async count(body: object, from: IncomingMessage, signal: AbortSignal): Promise<number | null> {
+    const timeout = AbortSignal.timeout(COUNT_TIMEOUT_MS);
+    try {
+      const reply = await this.post(COUNT_TOKENS, body, from, AbortSignal.any([signal, timeout]));
+      return tokenCount.parse(await reply.json()).input_tokens;
+    } catch (error) {
+      if (error instanceof Unreachable) throw error;
+      return null;
+    }
+  }
+
+  /** Hands a reply to the caller as it arrives, showing each chunk to `watch` first. */
+  async relay(reply: Response, to: ServerResponse, watch?: (chunk: Uint8Array) => void): Promise<void> {
+    const headers = Object.fromEntries([...reply.headers].filter(([name]) => REPLY_HEADERS.test(name)));
+    if (!reply.ok) {
+      // A gateway's error may quote the credential. Claude Code would try a rejected one again and again.
+      const text = (await reply.text()).replaceAll(this.credential.secret, '[credential]');
+      to.writeHead(reply.status, { ...headers, ...(reply.status === 401 && { 'x-should-retry': 'false' }) }).end(text);
+      return;
+    }
+    async function* chunks(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of reply.body ?? []) {
+        watch?.(chunk);
+        yield chunk;
+      }
+    }
+    await pipeline(chunks, to.writeHead(reply.status, headers));
+  }
+
+  private failure(error: Error): Refusal {
+    const cause: NodeJS.ErrnoException = error.cause instanceof Error ? error.cause : error;
+    const reason = String(cause.code ?? cause.message);
+    const { origin } = new URL(this.credential.baseUrl);
+    if (!NOT_CONNECTED.test(reason)) return new Refusal(502, `The connection to ${origin} broke (${reason}).`, true);
+    // An address that has never answered is more likely wrong than busy.
+    return new Unreachable(502, `Could not reach ${origin} (${reason}).`, this.reached);
+  }
+}
