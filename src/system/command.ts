@@ -1,9 +1,12 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import type { Socket } from 'node:net';
+import { closeSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from './errors.ts';
 import { Output } from './output.ts';
+import { outputPipes, type Pipes } from './pipes.ts';
 import { interrupt, kill, marked } from './processes.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { Command, Environment, Exit } from './workspace.ts';
@@ -19,28 +22,28 @@ export interface Launch extends Omit<Command, 'signal'> {
   sandboxed: boolean;
 }
 
-type Child = ChildProcessWithoutNullStreams & { pid: number };
+type Child = ChildProcessByStdio<Writable, null, null> & { pid: number };
+type Ending = 'done' | 'aborted' | 'timeout';
 
 // Claude Code needs 0.2 s to print its result. A cancelled job has 7.5 s, and must also settle its ledger.
 const GRACE_MS = 2000;
 const DRAIN_MS = 100;
 // A longer timer would fire at once.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const STREAMS = ['stdout', 'stderr'] as const;
 
-/** Runs a command to its end, then ends what it left behind. Rejects only if `onLine` throws. */
-export async function runCommand(launch: Launch, watchdog: Watchdog): Promise<Exit> {
+/** Runs a command to its end, then ends what it left behind. If `onLine` throws, so does this. */
+export async function runCommand(launch: Launch, watchdog: Watchdog, tempDir: string): Promise<Exit> {
+  const pipes = await outputPipes(join(tempDir, launch.mark));
+  const reader = read(pipes, launch.onLine);
   let child: Child;
   try {
-    child = await start(launch);
+    child = await start(launch, pipes);
   } catch (error) {
-    return {
-      code: 127,
-      timedOut: false,
-      output: `Could not start ${launch.argv[0]} in ${launch.cwd}: ${messageOf(error)}`,
-    };
+    const output = `Could not start ${launch.argv[0]} in ${launch.cwd}: ${messageOf(error)}`;
+    return { code: 127, timedOut: false, output };
   }
   const unwatch = watchdog.watch(child.pid);
-  const reader = read(child, launch.onLine);
   child.stdin.on('error', () => {}).end(launch.input);
 
   const exited = once(child, 'exit');
@@ -54,45 +57,50 @@ export async function runCommand(launch: Launch, watchdog: Watchdog): Promise<Ex
   unwatch();
   child.stdin.destroy();
   // Claude Code exits with 0 on SIGINT, and so might a test runner. That is not a pass.
-  return {
-    code: ending === 'done' ? child.exitCode : null,
-    timedOut: ending === 'timeout',
-    output: await reader.finish(),
-  };
+  const code = ending === 'done' ? child.exitCode : null;
+  return { code, timedOut: ending === 'timeout', output: await reader.finish() };
 }
 
-async function start(launch: Launch): Promise<Child> {
+async function start(launch: Launch, { stdout, stderr }: Pipes): Promise<Child> {
   const { argv, env } = marked(launch.mark, launch.argv, launch.env);
   const [file = '', ...args] = argv;
-  // In a session of its own, it has no terminal to type into, and Ctrl-C reaches it only through Leash.
-  const child = spawn(file, args, { cwd: launch.cwd, env, detached: true });
-  await once(child, 'spawn');
-  return child as Child;
+  try {
+    // In a session of its own, it has no terminal to type into, and Ctrl-C reaches it only through Leash.
+    const child = spawn(file, args, {
+      cwd: launch.cwd,
+      env,
+      detached: true,
+      stdio: ['pipe', stdout.writer, stderr.writer],
+    });
+    await once(child, 'spawn');
+    return child as Child;
+  } finally {
+    closeSync(stdout.writer);
+    closeSync(stderr.writer);
+  }
 }
 
-function read(child: Child, onLine: Command['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
+function read(pipes: Pipes, onLine: Command['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
   const failure = new AbortController();
-  const output = new Output(
-    onLine &&
-      ((line, stream) => {
-        try {
-          if (!failure.signal.aborted) onLine(line, stream);
-        } catch (error) {
-          failure.abort(error);
-        }
-      }),
-  );
-  const streams = ['stdout', 'stderr'] as const;
-  for (const stream of streams) child[stream].setEncoding('utf8').on('data', (chunk) => output.write(chunk, stream));
-  const closed = once(child, 'close');
+  const output = new Output(onLine);
+  for (const stream of STREAMS) {
+    pipes[stream].reader.setEncoding('utf8').on('data', (chunk: string) => {
+      try {
+        if (!failure.signal.aborted) output.write(chunk, stream);
+      } catch (error) {
+        failure.abort(error);
+      }
+    });
+  }
+  const closed = Promise.allSettled(STREAMS.map((stream) => once(pipes[stream].reader, 'close')));
   return {
     failed: failure.signal,
     async finish() {
       // A service may hold the pipes for good. What the command itself wrote is read within one turn of the loop.
       if ((await firstOf(closed, [], DRAIN_MS)) !== 'done') await nextTurn();
-      for (const stream of streams) (child[stream] as Socket).removeAllListeners('data').unref().resume();
-      output.flush();
+      for (const stream of STREAMS) pipes[stream].reader.removeAllListeners('data').unref().resume();
       failure.signal.throwIfAborted();
+      output.flush();
       return output.tail;
     },
   };
@@ -102,9 +110,9 @@ function firstOf(
   work: Promise<unknown>,
   signals: readonly AbortSignal[],
   timeoutMs = LONGEST_TIMER_MS,
-): Promise<'done' | 'aborted' | 'timeout'> {
+): Promise<Ending> {
   return new Promise((resolve) => {
-    const settle = (ending: 'done' | 'aborted' | 'timeout'): void => {
+    const settle = (ending: Ending): void => {
       clearTimeout(timer);
       for (const signal of signals) signal.removeEventListener('abort', onAbort);
       resolve(ending);

@@ -74,10 +74,12 @@ function send(pid: number, signal: NodeJS.Signals): boolean {
 function find({ marks, groups }: Selection): number[] {
   const rows = process.platform === 'linux' ? rowsFromProc() : rowsFromPs();
   const isMarked = ({ labels }: Row): boolean => marks.some((mark) => labels.includes(`LEASH_MARK_${mark}`));
-  const found = new Set(rows.filter((row) => groups.includes(row.group) || isMarked(row)).map(({ pid }) => pid));
+  const found = new Set(rows.filter((row) => groups.includes(row.group) || isMarked(row)));
   // A set's iterator also visits what is added on the way, so this reaches every descendant.
-  for (const pid of found) for (const row of rows) if (row.parent === pid) found.add(row.pid);
-  return [...found];
+  for (const { pid, group } of found) {
+    for (const row of rows) if (row.parent === pid || row.group === group) found.add(row);
+  }
+  return [...found].map(({ pid }) => pid);
 }
 
 function rowsFromProc(): Row[] {

@@ -16,8 +16,8 @@ export interface Places {
   kept: string[];
   /** Replaced by a writable stand-in, entry by entry. */
   shadowed: string[];
-  /** Installed dependencies, which are worth a far larger copy than other entries. */
-  stores: string[];
+  /** Installed packages, which like caches are worth a far larger copy than other entries. */
+  packages: string[];
   /** Start empty if they are too large to copy, where other entries become read-only. Their tools refill them. */
   caches: string[];
 }
@@ -30,7 +30,7 @@ export const SETTINGS_FILES = words('.npmrc .yarnrc.yml .gitconfig');
 const SECRET_IN_HOME = words(`
   .ssh .gnupg .git-credentials .git-credential-cache .netrc .aws .azure .kube .docker .colima .lima .pypirc .pgpass
   .vault-token .terraform.d .password-store .gem/credentials .local/share/keyrings .mozilla .anthropic
-  .bash_history .zsh_history`);
+  .gradle/daemon .bash_history .zsh_history`);
 const SECRET_IN_CONFIG = words(`
   gh hub glab-cli git/credentials gcloud claude anthropic github-copilot op containers/auth.json pypoetry/auth.toml
   google-chrome chromium`);
@@ -38,10 +38,12 @@ const SHADOWED_IN_HOME = words(
   '.local .local/share .local/share/pnpm .local/state .m2 .gradle .yarn .bun .bun/install',
 );
 const CACHES_IN_HOME = words(`
-  .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/daemon .gradle/native .gradle/.tmp`);
+  .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/native .gradle/.tmp
+  .gradle/caches .gradle/wrapper .m2/repository .m2/wrapper`);
 const CACHES_IN_CACHE = words('go-build pip uv yarn pnpm node-gyp pypoetry/cache pypoetry/artifacts ccache sccache');
 const CACHE_VARIABLES = words(`
-  GOCACHE GOTMPDIR CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER PIP_CACHE_DIR UV_CACHE_DIR`);
+  GOCACHE GOMODCACHE GOTMPDIR CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER
+  PIP_CACHE_DIR UV_CACHE_DIR`);
 // Name resolution, databases' sockets, and the programs of NixOS.
 const KEPT_IN_RUN = words('systemd/resolve resolvconf NetworkManager postgresql mysqld current-system');
 
@@ -52,12 +54,6 @@ export function placesOf(env: Environment, inherited: Environment): Places {
   const config = env.XDG_CONFIG_HOME ?? join(home, '.config');
   const cargo = env.CARGO_HOME ?? join(home, '.cargo');
   const go = env.GOPATH?.split(':')[0] ?? join(home, 'go');
-  const downloads = [
-    ...under(cargo, ['registry', 'git']),
-    ...under(go, ['pkg']),
-    ...under(home, ['.m2/repository', '.m2/wrapper', '.gradle/caches', '.gradle/wrapper']),
-    env.GOMODCACHE,
-  ];
   return {
     secret: existing([
       ...[home, homedir()].flatMap(secretsOfHome),
@@ -73,9 +69,10 @@ export function placesOf(env: Environment, inherited: Environment): Places {
     blank: existing(['/run', '/var/run', env.XDG_RUNTIME_DIR]),
     kept: under('/run', KEPT_IN_RUN).filter((path) => existsSync(path)),
     shadowed: existing([home, cache, join(cache, 'pypoetry'), config, cargo, go, ...under(home, SHADOWED_IN_HOME)]),
-    stores: existing([...downloads, join(home, '.local/lib')]),
+    packages: existing([join(home, '.local/lib')]),
     caches: existing([
-      ...downloads,
+      ...under(cargo, ['registry', 'git']),
+      ...under(go, ['pkg']),
       ...under(home, CACHES_IN_HOME),
       ...under(cache, CACHES_IN_CACHE),
       ...CACHE_VARIABLES.map((name) => env[name]),

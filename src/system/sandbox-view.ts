@@ -17,7 +17,7 @@ interface Budget {
 }
 
 const SMALL: Budget = { entries: 300, bytes: 8e6 };
-const STORE: Budget = { entries: 30_000, bytes: 500e6 };
+const LARGE: Budget = { entries: 30_000, bytes: 500e6 };
 const LITERAL_CREDENTIAL = /^.*(auth(token|ident)?|password|extraheader)"?\s*[=:](?!.*\$\{).*$/gim;
 
 export class View {
@@ -77,7 +77,7 @@ export class View {
 
   /** Small entries are copied, so that tests can rewrite them. Large ones are read-only or, if caches, left out. */
   private async shadow(folder: string): Promise<void> {
-    const { secret, temporary, blank, shadowed, stores, caches } = this.places;
+    const { secret, temporary, blank, shadowed, packages, caches } = this.places;
     const special = [...secret, ...temporary, ...blank, ...shadowed];
     const standIn = await this.standIn(folder);
     const copied: string[] = [];
@@ -87,17 +87,17 @@ export class View {
       if (!entry.isFile() && !entry.isDirectory() && !entry.isSymbolicLink()) continue;
       // In a copy, a secret could be moved out from under the mount that hides it.
       const plain = !special.some((other) => isInside(other, path));
-      if (plain && (await fits(path, { ...(stores.includes(path) ? STORE : SMALL) }))) copied.push(path);
+      const budget = caches.includes(path) || packages.includes(path) ? LARGE : SMALL;
+      if (plain && (await fits(path, { ...budget }))) copied.push(path);
       else if (!caches.includes(path)) this.mounts.set(path, { kind: 'read', source: path });
     }
     await copy(copied, standIn);
   }
 
   private async replaceCache(cache: string): Promise<void> {
-    const { stores, secret } = this.places;
     const standIn = await this.standIn(cache);
-    if (secret.some((path) => isInside(path, cache))) return;
-    if (stores.includes(cache) && (await fits(cache, { ...STORE }))) await copy([`${cache}/.`], standIn);
+    if (this.places.secret.some((path) => isInside(path, cache))) return;
+    if (await fits(cache, { ...LARGE })) await copy([`${cache}/.`], standIn);
   }
 }
 

@@ -12,6 +12,7 @@ const SERVICE_GRACE_MS = 1000;
 export interface Run {
   signal: AbortSignal;
   watchdog: Watchdog;
+  root: string;
   nextMark(): string;
 }
 
@@ -49,11 +50,13 @@ export class SupervisedWorkspace {
         sandboxed: sandbox !== null,
       },
       owner.watchdog,
+      owner.root,
     );
     this.running.add(exit);
-    const result = await exit.finally(() => this.running.delete(exit));
-    owner.signal.throwIfAborted();
-    return result;
+    return exit.finally(() => {
+      this.running.delete(exit);
+      owner.signal.throwIfAborted();
+    });
   }
 
   async endProcesses(): Promise<void> {

@@ -26,7 +26,7 @@ export interface SupervisorOptions {
   hidden: readonly string[];
   /** Aborted with an `Interrupted`. */
   signal: AbortSignal;
-  /** Told when bubblewrap is being set up on a hosted runner. */
+  /** Told when bubblewrap is being set up on a hosted runner, and of folders that could not be deleted. */
   progress?: (message: string) => void;
 }
 
@@ -59,7 +59,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   setMaxListeners(0, signal);
 
   let commands = 0;
-  const run: Run = { signal, watchdog, nextMark: () => markOf(runId, commands++) };
+  const run: Run = { signal, watchdog, root, nextMark: () => markOf(runId, commands++) };
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
@@ -67,9 +67,13 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const bubblewrap = (): Promise<string | null> => (found ??= findBubblewrap(options));
   let closed: Promise<void> | undefined;
 
+  // Tests that use Docker can leave files that belong to root. That must not cost a run its result.
+  const remove = (folders: readonly string[]): Promise<void> =>
+    removeFolders(folders).catch(() => options.progress?.(`Could not delete all of ${folders.join(', ')}.`));
+
   async function close(): Promise<void> {
     await Promise.all([...workspaces.values()].map((workspace) => workspace.endProcesses()));
-    await removeFolders(roots);
+    await remove(roots);
     await watchdog.dismiss();
   }
 
@@ -115,7 +119,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       const supervised = workspaces.get(workspace);
       if (!supervised) return;
       await supervised.endProcesses();
-      await removeFolders(supervised.folders);
+      await remove(supervised.folders);
       workspaces.delete(workspace);
     },
   };

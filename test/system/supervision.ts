@@ -36,7 +36,7 @@ export function testSupervision(sandbox, path: string[] = []) {
     const { workspace } = await open();
     const lines = [];
     const exit = await workspace.run({
-      argv: shell('cat; printf "$WORD" >&2; exit 3'),
+      argv: shell('cat; printf "$WORD" >/dev/stderr; exit 3'),
       input: 'één\r\n\ntwo\n',
       env: { WORD: 'last' },
       timeoutMs: 2 ** 40,

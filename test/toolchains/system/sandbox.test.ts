@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync, truncateSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -81,8 +81,11 @@ test('writes outside the workspace reach its next command, but neither the host 
   const created = ['new', '.npm/new', '.config/new', '.cache/go-build/new'];
   writeFiles(machine.env.HOME, {
     ...Object.fromEntries([...rewritten, '.nvm/node', 'store/package'].map((file) => [file, 'clean\n'])),
-    ...['.nvm', '.npm', '.cache/go-build', 'go/pkg/mod'].reduce((all, folder) => Object.assign(all, bulk(folder)), {}),
+    ...bulk('.nvm'),
+    ...bulk('go/pkg/mod'),
+    '.npm/huge': '',
   });
+  truncateSync(join(machine.env.HOME, '.npm/huge'), 1e9);
   const { open } = await isolate(machine);
   const dir = machine.folder('checkout');
   linkSync(join(machine.env.HOME, 'store/package'), join(dir, 'linked'));
@@ -91,7 +94,7 @@ test('writes outside the workspace reach its next command, but neither the host 
   const all = [...files, `${machine.root}-beside`, join(dir, 'linked'), join(agent.scratch, 'report')].join(' ');
 
   expect(await agent.sh(`for f in ${all}; do mkdir -p "$(dirname $f)"; echo poison >>$f; done`)).toBe('');
-  expect(await agent.sh(`grep -L poison ${all}; cat ~/go/pkg/mod/a.go`)).toBe('clean\npoison');
+  expect(await agent.sh(`grep -L poison ${all}; cat ~/go/pkg/mod/a.go; ls ~/.npm`)).toBe('clean\npoison\nnew');
   expect(await agent.sh('cat ~/.nvm/node; echo poison >~/.nvm/node')).toMatch(/^clean\n.*Read-only/);
   expect(await agent.sh(`echo poison >${machine.root}/new`)).toMatch('Read-only');
 

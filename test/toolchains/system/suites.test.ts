@@ -78,7 +78,7 @@ test('go finds the modules that set-up downloaded outside the sandbox', async ()
     CGO_ENABLED: '0',
   });
   await run('people', `GOPROXY=file://${machine.root}/proxy go mod download example.com/two`);
-  expect(await run('agent', 'go test -vet=off -v')).toMatch('--- PASS: TestA');
+  expect(await run('agent', 'go test -vet=off "-gcflags=all=-N -l -dwarf=false" -v')).toMatch('--- PASS: TestA');
 });
 
 test('cargo builds and runs tests', async () => {
