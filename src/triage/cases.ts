@@ -56,7 +56,9 @@ export function mayHide(run: TestRun, file: string | null): boolean {
   if (run.problems.length > 0 || !run.cases.some(({ kind }) => kind === 'test')) return true;
   const broken = run.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
   // A package's case has the package's folder as its file.
-  return broken.some((other) => file === null || other.file === null || `${file}/`.startsWith(`${other.file}/`));
+  const holds = (place: string | null): boolean =>
+    place === null || place === '.' || `${file}/`.startsWith(`${place}/`);
+  return broken.some((other) => file === null || holds(other.file));
 }
 
 // A mass failure looks up thousands of tests in one run.
@@ -69,10 +71,11 @@ export function casesWithId(run: TestRun, id: string): TestCase[] {
   return index.get(id) ?? [];
 }
 
-export function resultIn(run: TestRun, { id }: TestCase): Result {
+export function resultIn(run: TestRun, { id, kind, file }: TestCase): Result {
   const statuses = casesWithId(run, id).map(({ status }) => status);
   if (statuses.includes('failed')) return 'fail';
-  return statuses.includes('passed') ? 'pass' : 'missing';
+  // A file has a case only when it is broken.
+  return statuses.includes('passed') || (kind === 'file' && !mayHide(run, file)) ? 'pass' : 'missing';
 }
 
 export function failureOf(

@@ -59,7 +59,17 @@ describe('life cycle', () => {
     ['a deleted test is dropped', [[], []], { entries: [], dropped: ['t'], released: [] }],
     ['a test that comes back is kept', [[], [flake], []], { entries: [{ absences: 1 }] }],
     ['a skip is no pass', [[{ name: 't', status: 'skipped' }]], { entries: [{ passes: 0, absences: 1 }] }],
-    ['a broken file hides it', [[{ name: 'a', kind: 'file', behaves: fails }]], { entries: [{ absences: 0 }] }],
+    [
+      'a broken package hides it',
+      [[{ name: 'p', kind: 'file', file: '.', behaves: fails }]],
+      { entries: [{ absences: 0 }] },
+    ],
+    [
+      'another broken file does not',
+      [[{ name: 'a', kind: 'file', file: 'a', behaves: fails }]],
+      { entries: [{ absences: 1 }] },
+    ],
+    ['its broken file does', [[{ name: 'a', kind: 'file', behaves: fails }]], { entries: [{ absences: 0 }] }],
   ])('%s', async (_, days, expected) => {
     expect(await live([[flake], ...days])).toMatchObject(expected);
     expect(await live(days, addToQuarantine([], { name: 't' }, NOW))).toMatchObject(expected);
