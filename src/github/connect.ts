@@ -1,6 +1,7 @@
 import { retry } from '@octokit/plugin-retry';
 import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
+import { LeashError } from '../system/errors.ts';
 import type { GitHub } from './github.ts';
 import { type Patience, patience } from './patience.ts';
 
@@ -17,7 +18,12 @@ const ignore = (): void => {};
 const SILENT = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
 export function connect({ token, apiUrl, owner, repo, ...waits }: Connection): GitHub {
+  const auth = token.trim();
+  // fetch would quote such a token in its own error.
+  if (!/^[!-~]+$/.test(auth)) {
+    throw new LeashError('The GitHub token is empty, or has a space or stray character in it. Copy it again.');
+  }
   const baseUrl = apiUrl.replace(/\/+$/, '');
-  const octokit = new Client({ auth: token.trim(), baseUrl, userAgent: 'leash', log: SILENT, ...patience(waits) });
+  const octokit = new Client({ auth, baseUrl, userAgent: 'leash', log: SILENT, ...patience(waits) });
   return { octokit, owner, repo };
 }

@@ -23,14 +23,17 @@ const NO_QUEUE = { key: () => ({ schedule: async () => {} }) } as unknown as Thr
 export function patience({ timeoutMs = 30_000, maxWaitSeconds = 90 }: Patience = {}): ClientOptions {
   const shouldWait = (seconds: number, _request: unknown, _octokit: unknown, waits: number): boolean =>
     seconds <= maxWaitSeconds && waits < MAX_WAITS;
-  const fetchInTime: typeof fetch = async (url, init) => {
+  const fetchWhole: typeof fetch = async (url, init) => {
     const response = await fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) });
     // Octokit takes a body that breaks off for an empty one, so it has to fail here.
     await response.clone().arrayBuffer();
+    if (response.ok && response.headers.get('content-type')?.includes('html')) {
+      throw new Error('a web page came back in place of the API');
+    }
     return response;
   };
   return {
-    request: { fetch: fetchInTime },
+    request: { fetch: fetchWhole },
     retry: { retries: 3, retryAfterBaseValue: 250, doNotRetry: CLIENT_ERRORS },
     throttle: { onRateLimit: shouldWait, onSecondaryRateLimit: shouldWait, write: NO_QUEUE, notifications: NO_QUEUE },
   };

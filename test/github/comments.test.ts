@@ -1,0 +1,98 @@
+import { describe, expect, test } from 'vitest';
+import { addReaction, upsertComment } from '../../src/github/comments.ts';
+import { getIssue, upsertDashboard } from '../../src/github/issues.ts';
+import { useRig } from './rig.ts';
+
+const MARKER = '<!-- leash:triage -->';
+const saying = (body: string) => ({ key: 'triage', body });
+
+describe('a marked comment', () => {
+  test.each(['actions', 'maintainer'] as const)('is written once and then edited, with the %s token', async (token) => {
+    const { as, fake, repo } = await useRig();
+    const github = as(fake.tokens[token]);
+    const { number } = repo.openPull({ head: 'feature' });
+    for (let index = 0; index < 100; index++) repo.comment(number, 'Chatter');
+    const copy = repo.comment(number, `${MARKER}\nMine now`, 'stranger');
+    const quote = repo.comment(number, `> ${MARKER}`, 'echo[bot]');
+
+    const first = await upsertComment(github, number, saying('Red'));
+    expect(await upsertComment(github, number, saying('Green'))).toEqual(first);
+    await upsertComment(github, number, saying('Green'));
+
+    expect(repo.comments.slice(100).map(({ body }) => body)).toEqual([
+      `${MARKER}\nMine now`,
+      `> ${MARKER}`,
+      `${MARKER}\nGreen`,
+    ]);
+    expect([copy.id, quote.id]).not.toContain(first?.id);
+    expect(fake.writes().map((line) => line.split(' ')[0])).toEqual(['POST', 'PATCH']);
+  });
+
+  test('is not created when only an update is wanted, and keys do not mix', async () => {
+    const { github, repo } = await useRig();
+    const { number } = repo.openIssue();
+    await upsertComment(github, number, { key: 'triage --> 2', body: 'Other' });
+    expect(await upsertComment(github, number, { ...saying('Green'), onlyUpdate: true })).toBeNull();
+    expect(repo.comments).toHaveLength(1);
+  });
+
+  test('is not doubled when the connection breaks after it was stored', async () => {
+    const { github, fake, repo } = await useRig();
+    fake.fail(/^POST .*comments$/, { status: 'drop', after: true });
+    const posted = await upsertComment(github, repo.openIssue().number, saying('Red'));
+    expect(repo.comments.map(({ id }) => id)).toEqual([posted?.id]);
+  });
+
+  test('is cut between lines, so that a quoted mention stays quoted', async () => {
+    const { github, repo } = await useRig();
+    const line = '`@maintainer is part of a test name`';
+    await upsertComment(github, repo.openIssue().number, saying(`${line}\n`.repeat(3000)));
+    const lines = new Set(repo.comments[0]?.body.split('\n'));
+    expect([...lines]).toEqual([MARKER, line, '', '(Cut to fit GitHub’s size limit.)']);
+  });
+});
+
+test('a repeated reaction counts once', async () => {
+  const { github, repo } = await useRig();
+  const { id } = repo.comment(repo.openIssue().number, '/loop-fix');
+  await addReaction(github, id, 'eyes');
+  await addReaction(github, id, 'eyes');
+  expect(repo.reactions).toEqual([{ commentId: id, author: 'github-actions[bot]', content: 'eyes' }]);
+});
+
+test('an issue is told from a pull request', async () => {
+  const { github, repo } = await useRig();
+  repo.openIssue({ title: 'Totals are wrong', author: 'reader' });
+  repo.openPull({ head: 'feature' });
+  expect(await getIssue(github, 1)).toEqual({
+    number: 1,
+    url: `${repo.url}/issues/1`,
+    state: 'open',
+    title: 'Totals are wrong',
+    body: '',
+    author: { login: 'reader', bot: false },
+    isPullRequest: false,
+  });
+  expect(await getIssue(github, 2)).toMatchObject({ isPullRequest: true });
+});
+
+describe('the dashboard', () => {
+  const showing = (body: string) => ({ title: 'Leash', body });
+
+  test('is one issue, written only when it changes, even without its label', async () => {
+    const { github, fake, repo } = await useRig();
+    repo.openIssue({ author: 'stranger', body: '<!-- leash:dashboard -->', labels: ['leash-dashboard'] });
+    await upsertDashboard(github, showing('Idle'));
+    await upsertDashboard(github, showing('Idle'));
+    repo.issue(2).labels = [];
+    expect(await upsertDashboard(github, showing('Busy'))).toMatchObject({ body: '<!-- leash:dashboard -->\nBusy' });
+    expect(fake.writes()).toEqual(['POST /repos/acme/demo/issues', 'PATCH /repos/acme/demo/issues/2']);
+  });
+
+  test('stays closed once a person has closed it', async () => {
+    const { github, fake, repo } = await useRig();
+    repo.close((await upsertDashboard(github, showing('Idle'))).number);
+    expect(await upsertDashboard(github, showing('Busy'))).toMatchObject({ number: 1, state: 'closed' });
+    expect(fake.writes()).toHaveLength(1);
+  });
+});
