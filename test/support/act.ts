@@ -75,13 +75,17 @@ export async function act(machine: Machine, options: ActOptions) {
   for (const folder of [sockets, artifacts]) mkdirSync(folder);
   writeFileSync(join(scratch, 'event.json'), JSON.stringify(payload));
 
+  // act looks for a review's pull request number in the wrong place.
+  const pull = payload.pull_request as { number: number } | undefined;
+  const run = { GITHUB_RUN_ID: String(++lastRunId), ...(pull && { GITHUB_REF: `refs/pull/${pull.number}/merge` }) };
+
   const command = [
     ...[join(toolchain('main'), 'act'), event, ...CONTAINED],
     ...['--workflows', workflow, '--eventpath', join(scratch, 'event.json')],
     ...['--action-cache-path', join(scratch, 'jobs')],
     ...['--actor', (payload.sender as { login: string } | undefined)?.login ?? 'maintainer'],
     ...flags('--secret', { GITHUB_TOKEN, ...secrets }),
-    ...flags('--env', { GITHUB_RUN_ID: String(++lastRunId), STAND_IN_ARTIFACTS: artifacts, ...env }),
+    ...flags('--env', { ...run, STAND_IN_ARTIFACTS: artifacts, ...env }),
     ...flags('--local-repository', standIns(workflow, leash, scratch)),
   ];
   const namespace = ['--net', ...(process.getuid?.() === 0 ? [] : ['--map-root-user'])];
