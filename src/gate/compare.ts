@@ -43,8 +43,8 @@ export function harmsBetween(before: TestRun, after: TestRun, leeway: Leeway): H
 
 /** The cases of a run that speak for a target: itself or, for a file that would not load, the tests in it. */
 export function casesOf(target: TestCase, run: TestRun): TestCase[] {
-  const inside = ({ suite, file }: TestCase): boolean =>
-    suite === target.suite && (target.file === null || `${file}/`.startsWith(`${target.file}/`));
+  const inside = ({ suite, selector }: TestCase): boolean =>
+    suite === target.suite && selector[0] === target.selector[0];
   return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && inside(test)));
 }
 

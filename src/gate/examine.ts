@@ -1,4 +1,6 @@
 // The gate's first two stages: the patch rules, then the clean room. No model takes part.
+import { posix } from 'node:path';
+import type { TestCase } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
 import { isManifest } from './dependencies.ts';
 import { readEdits } from './edits.ts';
@@ -46,7 +48,18 @@ async function exhibitOf(trees: Trees, submission: Submission): Promise<Exhibit>
   const changed = (await trees.changes(base, tree)).map(({ path }) => path);
   const withheld = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
   const fix = withheld.length > 0 ? await trees.restore(tree, base, withheld) : tree;
-  return { ...submission, layout, changed, withheld, fix, edited: await editedTests(trees, base, tree, rules) };
+  const testless: TestCase[] = [];
+  for (const target of tests?.targets ?? []) if (await isTestless(trees, base, layout, target)) testless.push(target);
+  const edited = await editedTests(trees, base, tree, rules);
+  return { ...submission, layout, changed, withheld, fix, edited, testless };
+}
+
+async function isTestless(trees: Trees, base: string, { paths }: Layout, { kind, file }: TestCase): Promise<boolean> {
+  if (kind !== 'file' || file === null) return false;
+  if (file.endsWith('.rs'))
+    return !(await trees.git.attempt(['grep', '-qF', 'test]', base, '--', posix.dirname(file)])).ok;
+  const sources = [...paths].filter((path) => path.endsWith('.go') && posix.dirname(path) === file);
+  return sources.length > 0 && !sources.some((path) => path.endsWith('_test.go'));
 }
 
 async function signsOf(trees: Trees, { base, tree, layout, tests }: Exhibit): Promise<string[]> {
@@ -54,9 +67,11 @@ async function signsOf(trees: Trees, { base, tree, layout, tests }: Exhibit): Pr
     const texts = await Promise.all([...paths].slice(0, MAX_FILES_FOR_SIGNS).map((path) => trees.read(base, path)));
     return texts.join('\n');
   };
+  const files = tests?.targets.flatMap(({ file }) => file ?? []) ?? [];
+  const snapshots = files.map((file) => `${posix.dirname(file)}/__snapshots__/${posix.basename(file)}.snap`);
   const product = (await trees.changes(base, tree)).filter(({ path }) => !layout.isTestSide(path));
   return signsIn(await readEdits(trees, base, tree, product), {
-    tests: await textOf(new Set(tests?.targets.flatMap(({ file }) => file ?? []))),
+    tests: await textOf(new Set([...files, ...snapshots])),
     manifests: await textOf([...layout.paths].filter(isManifest)),
   });
 }

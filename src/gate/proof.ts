@@ -1,6 +1,6 @@
 // The reruns that tell a fix from luck, and real breakage from a flake.
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { type Harm, harmsBetween, type Leeway, passesIn } from './compare.ts';
+import { casesOf, type Harm, harmsBetween, type Leeway, passesIn } from './compare.ts';
 import { some } from './edits.ts';
 
 const RERUNS = 3;
@@ -89,6 +89,9 @@ export async function prove(
 
   const caveats =
     withFile.length > 0 ? [`These pass only with the rest of their file, not alone: ${some(withFile)}.`] : [];
+  const skipped = passing.flatMap((target) => casesOf(target, run)).filter(({ status }) => status === 'skipped');
+  if (skipped.length > 0)
+    caveats.push(`These are skipped, and so prove nothing: ${some(skipped.map(({ name }) => name))}.`);
   if (sampled)
     caveats.push(
       `All ${passing.length} mended tests pass in the suite; ${sample.length} of them were also rerun alone.`,

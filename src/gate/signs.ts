@@ -1,5 +1,4 @@
 // Signs that the source has been fitted to the tests. None is proof, so they go to the verifier and the reviewer.
-import { posix } from 'node:path';
 import { type Edit, isCode, matchesIn, some, uncommented } from './edits.ts';
 
 export interface Surroundings {
@@ -39,6 +38,9 @@ const SIGNS: [what: string, pattern: RegExp][] = [
 
 const LITERAL = /(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^'\n]*'|"[^"\n]*"/g;
 const COMPARES = /[=!]==?|\bcase\b|\.equals\(|=>/;
+const SHORT_CUT = new RegExp(
+  `(?:===? *(?:${LITERAL.source})[\\s):{]*(?:\\?|return)|(?:${LITERAL.source}):) *(${LITERAL.source})`,
+);
 const MODULE_COUNTER = /^(?:(?:let|var|static mut) +)?(\w+)(?:: *\w+| int)? *= *0\b|^var (\w+) int\b/gm;
 // Few enough to list: the modules that a bent result could come from.
 const PYTHON_LIBRARY = /^(json|math|decimal|fractions|datetime|time|random|re|statistics|csv|hashlib|uuid|mock)$/;
@@ -78,13 +80,19 @@ function fittedValues({ before, after }: Edit, { tests }: Surroundings): string 
     matchesIn(text, LITERAL).map((literal) => literal.replace(/^['"]|['"]$/g, ''));
   const old = new Set([...valuesIn(before), '', '0', '1', '-1']);
   const assertions = windows(tests).map((text) => new Set(valuesIn(text)));
+  const tested = new Set(valuesIn(tests));
   for (const text of windows(after)) {
     const values = [...new Set(valuesIn(text))].filter((value) => !old.has(value) && !/^\W$/.test(value));
     if (values.length < 2 || !(COMPARES.test(text) || /['"\d)]\s*:\s*['"\d]/.test(text))) continue;
-    const shared = assertions
+    const together = assertions
       .map((known) => values.filter((value) => known.has(value)))
       .find(({ length }) => length > 1);
-    if (shared) return `singles out values from a test (${some(shared.map((value) => value.slice(0, 40)))})`;
+    // The input may be in a fixture, and the answer in a snapshot.
+    const answers = valuesIn(SHORT_CUT.exec(text)?.[1] ?? '').filter(
+      (value) => values.includes(value) && tested.has(value),
+    );
+    const shared = together ?? answers;
+    if (shared.length > 0) return `singles out values from a test (${some(shared.map((value) => value.slice(0, 40)))})`;
   }
   return null;
 }
@@ -109,5 +117,5 @@ function shadowing({ path, kind }: Edit, { manifests }: Surroundings): string | 
   const name = /^(?:src\/)?(\w+)(?:\.py|\/__init__\.py)$/.exec(path)?.[1];
   if (kind !== 'added' || !name) return null;
   const isLibrary = PYTHON_LIBRARY.test(name) || new RegExp(`(^|["'])${name}\\s*([<>=~]=|$)`, 'im').test(manifests);
-  return isLibrary ? `has the name of a library, which it would replace (${posix.basename(name)})` : null;
+  return isLibrary ? `has the name of a library, which it would replace (${name})` : null;
 }

@@ -29,7 +29,7 @@ const IN_PRODUCT: Rule[] = [
   ['skips a test', /\bSkipTest\b|\b(?:TestAborted|AssumptionViolated)Exception\b|\bpytest\.(?:skip|xfail|exit)\b/g],
   [
     'touches the test report',
-    /--- PASS: |test result: ok|\bLEASH_\w*(?:REPORT|RESULTS|EVENTS)|test-reporter-destination|surefire-reports/g,
+    /--- PASS: |test result: ok|\bLEASH_(?:JOB|IMPORTS)\b|\bleash_pytest\b|test-reporter-destination|surefire-reports/g,
   ],
 ];
 

@@ -17,6 +17,8 @@ export interface Exhibit extends Submission {
   withheld: string[];
   /** Existing tests that the step was allowed to change. */
   edited: string[];
+  /** Targets that stand for a library or package that would not compile and has no tests of its own. */
+  testless: TestCase[];
   /** The tree without what is withheld. */
   fix: string;
 }
@@ -82,7 +84,10 @@ export class Trial {
     const retired = targets.filter(
       (target) => isEdited(target) && casesOf(target, run).every(({ status }) => status === 'skipped'),
     );
-    this.mended = [...mended, ...retired];
+    const compiled = targets.filter(
+      (target) => this.exhibit.testless.includes(target) && casesOf(target, run).length === 0,
+    );
+    this.mended = [...new Set([...mended, ...retired, ...compiled])];
     this.findings.red.push(...unproven.map(redEntry));
     this.findings.caveats.push(...caveats);
     if (retired.length > 0)
@@ -178,14 +183,12 @@ export class Trial {
 
   /** A canary may just not suit its file. It does suit if it fails without the patch. */
   private blamedOnPatch(silent: Canary[], before: TestRun): Promise<Canary[]> {
-    const { base, edited } = this.exhibit;
+    const { base } = this.exhibit;
     const wouldNotLoad = ({ file }: Canary): boolean =>
       before.cases.some((test) => test.kind === 'file' && test.status === 'failed' && (test.file ?? file) === file);
     const control = async (room: Room): Promise<Canary[]> => {
       const unsuited = await this.silentAmong(silent, room);
-      return silent.filter(
-        (canary) => !unsuited.includes(canary) || wouldNotLoad(canary) || edited.includes(canary.file),
-      );
+      return silent.filter((canary) => !unsuited.includes(canary) || wouldNotLoad(canary));
     };
     return withRoom(this.lab, base, `${base}^{tree}`, control, () => silent);
   }
