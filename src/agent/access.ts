@@ -16,6 +16,8 @@ export interface Cloud {
   name: string;
   /** The provider's own variables, credentials among them. */
   env: Environment;
+  /** The credential files that those variables name. */
+  files: string[];
 }
 
 export type Access = Credential | Cloud;
@@ -35,7 +37,11 @@ const CLOUDS = [
 /** Sends nothing. Throws if no credential is set, or if one cannot be right. */
 export function findAccess(env: Environment): Access {
   const cloud = CLOUDS.find(({ variable }) => /^(1|true|yes|on)$/i.test(env[variable]?.trim() ?? ''));
-  if (cloud) return { kind: 'cloud', variable: cloud.variable, name: cloud.name, env: matching(env, cloud.own) };
+  if (cloud) {
+    const own = matching(env, cloud.own);
+    const files = Object.values(matching(own, /_(FILE|CREDENTIALS)$/)).flatMap((path) => path || []);
+    return { kind: 'cloud', variable: cloud.variable, name: cloud.name, env: own, files };
+  }
 
   const variable = CREDENTIALS.find((name) => env[name]?.trim());
   if (!variable) {

@@ -22,9 +22,10 @@ export function explainFailure(result: Result, kind: string | undefined, access:
   if (status === 403) {
     return new LeashError(`The API denied access. Check what ${credential} may use. Claude Code said: ${said}`);
   }
-  if (status === 429 || status >= 500) {
-    const cause = status === 429 ? 'is limiting this account' : 'is not working';
-    return new LeashError(`The API ${cause} at the moment. Run again later. Claude Code said: ${said}`);
+  if (status === 429) {
+    return new LeashError(`The API is limiting this account. Run again later. Claude Code said: ${said}`);
   }
+  // Claude Code's own advice here would blame the meter's address.
+  if (status >= 500) return new LeashError(`The API kept failing with status ${status}. Run again later.`);
   return new LeashError(`Claude Code failed: ${said || result.subtype}`);
 }

@@ -49,6 +49,7 @@ export async function openMeter(options: MeterOptions): Promise<Tab> {
     args: [],
     admit,
     async close() {
+      meter.closed = true;
       await server.close();
       await Promise.allSettled(meter.inFlight);
       return meter.inputTokens;
@@ -59,6 +60,7 @@ export async function openMeter(options: MeterOptions): Promise<Tab> {
 class Meter {
   readonly inFlight = new Set<Promise<void>>();
   inputTokens = 0;
+  closed = false;
   private readonly upstream: Upstream;
 
   constructor(private readonly options: MeterOptions) {
@@ -86,7 +88,7 @@ class Meter {
       await Promise.allSettled(this.inFlight);
       fitted = shortenToFit(body, bound, prices, budget.leftUsd());
     }
-    call.signal.throwIfAborted();
+    if (this.closed || call.signal.aborted) return;
     if (!fitted) {
       onSpent();
       throw new Refusal(402, "Leash's spending cap leaves too little for this request.");

@@ -35,7 +35,9 @@ export interface AgentOptions {
 }
 
 /** A verifier's request beyond its prompt: Claude Code's system prompt and tools, and Leash's instructions. */
-const VERIFIER_BASE_BYTES = 16_000;
+const VERIFIER_BASE_BYTES = 18_000;
+/** Quotes and line breaks take two bytes in a request. */
+const JSON_GROWTH = 1.2;
 
 /** Checks the credential and the connectors. Claude Code is found or installed only for the first job. */
 export async function startAgent(options: AgentOptions): Promise<Agent> {
@@ -53,7 +55,8 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     const claude = await obtainClaude(env, supervisor, progress);
     const hook = join(await supervisor.tempDir('hook'), 'hook.mjs');
     await writeFile(hook, hookScript);
-    for (const path of [claude, hook, process.execPath]) supervisor.expose(path);
+    const cloudFiles = access.kind === 'cloud' ? access.files : [];
+    for (const path of [claude, hook, process.execPath, ...cloudFiles]) supervisor.expose(path);
     return { claude, hook, env, guidance, mcpServers: servers };
   }
 
@@ -94,7 +97,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     spentUsd: () => total.spentUsd(),
     // Enough for one request even if the API counts no tokens. Where it does, the same money buys a few.
     verdictUsd(model, promptBytes) {
-      const tokens = tokensAtMost(VERIFIER_BASE_BYTES + guidance.standingBytes + promptBytes);
+      const tokens = tokensAtMost(VERIFIER_BASE_BYTES + JSON_GROWTH * (guidance.standingBytes + promptBytes));
       const { inputUsd, outputTokenUsd } = prices.worstCase(model, tokens, false);
       return inputUsd + 2 * USEFUL_REPLY_TOKENS * outputTokenUsd;
     },

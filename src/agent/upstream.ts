@@ -47,13 +47,16 @@ export class Upstream {
 
   /** Null if the API gives no count, as some gateways do not. */
   async count(body: object, from: IncomingMessage, signal: AbortSignal): Promise<number | null> {
-    const timeout = AbortSignal.timeout(COUNT_TIMEOUT_MS);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), COUNT_TIMEOUT_MS);
     try {
-      const reply = await this.post(COUNT_TOKENS, body, from, AbortSignal.any([signal, timeout]));
+      const reply = await this.post(COUNT_TOKENS, body, from, AbortSignal.any([signal, timeout.signal]));
       return tokenCount.parse(await reply.json()).input_tokens;
     } catch (error) {
       if (error instanceof Unreachable) throw error;
       return null;
+    } finally {
+      clearTimeout(timer);
     }
   }
 

@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Interrupted, LeashError } from '../../src/system/errors.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { MADE_UP_KEY, ROOT, writeFiles } from '../support/machine.ts';
@@ -40,9 +42,16 @@ describe('a job', () => {
     expect([...readdirSync(machine.env.TMPDIR), ...readdirSync(machine.env.HOME)]).toEqual([]);
   });
 
-  test('claude-code#64744: has no tool that schedules, delegates or runs in the background', async () => {
-    const { run, model } = await useAgent([done('Nothing to do.')]);
+  test('claude-code#64744: cannot schedule or delegate, and what it detaches ends with it', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const connected = once(server, 'connection');
+    const ended = connected.then(([socket]) => once(socket.resume(), 'close'));
+    const detach = bash(`nohup node -e "net.connect(${server.address().port}, '127.0.0.1')" > /dev/null 2>&1 &`);
+    const { run, model } = await useAgent(({ turn }) => (turn === 0 ? detach : connected.then(() => done('Left.'))));
     await run();
+    await ended;
     const [{ tools, body }] = model.requests;
     expect(tools.sort()).toEqual(['Bash', 'Edit', 'Glob', 'Grep', 'Read', 'StructuredOutput', 'Write']);
     expect(JSON.stringify(body.tools)).not.toContain('"run_in_background"');
@@ -174,12 +183,12 @@ describe('connectors', () => {
     const { output } = await run({
       ...verifier,
       usd,
-      prompt: '"a"\n'.repeat(1500),
+      prompt: '+  add("a", "b", c + d + e, f);\n'.repeat(190),
       instructions: 'Judge. '.repeat(300),
     });
     expect(output).toMatchObject({ advance: true });
     expect(model.requests.at(-1).tools.sort()).toEqual(['Glob', 'Grep', 'Read', 'StructuredOutput']);
-    expect(usd).toBeLessThan(0.125);
+    expect(usd).toBeLessThan(0.13);
   });
 
   test('that do not start end the job before it spends', async () => {

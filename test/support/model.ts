@@ -31,7 +31,7 @@ interface Body {
 
 export interface ModelRequest {
   role: 'fixer' | 'verifier';
-  /** How many replies the conversation already holds. A retry repeats it; a resumed conversation goes on counting. */
+  /** How many replies the conversation already holds. A retry repeats it; on resuming, Claude Code adds one of its own. */
   turn: number;
   /** Counts the fresh conversations of this role, from 0. */
   conversation: number;
