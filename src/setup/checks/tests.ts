@@ -1,0 +1,78 @@
+// Does what a run does before it spends anything: a fresh checkout, its set-up, the suite, and one test on its own.
+import { oneLine, plural } from '../../report/text.ts';
+import { detectProject, setUp, testsIn } from '../../runners/project.ts';
+import type { TestCase, Tests } from '../../runners/tests.ts';
+import { Checkouts } from '../../system/checkouts.ts';
+import { startSupervisor } from '../../system/supervisor.ts';
+import type { Site } from '../plan.ts';
+import { type Finding, fail, ok, warn } from './check.ts';
+
+export async function checkTests(site: Omit<Site, 'suites'>, signal: AbortSignal): Promise<Finding[]> {
+  const { repository, env, config } = site;
+  const commit = await repository.resolve('HEAD');
+  if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
+  // No code of the agent's runs here, so there is nothing to isolate.
+  const supervisor = await startSupervisor({ env, signal, passEnv: config.passEnv, sandbox: 'off', hidden: [] });
+  try {
+    const checkouts = await Checkouts.open(repository.gitDir, supervisor, env);
+    const { dir, workspace } = await checkouts.create(commit, 'people');
+    const project = await detectProject(dir, config);
+    if (project.suites.length === 0) {
+      const needsTests = config.loops.some(({ steps }) => steps.some(({ uses }) => uses));
+      return [
+        (needsTests ? fail : warn)(
+          'The last commit has no test suite.',
+          'Commit it, or set `tests.runner` in the config.',
+        ),
+      ];
+    }
+    await setUp(workspace, project);
+    const findings: Finding[] = [];
+    for (const suite of project.suites) {
+      findings.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
+    }
+    return findings;
+  } finally {
+    await supervisor.close();
+  }
+}
+
+async function checkSuite(name: string, tests: Tests): Promise<Finding> {
+  const { cases, problems } = await tests.runAll();
+  if (problems.length > 0) return fail(problems.join('\n'), 'Make `setup` and `tests.command` work on a fresh clone.');
+  const ran = cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
+  const test = ran.find(({ status }) => status === 'passed') ?? ran[0];
+  if (!test) {
+    const cause = cases.find(({ status }) => status === 'failed')?.message;
+    return fail(
+      `${name} could not load any test file. ${cause}`,
+      'Check that `setup` installs all that the tests need.',
+    );
+  }
+  return checkSelection(`${name} ran ${plural(ran.length, 'test')}`, test, tests);
+}
+
+async function checkSelection(summary: string, test: TestCase, tests: Tests): Promise<Finding> {
+  if (!tests.traitsOf(test).selectsOne) {
+    return warn(
+      `${summary}, but every rerun takes the whole suite.`,
+      'Set `tests.one` to the arguments that run one test.',
+    );
+  }
+  const { result } = await tests.runAlone(test);
+  const named = `"${oneLine(test.name)}"`;
+  const command = `\`${tests.commandFor([], test)}\``;
+  if (result === 'missing') {
+    return fail(
+      `${summary}, but could not select ${named}.`,
+      `Change \`tests\` in the config until ${command} runs it.`,
+    );
+  }
+  if (result === 'fail' && test.status === 'passed') {
+    return warn(
+      `${summary}, but ${named} fails on its own.`,
+      `See whether it is flaky or needs other tests: ${command}.`,
+    );
+  }
+  return ok(`${summary}, and then ${named} on its own.`);
+}

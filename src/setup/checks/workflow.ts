@@ -1,0 +1,78 @@
+// Whether the workflow matches the config, and whether GitHub is running it.
+import { parseDocument } from 'yaml';
+import { connect } from '../../github/connect.ts';
+import { locateRepository } from '../../github/locate.ts';
+import { getWorkflowState, WORKFLOW_FILE, type WorkflowState } from '../../github/workflow.ts';
+import { messageOf } from '../../system/errors.ts';
+import type { Environment } from '../../system/workspace.ts';
+import { shortfalls } from '../advice.ts';
+import { readText } from '../files.ts';
+import { planWorkflow, readWorkflow, type Site, WORKFLOW_PATH } from '../plan.ts';
+import { VENDOR_DIR } from '../source.ts';
+import { readStamp } from '../stamp.ts';
+import { renderWorkflow } from '../workflow.ts';
+import { type Finding, fail, ok, warn } from './check.ts';
+import { findGaps, workflowSchema } from './gaps.ts';
+
+const REGENERATE = 'Run `leash init`.';
+const REPLACE = 'Edit it, or replace it with `leash init --force`.';
+const ENABLE = `Enable it under Actions, or with \`gh workflow enable ${WORKFLOW_FILE}\`.`;
+
+const STATES: Record<WorkflowState, Finding> = {
+  active: ok('GitHub has the workflow enabled.'),
+  missing: warn('GitHub does not have the workflow yet.', `Get ${WORKFLOW_PATH} onto the default branch.`),
+  inactive: fail('GitHub disabled the workflow after 60 days without activity in the repository.', ENABLE),
+  disabled: fail('The workflow is disabled on GitHub.', ENABLE),
+};
+
+export async function checkWorkflow(site: Site, now: Date): Promise<Finding[]> {
+  const { root } = site.repository;
+  const text = await readWorkflow(root);
+  if (text === null) return [warn(`There is no ${WORKFLOW_PATH}, so nothing runs unattended.`, REGENERATE)];
+  const document = parseDocument(text, { prettyErrors: false });
+  const [syntax] = document.errors;
+  if (syntax) return [fail(`${WORKFLOW_PATH} is not valid YAML: ${syntax.message}.`, REPLACE)];
+  const { data: workflow } = workflowSchema.safeParse(document.toJS());
+  if (!workflow) return [fail(`${WORKFLOW_PATH} is not a workflow with \`on\` and \`jobs\`.`, REPLACE)];
+  if (text.includes(`./${VENDOR_DIR}`) && (await readText(root, `${VENDOR_DIR}/dist/action.js`)) === null) {
+    return [fail(`The workflow uses ${VENDOR_DIR}, which is missing or has no dist/.`, 'Run `leash init --vendor`.')];
+  }
+
+  const stamp = readStamp(text);
+  const seemsForApp = text.includes('inputs.order') && !('issue_comment' in workflow.on);
+  const plan = await planWorkflow(site, stamp ?? { app: seemsForApp, appToken: false, action: null });
+  const gaps = findGaps(workflow, plan, site.config, now);
+  const notes = shortfalls(site.config, plan).map((note) =>
+    warn(note, 'Change the config, if that is not what you want.'),
+  );
+  const mismatch = `${WORKFLOW_PATH} does not match the config: ${gaps.join('; ')}.`;
+  // Whoever wrote or edited it may have left a trigger out on purpose.
+  if (gaps.length > 0)
+    return [stamp?.edited === false ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
+  if (stamp?.edited === false && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
+    return [warn(`${WORKFLOW_PATH} works, but is out of date.`, REGENERATE), ...notes];
+  }
+  return [ok(`${WORKFLOW_PATH} matches the config.`), ...notes];
+}
+
+/** The minutes and hours depend on the repository's name, which is another in the clone of a fork. */
+function withoutJitter(workflow: string): string {
+  return workflow.replace(/^# Written by .*|(?<=- cron: ")\S+ \S+/gm, '');
+}
+
+export async function checkEnabled(originUrl: string | null, env: Environment): Promise<Finding> {
+  const location = originUrl === null ? null : locateRepository(originUrl, env);
+  if (!location) {
+    return warn(
+      '"origin" is not on GitHub, so Leash opens no pull requests.',
+      'For Enterprise Server, set GITHUB_API_URL.',
+    );
+  }
+  const unknown = 'Could not ask GitHub whether the workflow is enabled';
+  const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
+  if (!token) return warn(`${unknown}.`, 'Set GITHUB_TOKEN, for instance to the output of `gh auth token`.');
+  return getWorkflowState(connect({ ...location, token })).then(
+    (state) => STATES[state],
+    (error) => warn(`${unknown}. ${messageOf(error)}`, 'Check GITHUB_TOKEN and the network.'),
+  );
+}

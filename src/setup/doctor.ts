@@ -1,0 +1,85 @@
+// `leash doctor`: checks a set-up, and changes nothing in it.
+import type { Config } from '../config/config.ts';
+import { findConfig, parseConfig } from '../config/load.ts';
+import { type Progress, silent } from '../report/progress.ts';
+import { detectProject } from '../runners/project.ts';
+import { redactor, secretsIn } from '../system/redact.ts';
+import { Repository } from '../system/repository.ts';
+import type { Environment } from '../system/workspace.ts';
+import { type Finding, fail, ok } from './checks/check.ts';
+import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
+import { checkTests } from './checks/tests.ts';
+import { checkEnabled, checkWorkflow } from './checks/workflow.ts';
+import { readText } from './files.ts';
+
+export interface DoctorOptions {
+  cwd: string;
+  env: Environment;
+  signal: AbortSignal;
+  progress?: Progress;
+}
+
+/** A name comes more than once where there are several suites, or several things to say of the workflow. */
+export type Check = Finding & { name: keyof typeof REMEDIES };
+
+export interface Diagnosis {
+  /** False if any check failed. */
+  ok: boolean;
+  checks: Check[];
+}
+
+/** For a check that ends in an error. */
+const REMEDIES = {
+  git: 'Run Leash in a clone in which `git fetch origin` works.',
+  config: 'Mend the config: the checks that depend on it were left out.',
+  claude: 'Install Claude Code again.',
+  credentials: 'Mend that variable, or unset it.',
+  sandbox: 'Install bubblewrap again.',
+  workflow: 'Mend that, and run `leash init`.',
+  github: 'Mend that variable, or unset it.',
+  tests: 'Make `setup` and `tests` in the config work on a fresh clone.',
+};
+
+export async function doctor({ cwd, env, signal, progress = silent }: DoctorOptions): Promise<Diagnosis> {
+  const checks: Check[] = [];
+  const redact = redactor(secretsIn(env));
+  const add = (name: Check['name'], findings: Finding | Finding[]): void => {
+    checks.push(...[findings].flat().map((finding) => ({ name, ...finding, message: redact(finding.message) })));
+  };
+  const attempt = async <T>(name: Check['name'], action: () => T | Promise<T>): Promise<T | null> => {
+    try {
+      signal.throwIfAborted();
+      return await action();
+    } catch (error) {
+      signal.throwIfAborted();
+      add(name, fail(error, REMEDIES[name]));
+      return null;
+    }
+  };
+  const check = (name: Check['name'], find: () => Finding | Promise<Finding | Finding[]>): Promise<unknown> =>
+    attempt(name, async () => add(name, await find()));
+
+  const repository = await attempt('git', () => Repository.open(cwd, env));
+  if (repository) await check('git', () => checkGit(repository));
+  const [config, loaded] = (repository && (await attempt('config', () => loadConfig(repository.root)))) ?? [];
+  if (loaded) add('config', loaded);
+  await check('claude', () => checkClaude(env));
+  await check('credentials', () => checkCredentials(env));
+  if (repository && config) {
+    await check('sandbox', () => checkSandbox(config.sandbox, env));
+    // The check of the tests says why, if the project cannot be made out.
+    const { suites } = await detectProject(repository.root, config).catch(() => ({ suites: [] }));
+    await check('workflow', () => checkWorkflow({ repository, env, config, suites }, new Date()));
+    await check('github', () => checkEnabled(repository.originUrl, env));
+    progress.phase('Running the tests on a fresh checkout');
+    await check('tests', () => checkTests({ repository, env, config }, signal));
+  }
+  return { ok: checks.every(({ status }) => status !== 'fail'), checks };
+}
+
+async function loadConfig(root: string): Promise<[Config, Finding]> {
+  const source = await findConfig((path) => readText(root, path));
+  const config = parseConfig(source);
+  const origin = source.text === '' ? 'The defaults apply' : `${source.path} is valid`;
+  return [config, ok(`${origin}. Loops: ${config.loops.map(({ name }) => name).join(', ') || 'none'}.`)];
+}

@@ -1,0 +1,125 @@
+// `leash init`: writes the config and the workflow, and never loses an edit.
+import { findConfig, parseConfig } from '../config/load.ts';
+import { detectProject, type Project } from '../runners/project.ts';
+import { LeashError } from '../system/errors.ts';
+import { Repository } from '../system/repository.ts';
+import type { Environment } from '../system/workspace.ts';
+import { shortfalls, stepsLeft } from './advice.ts';
+import { readText, writeText } from './files.ts';
+import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
+import { checkedAction, publishedAction, VENDOR_DIR } from './source.ts';
+import { type Choices, readStamp } from './stamp.ts';
+import { starterConfig } from './starter.ts';
+import { flatten } from './steps.ts';
+import { compareCopy, readBundle, writeCopy } from './vendor.ts';
+import { renderWorkflow } from './workflow.ts';
+
+/** A choice that is left out stays as the existing workflow has it. */
+export interface InitOptions {
+  cwd: string;
+  env: Environment;
+  /** The folder of Leash's own package.json, action.yml and dist/. */
+  packageRoot: string;
+  app?: boolean;
+  appToken?: boolean;
+  action?: string;
+  vendor?: boolean;
+  /** Replaces an edited workflow or copy of the Action. A config is never replaced. */
+  force?: boolean;
+}
+
+export interface InitFile {
+  /** From the repository's root. */
+  path: string;
+  /** `refused`: it has edits, which `force` would replace. */
+  status: 'created' | 'updated' | 'unchanged' | 'refused';
+}
+
+export interface InitResult {
+  files: InitFile[];
+  notes: string[];
+  /** What is left for the user to do, in order. */
+  steps: string[];
+}
+
+type State = Awaited<ReturnType<typeof compareCopy>>;
+
+const STATUSES = { missing: 'created', outdated: 'updated', same: 'unchanged', edited: 'refused' } as const;
+
+export async function init(options: InitOptions): Promise<InitResult> {
+  const { env, force } = options;
+  const repository = await Repository.open(options.cwd, env);
+  const { root } = repository;
+  const existing = await readWorkflow(root);
+  const [choices, whyVendored] = await choose(options, existing === null ? null : readStamp(existing));
+  const bundle = choices.action === null ? await readBundle(options.packageRoot) : null;
+
+  const source = await findConfig((path) => readText(root, path));
+  const config = parseConfig(source);
+  const [project, whyNoSuite] = await detect(root, config);
+  const plan = await planWorkflow({ repository, env, config, suites: project.suites }, choices);
+  const workflow = renderWorkflow(plan);
+
+  // Only now, when nothing is left that could be refused as bad input.
+  const files: InitFile[] = [];
+  const put = async (path: string, state: State, write: () => Promise<void>): Promise<boolean> => {
+    const status = STATUSES[state === 'edited' && force ? 'outdated' : state];
+    if (status === 'created' || status === 'updated') await write();
+    files.push({ path, status });
+    return status !== 'refused';
+  };
+  const hasConfig = (await readText(root, source.path)) !== null;
+  await put(source.path, hasConfig ? 'same' : 'missing', () =>
+    writeText(root, source.path, starterConfig(project, choices.action)),
+  );
+  const isCurrent = await put(WORKFLOW_PATH, stateOf(existing, workflow), () =>
+    writeText(root, WORKFLOW_PATH, workflow),
+  );
+  const usesCopy = bundle && (isCurrent || existing?.includes(VENDOR_DIR));
+  if (usesCopy) await put(VENDOR_DIR, await compareCopy(root, bundle), () => writeCopy(root, bundle));
+
+  const refusals = files
+    .filter(({ status }) => status === 'refused')
+    .map(({ path }) => `${path} has edits, so it was left as it is. \`leash init --force\` replaces it.`);
+  return {
+    files,
+    notes: flatten([
+      project.suites.map(({ runner, command }) => `The tests run with ${runner}: \`${command}\`.`),
+      Boolean(usesCopy) && whyVendored,
+      shortfalls(config, plan),
+      refusals,
+    ]),
+    steps: flatten([
+      whyNoSuite && `${whyNoSuite} Then run \`leash init\` again, to add its toolchain to the workflow.`,
+      stepsLeft(config, plan),
+    ]),
+  };
+}
+
+async function choose(options: InitOptions, before: Choices | null): Promise<[Choices, whyVendored?: string]> {
+  const { action, vendor, app = before?.app ?? false, appToken = before?.appToken ?? false } = options;
+  if (action !== undefined && vendor) throw new LeashError('Pass either --action or --vendor, not both.');
+  if (action !== undefined) return [{ app, appToken, action: checkedAction(action) }];
+  if (vendor) return [{ app, appToken, action: null }];
+  if (before) return [{ app, appToken, action: before.action }];
+  const published = await publishedAction(options.packageRoot);
+  const why = `This Leash does not say where its Action is published, so the Action was copied to ${VENDOR_DIR}. To use a published one, pass --action OWNER/REPO@REF.`;
+  return [{ app, appToken, action: published }, published === null ? why : undefined];
+}
+
+/** A project that cannot be made out still gets its files, since the config is where to say what it is. */
+async function detect(...args: Parameters<typeof detectProject>): Promise<[Project, whyNoSuite?: string]> {
+  try {
+    const project = await detectProject(...args);
+    return project.suites.length > 0 ? [project] : [project, 'Found no test suite. Set `tests.runner` in the config.'];
+  } catch (error) {
+    if (!(error instanceof LeashError)) throw error;
+    return [{ setup: [], suites: [] }, error.message];
+  }
+}
+
+function stateOf(existing: string | null, wanted: string): State {
+  if (existing === null) return 'missing';
+  if (existing === wanted) return 'same';
+  return readStamp(existing)?.edited === false ? 'outdated' : 'edited';
+}

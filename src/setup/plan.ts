@@ -1,0 +1,51 @@
+// Reads from a checkout what its workflow should be.
+import { basename } from 'node:path';
+import { glob } from 'tinyglobby';
+import { parseDocument } from 'yaml';
+import type { Config } from '../config/config.ts';
+import { locateRepository } from '../github/locate.ts';
+import { WORKFLOW_FILE } from '../github/workflow.ts';
+import type { Suite } from '../runners/project.ts';
+import { LeashError } from '../system/errors.ts';
+import type { Repository } from '../system/repository.ts';
+import type { Environment } from '../system/workspace.ts';
+import { eventsFor, neededMinutes } from './events.ts';
+import { readText } from './files.ts';
+import type { Choices } from './stamp.ts';
+import { toolchainSteps } from './toolchains.ts';
+import type { WorkflowPlan } from './workflow.ts';
+
+export const WORKFLOW_PATH = `.github/workflows/${WORKFLOW_FILE}`;
+
+export interface Site {
+  repository: Repository;
+  env: Environment;
+  config: Config;
+  suites: readonly Suite[];
+}
+
+export async function readWorkflow(root: string): Promise<string | null> {
+  const misnamed = WORKFLOW_PATH.replace(/yml$/, 'yaml');
+  if ((await readText(root, misnamed)) === null) return readText(root, WORKFLOW_PATH);
+  throw new LeashError(`Leash knows its workflow as ${WORKFLOW_PATH}. Give ${misnamed} that name.`);
+}
+
+export async function planWorkflow({ repository, env, config, suites }: Site, choices: Choices): Promise<WorkflowPlan> {
+  const { root, originUrl } = repository;
+  const location = originUrl === null ? null : locateRepository(originUrl, env);
+  const seed = location ? `${location.owner}/${location.repo}`.toLowerCase() : (originUrl ?? basename(root));
+  return {
+    ...choices,
+    events: eventsFor(config, { seed, app: choices.app, workflows: await otherWorkflows(root) }),
+    neededMinutes: neededMinutes(config),
+    toolchains: toolchainSteps(root, suites),
+  };
+}
+
+/** GitHub calls a workflow with no `name` by its path. */
+async function otherWorkflows(root: string): Promise<string[]> {
+  const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: WORKFLOW_PATH });
+  const nameOf = async (path: string): Promise<string> =>
+    String(parseDocument((await readText(root, path)) ?? '').get('name') ?? path);
+  return Promise.all(paths.sort().map(nameOf));
+}

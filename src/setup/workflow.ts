@@ -1,0 +1,177 @@
+// The workflow: three jobs, so that no job has both the repository's code running and a token that can write.
+import type { Events } from './events.ts';
+import { VENDOR_DIR } from './source.ts';
+import { type Choices, stamped } from './stamp.ts';
+import { block, expression, flatten, item, type Lines, uses } from './steps.ts';
+import type { ToolchainSteps } from './toolchains.ts';
+import { admitCondition, triggers } from './triggers.ts';
+
+export interface WorkflowPlan extends Choices {
+  events: Events;
+  neededMinutes: number;
+  toolchains: ToolchainSteps;
+}
+
+type Action = Choices['action'];
+
+export const LONGEST_JOB_MINUTES = 360;
+/** For installing toolchains, and handing over. */
+const MARGIN_MINUTES = 15;
+const HANDOFF = `path: ${expression('runner.temp')}/leash`;
+const TICKETS = `tickets: ${expression('needs.admit.outputs.tickets')}`;
+const WHY_NO_ENVIRONMENT = "# From the repository's secrets, so that there is no environment to set up first.";
+const NO_ENVIRONMENT = '# zizmor: ignore[secrets-outside-env]';
+
+export function renderWorkflow(plan: WorkflowPlan): string {
+  const lines = flatten([
+    '# Run it again after changing .github/leash.yml. Once you edit this file, it is replaced only with --force.',
+    'name: Leash',
+    '',
+    triggers(plan.events),
+    '',
+    '# No `concurrency`: leases keep runs from overlapping, and a group would cancel waiting runs and hold up /loop-stop.',
+    'permissions: {}',
+    '',
+    block('jobs', [admit(plan), '', work(plan), '', publish(plan)]),
+  ]);
+  return stamped(`${lines.join('\n')}\n`, plan);
+}
+
+function admit({ events, action }: WorkflowPlan): Lines {
+  return [
+    "# Decides what runs, and reserves its money. Runs none of the repository's code.",
+    block('admit', [
+      admitCondition(events),
+      machine(10, ['actions: read', 'contents: write', 'issues: write', 'pull-requests: write']),
+      block(
+        'outputs',
+        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`),
+      ),
+      block('steps', [
+        action === null && checkOutDefaultBranch(VENDOR_DIR),
+        leash(
+          action,
+          [
+            'phase: admit',
+            `loop: ${expression('inputs.loop')}`,
+            `retry: ${expression('inputs.retry || false')}`,
+            `order: ${expression('inputs.order')}`,
+          ],
+          [
+            'id: leash',
+            action === null && [
+              '# On the pull request that adds Leash, the default branch has no copy yet.',
+              `if: github.event_name != 'pull_request' || hashFiles('${VENDOR_DIR}/action.yml') != ''`,
+            ],
+          ],
+        ),
+        upload('leash-tickets', "steps.leash.outputs.tickets != ''", 'error'),
+      ]),
+    ]),
+  ];
+}
+
+function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
+  const key = (input: string, secret: string): string =>
+    `${input}: ${expression(`needs.admit.outputs.needs-model == 'true' && secrets.${secret} || ''`)} ${NO_ENVIRONMENT}`;
+  const { readFiles } = toolchains;
+  return [
+    "# Runs the tests and the agent, with a token that cannot write. A fork's pull request gets no key.",
+    block('work', [
+      'needs: admit',
+      "if: needs.admit.outputs.tickets != ''",
+      machine(Math.min(neededMinutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES), ['contents: read', 'pull-requests: read']),
+      block('steps', [
+        action === null
+          ? checkOutDefaultBranch(readFiles ? undefined : VENDOR_DIR)
+          : readFiles && uses('actions/checkout', ['persist-credentials: false']),
+        toolchains.steps,
+        download('leash-tickets'),
+        leash(action, [
+          'phase: work',
+          TICKETS,
+          WHY_NO_ENVIRONMENT,
+          key('anthropic-api-key', 'ANTHROPIC_API_KEY'),
+          key('claude-code-oauth-token', 'CLAUDE_CODE_OAUTH_TOKEN'),
+        ]),
+        upload('leash-results', 'always()', 'ignore'),
+      ]),
+    ]),
+  ];
+}
+
+function publish({ action, appToken }: WorkflowPlan): Lines {
+  const writes = ['checks: write', 'contents: write', 'issues: write', 'pull-requests: write'];
+  return [
+    "# Reports, proposes and settles the money, however work ended. Runs none of the repository's code, and can be rerun alone.",
+    block('publish', [
+      'needs: [admit, work]',
+      "if: always() && needs.admit.outputs.tickets != ''",
+      machine(15, writes),
+      block('steps', [
+        action === null && checkOutDefaultBranch(VENDOR_DIR),
+        download('leash-results', [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
+        "# Second, so that admit's tickets replace any that work handed on.",
+        download('leash-tickets'),
+        appToken && createAppToken(writes),
+        leash(action, [
+          'phase: publish',
+          TICKETS,
+          appToken && `github-token: ${expression('steps.app.outputs.token || github.token')}`,
+        ]),
+      ]),
+    ]),
+  ];
+}
+
+function createAppToken(permissions: string[]): Lines {
+  return [
+    "# With an App's token, CI runs on fix pull requests. If this fails, the work is still published.",
+    uses(
+      'actions/create-github-app-token',
+      [
+        `client-id: ${expression('vars.LEASH_APP_CLIENT_ID')}`,
+        WHY_NO_ENVIRONMENT,
+        `private-key: ${expression('secrets.LEASH_APP_PRIVATE_KEY')} ${NO_ENVIRONMENT}`,
+        permissions.map((permission) => `permission-${permission}`),
+      ],
+      ['id: app', "if: needs.admit.outputs.needs-model == 'true'", 'continue-on-error: true'],
+    ),
+  ];
+}
+
+function machine(minutes: number, permissions: Lines): Lines {
+  return ['runs-on: ubuntu-latest', `timeout-minutes: ${minutes}`, block('permissions', permissions)];
+}
+
+function leash(action: Action, inputs: Lines, settings: Lines = []): Lines {
+  const isPinned = action === null || /@[0-9a-f]{40}$/.test(action);
+  return [
+    !isPinned && "# This follows Leash's releases. To pin it, give `leash init --action` a commit.",
+    item([
+      `uses: ${action ?? `./${VENDOR_DIR}`}${isPinned ? '' : ' # zizmor: ignore[unpinned-uses]'}`,
+      settings,
+      block('with', inputs),
+    ]),
+  ];
+}
+
+function checkOutDefaultBranch(only?: string): Lines {
+  return [
+    '# Leash itself comes from the default branch, never from a pull request.',
+    uses('actions/checkout', [
+      `ref: ${expression('github.event.repository.default_branch')}`,
+      only && `sparse-checkout: ${only}`,
+      'persist-credentials: false',
+    ]),
+  ];
+}
+
+function upload(name: string, condition: string, ifEmpty: 'error' | 'ignore'): Lines {
+  const inputs = [`name: ${name}`, HANDOFF, `if-no-files-found: ${ifEmpty}`, 'overwrite: true', 'retention-days: 14'];
+  return uses('actions/upload-artifact', inputs, [`if: ${condition}`]);
+}
+
+function download(name: string, settings: Lines = []): Lines {
+  return uses('actions/download-artifact', [`name: ${name}`, HANDOFF], settings);
+}
