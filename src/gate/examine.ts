@@ -5,7 +5,7 @@ import type { Trees } from '../system/trees.ts';
 import { isManifest } from './dependencies.ts';
 import { readEdits } from './edits.ts';
 import type { Examination, Submission } from './examination.ts';
-import { layoutOf } from './layout.ts';
+import { type Layout, layoutOf } from './layout.ts';
 import { checkPatch, editedTests, type Refusal } from './patch.ts';
 import { type Lab, type Room, withRoom } from './room.ts';
 import { signsIn } from './signs.ts';
