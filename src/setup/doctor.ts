@@ -2,9 +2,9 @@
 import type { Config } from '../config/config.ts';
 import { findConfig, parseConfig } from '../config/load.ts';
 import { type Progress, silent } from '../report/progress.ts';
+import { openHost } from '../run/host.ts';
 import { detectProject } from '../runners/project.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
-import { Repository } from '../system/repository.ts';
 import type { Environment } from '../system/workspace.ts';
 import { type Finding, fail, ok } from './checks/check.ts';
 import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
@@ -36,7 +36,7 @@ const REMEDIES = {
   credentials: 'Mend that variable, or unset it.',
   sandbox: 'Install bubblewrap again.',
   workflow: 'Mend that, and run `leash init`.',
-  github: 'Mend that variable, or unset it.',
+  github: 'Check GITHUB_TOKEN and GITHUB_API_URL.',
   tests: 'Make `setup` and `tests` in the config work on a fresh clone.',
 };
 
@@ -59,20 +59,20 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
   const check = (name: Check['name'], find: () => Finding | Promise<Finding | Finding[]>): Promise<unknown> =>
     attempt(name, async () => add(name, await find()));
 
-  const repository = await attempt('git', () => Repository.open(cwd, env));
-  if (repository) await check('git', () => checkGit(repository));
-  const [config, loaded] = (repository && (await attempt('config', () => loadConfig(repository.root)))) ?? [];
+  const host = await attempt('git', () => openHost(cwd, { env, signal, progress }));
+  if (host) await check('git', () => checkGit(host.repository));
+  const [config, loaded] = (host && (await attempt('config', () => loadConfig(host.repository.root)))) ?? [];
   if (loaded) add('config', loaded);
   await check('claude', () => checkClaude(env));
   await check('credentials', () => checkCredentials(env));
-  if (repository && config) {
+  if (host && config) {
     await check('sandbox', () => checkSandbox(config.sandbox, env));
     // The check of the tests says why, if the project cannot be made out.
-    const { suites } = await detectProject(repository.root, config).catch(() => ({ suites: [] }));
-    await check('workflow', () => checkWorkflow({ repository, env, config, suites }, new Date()));
-    await check('github', () => checkEnabled(repository.originUrl, env));
+    const { suites } = await detectProject(host.repository.root, config).catch(() => ({ suites: [] }));
+    await check('workflow', () => checkWorkflow({ host, config, suites }, new Date()));
+    await check('github', () => checkEnabled(host));
     progress.phase('Running the tests on a fresh checkout');
-    await check('tests', () => checkTests({ repository, env, config }, signal));
+    await check('tests', () => checkTests({ host, config }));
   }
   return { ok: checks.every(({ status }) => status !== 'fail'), checks };
 }

@@ -1,8 +1,9 @@
 // `leash init`: writes the config and the workflow, and never loses an edit.
 import { findConfig, parseConfig } from '../config/load.ts';
+import { silent } from '../report/progress.ts';
+import { openHost } from '../run/host.ts';
 import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
-import { Repository } from '../system/repository.ts';
 import type { Environment } from '../system/workspace.ts';
 import { shortfalls, stepsLeft } from './advice.ts';
 import { readText, writeText } from './files.ts';
@@ -48,8 +49,8 @@ const STATUSES = { missing: 'created', outdated: 'updated', same: 'unchanged', e
 
 export async function init(options: InitOptions): Promise<InitResult> {
   const { env, force } = options;
-  const repository = await Repository.open(options.cwd, env);
-  const { root } = repository;
+  const host = await openHost(options.cwd, { env, progress: silent, signal: new AbortController().signal });
+  const { root } = host.repository;
   const existing = await readWorkflow(root);
   const [choices, whyVendored] = await choose(options, existing === null ? null : readStamp(existing));
   const bundle = choices.action === null ? await readBundle(options.packageRoot) : null;
@@ -57,7 +58,7 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const source = await findConfig((path) => readText(root, path));
   const config = parseConfig(source);
   const [project, whyNoSuite] = await detect(root, config);
-  const plan = await planWorkflow({ repository, env, config, suites: project.suites }, choices);
+  const plan = await planWorkflow({ host, config, suites: project.suites }, choices);
   const workflow = renderWorkflow(plan);
 
   // Only now, when nothing is left that could be refused as bad input.

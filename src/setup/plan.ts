@@ -1,14 +1,11 @@
 // Reads from a checkout what its workflow should be.
-import { basename } from 'node:path';
 import { glob } from 'tinyglobby';
 import { parseDocument } from 'yaml';
 import type { Config } from '../config/config.ts';
-import { locateRepository } from '../github/locate.ts';
 import { WORKFLOW_FILE } from '../github/workflow.ts';
+import { type Host, seedOf } from '../run/host.ts';
 import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
-import type { Repository } from '../system/repository.ts';
-import type { Environment } from '../system/workspace.ts';
 import { eventsFor, neededMinutes } from './events.ts';
 import { readText } from './files.ts';
 import type { Choices } from './stamp.ts';
@@ -18,8 +15,7 @@ import type { WorkflowPlan } from './workflow.ts';
 export const WORKFLOW_PATH = `.github/workflows/${WORKFLOW_FILE}`;
 
 export interface Site {
-  repository: Repository;
-  env: Environment;
+  host: Host;
   config: Config;
   suites: readonly Suite[];
 }
@@ -30,13 +26,11 @@ export async function readWorkflow(root: string): Promise<string | null> {
   throw new LeashError(`Leash knows its workflow as ${WORKFLOW_PATH}. Give ${misnamed} that name.`);
 }
 
-export async function planWorkflow({ repository, env, config, suites }: Site, choices: Choices): Promise<WorkflowPlan> {
-  const { root, originUrl } = repository;
-  const location = originUrl === null ? null : locateRepository(originUrl, env);
-  const seed = location ? `${location.owner}/${location.repo}`.toLowerCase() : (originUrl ?? basename(root));
+export async function planWorkflow({ host, config, suites }: Site, choices: Choices): Promise<WorkflowPlan> {
+  const { root } = host.repository;
   return {
     ...choices,
-    events: eventsFor(config, { seed, app: choices.app, workflows: await otherWorkflows(root) }),
+    events: eventsFor(config, { seed: seedOf(host), app: choices.app, workflows: await otherWorkflows(root) }),
     neededMinutes: neededMinutes(config),
     toolchains: toolchainSteps(root, suites),
   };

@@ -2,25 +2,27 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
+import { silent } from '../../src/report/progress.ts';
+import { openHost } from '../../src/run/host.ts';
 import { detectProject } from '../../src/runners/project.ts';
 import { checkClaude, checkSandbox } from '../../src/setup/checks/machine.ts';
 import { checkTests } from '../../src/setup/checks/tests.ts';
 import { checkEnabled, checkWorkflow } from '../../src/setup/checks/workflow.ts';
 import { doctor } from '../../src/setup/doctor.ts';
-import { Repository } from '../../src/system/repository.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { startGitHub } from '../support/github/server.ts';
 import { MADE_UP_KEY, writeFiles } from '../support/machine.ts';
 import { CONFIG, EVERY_TRIGGER, NODE_PROJECT, useProject, VENDORED, WORKFLOW } from './rig.ts';
 
 const { signal } = new AbortController();
+const hostOf = (dir, env) => openHost(dir, { env, signal, progress: silent });
 const summary = ({ checks }) => checks.map(({ name, status }) => `${name} ${status}`).join(', ');
 const finding = (status, text) => ({ status, message: expect.stringContaining(text) });
 
 async function siteOf({ dir, machine: { env }, read }) {
   const config = parseConfig({ path: CONFIG, text: read(CONFIG) });
   const { suites } = await detectProject(dir, config);
-  return { repository: await Repository.open(dir, env), env, config, suites };
+  return { host: await hostOf(dir, env), config, suites };
 }
 
 async function useGitHub(machine, options) {
@@ -79,9 +81,10 @@ describe('doctor', () => {
 });
 
 describe('the tests', () => {
-  const report = (name) => `echo '<testsuite><testcase classname="a" name="${name}"/></testsuite>' > out.xml`;
+  const testcase = (name) => `<testcase classname="a" name="${name}"/>`;
+  const report = (...names) => `echo '<testsuite>${names.map(testcase).join('')}</testsuite>' > out.xml`;
   const junit = (one?) =>
-    JSON.stringify({ tests: { runner: 'junit', command: report('adds'), report: 'out.xml', one } });
+    JSON.stringify({ tests: { runner: 'junit', command: report('adds', 'takes'), report: 'out.xml', one } });
   const needy =
     "import test from 'node:test';\nlet n = 0;\ntest('a', () => { n++; throw 1; });\ntest('b', () => { if (!n) throw 1; });";
 
@@ -93,8 +96,9 @@ describe('the tests', () => {
     [{ [CONFIG]: 'tests: { runner: junit, command: "true", report: out.xml }' }, 'fail', 'gave no report'],
     [{ [CONFIG]: junit() }, 'warn', 'every rerun takes the whole suite'],
     [{ [CONFIG]: junit(['sh', '-c', report('other'), '{name}']) }, 'fail', 'could not select "adds"'],
+    [{ [CONFIG]: junit(['sh', '-c', report('adds', 'takes'), '{name}']) }, 'warn', 'also runs "adds"'],
   ])('case %#', async (files, status, text) => {
-    expect(await checkTests(await siteOf(useProject(files)), signal)).toMatchObject([finding(status, text)]);
+    expect(await checkTests(await siteOf(useProject(files)))).toMatchObject([finding(status, text)]);
   });
 });
 
@@ -144,14 +148,17 @@ describe('the workflow', () => {
   });
 
   test('is reported when GitHub has disabled it, and as unknown when GitHub does not say', async () => {
-    const { github, repository, env, origin } = await useGitHub(useMachine(), { files: { [WORKFLOW]: 'on: push' } });
+    const { machine, dir } = useProject();
+    const { github, repository, env, origin } = await useGitHub(machine, { files: { [WORKFLOW]: 'on: push' } });
+    machine.git(dir, 'remote', 'add', 'origin', origin);
+    const ask = async (more = {}) => checkEnabled(await hostOf(dir, { ...machine.env, ...env, ...more }));
     repository.settings.workflowState = 'disabled_inactivity';
-    expect(await checkEnabled(origin, env)).toMatchObject(finding('fail', '60 days'));
+    expect(await ask()).toMatchObject(finding('fail', '60 days'));
     repository.settings.workflowState = 'disabled_manually';
-    expect(await checkEnabled(origin, env)).toMatchObject(finding('fail', 'is disabled'));
-    expect(await checkEnabled(origin, { ...env, GITHUB_TOKEN: '' })).toMatchObject(finding('warn', 'Could not ask'));
+    expect(await ask()).toMatchObject(finding('fail', 'is disabled'));
+    expect(await ask({ GITHUB_TOKEN: '' })).toMatchObject(finding('warn', 'Could not ask'));
     github.expire(env.GITHUB_TOKEN);
-    expect(await checkEnabled(origin, env)).toMatchObject(finding('warn', 'Could not ask'));
+    expect(await ask()).toMatchObject(finding('warn', 'Could not ask'));
   });
 });
 

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/config/duration.ts';
@@ -167,14 +167,19 @@ describe('watching a command', () => {
     expect(ending).toMatchObject({ why: 'expired', runs: 0 });
   });
 
-  test("hands over a real command's output as text", async () => {
+  test("hands over a real command's output as text, and ends the command", async () => {
     const machine = useMachine();
     const workspace = await (await useSupervisor(machine)).workspace(machine.folder('project'), 'people');
     const { start, runs } = rig();
     const options = { workspace, clock: systemClock, expiresAt: new Date(Date.now() + LIFETIME) };
-    const ending = await start({ watch: "echo '$(touch made)'" }, () => clean(), options);
+    const ending = await start(
+      { watch: "echo $$ > pid; echo '$(touch made)'; exec tail -f /dev/null" },
+      () => clean(10),
+      options,
+    );
     expect(runs.map(({ wokenBy }) => wokenBy)).toEqual(['$(touch made)']);
     expect(existsSync(join(workspace.dir, 'made'))).toBe(false);
-    expect(ending).toMatchObject({ why: 'watch-ended', reason: 'The watch command finished.' });
+    expect(ending.why).toBe('budget');
+    expect(() => process.kill(Number(readFileSync(join(workspace.dir, 'pid'), 'utf8')), 0)).toThrow('ESRCH');
   });
 });

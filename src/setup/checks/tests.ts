@@ -7,8 +7,8 @@ import { startSupervisor } from '../../system/supervisor.ts';
 import type { Site } from '../plan.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
 
-export async function checkTests(site: Omit<Site, 'suites'>, signal: AbortSignal): Promise<Finding[]> {
-  const { repository, env, config } = site;
+export async function checkTests({ host, config }: Omit<Site, 'suites'>): Promise<Finding[]> {
+  const { repository, env, signal } = host;
   const commit = await repository.resolve('HEAD');
   if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
   // No code of the agent's runs here, so there is nothing to isolate.
@@ -49,10 +49,23 @@ async function checkSuite(name: string, tests: Tests): Promise<Finding> {
       'Check that `setup` installs all that the tests need.',
     );
   }
-  return checkSelection(`${name} ran ${plural(ran.length, 'test')}`, test, tests);
+  return checkSelection(`${name} ran ${plural(ran.length, 'test')}`, test, neighbourOf(test, ran), tests);
 }
 
-async function checkSelection(summary: string, test: TestCase, tests: Tests): Promise<Finding> {
+/** Another test of the same file or class. A subtest, or a row of the same table, may rightly be selected with it. */
+function neighbourOf(test: TestCase, others: readonly TestCase[]): TestCase | undefined {
+  const isUnder = (one: TestCase, other: TestCase): boolean => one.name.startsWith(other.name.replace(/[([{].*/s, ''));
+  return others.find(
+    (other) => other.selector[0] === test.selector[0] && !isUnder(test, other) && !isUnder(other, test),
+  );
+}
+
+async function checkSelection(
+  summary: string,
+  test: TestCase,
+  neighbour: TestCase | undefined,
+  tests: Tests,
+): Promise<Finding> {
   if (!tests.traitsOf(test).selectsOne) {
     return warn(
       `${summary}, but every rerun takes the whole suite.`,
@@ -72,6 +85,13 @@ async function checkSelection(summary: string, test: TestCase, tests: Tests): Pr
     return warn(
       `${summary}, but ${named} fails on its own.`,
       `See whether it is flaky or needs other tests: ${command}.`,
+    );
+  }
+  // Selects the neighbour and looks for `test` in the report.
+  if (neighbour && (await tests.runAlone({ ...neighbour, id: test.id })).result === 'pass') {
+    return warn(
+      `${summary}, but selecting "${oneLine(neighbour.name)}" also runs ${named}, so no rerun is on its own.`,
+      `Change \`tests\` in the config until ${command} runs that test alone.`,
     );
   }
   return ok(`${summary}, and then ${named} on its own.`);

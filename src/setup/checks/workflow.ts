@@ -1,10 +1,8 @@
 // Whether the workflow matches the config, and whether GitHub is running it.
 import { parseDocument } from 'yaml';
-import { connect } from '../../github/connect.ts';
-import { locateRepository } from '../../github/locate.ts';
 import { getWorkflowState, WORKFLOW_FILE, type WorkflowState } from '../../github/workflow.ts';
+import type { Host } from '../../run/host.ts';
 import { messageOf } from '../../system/errors.ts';
-import type { Environment } from '../../system/workspace.ts';
 import { shortfalls } from '../advice.ts';
 import { readText } from '../files.ts';
 import { planWorkflow, readWorkflow, type Site, WORKFLOW_PATH } from '../plan.ts';
@@ -26,7 +24,7 @@ const STATES: Record<WorkflowState, Finding> = {
 };
 
 export async function checkWorkflow(site: Site, now: Date): Promise<Finding[]> {
-  const { root } = site.repository;
+  const { root } = site.host.repository;
   const text = await readWorkflow(root);
   if (text === null) return [warn(`There is no ${WORKFLOW_PATH}, so nothing runs unattended.`, REGENERATE)];
   const document = parseDocument(text, { prettyErrors: false });
@@ -60,18 +58,17 @@ function withoutJitter(workflow: string): string {
   return workflow.replace(/^# Written by .*|(?<=- cron: ")\S+ \S+/gm, '');
 }
 
-export async function checkEnabled(originUrl: string | null, env: Environment): Promise<Finding> {
-  const location = originUrl === null ? null : locateRepository(originUrl, env);
-  if (!location) {
+export async function checkEnabled(host: Host): Promise<Finding> {
+  if (!host.location) {
     return warn(
       '"origin" is not on GitHub, so Leash opens no pull requests.',
       'For Enterprise Server, set GITHUB_API_URL.',
     );
   }
   const unknown = 'Could not ask GitHub whether the workflow is enabled';
-  const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
-  if (!token) return warn(`${unknown}.`, 'Set GITHUB_TOKEN, for instance to the output of `gh auth token`.');
-  return getWorkflowState(connect({ ...location, token })).then(
+  const github = await host.github();
+  if (!github) return warn(`${unknown}.`, 'Set GITHUB_TOKEN, for instance to the output of `gh auth token`.');
+  return getWorkflowState(github).then(
     (state) => STATES[state],
     (error) => warn(`${unknown}. ${messageOf(error)}`, 'Check GITHUB_TOKEN and the network.'),
   );
