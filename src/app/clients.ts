@@ -25,7 +25,11 @@ const KEPT_CLIENTS = 1000;
 export async function createClients(settings: Settings, env: Environment, now: () => number): Promise<Clients> {
   const { request, retry } = patience({ timeoutMs: REQUEST_TIMEOUT_MS });
   // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and sits out rate limits.
-  const Octokit = ProbotOctokit.plugin(restWhenLimited(now)).defaults({ retry, throttle: { enabled: false } });
+  const Octokit = ProbotOctokit.plugin(restWhenLimited(now)).defaults((options: object) => ({
+    ...options,
+    retry,
+    throttle: { enabled: false },
+  }));
   const { appId, webhookSecret: secret, apiUrl: baseUrl, logLevel } = settings;
   try {
     const probot = await createProbot({

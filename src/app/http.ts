@@ -49,6 +49,8 @@ export async function listen(
     const work = handle(request);
     working.add(work);
     answer(await work);
+    // The rest of a refused body is discarded, so that its sender gets to read the answer.
+    request.resume();
     working.delete(work);
     clearTimeout(deadline);
   });

@@ -27,8 +27,15 @@ const INDENTED = /^( {4}| {0,3}\t)/;
 const LIST_MARKER = String.raw`\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)?`;
 const FENCE = new RegExp(`^${LIST_MARKER}(\`{3,}(?=[^\`]*$)|~{3,})`);
 const QUOTE = new RegExp(`^${LIST_MARKER}>`);
-const HTML = /<!--|<(pre|code|blockquote)(?=[\s>]|$)/gi;
+const HTML = [
+  ['<!--', '-->'],
+  ['<pre>', '</pre>'],
+  ['<pre ', '</pre>'],
+  ['<code>', '</code>'],
+  ['<blockquote', '</blockquote>'],
+] as const;
 const CODE_SPAN = /`[^`]*`/g;
+const TICK_LATER_IN_PARAGRAPH = /^(?:[^`\n]|\n(?![^\S\n]*\n))*`(?!`)/;
 
 /** The lines that start with a slash command, outside quotes, code and hidden text. */
 export function findCommands(comment: string): Command[] {
@@ -40,7 +47,7 @@ export function findCommands(comment: string): Command[] {
   for (const line of body.split('\n')) {
     const [written, name] = (!closing && !INDENTED.test(line) && COMMAND.exec(line)) || [];
     if (written && name) commands.push({ name: name.toLowerCase(), rest: body.slice(offset + written.length) });
-    if (!closing) closing = blockOpenedBy(line);
+    if (!closing) closing = blockOpenedBy(line, body.slice(offset + line.length));
     else if (closing.test(line)) closing = null;
     offset += line.length + 1;
   }
@@ -48,16 +55,15 @@ export function findCommands(comment: string): Command[] {
 }
 
 /** If the line opens a block that goes on past it, the pattern of that block's last line. */
-function blockOpenedBy(line: string): RegExp | null {
+function blockOpenedBy(line: string, after: string): RegExp | null {
   const [prefix = '', fence] = FENCE.exec(line) ?? [];
-  if (fence) return new RegExp(`^\\s{0,${prefix.length - fence.length + 3}}${fence}+\\s*$`);
+  if (fence) return new RegExp(`^\\s{0,${prefix.length - fence.length + 3}}${fence[0]}{${fence.length},}\\s*$`);
   // Markdown shows the lines right under a quote as part of it.
   if (QUOTE.test(line)) return /^\s*$/;
-  const prose = line.replace(CODE_SPAN, '');
-  const tag = [...prose.matchAll(HTML)].at(-1);
-  if (!tag) return null;
-  const end = new RegExp(tag[1] ? `</${tag[1]}>` : '-->', 'i');
-  return end.test(prose.slice(tag.index)) ? null : end;
+  const prose = line.replace(CODE_SPAN, '').toLowerCase();
+  const [, end] = HTML.find(([start, end]) => prose.lastIndexOf(start) > prose.lastIndexOf(end)) ?? [];
+  if (end) return new RegExp(end, 'i');
+  return prose.includes('`') && TICK_LATER_IN_PARAGRAPH.test(after) ? /`/ : null;
 }
 
 /** The answer to `/loop-help`, in Markdown. */

@@ -49,7 +49,8 @@ export async function ordersFor(event: GitHubEvent, door: Door): Promise<Routing
 
 /** Whether the same request could succeed later with nothing changed. */
 export function mayPass(error: unknown): boolean {
-  return error instanceof GitHubError && ![404, 410, 422].includes(error.status ?? 0) && !isForbidden(error.cause);
+  if (!(error instanceof GitHubError)) return false;
+  return error.status === 403 ? !isForbidden(error.cause) : ![404, 410, 422].includes(error.status ?? 0);
 }
 
 /** The error, if it is this door's last word on the event. */
