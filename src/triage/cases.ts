@@ -46,7 +46,7 @@ export function failedIn({ cases }: TestRun): TestCase[] {
 }
 
 /** The tests that were red only until the runner tried them again. */
-export function retriedIn(run: TestRun): TestCase[] {
+function retriedIn(run: TestRun): TestCase[] {
   const failed = new Set(failedIn(run).map(({ id }) => id));
   return onePerId(run.cases.filter(({ id, status, retried }) => retried && status === 'passed' && !failed.has(id)));
 }

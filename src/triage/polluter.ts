@@ -7,11 +7,18 @@ import type { Inquiry } from './trial.ts';
 // Chance alone gives seven failures after a suspect and seven passes without it at most once in 16,384 tries.
 const PROOF_ROUNDS = 7;
 const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
+const NEIGHBOURS_TRIED = 3;
 
 /** The smallest thing that the runner can put before a test: another test, or a whole file. */
 interface Suspect {
   name: string;
   cases: TestCase[];
+}
+
+/** Tests with one selector always run together: a parent and its subtests, or namesakes in different groups. */
+function nameOf(cases: readonly TestCase[]): string {
+  const names = [...new Set(cases.map(({ name }) => name))];
+  return names.filter((name) => !names.some((parent) => parent !== name && name.startsWith(parent))).join(' or ');
 }
 
 /** The suspects that the report lists before the victim, and then all: files may run in another order than listed. */
@@ -24,10 +31,13 @@ function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
         id !== victim.id && suite === victim.suite && kind === 'test' && status !== 'skipped',
     );
     const reachable = ran.filter((test) => separable(test) || orders === 'files');
-    return groupBy(reachable, (test) => (separable(test) ? test.id : `file ${test.file}`)).map((group) => {
-      const [first = victim] = group;
-      return { name: separable(first) ? first.name : (first.file ?? first.name), cases: group };
-    });
+    const groups = groupBy(reachable, (test) =>
+      JSON.stringify(separable(test) ? [test.file, test.selector] : test.file),
+    );
+    return groups.map((group) => ({
+      name: group.every(separable) ? nameOf(group) : `${group[0]?.file}`,
+      cases: group,
+    }));
   };
   const position = run.cases.indexOf(victim);
   const earlier = suspectsAmong(run.cases.slice(0, position));
@@ -94,12 +104,24 @@ export class PolluterSearch {
       if (result === 'missing') return null;
     }
     this.known.add(suspect.name);
+    const polluter = (await this.pollutingFile(suspect, victim)) ?? suspect.name;
     return {
       class: 'order-dependent',
-      evidence: `It passes alone, and failed ${PROOF_ROUNDS} times out of ${PROOF_ROUNDS} after ${suspect.name}.`,
-      polluter: suspect.name,
+      evidence: `It passes alone, and failed ${PROOF_ROUNDS} times out of ${PROOF_ROUNDS} after ${polluter}.`,
+      polluter,
       reproduce: tests.commandFor(suspect.cases, victim),
     };
+  }
+
+  /** The suspect's file, if its neighbours do the same harm: then loading the file is what pollutes. */
+  private async pollutingFile({ cases }: Suspect, victim: TestCase): Promise<string | null> {
+    const file = cases[0]?.file ?? null;
+    if (file === victim.file) return null;
+    const neighbours = this.inquiry.run.cases
+      .filter((test) => test.file === file && test.status === 'passed' && !cases.includes(test))
+      .slice(0, NEIGHBOURS_TRIED);
+    for (const test of neighbours) if (!(await this.breaks([{ name: test.name, cases: [test] }], victim))) return null;
+    return neighbours.length > 0 ? file : null;
   }
 
   private async breaks(suspects: readonly Suspect[], victim: TestCase): Promise<boolean> {

@@ -5,7 +5,7 @@ import { mayHide, resultIn } from './cases.ts';
 import { Reruns } from './reruns.ts';
 import { fingerprintOf } from './signature.ts';
 
-export interface OpenedCommit {
+interface OpenedCommit {
   tests: Tests;
   close(): Promise<void>;
 }

@@ -72,7 +72,7 @@ describe('life cycle', () => {
     ['its broken file does', [[{ name: 'a', kind: 'file', behaves: fails }]], { entries: [{ absences: 0 }] }],
   ])('%s', async (_, days, expected) => {
     expect(await live([[flake], ...days])).toMatchObject(expected);
-    expect(await live(days, addToQuarantine([], { name: 't' }, NOW))).toMatchObject(expected);
+    expect(await live(days, addToQuarantine([], { name: 't', file: 'a.test.js' }, NOW))).toMatchObject(expected);
   });
 
   test('a mass failure adds nothing and takes nothing out', async () => {

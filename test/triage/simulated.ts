@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Rerun, SuiteTraits, TestCase, TestRun, Tests } from '../../src/runners/tests.ts';
 
-export interface Setting {
+interface Setting {
   /** The names of the tests that ran earlier in the same process. */
   earlier: string[];
   /** How often this test has run before. */

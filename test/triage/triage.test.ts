@@ -174,6 +174,24 @@ describe('order dependence', () => {
     expect(first).toMatchObject({ class: 'order-dependent', polluter });
   });
 
+  test.each([
+    [['cart > b', 'cart > c', 'cart'], 'cart'],
+    [['cart > b', 'shop > b'], 'cart > b or shop > b'],
+  ])('tests that are selected together, %j, are named together', async (names, polluter) => {
+    const together = names.map((name) => ({ name, selector: ['one'] }));
+    const { first } = await triaged([...passing(3), ...together, { name: 'victim', behaves: pollutedBy('cart > b') }]);
+    expect(first?.polluter).toBe(polluter);
+  });
+
+  test.each([
+    [/^other/, 'b.test.js'],
+    [/^other 2/, 'other 2'],
+  ])('when the tests %s of another file pollute, it is %s', async (harmful, polluter) => {
+    const others = passing(5, 'other').map((spec) => ({ ...spec, file: 'b.test.js' }));
+    const behaves = ({ earlier }) => !earlier.some((name) => harmful.test(name));
+    expect((await triaged([...others, { name: 'victim', behaves }])).first?.polluter).toBe(polluter);
+  });
+
   test('two tests that pollute only together are not guessed at', async () => {
     const behaves = ({ earlier }) => !(earlier.includes('ok 1') && earlier.includes('ok 6'));
     const { first } = await triaged([...passing(8), { name: 'victim', behaves }]);
