@@ -2,7 +2,7 @@
 import { constants } from 'node:fs';
 import { access, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import { DAY, MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
@@ -17,6 +17,7 @@ export const PINNED_VERSION = '2.1.358';
 const PACKAGE = '@anthropic-ai/claude-code';
 const PROGRAM = join('node_modules', PACKAGE, 'bin', 'claude.exe');
 const STAGING = 'installing-';
+const INSTALLED = `claude-code-${PINNED_VERSION}-`;
 
 /** The Claude Code that a run would use; null if it would install the pinned version. `version` is null if it fails. */
 export async function inspectClaude(env: Environment): Promise<{ path: string; version: string | null } | null> {
@@ -31,20 +32,23 @@ export async function obtainClaude(env: Environment, supervisor: Supervisor, pro
   const found = await findClaude(env);
   if (found) return found;
   progress.note(`Installing Claude Code ${PINNED_VERSION}.`);
-  const home = cacheOf(env);
-  await install(home, env, supervisor).catch((error) => {
+  return install(env, supervisor).catch((error) => {
     supervisor.signal.throwIfAborted();
     throw new LeashError(
-      `Could not install Claude Code ${PINNED_VERSION} in ${home}. Check npm and the network, or put \`claude\` on PATH.\n${messageOf(error)}`,
+      `Could not install Claude Code ${PINNED_VERSION} in ${cacheOf(env)}. Check npm and the network, or put \`claude\` on PATH.\n${messageOf(error)}`,
     );
   });
-  return join(home, PROGRAM);
 }
 
 async function findClaude(env: Environment): Promise<string | null> {
   // A relative entry would find the repository's own file of that name.
   const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  for (const path of [...folders.map((folder) => join(folder, 'claude')), join(cacheOf(env), PROGRAM)]) {
+  const cached = (await readdir(cacheOf(env)).catch(() => [])).filter((name) => name.startsWith(INSTALLED));
+  const candidates = [
+    ...folders.map((folder) => join(folder, 'claude')),
+    ...cached.map((name) => join(cacheOf(env), name, PROGRAM)),
+  ];
+  for (const path of candidates) {
     if (await isProgram(path)) return path;
   }
   return null;
@@ -58,22 +62,22 @@ function isProgram(path: string): Promise<boolean> {
 }
 
 function cacheOf(env: Environment): string {
-  return join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'leash', `claude-code-${PINNED_VERSION}`);
+  return join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'leash');
 }
 
-/** Builds beside `home` and renames, so `home` is whole or absent however many runs install or die at once. */
-async function install(home: string, env: Environment, supervisor: Supervisor): Promise<void> {
-  await mkdir(dirname(home), { recursive: true });
-  await removeAbandoned(dirname(home));
-  const staging = await mkdtemp(join(dirname(home), STAGING));
+/** A folder gets its name only once it is whole, and the name is its own, so runs may install or die side by side. */
+async function install(env: Environment, supervisor: Supervisor): Promise<string> {
+  const cache = cacheOf(env);
+  await mkdir(cache, { recursive: true });
+  await removeAbandoned(cache);
+  const staging = await mkdtemp(join(cache, STAGING));
   try {
     await download(staging, env, supervisor);
-    await rename(staging, home).catch(async () => {
-      if (await isProgram(join(home, PROGRAM))) return;
-      // No other run was first: something has cleaned out part of the cache.
-      await rm(home, { recursive: true, force: true });
-      await rename(staging, home);
-    });
+    const earlier = await findClaude(env);
+    if (earlier) return earlier;
+    const home = join(cache, basename(staging).replace(STAGING, INSTALLED));
+    await rename(staging, home);
+    return join(home, PROGRAM);
   } finally {
     await rm(staging, { recursive: true, force: true });
   }

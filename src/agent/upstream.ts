@@ -12,7 +12,8 @@ const COUNT_TIMEOUT_MS = 15_000;
 const REQUEST_HEADERS = /^(anthropic-(version|beta|dangerous-.*)|user-agent|x-(app|claude-code-.*|stainless-.*))$/;
 const REPLY_HEADERS = /^(content-type|request-id|retry-after(-ms)?|x-should-retry|anthropic-ratelimit-.*)$/;
 /** Failures from before the first byte of a request left. After any other, the API may be working on it. */
-const NOT_CONNECTED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|CONNECT_TIMEOUT|CERT|UNABLE_TO_|WRONG_VERSION|bad port/;
+const NOT_CONNECTED =
+  /^(connect|getaddrinfo) |CONNECT_TIMEOUT|CERT|UNABLE_TO_|WRONG_VERSION|before secure TLS|bad port/;
 
 const tokenCount = z.object({ input_tokens: z.number().positive() });
 
@@ -39,7 +40,7 @@ export class Upstream {
       redirect: 'manual',
       signal,
     }).catch((error: Error) => {
-      throw this.failure(error);
+      throw this.failure(error, route);
     });
     this.reached = true;
     return reply;
@@ -48,7 +49,7 @@ export class Upstream {
   /** Null if the API gives no count, as some gateways do not. */
   async count(body: object, from: IncomingMessage, signal: AbortSignal): Promise<number | null> {
     const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(), COUNT_TIMEOUT_MS);
+    const timer = setTimeout(() => timeout.abort(new Error('no answer')), COUNT_TIMEOUT_MS);
     try {
       const reply = await this.post(COUNT_TOKENS, body, from, AbortSignal.any([signal, timeout.signal]));
       return tokenCount.parse(await reply.json()).input_tokens;
@@ -78,12 +79,17 @@ export class Upstream {
     await pipeline(chunks, to.writeHead(reply.status, headers));
   }
 
-  private failure(error: Error): Refusal {
+  private failure(error: Error, route: string): Refusal {
     const cause: NodeJS.ErrnoException = error.cause instanceof Error ? error.cause : error;
-    const reason = String(cause.code ?? cause.message);
+    const reason = typeof cause.code === 'string' ? cause.code : cause.message;
     const { origin } = new URL(this.credential.baseUrl);
-    if (!NOT_CONNECTED.test(reason)) return new Refusal(502, `The connection to ${origin} broke (${reason}).`, true);
-    // An address that has never answered is more likely wrong than busy.
-    return new Unreachable(502, `Could not reach ${origin} (${reason}).`, this.reached);
+    const message = `Could not reach ${origin} (${reason}).`;
+    // An AggregateError lists the addresses that were tried. One that has never answered is more likely wrong than busy.
+    if (cause instanceof AggregateError || NOT_CONNECTED.test(`${cause.message} ${reason}`)) {
+      return new Unreachable(502, message, this.reached);
+    }
+    // The count is free, so no money is staked on an address until it has answered once.
+    if (route === COUNT_TOKENS && !this.reached) return new Unreachable(502, message, true);
+    return new Refusal(502, `The connection to ${origin} broke (${reason}).`, true);
   }
 }

@@ -20,7 +20,7 @@ const streamEvent = z.discriminatedUnion('type', [
 
 type Usage = z.output<typeof usageSchema>;
 
-export interface Reading {
+interface Reading {
   tokens: Tokens;
   /** False if the reply ended before its last count, so that `tokens` is only a floor. */
   complete: boolean;

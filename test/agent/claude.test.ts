@@ -50,12 +50,12 @@ test("installs the pinned version once, without the project's npm settings", asy
 
 test('installs side by side, over a damaged cache and what a killed install left', async () => {
   const { obtain, cache } = await useBareMachine(WORKING_NPM);
-  writeFiles(cache, { [`claude-code-${PINNED_VERSION}/package.json`]: '{}' });
+  writeFiles(cache, { [`claude-code-${PINNED_VERSION}-damaged/package.json`]: '{}' });
   mkdirSync(join(cache, 'installing-old'));
   utimesSync(join(cache, 'installing-old'), 1, 1);
   const paths = await Promise.all([obtain(), obtain(), obtain()]);
   expect(paths.map(existsSync)).toEqual([true, true, true]);
-  expect(readdirSync(cache)).toEqual([`claude-code-${PINNED_VERSION}`]);
+  expect(readdirSync(cache).filter((name) => name.startsWith('installing'))).toEqual([]);
 });
 
 test('a failed install says why and leaves nothing', async () => {

@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findAccess } from '../../src/agent/access.ts';
 import { Budget } from '../../src/agent/budget.ts';
+import { listen } from '../../src/agent/loopback.ts';
 import { openMeter } from '../../src/agent/meter.ts';
 import { PriceList } from '../../src/agent/prices.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
@@ -13,11 +14,11 @@ const saying = (content: unknown) => ({ messages: [{ role: 'user', content }] })
 const REQUEST = { model: 'claude-sonnet-5-6', max_tokens: 32_000, stream: true, ...saying('Hello.') };
 const longest = () => using({ output_tokens: 1e9 }, say('On and on.'));
 
-async function useMeter(script: Script, { usd = 0.1, countTokens = true } = {}) {
+async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '' } = {}) {
   const model = await useModel(script, { countTokens });
   const budget = new Budget(usd);
   const [onSpent, onUnknownModel] = [vi.fn(), vi.fn()];
-  const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: model.url });
+  const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url });
   const tab = await openMeter({ credential, prices: new PriceList({}, {}), budget, onSpent, onUnknownModel });
   onTestFinished(() => tab.close(null));
   tab.admit();
@@ -123,6 +124,14 @@ describe('the charge', () => {
     expect(Buffer.from((await reader.read()).value).toString()).toContain('message_start');
     await reader.cancel();
     expect(await charged()).toBeCloseTo(0.1, 4);
+  });
+
+  test.each(['http', 'https'])('is nothing if the %s address only ever hangs up', async (scheme) => {
+    const wall = await listen(() => Promise.reject(new Error('No entry.')));
+    onTestFinished(wall.close);
+    const { send, charged } = await useMeter(longest, { url: wall.url.replace('http', scheme) });
+    expect(await send()).toEqual({ status: 502, text: expect.stringContaining('Could not reach') });
+    expect(await charged()).toBe(0);
   });
 
   test('is nothing for an HTTP error, which is passed on without the credential', async () => {
