@@ -151,8 +151,6 @@ export async function startModel(script: Script, { countTokens = true } = {}) {
   };
 }
 
-export type Model = Awaited<ReturnType<typeof startModel>>;
-
 function usdOf({ body, billed }: ModelRequest) {
   if (!billed) return 0;
   const rate = Object.entries(RATES).find(([family]) => body.model.includes(family))?.[1] ?? RATES.opus;
