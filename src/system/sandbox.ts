@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { lstatSync, statSync } from 'node:fs';
+import { lstatSync, realpathSync, statSync } from 'node:fs';
 import { copyFile, realpath, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -54,8 +54,12 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     for (const source of existing([...exposed])) mounts.set(source, { kind: 'read', source });
     for (const source of [dir, ...writable]) mounts.set(source, { kind: 'write', source });
     for (const path of existing(places.secret).sort()) hide(mounts, path);
+    for (const path of exposed) keepName(mounts, path);
     const parentsFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
-    for (const [path] of parentsFirst) refuseLinks(mounts, path);
+    // Bubblewrap creates mount points while it can still reach the host, and would follow a link planted on the way.
+    const [diverted] = parentsFirst.find(([path]) => crossesLink(mounts, path)) ?? [];
+    if (diverted)
+      throw new LeashError(`Code in the sandbox put a link on the way to ${diverted}. Nothing more runs there.`);
     return [
       program,
       ...CONFINEMENT,
@@ -80,6 +84,16 @@ function hide(mounts: Mounts, path: string): void {
   mounts.set(path, { kind: statSync(path).isDirectory() ? 'no-folder' : 'no-file' });
 }
 
+/** An exposed program is often a link, which may itself lie in a folder that the sandbox lacks. */
+function keepName(mounts: Mounts, path: string): void {
+  for (const source of existing([path])) {
+    const name = join(realpathSync(dirname(path)), basename(path));
+    const cover = coverOf(mounts, name)?.mount.kind;
+    const lacked = cover === 'no-folder' || (cover === 'private' && !crossesLink(mounts, name));
+    if (lacked && !mounts.has(name)) mounts.set(name, { kind: 'read', source });
+  }
+}
+
 /** The nearest mount above `path`. */
 function coverOf(mounts: Mounts, path: string): { at: string; mount: Mount } | null {
   for (let at = dirname(path); at !== '/'; at = dirname(at)) {
@@ -89,17 +103,18 @@ function coverOf(mounts: Mounts, path: string): { at: string; mount: Mount } | n
   return null;
 }
 
-/** Bubblewrap creates mount points while it can still reach the host, and would follow a link planted on the way. */
-function refuseLinks(mounts: Mounts, path: string): void {
+/** Whether the way to `path` leads through a link in a stand-in. */
+function crossesLink(mounts: Mounts, path: string): boolean {
   const cover = coverOf(mounts, path);
-  if (cover?.mount.kind !== 'private') return;
+  if (cover?.mount.kind !== 'private') return false;
   let step = cover.mount.source;
-  for (const name of path.slice(cover.at.length + 1).split('/')) {
-    step = join(step, name);
-    if (lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink()) {
-      throw new LeashError(`Code in the sandbox put a link on the way to ${path}, so Leash runs nothing more there.`);
-    }
-  }
+  return path
+    .slice(cover.at.length + 1)
+    .split('/')
+    .some((name) => {
+      step = join(step, name);
+      return lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink();
+    });
 }
 
 /** pnpm, uv and bun install hard links into their stores, through which a write inside `dir` would reach the host. */

@@ -106,6 +106,23 @@ test('writes outside the workspace reach its next command, but neither the host 
   expect(await (await open()).sh(`grep -rls poison ~ ${machine.root}-beside`)).toBe('');
 });
 
+test.each([
+  ['home/.local/bin', 'before'],
+  ['home/.cache/leash/bin', 'after'],
+  ['home/.claude/local', 'before'],
+])('an exposed link in %s, installed %s the workspace was opened, runs', async (bin, when) => {
+  const machine = useMachine({ path });
+  const { supervisor, open } = await isolate(machine);
+  const early = when === 'after' && (await open());
+  const target = await supervisor.tempDir('install');
+  writeFiles(target, { agent: '#!/bin/sh\necho started' });
+  const link = join(machine.folder(bin), 'agent');
+  symlinkSync(join(target, 'agent'), link);
+  supervisor.expose(link);
+  const { sh } = early || (await open());
+  expect([await sh(link), await sh(link)]).toEqual(['started', 'started']);
+});
+
 test('a link where a mount is to go stops the workspace', async () => {
   const machine = useMachine({ path });
   const { supervisor, open } = await isolate(machine);
