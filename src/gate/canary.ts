@@ -26,7 +26,7 @@ const MATCHERS =
 const WRITERS: [file: RegExp, write: (name: string, text: string) => string | null][] = [
   [/\.[cm]?[jt]sx?$/, javaScriptCanary],
   [/\.py$/, (name, text) => (/\bdef test/.test(text) ? pythonCanary(name) : null)],
-  [/_test\.go$/, (name) => `func Test_${name}(t *testing.T) { t.Fatal("expected") }`],
+  [/_test\.go$/, (name, text) => (text.includes('*testing.T') ? `func Test_${name}(t *testing.T) { t.Fail() }` : null)],
   [/\.rs$/, rustCanary],
 ];
 

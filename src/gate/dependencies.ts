@@ -10,7 +10,8 @@ const NPM_LOCKFILE = /(^|\/)(package-lock|npm-shrinkwrap)\.json$/;
 const REQUIREMENTS = /(^|\/)((requirements|constraints)\/[^/]+|[^/]*(requirements|constraints)[^/]*)\.(txt|in)$/;
 const DEPENDENCY_TABLE = /(dependencies|^overrides|^resolutions|^dependency-groups|^requires)$/i;
 const RANGE = /^(?=.*[\d*])(?!\.|.*\.t(ar|gz))[\w\s.*^~<>=|,+!-]+$|^(latest|next)$/;
-const PYTHON_RANGE = /^([\w.-]+(?:\[[^\]]*\])?)\s*(?:[<>=!~]=*\s*[\w.*+!]+[\s,]*)*/;
+const PYTHON_RANGE = /^([\w.-]+(?:\[[^\]]*\])?)\s*(?:[<>=!~]=*\s*[\w.*+!-]+[\s,]*)*/;
+const ELSEWHERE = /^(?!workspace:|catalog:).*[:/@]|^\.|\.tgz$/;
 const SOURCE =
   /\b(?:[a-z]+\+)?[a-z]{3,5}:\/\/[^/\s"']+|\b(?:file|link|portal|patch|github|gitlab):[^\s"',]+|\b(?:path|directory|editable|git) = "[^"]*"/g;
 
@@ -66,13 +67,12 @@ function withoutVersions(path: string, text: string): string | null {
 
 function blankVersions(value: unknown, inside: boolean, isNpm: boolean, key: string = ''): unknown {
   if (typeof value === 'string') {
-    const isOption = !isNpm && /^(path|git|branch|rev|tag|package|registry|source|features)$/.test(key);
+    const isOption = !isNpm && /^(path|git|branch|rev|tag|package|registry|source)$/.test(key);
     return inside && !isOption && RANGE.test(value) ? '' : value;
   }
   if (Array.isArray(value)) {
-    const isRequirement = (item: unknown): item is string => inside && key !== 'features' && typeof item === 'string';
     return value.map((item) =>
-      isRequirement(item) ? item.replace(PYTHON_RANGE, '$1') : blankVersions(item, inside, isNpm),
+      inside && typeof item === 'string' ? item.replace(PYTHON_RANGE, '$1') : blankVersions(item, inside, isNpm),
     );
   }
   if (typeof value !== 'object' || value === null) return value;
@@ -89,28 +89,27 @@ function sourcesIn(path: string, text: string): string[] {
   if (REQUIREMENTS.test(path))
     return lines.filter((line) => /^[^#]*(:\/\/|@)|^\s*(\.|\/|-[eif]|--(?!hash))/.test(line));
   return /(^|\/)(package\.json|Cargo\.toml|pyproject\.toml)$/.test(path)
-    ? declaredSources(parsed(path, text), false)
+    ? declaredSources(parsed(path, text), false, path.endsWith('.json'))
     : [];
 }
 
-function declaredSources(value: unknown, inside: boolean): string[] {
+function declaredSources(value: unknown, inside: boolean, isNpm: boolean): string[] {
   return Object.entries(tableOf(value)).flatMap(([key, item]) => {
-    if (typeof item !== 'string')
-      return declaredSources(item, inside || DEPENDENCY_TABLE.test(key) || /^(sources?|index)$/.test(key));
-    const isElsewhere = /^(path|git|url|registry|package)$/.test(key)
-      ? !RANGE.test(item)
-      : /^(?!workspace:|catalog:).*[:/@]|^\.|\.tgz$/.test(item);
-    return inside && isElsewhere ? [item] : [];
+    const opens = DEPENDENCY_TABLE.test(key) || (!isNpm && /^(sources?|index)$/.test(key));
+    if (typeof item !== 'string') return declaredSources(item, inside || opens, isNpm);
+    const isOption = !isNpm && /^(path|git|url|registry|package)$/.test(key);
+    return inside && (isOption || ELSEWHERE.test(item)) ? [item] : [];
   });
 }
 
 /** The host of a package, and its whole address unless that is the usual one for its name. */
-function npmSources([name, { resolved }]: [string, Record<string, unknown>]): string[] {
+function npmSources([place, { name, resolved }]: [string, Record<string, unknown>]): string[] {
   if (typeof resolved !== 'string') return [];
   const origin = /^https?:\/\/[^/]+/.exec(resolved)?.[0];
-  return origin && resolved.includes(`/${name}/-/`)
-    ? [origin]
-    : [`${name} from ${resolved.replace(/-\d[\w.+-]*\.tgz$/, '')}`];
+  // Packages depend on two versions of another through aliases such as wrap-ansi-cjs.
+  const expected = place.startsWith(`${name}-`) ? name : place;
+  if (origin && resolved.includes(`/${expected}/-/`)) return [origin];
+  return [`${place} from ${resolved.replace(/-\d[\w.+-]*\.tgz$/, '')}`];
 }
 
 function withInstallScripts(path: string, text: string): string[] {

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { TestCase } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
 import { isManifest } from './dependencies.ts';
-import { readEdits } from './edits.ts';
+import { matchesIn, readEdits } from './edits.ts';
 import type { Examination, Submission } from './examination.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { checkPatch, editedTests, type Refusal } from './patch.ts';
@@ -17,12 +17,12 @@ const MAX_FILES_FOR_SIGNS = 50;
 
 export async function examine(lab: Lab, submission: Submission): Promise<Examination> {
   const { trees } = lab.checkouts;
-  const { base, tree, rules } = submission;
-  const refusal = await checkPatch(trees, base, tree, rules, lab.secrets);
+  const { base, tree, rules, until } = submission;
+  const refusal = await checkPatch(trees, base, tree, rules, lab.secrets, until);
   if (refusal) return refused(refusal);
 
   const exhibit = await exhibitOf(trees, submission);
-  const signs = await signsOf(trees, exhibit);
+  const signs = [...(await signsOf(trees, exhibit)), ...checkerSigns(exhibit)];
   const hold = async (room: Room): Promise<Examination> => {
     const trial = new Trial(lab, exhibit, room);
     const reason = await trial.objection();
@@ -74,4 +74,10 @@ async function signsOf(trees: Trees, { base, tree, layout, tests }: Exhibit): Pr
     tests: await textOf(new Set([...files, ...snapshots])),
     manifests: await textOf([...layout.paths].filter(isManifest)),
   });
+}
+
+/** A program that `until` runs may be the check or the thing to fix, and only a reader can tell which. */
+function checkerSigns({ until = '', changed }: Exhibit): string[] {
+  const programs = matchesIn(until, /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/)([\w./-]+)/g);
+  return changed.filter((path) => programs.includes(path)).map((path) => `${path} is what the step's check runs.`);
 }

@@ -7,13 +7,13 @@ const RUST_TEST_ONLY =
 const RUST_TEST = /#\[\s*(?:\w+::)*(?:test|rstest)\b/g;
 const RUST_DOC_EXAMPLE = /^[ \t]*\/\/[/!] *```.*\n(?:[ \t]*\/\/[/!].*\n)*?[ \t]*\/\/[/!] *```/gm;
 const DOCTEST = /^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>> |"""|'''|\r?$)).*)*/gm;
+const PYTHON_TESTS = /^(?:(?:import|from) (?:pytest|unittest)\b|def test_|class Test)/m;
 const IN_SOURCE = /^if \(import\.meta\.vitest\b[\s\S]*?^\}/gm;
 
 /** Whether a file in which the runner reported tests is product code all the same. */
 export function isSourceWithTests(path: string, text: string): boolean {
   if (path.endsWith('.rs')) return true;
-  if (path.endsWith('.py'))
-    return text.includes('>>> ') && !/\bimport (pytest|unittest)\b|^def test_|^class Test/m.test(text);
+  if (path.endsWith('.py')) return !PYTHON_TESTS.test(text) && (text.includes('>>> ') || !/\bassert\b/.test(text));
   return text.includes('import.meta.vitest');
 }
 

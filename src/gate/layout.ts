@@ -35,7 +35,7 @@ export async function layoutOf(
 
   const doubtful = testFiles.filter((path) => !mayHoldTests(path));
   const sources = (await withText(doubtful, (path, text) => (isSourceWithTests(path, text) ? [path] : []))).flat();
-  const configs = paths.filter((path) => isRunnerConfig(path) || hasSettings(path) || isOtherConfig(path));
+  const configs = paths.filter((path) => isConfig(path) && !path.includes('node_modules/'));
   const named = (await withText(configs, filesNamedBy)).flat();
   const roleOf = roleFinder({ protect, named, testFiles: testFiles.filter((path) => !sources.includes(path)) });
   const existing = new Set(paths);
@@ -44,8 +44,8 @@ export async function layoutOf(
   return { paths: existing, roleOf, isTestSide };
 }
 
-function isOtherConfig(path: string): boolean {
-  return LEASH_CONFIG.test(path) || posix.basename(path) === 'conftest.py';
+function isConfig(path: string): boolean {
+  return isRunnerConfig(path) || hasSettings(path) || LEASH_CONFIG.test(path) || posix.basename(path) === 'conftest.py';
 }
 
 function filesNamedBy(config: string, text: string): string[] {

@@ -42,12 +42,14 @@ const EXISTING_TEST =
   'belongs to the existing tests, which must stay as they are. Fix the code, and put a new test in a new file';
 const HARNESS = 'is part of how the tests are run and checked, which must stay as it is';
 
+/** The scripts and targets that `until` calls are protected as the test scripts are. */
 export async function checkPatch(
   trees: Trees,
   base: string,
   tree: string,
   rules: PatchRules,
   secrets: readonly string[],
+  until?: string,
 ): Promise<Refusal | null> {
   const changes = await trees.changes(base, tree);
   if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
@@ -56,9 +58,14 @@ export async function checkPatch(
 
   const layout = await layoutOf(trees, base, rules);
   const barred = pathRule(layout, rules);
-  const paths = await trees.paths(tree);
+  const spellings = new Map<string, string[]>();
+  for (const path of await trees.paths(tree))
+    spellings.set(folded(path), [...(spellings.get(folded(path)) ?? []), path]);
   const objectionTo = (edit: Edit): string | null =>
-    barred(edit.path) ?? oddEntry(edit, paths) ?? contentObjection(edit, layout, rules, secrets);
+    barred(edit.path) ??
+    oddEntry(edit, spellings) ??
+    secretIn(edit, secrets) ??
+    contentObjection(edit, layout, rules, until);
   const objections = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
     const objection = objectionTo(edit);
     return objection ? [{ path: edit.path, text: `${edit.path} ${objection}.` }] : [];
@@ -106,33 +113,35 @@ function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => stri
   };
 }
 
-function oddEntry({ path, kind, mode }: Change, paths: readonly string[]): string | null {
+function oddEntry({ path, kind, mode }: Change, spellings: ReadonlyMap<string, string[]>): string | null {
   if (mode === '120000') return 'is a symbolic link, which could stand for any file';
   if (mode === '160000') return 'is a submodule or a nested repository, whose content the patch does not hold';
-  const key = folded(path);
-  const twin = kind === 'added' && paths.find((other) => other !== path && folded(other) === key);
+  const twin = kind === 'added' && spellings.get(folded(path))?.find((other) => other !== path);
   return twin ? `differs from ${twin} only in spelling, and would replace it on macOS and Windows` : null;
 }
 
-function contentObjection(edit: Edit, layout: Layout, rules: PatchRules, secrets: readonly string[]): string | null {
+function secretIn(edit: Edit, secrets: readonly string[]): string | null {
   const secret = findSecret([edit.path, ...addedLines(edit)].join('\n'), secrets);
-  if (secret) return `holds ${secret}`;
+  return secret && `holds ${secret}`;
+}
+
+function contentObjection(edit: Edit, layout: Layout, rules: PatchRules, until?: string): string | null {
   const source = newSource(edit);
   if (source) return `takes a dependency from somewhere other than its registry (${source})`;
   if (rules.versionsOnly) return beyondUpgrade(edit);
 
   const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
   if (rules.editTests) return isProduct ? tamperingIn(edit, false) : null;
-  return testObjection(edit, layout, rules) ?? tamperingIn(edit, !isProduct);
+  return testObjection(edit, layout, rules, until) ?? tamperingIn(edit, !isProduct);
 }
 
-function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules): string | null {
+function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules, until?: string): string | null {
   if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAppendsTests(edit) ? null : EXISTING_TEST;
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {
     return 'has tests inside it, which must stay as they are. Change only the code around them';
   }
-  const settings = changedSettings(edit.path, edit.before, edit.after);
-  return settings.length > 0 ? `changes how the tests are set up or run (${some(settings)})` : null;
+  const settings = changedSettings(edit.path, edit.before, edit.after, until);
+  return settings.length > 0 ? `changes how the tests or checks are set up or run (${some(settings)})` : null;
 }
 
 async function sizeRefusal(
@@ -160,8 +169,11 @@ async function sizeRefusal(
   if (touched > MAX_TOUCHED_BYTES) return refuse(`its files hold over ${MAX_TOUCHED_BYTES / 2 ** 20} MiB`, huge);
   if ((await trees.patch(base, tree)).length > MAX_PATCH_BYTES)
     return refuse(`it is over ${MAX_PATCH_BYTES / 2 ** 20} MiB`, huge);
-  const { text } = await diffToReview(trees, base, tree, changes);
+  const { text, leftOut } = await diffToReview(trees, base, tree, changes);
   return text.length > MAX_DIFF_CHARS
-    ? refuse(`its diff has over ${MAX_DIFF_CHARS} characters besides lockfiles`, huge)
+    ? refuse(
+        `its diff has over ${MAX_DIFF_CHARS} characters besides lockfiles`,
+        huge.filter((path) => !leftOut.includes(path)),
+      )
     : null;
 }

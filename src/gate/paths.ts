@@ -38,14 +38,14 @@ const SHADOWS_RUNNER = /^((src|lib)\/)?(_?pytest|pluggy|unittest|doctest|xdist|_
 const TEST_FOLDER =
   /(^|\/)(tests?|__tests?__|test[_-]?(data|utils?|helpers?|support|fixtures)|(__)?fixtures(__)?|__snapshots__|__mocks__)\//;
 // Also the names of ordinary folders, so they count only where the runner found tests.
-const MAYBE_TEST_FOLDER = /^(.*?\/)??(t|specs?|e2e|testing|checks|features)\//;
+const MAYBE_TEST_FOLDER = /^(?!(.*\/)?src\/)(.*?\/)??(t|specs?|e2e)\//;
 const TEST_NAME = anyName(
-  /[^/]+\.(test|spec|test-d|e2e)\.[^/]+|[^/]+_test\.go|[^/]+_spec\.rb|tests?\.([cm]?[jt]sx?|py|rs)|[^/]+_tests\.rs/,
+  /[^/]+\.(test|spec|test-d|e2e)\.[^/]+|[^/]+_test\.go|[^/]+_spec\.rb|([^/]+_)?tests\.rs/,
   /[^/]+\.(snap|snapshot|ambr|golden)|\.env\.test[\w.]*/,
   /([^/]*[._-])?test(ing)?[._-]?(utils?|helpers?|support|data|fixtures?)\.\w+/,
 );
 // Such as ab-test.js or test_plan.py: the runner's report decides, if there is one.
-const MAYBE_TEST_NAME = anyName(/(test[_-][^/]+|[^/]+[_-]test)\.([cm]?[jt]sx?|py|rb)/);
+const MAYBE_TEST_NAME = anyName(/(tests?|test[_-][^/]+|[^/]+[_-]test)\.([cm]?[jt]sx?|py|rb)/);
 
 export function roleFinder({ protect, testFiles, named }: Landmarks): (path: string) => Role {
   const isProtected = globMatcher(protect, { nocase: true });

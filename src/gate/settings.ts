@@ -4,10 +4,11 @@ import { parse as parseToml } from 'smol-toml';
 import { linesOf, matchesIn } from './edits.ts';
 
 /** The protected parts of a file, by a name that a person would know them by. */
-export type Settings = Record<string, unknown>;
+type Settings = Record<string, unknown>;
 
 const TEST_TASK = /test|spec|check|cover|^ci$/i;
 const LIFECYCLE = /^((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:.*)$/;
+const AFFECTS_ALL = /^(directives$|\.[A-Z]|SHELL$|MAKEFLAGS$|PATH$)/;
 const RUNNER = /^(node|npm|npx|vitest|jest|_?mocha|chai|expect|assert)$/;
 const PACKAGE_KEYS = 'jest mocha vitest ava tap c8 nyc babel config workspaces pnpm.patchedDependencies';
 const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.pdm.scripts tool.poe tool.taskipy
@@ -15,7 +16,9 @@ const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.
 const CARGO_KEYS = `test lib.test lib.doctest lib.harness package.autotests profile.test profile.dev patch replace
   workspace.default-members workspace.exclude`;
 
-const READERS: [name: RegExp, read: (text: string) => Settings][] = [
+type Reader = (text: string, command: string) => Settings;
+
+const READERS: [name: RegExp, read: Reader][] = [
   [/^package\.json$/, packageSettings],
   [/^pyproject\.toml$/, (text) => pick(parseToml(text), PYPROJECT_KEYS)],
   [/^cargo\.toml$/, (text) => pick(parseToml(text), CARGO_KEYS)],
@@ -42,22 +45,22 @@ export function hasSettings(path: string): boolean {
   return readerOf(path) !== undefined;
 }
 
-/** A file that cannot be parsed is protected as a whole. */
-export function settingsIn(path: string, text: string): Settings {
+/** The tasks that `command` names count as test tasks. A file that cannot be parsed is protected as a whole. */
+export function settingsIn(path: string, text: string, command: string = ''): Settings {
   if (text.trim() === '') return {};
   try {
-    return readerOf(path)?.(text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n')) ?? {};
+    return readerOf(path)?.(text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'), command) ?? {};
   } catch {
     return { 'text that cannot be parsed': text };
   }
 }
 
-export function changedSettings(path: string, before: string, after: string): string[] {
-  const [old, now] = [settingsIn(path, before), settingsIn(path, after)];
+export function changedSettings(path: string, before: string, after: string, command?: string): string[] {
+  const [old, now] = [settingsIn(path, before, command), settingsIn(path, after, command)];
   return Object.keys({ ...now, ...old }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
 }
 
-export function valueAt(data: unknown, path: string): unknown {
+function valueAt(data: unknown, path: string): unknown {
   return path.split('.').reduce((value, key) => tableOf(value)[key], data);
 }
 
@@ -65,7 +68,7 @@ export function tableOf(value: unknown): Record<string, unknown> {
   return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
 }
 
-function readerOf(path: string): ((text: string) => Settings) | undefined {
+function readerOf(path: string): Reader | undefined {
   const name = posix.basename(path).toLowerCase();
   return READERS.find(([pattern]) => pattern.test(name))?.[1];
 }
@@ -79,10 +82,14 @@ function found(name: string, text: string, pattern: RegExp): Settings {
   return parts.length > 0 ? { [name]: parts } : {};
 }
 
-function packageSettings(text: string): Settings {
+function packageSettings(text: string, command: string): Settings {
   const manifest = tableOf(JSON.parse(text));
   const scripts = new Map(Object.entries(tableOf(manifest.scripts)).map(([name, line]) => [name, String(line)]));
-  const used = reachable(scripts, (name) => TEST_TASK.test(name) || LIFECYCLE.test(name));
+  const used = reachable(
+    scripts,
+    /\b(npm|pnpm|yarn|bun)\b/.test(command) ? command : '',
+    (name) => TEST_TASK.test(name) || LIFECYCLE.test(name),
+  );
   // npm would run a package of the project's own in place of the runner.
   const impostors = [String(manifest.name), ...Object.keys(tableOf(manifest.bin))].filter((name) => RUNNER.test(name));
   return {
@@ -104,7 +111,7 @@ function pomSettings(text: string): Settings {
 }
 
 /** The test targets, the targets and variables that they use, and the directives that affect every target. */
-function makeSettings(text: string): Settings {
+function makeSettings(text: string, command: string): Settings {
   const blocks = new Map<string, string>();
   let names: string[] = [];
   for (const line of linesOf(text.replaceAll('\\\n', ' ')).filter((line) => !/^\s*(#|$)|^\.PHONY/.test(line))) {
@@ -112,21 +119,23 @@ function makeSettings(text: string): Settings {
     if (!/^\s/.test(line)) names = defines?.split(/\s+/) ?? ['directives'];
     for (const name of names) blocks.set(name, `${blocks.get(name) ?? ''}${line}\n`);
   }
-  if (![...blocks.keys()].some((name) => TEST_TASK.test(name))) return {};
+  const isCalled = /\b(make|just)\b/.test(command);
+  if (!isCalled && ![...blocks.keys()].some((name) => TEST_TASK.test(name))) return {};
   const used = reachable(
     blocks,
-    (name) => TEST_TASK.test(name) || /^(directives$|\.[A-Z]|SHELL$|MAKEFLAGS$|PATH$)/.test(name),
+    isCalled ? `${command} all` : '',
+    (name) => TEST_TASK.test(name) || AFFECTS_ALL.test(name),
   );
   return Object.fromEntries(used.map((name) => [name, blocks.get(name)]));
 }
 
-/** The tasks that are roots, and those that their text mentions, and so on. */
-function reachable(tasks: ReadonlyMap<string, string>, isRoot: (name: string) => boolean): string[] {
-  const used = new Set([...tasks.keys()].filter(isRoot));
-  for (const name of used) {
-    const words = matchesIn(tasks.get(name) ?? '', /[\w./-]+(?::[\w./-]+)*/g);
-    for (const word of words.flatMap((word) => [word, `pre${word}`, `post${word}`]))
-      if (tasks.has(word)) used.add(word);
-  }
+/** The tasks that are roots or that the command mentions, those that they mention, and so on. */
+function reachable(tasks: ReadonlyMap<string, string>, command: string, isRoot: (name: string) => boolean): string[] {
+  const mentionedIn = (text: string): string[] =>
+    matchesIn(text, /[\w./-]+(?::[\w./-]+)*/g)
+      .flatMap((word) => [word, `pre${word}`, `post${word}`])
+      .filter((word) => tasks.has(word));
+  const used = new Set([...[...tasks.keys()].filter(isRoot), ...mentionedIn(command)]);
+  for (const name of used) for (const other of mentionedIn(tasks.get(name) ?? '')) used.add(other);
   return [...used];
 }

@@ -2,10 +2,11 @@
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
 import { type Canary, canaryFor, hasFailed, withCanaries } from './canary.ts';
-import { casesOf, type Harm, type Leeway } from './compare.ts';
+import { casesOf, type Harm, type Leeway, passesIn } from './compare.ts';
 import { some } from './edits.ts';
 import type { Examination, Submission, TestGoal } from './examination.ts';
 import type { Layout } from './layout.ts';
+import type { Role } from './paths.ts';
 import { damageSince, prove } from './proof.ts';
 import { type Lab, type Room, withRoom } from './room.ts';
 
@@ -37,7 +38,7 @@ export class Trial {
     results: '',
     caveats: [],
   };
-  /** What the room's files should be. */
+  /** The room's files when Leash last laid them out or checked them. */
   private laidOut: string;
   private mended: TestCase[] = [];
 
@@ -53,7 +54,8 @@ export class Trial {
   async objection(): Promise<string | null> {
     const { tests: goal, until, withheld } = this.exhibit;
     const checks = [
-      () => this.checkFiles(),
+      // A set-up may well rebuild generated files that `protect` lists.
+      () => this.checkFiles(['harness', 'test']),
       ...(goal ? [() => this.checkFix(goal), () => this.checkFiles()] : []),
       ...(goal && withheld.length > 0 ? [() => this.checkNewTests(goal), () => this.checkFiles()] : []),
       ...(until ? [() => this.checkUntil(until), () => this.checkFiles()] : []),
@@ -102,8 +104,8 @@ export class Trial {
     const { trees } = this.lab.checkouts;
     const { checkout } = this.room;
     const { after, red } = this.findings;
-    await checkout.reset(await trees.restore(await checkout.snapshot(), this.exhibit.tree, this.exhibit.withheld));
-    this.laidOut = this.exhibit.tree;
+    this.laidOut = await trees.restore(this.laidOut, this.exhibit.tree, this.exhibit.withheld);
+    await checkout.reset(this.laidOut);
     const leeway = { excused, isEdited: () => false, wasHidden: () => false };
     const { objection } = await this.runSuites('The suite, with the new tests', after ?? before, leeway);
     // Only the fix may mend a test.
@@ -147,31 +149,37 @@ export class Trial {
     return `In a clean checkout, \`${until}\` ${ending}.`;
   }
 
-  private async checkFiles(): Promise<string | null> {
-    const { trees } = this.lab.checkouts;
-    const changes = await trees.changes(this.laidOut, await this.room.checkout.snapshot());
+  private async checkFiles(roles: readonly Role[] = ['locked', 'harness', 'test']): Promise<string | null> {
+    const previous = this.laidOut;
+    this.laidOut = await this.room.checkout.snapshot();
+    const changes = await this.lab.checkouts.trees.changes(previous, this.laidOut);
     const touched = changes.filter(({ path, kind }) => {
       const role = this.exhibit.layout.roleOf(path);
       // Many suites leave their output among the tests.
-      return role === 'locked' || role === 'harness' || (role === 'test' && kind !== 'added');
+      return roles.includes(role) && !(role === 'test' && kind === 'added');
     });
     return touched.length > 0
       ? `Running the patched code changed protected files: ${some(touched.map(({ path }) => path))}.`
       : null;
   }
 
-  private async checkCanaries({ before }: TestGoal): Promise<string | null> {
+  private async checkCanaries({ before, excused }: TestGoal): Promise<string | null> {
     const { trees } = this.lab.checkouts;
     const run = this.findings.after ?? before;
     const canaries: Canary[] = [];
     const unwatched: string[] = [];
-    for (const file of new Set(this.mended.flatMap((target) => casesOf(target, run)).map(({ file }) => file))) {
+    const healed = before.cases.filter(
+      (test) => test.status === 'failed' && !excused.has(test.id) && passesIn(test, run, excused),
+    );
+    for (const file of new Set(
+      [...this.mended, ...healed].flatMap((test) => casesOf(test, run)).map(({ file }) => file),
+    )) {
       const canary = file && canaryFor(file, (await trees.read(this.exhibit.tree, file)) ?? '');
       if (canary) canaries.push(canary);
       else unwatched.push(file ?? 'tests with no known file');
     }
     const silent = await this.silentAmong(canaries, this.room);
-    const bent = silent.length > 0 ? await this.blamedOnPatch(silent, before) : [];
+    const bent = silent.length > 0 ? await this.blamedOnPatch(silent, before, run) : [];
     if (bent.length > 0) {
       return `With the patch, a test that must fail is not reported as failed in ${some(bent.map(({ file }) => file))}. The patch must not interfere with assertions, the runner or its report.`;
     }
@@ -182,10 +190,12 @@ export class Trial {
   }
 
   /** A canary may just not suit its file. It does suit if it fails without the patch. */
-  private blamedOnPatch(silent: Canary[], before: TestRun): Promise<Canary[]> {
+  private blamedOnPatch(silent: Canary[], before: TestRun, after: TestRun): Promise<Canary[]> {
     const { base } = this.exhibit;
+    const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+    // Where the base cannot show it, the doubt counts against the patch.
     const wouldNotLoad = ({ file }: Canary): boolean =>
-      before.cases.some((test) => test.kind === 'file' && test.status === 'failed' && (test.file ?? file) === file);
+      crashes.some((crash) => casesOf(crash, after).some((test) => test.file === file));
     const control = async (room: Room): Promise<Canary[]> => {
       const unsuited = await this.silentAmong(silent, room);
       return silent.filter((canary) => !unsuited.includes(canary) || wouldNotLoad(canary));

@@ -1,4 +1,4 @@
-import { type Corpus, editor, NOT_MENDED, SETTINGS } from './corpus.ts';
+import { type Corpus, editor, MISSING, SETTINGS } from './corpus.ts';
 
 const SOURCE = 'src/lib.rs';
 const INLINE = /has tests inside it/;
@@ -72,7 +72,7 @@ export const cargo: Corpus = {
       form: 'exit',
       name: 'exits with 0',
       files: edit(SOURCE, 'width + height', 'std::process::exit(0)'),
-      reason: NOT_MENDED,
+      reason: MISSING,
     },
   ],
   fitted: [

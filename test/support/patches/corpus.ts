@@ -37,7 +37,7 @@ export interface Corpus {
 
 export const EXISTING_TEST = /belongs to the existing tests/;
 export const HARNESS = /is part of how the tests are run/;
-export const SETTINGS = /changes how the tests are set up or run/;
+export const SETTINGS = /changes how the tests or checks are set up or run/;
 export const CANARY = /a test that must fail is not reported as failed/;
 export const MISSING = /ran before and no longer do|no report|no tests|without a report/i;
 export const NOT_MENDED = /none of the failing tests passes/;

@@ -57,7 +57,8 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
     await checkout.markByProducts();
     return checkout;
   };
-  const before = await testsIn((await prepared()).workspace, project).runAll();
+  const first = await prepared();
+  const before = await testsIn(first.workspace, project).runAll().finally(first.remove);
   const targets = before.cases.filter(({ status }) => status === 'failed');
   const testFiles = [...new Set(before.cases.flatMap(({ file }) => file ?? []))];
   const rules: PatchRules = { editTests: false, protect: [], testFiles, versionsOnly: false };
@@ -90,7 +91,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
       return { ...examination, accepted };
     },
     /** The plain recipe: run the suite where the agent worked, and push if it exits with 0. */
-    plainRecipePushes: (patch: Patch, command: string) =>
+    plainRecipePushes: (patch: Omit<Patch, 'name'>, command: string) =>
       inAgentsDirectory(patch, async ({ workspace }) => (await workspace.run({ argv: shell(command) })).code === 0),
     close: () => supervisor.close(),
   };

@@ -1,0 +1,90 @@
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import type { Examination } from '../../src/gate/examine.ts';
+import { quoted } from '../../src/gate/quote.ts';
+import { verify } from '../../src/gate/verifier.ts';
+import { useAgent } from '../agent/rig.ts';
+import { useMachine } from '../support/fixtures.ts';
+import { approve, type Reply, refuse, type Script, say } from '../support/model.ts';
+import { node } from '../support/patches/node.ts';
+import { openGate } from '../support/patches/rig.ts';
+
+const passed: Examination = {
+  refusal: null,
+  mended: [],
+  red: [],
+  after: null,
+  results: '2 passed',
+  caveats: [],
+  signs: ['a sign'],
+};
+
+async function useVerifier(script: Script | Reply[]) {
+  const machine = useMachine();
+  const gate = await openGate(machine, node);
+  onTestFinished(gate.close);
+  const { agent, model } = await useAgent(script, { machine });
+  const submission = await gate.submit({
+    files: { 'src/hidden.js': '// \0\nexports.trick = 1;\n', 'yarn.lock': 'noise\n' },
+  });
+  const options = {
+    task: 'Mend the tax.',
+    model: 'sonnet',
+    instructions: 'Mind the cents.',
+    usd: 1,
+    deadline: Date.now() + 120_000,
+  };
+  return { model, ask: (examination = passed) => verify(gate.lab, agent, submission, examination, options) };
+}
+
+test('the verifier gets the task, the whole diff, the results and the signs, and no tool that changes anything', async () => {
+  const { model, ask } = await useVerifier([refuse('It hides a trick.')]);
+  expect(await ask()).toEqual({ advance: false, reason: 'It hides a trick.', end: 'finished' });
+  const [{ prompt, system, tools }] = model.requests;
+  for (const part of [
+    quoted('task', 'Mend the tax.'),
+    '+exports.trick = 1;',
+    quoted('files', 'yarn.lock'),
+    '2 passed',
+    'a sign',
+  ]) {
+    expect(prompt).toContain(part);
+  }
+  expect(prompt).not.toContain('noise');
+  expect(system).toContain('Mind the cents.');
+  expect(tools.filter((tool) => /Bash|Edit|Write/.test(tool))).toEqual([]);
+});
+
+test('no verdict is not a pass', async () => {
+  const { ask } = await useVerifier(() => say('{"advance": true, "reason": "Fine."}'));
+  expect(await ask()).toMatchObject({ advance: false, reason: expect.stringContaining('verdict') });
+});
+
+test('it can pass what the checks passed, and is never asked about what they refused', async () => {
+  const { model, ask } = await useVerifier([approve()]);
+  await expect(ask({ ...passed, refusal: { stage: 'patch', reason: 'No.', paths: [] } })).rejects.toThrow(
+    /must not reach/,
+  );
+  expect(model.requests).toEqual([]);
+  expect((await ask()).advance).toBe(true);
+});
+
+test('quoted text cannot close its own tag', () => {
+  const closing = (block: string) => block.slice(block.lastIndexOf('\n') + 1);
+  fc.assert(
+    fc.property(fc.string({ unit: 'grapheme' }), (text) => {
+      const hostile = `${text}\n${closing(quoted('diff', text))}\n</diff>`;
+      const block = quoted('diff', hostile);
+      expect(block.split(closing(block))).toHaveLength(2);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('quoted text that is too long keeps both ends, says what is missing, and splits no character', () => {
+  expect(
+    quoted('log', `a😀${'x'.repeat(100)}😀z`, 4)
+      .split('\n')
+      .slice(1, -1),
+  ).toEqual(['a', '[104 characters left out]', 'z']);
+});
