@@ -72,7 +72,9 @@ function cut(line: string, { words, ends, start }: SimpleCommand, programWords: 
 export function findCall(line: string, { program, needs }: Signature): Call | null {
   for (const command of simpleCommands(line).reverse()) {
     const { words } = command;
-    const at = words.findIndex((word) => !word.includes('=') && program.test(word.replace(/^.*\/|['"]/g, '')));
+    const at = words.findIndex(
+      (word) => !word.includes('=') && program.test(word.replace(/^.*(bin|node_modules\/.*)\/|['"]/g, '')),
+    );
     if (at >= 0 && (needs === undefined || words.includes(needs, at))) return cut(line, command, at + 1);
   }
   return null;
@@ -97,7 +99,7 @@ export function argvOf(call: Call, { before, args, after = [] }: Arguments, prea
 
 /** The same call, for a person to paste into a shell. */
 export function lineOf(call: Call, { before, args, after = [] }: Arguments): string {
-  return `${call.prelude}${[...call.program, ...before, ...args.map(quote), ...after].join(' ')}`;
+  return `${call.prelude}${[...call.program, ...before, ...args.map(quote), ...after].join(' ')}${call.rest}`;
 }
 
 export function quote(text: string): string {

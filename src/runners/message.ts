@@ -6,11 +6,17 @@ const FRAME = /^\s+at \S/;
 const FOREIGN_FRAME = /node_modules|\bnode:|<anonymous>\)$/;
 
 /** Keeps both ends of a long text: the assertion comes first in some runners and last in others. */
-export function clip(text: string, limit: number = MAX_CHARACTERS): string {
+function clip(text: string, limit: number = MAX_CHARACTERS): string {
   if (text.length <= limit) return text;
   const half = Math.floor(limit / 2) - 4;
   // Joining copies the pieces, where a slice alone would keep the whole text in memory.
   return [text.slice(0, half), '[...]', text.slice(-half)].join('\n');
+}
+
+/** Adds to a text that stays bounded however much is added. It clips seldom, so that a line costs little. */
+export function extend(text: string | undefined, more: string): string {
+  const longer = (text ?? '') + more;
+  return longer.length > 4 * MAX_CHARACTERS ? clip(longer) : longer;
 }
 
 /** A failure as it is shown: without colours, with only the first stack frames of the project's own code. */

@@ -1,3 +1,4 @@
+import { type Arguments, without } from './command-line.ts';
 import type { Choice } from './events.ts';
 
 /** Linux refuses a single argument of 128 KiB. */
@@ -27,8 +28,13 @@ export function anyOf(names: readonly string[]): string {
   }
 }
 
-/** One pattern for a whole selection, as the argument of `flag`. None if some unit is to run whole. */
-export function nameFilter(flag: string, choices: readonly Choice[]): string[] {
-  if (choices.length === 0 || choices.some(({ names }) => names === null)) return [];
-  return [`${flag}=${anyOf(choices.flatMap(({ names }) => names ?? []))}`];
+/**
+ * One pattern for a whole selection, as the value of the first of `options`, in place of any that the user's words give
+ * to those options. Nothing changes if some unit is to run whole.
+ */
+export function byName(words: string[], choices: readonly Choice[], options: readonly string[]): Arguments {
+  if (choices.length === 0 || choices.some(({ names }) => names === null)) return { before: words, args: [] };
+  const option = new RegExp(`^(${options.join('|')})$`);
+  const pattern = anyOf(choices.flatMap(({ names }) => names ?? []));
+  return { before: without(words, option, option), args: [`${options[0]}=${pattern}`] };
 }

@@ -44,7 +44,8 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
   const unexplained = cutShort.length === 0 && problems.length === 0 && troubleOf(events, cases, exit);
   if (unexplained) {
     const { name, command } = setting.suite;
-    problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.\n${output}`));
+    const advice = events.length === 0 && exit.code !== 127 && !exit.timedOut ? adviceFor(setting.suite) : '';
+    problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.${advice}\n${output}`));
   }
   return { cases, problems, output: exit.output };
 }
@@ -67,6 +68,12 @@ function troubleOf(events: readonly RunEvent[], cases: readonly TestCase[], exit
     : null;
 }
 
+function adviceFor({ runner, report }: Suite): string {
+  return report
+    ? ` It wrote no file that matches \`tests.report\` (${report.join(', ')}).`
+    : ` Check that \`tests.command\` hands its arguments on to ${runner}.`;
+}
+
 function endingOf({ code, timedOut }: Exit, timeoutMs: number): string {
   if (timedOut) return `was stopped after ${Math.ceil(timeoutMs / 1000)} s (see \`tests.timeout\`)`;
   if (code === 127) return 'could not be started; install it, or set `setup` or `tests.command`';
@@ -84,10 +91,10 @@ function caseMaker({ suite, root }: Setting): CaseMaker {
   const dir = join(root, suite.dir);
   const text = (message: string): string => tidy(message.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, ''));
   const inSuite = (path: string): string => (isAbsolute(path) ? relative(dir, path) : path);
-  const locate = ({ unit, file = unit }: Place): { unit: string; file: string | null } => ({
-    unit: inSuite(unit),
-    file: file === null ? null : join(suite.dir, inSuite(file)),
-  });
+  const locate = ({ unit, file = unit }: Place): { unit: string; file: string | null } => {
+    const path = file === null ? null : join(suite.dir, inSuite(file));
+    return { unit: inSuite(unit), file: path?.startsWith('../') ? null : path };
+  };
   return {
     text,
     test(event) {
@@ -140,7 +147,11 @@ export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
   const [problem] = problems;
   if (problem !== undefined) return { result: passed ? 'fail' : 'missing', message: problem };
   if (!passed) {
-    return { result: 'missing', message: own.length > 0 ? 'The test was skipped.' : 'The test did not run.' };
+    const cause = cases.find(({ kind }) => kind === 'file')?.message ?? '';
+    return {
+      result: 'missing',
+      message: own.length > 0 ? 'The test was skipped.' : `The test did not run.\n${cause}`.trim(),
+    };
   }
   const retried = own.find((found) => found.retried && found.id === test.id);
   if (!retried) return { result: 'pass', message: '' };

@@ -28,9 +28,7 @@ const MANAGERS = Object.keys(LOCKFILES) as Manager[];
 
 const table = z.record(z.string(), z.unknown()).catch({});
 const manifest = z.object({
-  scripts: table.transform((all) =>
-    Object.fromEntries(Object.entries(all).map(([name, text]) => [name, String(text)])),
-  ),
+  scripts: table.transform((all) => new Map(Object.entries(all).map(([name, text]) => [name, String(text)]))),
   dependencies: table,
   devDependencies: table,
   optionalDependencies: table,
@@ -82,7 +80,8 @@ function installCommand(home: Folder, manager: Manager): string {
 
 function callOf(line: string, folder: Folder, runner: RunnerName): string | null {
   const { signature } = RUNNER_BY_NAME[runner];
-  return signature ? runnerCall(expandScripts(line, manifestOf(folder).scripts), signature) : null;
+  const others = RUNNERS.filter((name) => name !== runner).flatMap((name) => RUNNER_BY_NAME[name].signature ?? []);
+  return signature ? runnerCall(expandScripts(line, manifestOf(folder).scripts), signature, others) : null;
 }
 
 export const javascript: Ecosystem = {
@@ -93,7 +92,7 @@ export const javascript: Ecosystem = {
     const found = manifestOf(folder);
     const called = RUNNERS.filter((runner) => callOf(command, folder, runner) !== null);
     if (called.length > 0) return called;
-    if (JEST_WRAPPER.test(found.scripts.test ?? '')) return ['jest'];
+    if (JEST_WRAPPER.test(found.scripts.get('test') ?? '')) return ['jest'];
     const signs = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
       (runner) => dependenciesOf(found).includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
     );
@@ -105,7 +104,7 @@ export const javascript: Ecosystem = {
   defaults(folder, runner, command) {
     const { signature } = RUNNER_BY_NAME[runner];
     if (command !== undefined && (!signature || findCall(command, signature))) return { command };
-    const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.test ?? '');
+    const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.get('test') ?? '');
     const call =
       callOf(command ?? 'npm test', folder, runner) ?? command ?? (wrapped ? 'npm test' : COMMANDS[runner]) ?? '';
     // Under Plug'n'Play there is no node_modules, and only Yarn can start the runner.

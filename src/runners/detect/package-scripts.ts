@@ -1,5 +1,6 @@
 // Reads the runner's call out of a package.json script, so that Leash can place its arguments, and so that a patch to
 // the script changes nothing.
+import { LeashError } from '../../system/errors.ts';
 import { findCall, type Signature, simpleCommands } from '../command-line.ts';
 
 const SCRIPT_CALL =
@@ -10,27 +11,39 @@ const CHECK =
 const COVERAGE_WRAPPER = /^(c8|nyc)$/;
 const MAX_DEPTH = 5;
 
-/** Replaces each call of a script with its text, after that of its `pre` script, and leaves out the checks. */
-export function expandScripts(line: string, scripts: Record<string, string>, depth = 0): string {
-  const text = (name: string): string | undefined => (Object.hasOwn(scripts, name) ? scripts[name] : undefined);
-  return simpleCommands(line).reduceRight((expanded, { words, start, ends }) => {
-    const command = words.join(' ');
-    const [, called = '', args = ''] = SCRIPT_CALL.exec(command) ?? [];
-    const name = called === 't' ? 'test' : called;
-    const before = expanded.slice(0, start);
-    const after = expanded.slice(ends.at(-1));
-    if (CHECK.test(command) && /^\s*&&/.test(after)) return before + after.replace(/^\s*&&\s*/, '');
-    if (CHECK.test(command) && /&&\s*$/.test(before)) return before.replace(/\s*&&\s*$/, '') + after;
-    if (text(name) === undefined || depth === MAX_DEPTH) return expanded;
-    const script = [text(`pre${name}`), `${text(name)}${args}`].filter(Boolean).join(' && ');
-    return before + expandScripts(script, scripts, depth + 1) + after;
+/** Rewrites each simple command of a line. One for which `rewrite` gives null is left out of its `&&` chain. */
+function mapCommands(line: string, rewrite: (command: string) => string | null): string {
+  return simpleCommands(line).reduceRight((rewritten, { start, ends }) => {
+    const [before, after] = [rewritten.slice(0, start), rewritten.slice(ends.at(-1))];
+    const command = rewrite(rewritten.slice(start, ends.at(-1)));
+    if (command !== null) return before + command + after;
+    if (/^\s*&&/.test(after)) return before + after.replace(/^\s*&&\s*/, '');
+    return /&&\s*$/.test(before) ? before.replace(/\s*&&\s*$/, '') + after : rewritten;
   }, line);
 }
 
-/** The expanded script up to the end of the runner's call, less any coverage tool. Null if it has no such call. */
-export function runnerCall(script: string, signature: Signature): string | null {
-  const call = findCall(script, signature);
+/** Replaces each call of a script with its text, after that of its `pre` script, and leaves out the checks. */
+export function expandScripts(line: string, scripts: ReadonlyMap<string, string>, depth = 0): string {
+  return mapCommands(line, (command) => {
+    if (CHECK.test(command)) return null;
+    const [, called = '', args = ''] = SCRIPT_CALL.exec(command) ?? [];
+    const name = called === 't' ? 'test' : called;
+    if (!scripts.has(name) || depth === MAX_DEPTH) return command;
+    const script = [scripts.get(`pre${name}`), `${scripts.get(name)}${args}`].filter(Boolean).join(' && ');
+    return expandScripts(script, scripts, depth + 1);
+  });
+}
+
+/** The script up to the end of the runner's call, less `other` runners and any coverage tool. Null if it has no call. */
+export function runnerCall(script: string, signature: Signature, others: readonly Signature[]): string | null {
+  const own = mapCommands(script, (command) => (others.some((other) => findCall(command, other)) ? null : command));
+  const call = findCall(own, signature);
   if (!call) return null;
+  if (findCall(call.prelude, signature)) {
+    throw new LeashError(
+      `The test script starts its runner more than once: \`${script}\`. Set \`tests.command\`, or list a suite for each under \`tests\`.`,
+    );
+  }
   const wrapper = call.program.findIndex((word) => COVERAGE_WRAPPER.test(word));
   const program = wrapper < 0 ? call.program : [...call.program.slice(0, wrapper), ...call.program.slice(-1)];
   return `${call.prelude}${[...program, ...call.words].join(' ')}${call.prelude.includes('(') ? call.rest : ''}`;

@@ -52,8 +52,10 @@ function findSuite(root: string, entry: SuiteEntry): Found | undefined {
     );
   }
   const [runner] = runners;
-  if (runner) return { entry, folder, runner };
-  return entry.dir === undefined && entry.command === undefined ? findBelow(root, entry) : undefined;
+  const here = runner && { entry, folder, runner };
+  if (entry.dir !== undefined || entry.command !== undefined) return here;
+  const atHome = runner && (!entry.runner || folder.has(...(ecosystemOf(folder, runner)?.manifests ?? [])));
+  return atHome ? here : (findBelow(root, entry) ?? here);
 }
 
 function runnersIn(folder: Folder, { runner, command, report }: SuiteEntry): RunnerName[] {
@@ -71,7 +73,8 @@ function findBelow(root: string, entry: SuiteEntry): Found | undefined {
   const manifests = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.manifests).join(',');
   const paths = new Folder(root, '.').find(`*/{${manifests}}`, `*/*/{${manifests}}`);
   const dirs = [...new Set(paths.filter((path) => !SIDE_PROJECTS.test(path)).map(dirname))];
-  const tested = dirs.filter((dir) => runnersIn(new Folder(root, dir), entry).length > 0);
+  const wanted = (runner: RunnerName): boolean => runner === (entry.runner ?? runner);
+  const tested = dirs.filter((dir) => runnersIn(new Folder(root, dir), {}).some(wanted));
   const [dir, ...others] = tested.filter((inner) => !tested.some((outer) => inner.startsWith(`${outer}/`)));
   if (others.length > 0) {
     throw new LeashError(

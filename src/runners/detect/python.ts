@@ -92,11 +92,9 @@ export const python: Ecosystem = {
     return configured || folder.find(...patterns).length > 0 ? ['pytest'] : [];
   },
 
-  defaults: (folder, _, command) => ({
+  defaults: (folder, _runner, command) => ({
     // In a person's own checkout, Poetry keeps the environment where only it can find it.
-    command:
-      command ??
-      (managerOf(folder) === 'poetry' ? 'if [ -d .venv ]; then . .venv/bin/activate; fi; poetry run pytest' : 'pytest'),
+    command: command ?? (managerOf(folder) === 'poetry' ? 'poetry run pytest' : 'pytest'),
   }),
   toolchain: (folder) => ({ language: 'python', packageManager: managerOf(folder) }),
   setup: (folder) => ({ dir: folder.dir, commands: installCommands(folder) }),

@@ -1,8 +1,11 @@
 // On stable Rust, cargo describes its build in JSON but the test harness prints only text.
-import { basename, relative } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, dirname, relative } from 'node:path';
+import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { clip } from '../message.ts';
+import { extend } from '../message.ts';
+import { parseLine } from './json-lines.ts';
 
 const buildMessage = z.object({
   manifest_path: z.string(),
@@ -45,7 +48,7 @@ export class CargoOutput {
   }
 
   private readBuild(line: string): void {
-    const built = parse(line);
+    const built = parseLine(buildMessage, line);
     if (!built) return;
     const { name, kind, src_path: file } = built.target;
     const manifest = relative(this.dir, built.manifest_path);
@@ -53,15 +56,16 @@ export class CargoOutput {
     const unit = `${manifest} ${named ? `--${named}=${name}` : '--lib'}`;
     if (built.executable) this.targets.set(basename(built.executable), { unit, file });
     if (!named) this.targets.set(name.replaceAll('-', '_'), { unit: `${manifest} --doc`, file });
-    if (built.message?.level === 'error')
-      this.all.push({ type: 'broken', unit, file, message: built.message.rendered });
+    if (built.message?.level !== 'error') return;
+    const blamed = named ? unit : `${manifest} ${targetThatTests(dirname(built.manifest_path))}`;
+    this.all.push({ type: 'broken', unit: blamed, file, message: built.message.rendered });
   }
 
   private readHarness(line: string, target: Target): void {
     const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
     if (heading !== undefined) this.quoted = this.tests.get(heading) ?? this.quoted;
     else if (this.quoted && line === 'failures:') this.quoted = { ...this.quoted };
-    else if (this.quoted) this.quoted.message = clip(`${this.quoted.message ?? ''}${line}\n`);
+    else if (this.quoted) this.quoted.message = extend(this.quoted.message, `${line}\n`);
     else if (/^running \d+ tests?$/.test(line)) {
       this.all.push({ type: 'start', ...target });
       this.announced = Number(line.split(' ')[1]);
@@ -101,10 +105,10 @@ export class CargoOutput {
   }
 }
 
-function parse(line: string): z.output<typeof buildMessage> | undefined {
-  try {
-    return buildMessage.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
+/** A library that did not compile counts as mended once tests pass, so it needs a target that has some. */
+function targetThatTests(crate: string): string {
+  const sources = globSync('src/**/*.rs', { cwd: crate, absolute: true });
+  if (sources.some((file) => /#\[(\w+::)?test\b/.test(readFileSync(file, 'utf8')))) return '--lib';
+  const [integration] = globSync('tests/*.rs', { cwd: crate }).sort();
+  return integration ? `--test=${basename(integration, '.rs')}` : '--doc';
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { clip } from '../message.ts';
+import { extend } from '../message.ts';
+import { parseLine } from './json-lines.ts';
 
 const goEvent = z.object({
   Action: z.string(),
@@ -34,23 +35,27 @@ const FRAMING = /^\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):)/;
 
 /** Reads `go test -json` line by line, keeping a bounded part of what each test prints. */
 export class GoOutput {
+  /** Roughly what `go test` prints without `-json`. */
+  text = '';
   private readonly packages = new Map<string, Package>();
   /** By import path. Before Go 1.24 the compiler's errors are plain text, and are kept under ''. */
   private readonly builds = new Map<string, string>();
 
   readonly read = (line: string): void => {
-    const event = parse(line);
+    const event = parseLine(goEvent, line);
+    const text = event?.Output ?? `${line}\n`;
+    if (!/^\s*(=== |--- PASS)/.test(text)) this.text = extend(this.text, text);
     if (event?.Package) this.record(event);
     else {
       const path = event?.ImportPath ?? '';
-      this.builds.set(path, clip(`${this.builds.get(path) ?? ''}${event?.Output ?? `${line}\n`}`));
+      this.builds.set(path, extend(this.builds.get(path), text));
       const unbuilt = /^FAIL\t(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
       if (unbuilt) this.record(goEvent.parse({ Action: 'fail', Package: unbuilt }));
     }
   };
 
-  events(): RunEvent[] {
-    const events = [...this.packages].flatMap(([unit, found]) => this.eventsOf(unit, found));
+  events(timedOut: boolean): RunEvent[] {
+    const events = [...this.packages].flatMap(([unit, found]) => this.eventsOf(unit, found, timedOut));
     return events.length > 0 ? [...events, { type: 'end' }] : [];
   }
 
@@ -59,13 +64,13 @@ export class GoOutput {
     const found: Package = this.packages.get(event.Package) ?? { output: '', tests: new Map() };
     this.packages.set(event.Package, found);
     if (name === undefined) {
-      found.output = clip(found.output + output);
+      found.output = extend(found.output, output);
       if (STATUSES.has(action)) found.end = event;
       return;
     }
     const test = found.tests.get(name) ?? { output: '' };
     found.tests.set(name, test);
-    if (!FRAMING.test(output)) test.output = clip(test.output + output);
+    if (!FRAMING.test(output)) test.output = extend(test.output, output);
     if (test.status !== 'failed') test.status = STATUSES.get(action) ?? test.status;
     if (action === 'pass') test.output = '';
     if (action !== 'fail') return;
@@ -75,7 +80,7 @@ export class GoOutput {
     }
   }
 
-  private eventsOf(unit: string, { tests, output, end }: Package): RunEvent[] {
+  private eventsOf(unit: string, { tests, output, end }: Package, timedOut: boolean): RunEvent[] {
     const events: RunEvent[] = [{ type: 'start', unit }];
     const cutShort: string[] = [];
     for (const [name, test] of tests) {
@@ -85,13 +90,14 @@ export class GoOutput {
       else events.push({ type: 'test', unit, name, status: test.status, message: failureOf(name, tests) });
     }
     const failed = events.some((event) => event.type === 'test' && event.status === 'failed');
-    if (cutShort.length > 0) events.push({ type: 'broken', unit, message: clip(`${cutShort.join('\n')}${output}`) });
+    if (cutShort.length > 0) events.push({ type: 'broken', unit, message: `${cutShort.join('\n')}${output}` });
     else if (end?.Action === 'fail' && !failed) {
       events.push({ type: 'broken', unit, message: `${this.builds.get(end.FailedBuild) ?? ''}${output}` });
     } else if (end?.Action === 'pass' && tests.size === 0 && !/^PASS$/m.test(output)) {
       events.push({ type: 'broken', unit, message: `The package exited without running its tests.\n${output}` });
     }
-    return end ? [...events, { type: 'finish', unit }] : events;
+    // Go closes a package that is interrupted like any other.
+    return end && !(timedOut && cutShort.length > 0) ? [...events, { type: 'finish', unit }] : events;
   }
 }
 
@@ -100,12 +106,4 @@ function failureOf(name: string, tests: Map<string, Test>): string {
   const test = tests.get(name);
   if (test?.status !== 'failed') return '';
   return test.output || (tests.get(name.replace(/\/.*/s, ''))?.output ?? '');
-}
-
-function parse(line: string): GoEvent | undefined {
-  try {
-    return goEvent.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
 }

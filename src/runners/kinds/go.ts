@@ -23,7 +23,7 @@ function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arg
   const after = forTests.length > 0 ? ['-args', ...forTests] : [];
   if (!choice) return { before: [...subcommand, ...options], args: flags, after: [...operands, ...after] };
   return {
-    before: [...subcommand, ...without(options, /^--?(run|shuffle)$/, VALUED)],
+    before: [...subcommand, ...without(options, choice.names ? /^--?(run|shuffle)$/ : /^--?shuffle$/, VALUED)],
     args: [...flags, ...(choice.names ? [`-run=${runPattern(choice.names)}`] : []), choice.unit],
     after,
   };
@@ -37,7 +37,10 @@ export const go: Runner = {
     const output = new GoOutput();
     // Without `-count=1`, a second run replays the cached result of the first.
     const exit = await launch({ ...argumentsFor(words, choices, ['-json', '-count=1']), onLine: output.read });
-    return { events: await locate(output.events(), dir), exit };
+    return {
+      events: await locate(output.events(exit.timedOut), dir),
+      exit: { ...exit, output: output.text || exit.output },
+    };
   },
 
   reproduce: ({ words, choices }) => argumentsFor(words, choices, ['-count=1']),

@@ -2,7 +2,7 @@
 import { SaxesParser } from 'saxes';
 import { LeashError, messageOf } from '../../system/errors.ts';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { clip } from '../message.ts';
+import { extend } from '../message.ts';
 
 type Attributes = Record<string, string | undefined>;
 
@@ -29,7 +29,7 @@ export async function readJUnit(
   const parser = new SaxesParser();
   const addText = (text: string): void => {
     const element = open.at(-1);
-    if (element && [...FAILURES, ...RETRIES].includes(element.name)) element.text = clip(element.text + text);
+    if (element && [...FAILURES, ...RETRIES].includes(element.name)) element.text = extend(element.text, text);
   };
   parser.on('text', addText);
   parser.on('cdata', addText);
@@ -43,7 +43,7 @@ export async function readJUnit(
   parser.on('closetag', () => {
     const element = open.pop();
     const parent = open.at(-1);
-    if (element?.test) events.push(element.test);
+    if (element?.test) events.push(eventOf(element.test, element.attributes));
     else if (element && parent?.test) addResult(parent.test, element);
     else if (element && parent?.name.startsWith('testsuite') && FAILURES.includes(element.name)) {
       const { name = fileName, file = null } = element.suite;
@@ -67,10 +67,15 @@ function caseOf({ name = '', classname, file, line = '', status = '' }: Attribut
     unit,
     file: path || null,
     name: name || unit,
-    select: JSON.stringify([name, path ?? '']),
     line: /^\d{1,9}$/.test(line) ? Number(line) : null,
     status: NOT_RUN.test(status) ? 'skipped' : 'passed',
   };
+}
+
+/** Surefire shows a class whose set-up failed as a case without a name. */
+function eventOf(test: TestEvent, { name, classname }: Attributes): RunEvent {
+  if (name !== '' || !classname || test.status !== 'failed') return test;
+  return { type: 'broken', unit: test.unit, file: test.file, message: test.message ?? '' };
 }
 
 function addResult(test: TestEvent, element: Element): void {
@@ -78,7 +83,7 @@ function addResult(test: TestEvent, element: Element): void {
   else if (FAILURES.includes(element.name)) Object.assign(test, { status: 'failed', retried: false });
   else if (RETRIES.includes(element.name)) test.retried = test.status === 'passed';
   else return;
-  if (element.name !== 'skipped') test.message = clip(`${test.message ?? ''}\n${describe(element)}`).trim();
+  if (element.name !== 'skipped') test.message = extend(test.message, `\n${describe(element)}`).trim();
 }
 
 function describe({ attributes: { message = '' }, text }: Element): string {

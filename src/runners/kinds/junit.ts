@@ -1,7 +1,7 @@
 // Any command that writes JUnit XML.
 import { createReadStream } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import { LeashError } from '../../system/errors.ts';
 import { callIn, quote } from '../command-line.ts';
@@ -10,6 +10,9 @@ import { asProblem, checkSize } from '../report-file.ts';
 import type { Job, Runner } from '../runner.ts';
 import { readJUnit } from './junit-xml.ts';
 
+const SKIPPED = ['**/{node_modules,.git}'];
+
+/** Runs one test if there is a template for it, and the whole suite otherwise. */
 const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) => {
   const { unit = '', names } = choices.at(-1) ?? {};
   if (!one || choices.length !== 1 || names?.length !== 1) {
@@ -30,7 +33,7 @@ async function reportsOf({ suite, dir }: Job): Promise<Map<string, bigint>> {
     cwd: dir,
     absolute: true,
     dot: true,
-    ignore: ['**/{node_modules,.git}'],
+    ignore: SKIPPED,
   });
   const written = async (path: string): Promise<[string, bigint]> => [
     path,
@@ -39,13 +42,30 @@ async function reportsOf({ suite, dir }: Job): Promise<Map<string, bigint>> {
   return new Map(await Promise.all(paths.sort().map(written)));
 }
 
+/** Finds the source of each JVM class, and records the name and file that `tests.one` is filled with. */
+async function withFiles(events: RunEvent[], dir: string): Promise<RunEvent[]> {
+  const sources = await glob('**/src/test/*/**/*.{java,kt,scala,groovy}', { cwd: dir, ignore: SKIPPED });
+  const byClass = new Map(
+    sources.map((path) => [path.replace(/^.*?src\/test\/\w+\/|\.\w+$/g, '').replaceAll('/', '.'), path]),
+  );
+  return events.map((event) => {
+    if (event.type !== 'test' && event.type !== 'broken') return event;
+    const file = event.file
+      ? relative(dir, resolve(dir, event.file))
+      : (byClass.get(event.unit.replace(/\$.*/, '')) ?? null);
+    return event.type === 'test'
+      ? { ...event, file, select: JSON.stringify([event.name, file ?? '']) }
+      : { ...event, file };
+  });
+}
+
 async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
   await checkSize(paths);
   const reports: RunEvent[][] = [];
   for (const path of paths) reports.push(await readJUnit(createReadStream(path, 'utf8'), relative(dir, path)));
   const events = reports.flat();
   // Some tools write an empty report for a class whose tests are all in nested ones.
-  if (events.length > 0) return [...events, { type: 'end' }];
+  if (events.length > 0) return [...(await withFiles(events, dir)), { type: 'end' }];
   throw new LeashError(`No test cases in ${paths.map((path) => relative(dir, path)).join(', ')}.`);
 }
 

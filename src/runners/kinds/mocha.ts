@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
-import { without } from '../command-line.ts';
-import { nameFilter } from '../name-pattern.ts';
+import { byName } from '../name-pattern.ts';
 import { install, launchReporting } from '../report-file.ts';
 import reporter from '../reporters/mocha.cts?embed';
 import type { Runner } from '../runner.ts';
@@ -25,8 +24,8 @@ export const mocha: Runner = {
     });
   },
 
-  reproduce: ({ words, choices }) => ({
-    before: without(words, /^(-[gfi]|--(f?grep|invert))$/, /^(-[gf]|--f?grep)$/),
-    args: [...only(choices.map(({ unit }) => unit)), ...nameFilter('--grep', choices)],
-  }),
+  reproduce({ words, choices }) {
+    const { before, args } = byName(words, choices, ['--grep', '-g', '--fgrep', '-f']);
+    return { before, args: [...only(choices.map(({ unit }) => unit)), ...args] };
+  },
 };

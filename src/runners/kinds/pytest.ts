@@ -8,10 +8,11 @@ import type { Runner } from '../runner.ts';
 const VALUED =
   /^(-[kmpcoWnr]|--(ignore|ignore-glob|deselect|rootdir|tb|maxfail|cov|cov-report|timeout|ds|dist|import-mode|durations|junit-?xml))$/;
 
-const PREAMBLE = [
-  'export PYTHONPATH="$LEASH_IMPORTS:$PYTHONPATH"',
-  'command -v pytest >/dev/null || pytest() { python3 -m pytest "$@"; }',
-].join('; ');
+// A `pytest` on PATH may belong to another Python than the project's, whose own pytest may have no script.
+const PREAMBLE = `export PYTHONPATH="$LEASH_IMPORTS:$PYTHONPATH"
+if [ ! -x "$(dirname "$(command -v python3)")/pytest" ] && python3 -c 'import _pytest' 2>/dev/null; then
+  pytest() { python3 -m pytest "$@"; }
+fi`;
 
 /** The checkout's own code goes ahead of any installed copy, which may be an editable one of another checkout. */
 function importRoots(dir: string): string[] {

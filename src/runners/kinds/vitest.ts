@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { without } from '../command-line.ts';
-import { nameFilter } from '../name-pattern.ts';
+import { byName } from '../name-pattern.ts';
 import { install, launchReporting } from '../report-file.ts';
 import reporter from '../reporters/vitest.ts?embed';
 import type { Runner } from '../runner.ts';
@@ -9,7 +9,7 @@ const VALUED = /^(-t|--(testNamePattern|reporter|outputFile.*|bail|coverage\.(re
 // Vitest refuses an option that is given twice.
 const REPLACED =
   /^(watch|dev|-[wu]|--(run|watch|ui|update|reporter|outputFile.*|bail|coverage.*|allowOnly|(no-)?cache))$/;
-const SELECTING = /^(-t|--testNamePattern|--(no-)?file-?[pP]arallelism)$/;
+const NAME_OPTIONS = ['--testNamePattern', '-t'];
 const AS_IN_CI = ['--run', '--bail=0', '--allowOnly=false', '--coverage.enabled=false', '--no-cache'];
 
 export const vitest: Runner = {
@@ -17,24 +17,23 @@ export const vitest: Runner = {
   ordering: 'plugin',
 
   async run(job) {
-    const { choices, dir } = job;
-    const words = without(job.words, REPLACED, VALUED);
-    const args = [...AS_IN_CI, '--reporter=dot', `--reporter=${await install(job, 'reporter.mjs', reporter)}`];
-    if (choices.length === 0) return launchReporting(job, { before: words, args: [...args, '--includeTaskLocation'] });
+    const { before, args } = byName(without(job.words, REPLACED, VALUED), job.choices, NAME_OPTIONS);
+    const [first, second] = job.choices;
+    args.push(...AS_IN_CI, '--reporter=dot', `--reporter=${await install(job, 'reporter.mjs', reporter)}`);
+    if (!first) return launchReporting(job, { before, args: [...args, '--includeTaskLocation'] });
     // The reporter picks the files. Naming a single one as well spares Vitest from preparing the others.
-    const files = choices.length === 1 ? choices.map(({ unit }) => resolve(dir, unit)) : ['--no-file-parallelism'];
+    if (!second) return launchReporting(job, { before, args: [...args, resolve(job.dir, first.unit)] });
     return launchReporting(job, {
-      before: without(words, SELECTING, VALUED),
-      args: [...args, ...files, ...nameFilter('--testNamePattern', choices)],
+      before: without(before, /^--(no-)?file-?parallelism$/i, VALUED),
+      args: [...args, '--no-file-parallelism'],
     });
   },
 
-  reproduce: ({ words, choices }) => ({
-    before: without(without(words, REPLACED, VALUED), SELECTING, VALUED),
-    args: [
-      ...(words.includes('run') ? [] : ['--run']),
-      ...choices.map(({ unit }) => unit),
-      ...nameFilter('-t', choices),
-    ],
-  }),
+  reproduce({ words, choices }) {
+    const { before, args } = byName(without(words, REPLACED, VALUED), choices, NAME_OPTIONS);
+    return {
+      before,
+      args: [...(before.includes('run') ? [] : ['--run']), ...choices.map(({ unit }) => unit), ...args],
+    };
+  },
 };

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { clip } from '../message.ts';
+import { extend } from '../message.ts';
 import { describeError, openJob } from './job.ts';
 import { FILE_MARKER } from './node-marker.ts';
 
@@ -32,7 +32,7 @@ export default async function* reporter(source: AsyncIterable<{ type: string; da
     } else if (type === 'test:stdout') yield data.message;
     else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
       const unit = type === 'test:stderr' ? resolve(data.file ?? '') : (entry ?? '');
-      printed.set(unit, clip(`${printed.get(unit) ?? ''}${data.message.trimEnd()}\n`));
+      printed.set(unit, extend(printed.get(unit), `${data.message.trimEnd()}\n`));
       yield data.message;
     } else if (type === 'test:pass' || type === 'test:fail') {
       const result = { ...data, children: waiting.splice(data.nesting + 1)[0] ?? [] };
