@@ -20,7 +20,8 @@ export interface Check {
   annotations?: readonly Annotation[];
   /** Pressing it sends `identifier` to the App that made the check. */
   button?: { label: string; description: string; identifier: string };
-  detailsUrl?: string;
+  /** Names the event that it answers. */
+  externalId?: string;
 }
 
 const ANNOTATIONS_PER_REQUEST = 50;
@@ -32,6 +33,17 @@ export async function publishCheck(github: GitHub, check: Check): Promise<'check
   if (await trying('publish the check', '`checks: write`', () => createCheckRun(github, check))) return 'check';
   await trying('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
   return 'status';
+}
+
+/** Whether an event has had its check. False if the token may not look. */
+export function hasCheck(
+  { octokit, owner, repo }: GitHub,
+  { name, sha, externalId }: Pick<Check, 'name' | 'sha' | 'externalId'>,
+): Promise<boolean> {
+  return octokit.rest.checks.listForRef({ owner, repo, ref: sha, check_name: name }).then(
+    ({ data }) => data.check_runs.some((run) => run.external_id === externalId),
+    () => false,
+  );
 }
 
 /** False if the token may not. */
@@ -56,7 +68,7 @@ async function createCheckRun({ octokit, owner, repo }: GitHub, check: Check): P
   });
 
   const created = await octokit.rest.checks
-    .create({ ...next(), name, head_sha: sha, status: 'completed', conclusion, details_url: check.detailsUrl, actions })
+    .create({ ...next(), name, head_sha: sha, status: 'completed', conclusion, external_id: check.externalId, actions })
     .catch((error: unknown) => {
       if (isForbidden(error)) return null;
       throw error;
@@ -76,7 +88,6 @@ async function createStatus({ octokit, owner, repo }: GitHub, check: Check): Pro
     state: check.conclusion === 'failure' ? 'failure' : 'success',
     // GitHub refuses a description with characters outside the Basic Multilingual Plane.
     description: cut(check.title.replace(/[\u{10000}-\u{10ffff}]/gu, '\ufffd'), 140),
-    target_url: check.detailsUrl,
     ...ONCE,
   });
 }

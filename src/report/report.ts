@@ -89,3 +89,16 @@ const EXIT_CODES: Record<Outcome, number> = { clean: 0, proposed: 0, skipped: 0,
 export function exitCodeOf({ outcome }: Report): number {
   return EXIT_CODES[outcome];
 }
+
+const GRAVITY: Outcome[] = ['skipped', 'clean', 'proposed', 'failing', 'stopped', 'error'];
+
+/** One report for several runs: the gravest, with the spend of all and a note on each of the others. */
+export function combine(reports: readonly Report[]): Report {
+  const [gravest, ...others] = reports.toSorted((a, b) => GRAVITY.indexOf(b.outcome) - GRAVITY.indexOf(a.outcome));
+  if (!gravest) return createReport('skipped', 'There was nothing to do.');
+  const notes = others.map(({ outcome, reason, pullRequest }) =>
+    `Another run: ${outcome}. ${reason} ${pullRequest ?? ''}`.trim(),
+  );
+  const spentUsd = reports.reduce((sum, report) => sum + report.spentUsd, 0);
+  return { ...gravest, spentUsd, notes: [...gravest.notes, ...notes] };
+}

@@ -93,7 +93,8 @@ export class Checkouts {
     const cutOff = rows.filter((row) => row.length === 1 || !row.every((sha) => commits.includes(sha)));
 
     await git.text(['init', '--quiet', '--template=', '--initial-branch=leash']);
-    const objects = await store.bytes(['rev-list', '--objects', '--no-walk', ...commits]);
+    // A partial clone lacks the files of older commits.
+    const objects = await store.bytes(['rev-list', '--objects', '--missing=allow-any', '--no-walk', ...commits]);
     await store.text(['pack-objects', '--quiet', '--window=0', join(dir, '.git/objects/pack/pack')], {
       input: objects,
     });

@@ -18,3 +18,15 @@ export class Interrupted extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For `catch`, where a failure that Leash can explain is an answer, and a bug or an interruption is not. */
+export function nullIfExpected(error: unknown): null {
+  if (error instanceof LeashError) return null;
+  throw error;
+}
+
+/** What to tell the user. Only a bug comes with its stack. */
+export function explain(error: unknown): string {
+  if (error instanceof LeashError || error instanceof Interrupted) return error.message;
+  return `Leash failed unexpectedly. Please report this: ${error instanceof Error ? error.stack : error}`;
+}

@@ -12,6 +12,8 @@ export interface RemoteRefs {
   refs: Map<string, string>;
 }
 
+const FIRST_DEEPENING = 32;
+const LAST_DEEPENING = 2048;
 const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
 /**
@@ -43,6 +45,10 @@ export class Repository {
     if (!common.ok) throw new LeashError(`Leash must be run in a git repository. Git says: ${common.stderr}`);
     const root = top.ok ? top.stdout : common.stdout;
     return new Repository(gitIn(root, env), root, common.stdout, origin.ok ? origin.stdout : null);
+  }
+
+  withEnvironment(env: Environment): Repository {
+    return new Repository(gitIn(this.root, env), this.root, this.gitDir, this.originUrl);
   }
 
   /** The commit that a revision names in this clone, or null. */
@@ -87,6 +93,17 @@ export class Repository {
   /** Gives a shallow clone more of the history behind `tips`. */
   async deepen(tips: readonly string[], commits: number): Promise<void> {
     if (this.isShallow()) await this.git.text([...FETCH, `--deepen=${commits}`, this.remote, ...tips]);
+  }
+
+  /** Where two commits' histories meet, or null if they do not within reach of a shallow clone. */
+  async mergeBase(one: string, other: string): Promise<string | null> {
+    await this.fetch([one, other]);
+    for (let more = FIRST_DEEPENING; ; more *= 4) {
+      const { ok, stdout } = await this.git.attempt(['merge-base', one, other]);
+      if (ok) return stdout;
+      if (!this.isShallow() || more > LAST_DEEPENING) return null;
+      await this.deepen([one, other], more);
+    }
   }
 
   /** Moves a ref of the remote only if it is still at `expected` (null: absent). Returns git's refusal, or null. */

@@ -24,8 +24,6 @@ export interface RepeatOptions {
   clock: Clock;
   /** `wokenBy` is what the watch command printed: data, never instructions. */
   runOnce(usdLeft: number, wokenBy: string | undefined): Promise<{ report: Report; pace?: Pace }>;
-  /** Called before each wait. With `watch` there is no next time. */
-  onWait?(next: Date | null, tally: Tally): void | Promise<void>;
 }
 
 export interface Tally {
@@ -69,7 +67,6 @@ async function runUntilEnd(options: RepeatOptions, watch: Watch | null, tally: T
   let errors = 0;
   for (;;) {
     if (!watch && !(next < expiresAt)) return { ...EXPIRED, reason: 'The loop expires before its next run.' };
-    await options.onWait?.(watch ? null : next, { ...tally });
     const wokenBy = watch ? await watch.nextBurst(expiresAt, signal) : await sleepUntil(next, options);
     if (signal.aborted) return CANCELLED;
     if (clock.now() >= expiresAt) return EXPIRED;
@@ -120,10 +117,10 @@ function endAfter({ steps, spentUsd, reason }: Report, errors: number, usdLeft: 
 function announcement({ wake, totalUsd, expiresAt, clock }: RepeatOptions): string {
   const minute = `${expiresAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const expiry = `expires in ${formatDuration(Math.round((+expiresAt - +clock.now()) / MINUTE) * MINUTE)} (${minute})`;
-  return `This loop runs ${describe(wake)}, spends at most $${totalUsd.toFixed(2)} in all, and ${expiry}. It ends with this terminal.`;
+  return `This loop runs ${describeWake(wake)}, spends at most $${totalUsd.toFixed(2)} in all, and ${expiry}. It ends with this terminal.`;
 }
 
-function describe(wake: Wake): string {
+export function describeWake(wake: Wake): string {
   if (wake === 'self-paced') return 'at a pace that the agent picks';
   if ('everyMs' in wake) return `every ${formatDuration(wake.everyMs)}`;
   if ('watch' in wake) return `whenever \`${wake.watch}\` prints something`;

@@ -8,8 +8,8 @@ export const requestSchema = z.object({
   trigger: z.enum(['manual', 'schedule', 'pull-request', 'comment', 'ci-failure', 'review', 'webhook', 'watch']),
   /** Names the event, not its delivery: of several requests with one key and loop, one runs. */
   key: z.string().optional(),
-  /** The scheduled time that this run stands for. */
-  due: z.iso.datetime().optional(),
+  /** The scheduled time that this run stands for, and that of the run before: of two racing ticks, one finds it changed. */
+  due: z.object({ at: z.iso.datetime(), after: z.iso.datetime().optional() }).optional(),
   actor: z.string().optional(),
   /** The branch to work on and propose onto. Without it, the default branch. */
   branch: z.string().optional(),
@@ -27,6 +27,31 @@ export const requestSchema = z.object({
   payload: z.string().optional(),
   /** A person asked, so failures that are parked, or whose proposal was closed, are tried again. */
   retry: z.boolean().optional(),
+  /** The App heard the event, and will hear a press of the check's button. */
+  viaApp: z.boolean().optional(),
+  /** A task from the command line, which takes the place of a loop in the config. */
+  task: z.object({ prompt: z.string(), until: z.string().optional(), if: z.string().optional() }).optional(),
+  /** Laid over the loop's limits. */
+  limits: z
+    .object({ usd: z.number().positive(), iterations: z.int().positive(), timeMs: z.number().positive() })
+    .partial()
+    .optional(),
+  /** The agent is asked when the loop should run next. */
+  selfPaced: z.boolean().optional(),
+  /** Looks after a pull request, in place of the loop's steps and with the settings of the loop `by`. */
+  tend: z
+    .object({
+      by: z.string(),
+      pullRequest: z.int(),
+      /** Review threads in which someone with write access is waiting for an answer. */
+      threads: z.array(
+        z.object({ id: z.int(), lastComment: z.int(), path: z.string(), line: z.int().nullable(), text: z.string() }),
+      ),
+      rebaseOnto: shaSchema.optional(),
+    })
+    .optional(),
+  /** The blob of a stopped run's patch, from which the agent goes on. */
+  savedPatch: shaSchema.optional(),
 });
 
 export type RunRequest = z.infer<typeof requestSchema>;

@@ -1,0 +1,57 @@
+// The job's log, outputs and summary.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as core from '@actions/core';
+import type { Progress } from '../report/progress.ts';
+import { combine, exitCodeOf, type Report } from '../report/report.ts';
+import { summarise } from '../report/summary.ts';
+import { painter, renderReport } from '../report/terminal.ts';
+import { clip, oneLine, printable } from '../report/text.ts';
+
+// GitHub drops a summary over 1 MiB, and a character can take three bytes.
+const SUMMARY_CHARS = 340_000;
+
+let isGroupOpen = false;
+
+function endGroup(): void {
+  if (isGroupOpen) core.endGroup();
+  isGroupOpen = false;
+}
+
+export const progress: Progress = {
+  phase(title) {
+    endGroup();
+    core.startGroup(printable(oneLine(title)));
+    isGroupOpen = true;
+  },
+  note: (text) => core.info(printable(text)),
+};
+
+/** Shows the reports, sets the outputs, and fails the step as the command line would. */
+export async function finish(reports: readonly Report[]): Promise<Report> {
+  endGroup();
+  const report = combine(reports);
+  const each = reports.length > 0 ? reports : [report];
+  for (const one of each) core.info(renderReport(one, painter(false)));
+  core.setOutput('outcome', report.outcome);
+  core.setOutput('reason', oneLine(printable(report.reason), 1000));
+  core.setOutput('branch', report.branch ?? '');
+  core.setOutput('pull-request', report.pullRequest ?? '');
+  core.setOutput('spent-usd', report.spentUsd.toFixed(4));
+  if (exitCodeOf(report) !== 0) core.setFailed(oneLine(printable(report.reason), 1000));
+  if (process.env.GITHUB_STEP_SUMMARY) {
+    await core.summary.addRaw(clip(each.map((one) => summarise(one)).join('\n\n'), SUMMARY_CHARS), true).write();
+  }
+  return report;
+}
+
+export async function saveReport(report: Report, dir: string): Promise<void> {
+  const path = join(dir, 'report.json');
+  await mkdir(dir, { recursive: true });
+  await writeFile(path, JSON.stringify(report, null, 2));
+  core.setOutput('report', path);
+}
+
+export function warn(text: string): void {
+  core.warning(oneLine(printable(text), 1000));
+}

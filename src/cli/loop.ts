@@ -1,0 +1,54 @@
+// `leash loop`.
+import { RECIPES, type Triggers } from '../config/schema.ts';
+import { runInForeground } from '../run/foreground.ts';
+import { loopFor, nameOfTask } from '../run/loop-for.ts';
+import { LeashError } from '../system/errors.ts';
+import { splitInterval } from '../triggers/interval.ts';
+import type { Wake } from '../triggers/repeat.ts';
+import type { RunRequest } from '../triggers/request.ts';
+import { configOf, hostHere } from './checkout.ts';
+import { runOnHead } from './runs.ts';
+import { type Result, showInterim } from './terminal.ts';
+
+export interface LoopOptions {
+  watch?: string;
+  if?: string;
+  usd?: number;
+}
+
+export async function loop(words: string[], options: LoopOptions): Promise<Result> {
+  const { everyMs, prompt = 'maintain' } = splitInterval(words);
+  if (everyMs !== undefined && options.watch) throw new LeashError('Give an interval or --watch, not both.');
+  const host = await hostHere();
+  const config = await configOf(host);
+  const isNamed = [...RECIPES, ...config.loops.map(({ name }) => name)].includes(prompt);
+  if (isNamed && options.if) throw new LeashError(`--if goes with a prompt. Give ${prompt} its \`if\` in the config.`);
+
+  const task = isNamed ? undefined : { prompt, if: options.if };
+  const request: RunRequest = { loop: task ? nameOfTask('loop', task) : prompt, trigger: 'manual', task };
+  const { on, limits, caps } = loopFor(config, request);
+  const wake = wakeOf(everyMs ? { every: everyMs } : { ...on, watch: options.watch ?? on.watch });
+  const report = await runInForeground(host, config, {
+    loop: request.loop,
+    wake,
+    totalUsd: options.usd ?? caps.usdPerDay,
+    async runOnce(usdLeft, wokenBy) {
+      const ran = await runOnHead(host, {
+        ...request,
+        trigger: wokenBy === undefined ? 'schedule' : 'watch',
+        payload: wokenBy,
+        selfPaced: wake === 'self-paced',
+        limits: usdLeft < limits.usd ? { usd: usdLeft } : undefined,
+      });
+      showInterim(ran.report);
+      return ran;
+    },
+  });
+  return { report };
+}
+
+function wakeOf({ watch, every, cron, timezone }: Triggers): Wake {
+  if (watch) return { watch };
+  if (cron) return { cron, timezone };
+  return typeof every === 'number' ? { everyMs: every } : 'self-paced';
+}

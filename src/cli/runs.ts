@@ -1,0 +1,113 @@
+// `leash run`, `goal` and `publish`.
+import { existsSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { combine, type Report } from '../report/report.ts';
+import { Handoff } from '../run/handoff.ts';
+import type { Host } from '../run/host.ts';
+import { nameOfTask } from '../run/loop-for.ts';
+import { admitAll, workOn } from '../run/phases.ts';
+import { preview } from '../run/preview.ts';
+import { publish } from '../run/publish.ts';
+import type { WorkResult } from '../run/ticket.ts';
+import { LeashError } from '../system/errors.ts';
+import { thisProcess } from '../system/liveness.ts';
+import type { RunRequest } from '../triggers/request.ts';
+import { configOf, configSourceOf, hostHere } from './checkout.ts';
+import type { Result } from './terminal.ts';
+
+export interface RunOptions {
+  dryRun?: boolean;
+  retry?: boolean;
+  usd?: number;
+  iterations?: number;
+  time?: number;
+}
+
+const RUNS_KEPT = 20;
+
+export async function run(loop: string, options: RunOptions, task?: RunRequest['task']): Promise<Result> {
+  const host = await hostHere();
+  const { usd, iterations, time: timeMs, retry } = options;
+  const limits = Object.fromEntries(
+    Object.entries({ usd, iterations, timeMs }).filter(([, value]) => value !== undefined),
+  );
+  const request: RunRequest = { loop, trigger: 'manual', task, retry, limits };
+  if (!options.dryRun) return { report: (await runOnHead(host, request)).report };
+  const report = preview(await configOf(host), request);
+  const steps = report.steps.map(({ id, reason }, index) => `${index + 1}. ${id}: ${reason}`);
+  return { report, text: (paint) => paint([...steps, '', ...report.notes, report.reason].join('\n')) };
+}
+
+export function goal(words: string[], options: RunOptions & { until: string }): Promise<Result> {
+  const task = { prompt: words.join(' ').trim(), until: options.until.trim() };
+  if (!task.prompt || !task.until) throw new LeashError('A goal needs a prompt, and a command for --until.');
+  return run(nameOfTask('goal', task), options, task);
+}
+
+export async function runOnHead(
+  host: Host,
+  request: RunRequest,
+): Promise<{ report: Report; pace?: WorkResult['pace'] }> {
+  const { repository } = host;
+  const sha = await repository.resolve('HEAD');
+  if (!sha) throw new LeashError('This repository has no commit yet. Commit your work, then run again.');
+  const trusted = { config: await configSourceOf(host), commit: sha };
+  const branch = (await repository.currentBranch()) ?? undefined;
+  const worker = { where: hostname(), process: thisProcess(), queueMs: 0 };
+  const { tickets, reports } = await admitAll(host, trusted, [{ ...request, branch, sha }], worker);
+
+  let pace: WorkResult['pace'];
+  for (const ticket of tickets) {
+    const handoff = new Handoff(join(runsFolder(host), ticket.runId));
+    handoff.saveTickets([ticket]);
+    await workOn(host, ticket, handoff);
+    const result = handoff.result(ticket);
+    const report = await publish(host, ticket, result);
+    if (report.steps.some(({ iterations }) => iterations > 0))
+      host.progress.note(`The transcript is in ${handoff.dir}`);
+    if (report.outcome === 'error' && result?.changes.length)
+      report.notes.push('`leash publish` tries again, at no cost.');
+    reports.push(report);
+    pace = result?.pace;
+  }
+  for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT))
+    await rm(join(runsFolder(host), old), { recursive: true, force: true });
+
+  const report = combine(reports);
+  if (tickets.length > 0) report.notes.push(...(await checkoutNotes(host, report)));
+  return { report, pace };
+}
+
+async function checkoutNotes({ repository }: Host, { branch }: Report): Promise<string[]> {
+  const notes = [
+    (await repository.isDirty()) && 'Uncommitted changes were left out: a run works on HEAD.',
+    repository.originUrl === null &&
+      branch &&
+      'There is no remote named origin, so the branch and the state are in this clone only.',
+  ];
+  return notes.filter((note) => typeof note === 'string');
+}
+
+export async function publishAgain(runId: string | undefined): Promise<Result> {
+  const host = await hostHere();
+  const runs = await pastRuns(host);
+  const wanted = runId ?? runs.at(-1);
+  if (!wanted || !runs.includes(wanted))
+    throw new LeashError(`This clone has no record of ${runId ? `the run ${runId}` : 'any run'}.`);
+  const handoff = new Handoff(join(runsFolder(host), wanted));
+  const [ticket] = handoff.tickets();
+  const result = ticket && handoff.result(ticket);
+  if (!result) throw new LeashError(`The run ${wanted} has left no result to publish.`);
+  return { report: await publish(host, ticket, result) };
+}
+
+function runsFolder({ repository }: Host): string {
+  return join(repository.gitDir, 'leash', 'runs');
+}
+
+/** Oldest first. */
+async function pastRuns(host: Host): Promise<string[]> {
+  return existsSync(runsFolder(host)) ? (await readdir(runsFolder(host))).sort() : [];
+}

@@ -1,0 +1,14 @@
+import type { StepReport, Stop } from '../report/report.ts';
+import { explain, Interrupted } from '../system/errors.ts';
+
+export type Ending = Pick<StepReport, 'outcome' | 'stop' | 'reason'>;
+
+export function stopped(stop: Stop, reason: string): Ending {
+  return { outcome: 'stopped', stop, reason };
+}
+
+export function toEnding(error: unknown): Ending {
+  return error instanceof Interrupted
+    ? stopped(error.stop, error.message)
+    : { outcome: 'error', stop: null, reason: explain(error) };
+}

@@ -1,0 +1,70 @@
+// What a loop's steps come to, once recipes are spelt out.
+import type { Loop, Step } from '../config/config.ts';
+import { inRunOrder } from '../config/order.ts';
+import type { PatchRules } from '../gate/patch.ts';
+import { LeashError } from '../system/errors.ts';
+import { FEEDBACK, RESOLVE_CONFLICTS, REVIEW, UPGRADE } from './prompts.ts';
+
+export interface PlannedStep extends Step {
+  /** `fix-broken` is `fix-tests` for only those failures that earlier steps brought. */
+  kind: 'triage' | 'fix-tests' | 'fix-broken' | 'task';
+  versionsOnly: boolean;
+}
+
+const COMFORTABLE_STEPS = 4;
+
+/** In the order in which they run. */
+export function planSteps(loop: Loop): PlannedStep[] {
+  const upgrades = loop.steps.filter(({ uses }) => uses === 'upgrade').map(({ id }) => id);
+  // Whoever needs an upgrade needs its mending too.
+  const withMending = (need: string): string[] => (upgrades.includes(need) ? [need, mendingOf(need)] : [need]);
+  const steps = loop.steps.flatMap((step) => spellOut({ ...step, needs: step.needs.flatMap(withMending) }));
+  const clash = steps.find((step, index) => steps.findIndex(({ id }) => id === step.id) !== index);
+  if (clash) throw new LeashError(`The upgrade recipe adds a step "${clash.id}". Give your own step another id.`);
+  return inRunOrder(steps);
+}
+
+function mendingOf(id: string): string {
+  return `${id}-tests`;
+}
+
+function spellOut(step: Step): PlannedStep[] {
+  const task: PlannedStep = { ...step, kind: 'task', versionsOnly: false };
+  switch (step.uses) {
+    case undefined:
+      return [task];
+    case 'triage':
+    case 'fix-tests':
+      return [{ ...task, kind: step.uses }];
+    case 'feedback':
+      return [{ ...task, prompt: FEEDBACK }];
+    case 'babysit':
+    case 'maintain':
+      return [{ ...task, prompt: REVIEW }];
+    case 'upgrade': {
+      const own = { id: mendingOf(step.id), needs: [step.id], allow: undefined, until: undefined, editTests: false };
+      return [
+        { ...task, prompt: UPGRADE, versionsOnly: true, editTests: false },
+        { ...task, ...own, kind: 'fix-broken' },
+      ];
+    }
+  }
+}
+
+/** The step that settles one conflict of a rebase, with the settings of `step`. */
+export function conflictStep(step: Step, paths: readonly string[], number: number): PlannedStep {
+  const allow = paths.map((path) => path.replace(/[^\w/.-]/gu, '\\$&'));
+  const own = { id: `conflict-${number}`, prompt: RESOLVE_CONFLICTS, until: undefined, allow };
+  return { ...step, ...own, kind: 'task', versionsOnly: false };
+}
+
+export function rulesOf(step: PlannedStep, protect: string[], testFiles: string[]): PatchRules {
+  return { allow: step.allow, editTests: step.editTests, versionsOnly: step.versionsOnly, protect, testFiles };
+}
+
+export function planWarnings(steps: readonly PlannedStep[]): string[] {
+  if (steps.length <= COMFORTABLE_STEPS) return [];
+  return [
+    `This loop has ${steps.length} steps. Above ${COMFORTABLE_STEPS}, few runs pass every gate: consider splitting it.`,
+  ];
+}

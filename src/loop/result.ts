@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { changeSchema } from '../report/change.ts';
+import type { Outcome, StepReport } from '../report/report.ts';
+import type { PlannedStep } from './plan.ts';
+import type { FixerOutput } from './workshop.ts';
+
+/** The gate's answer, tied to the run and to the very trees that it judged. */
+const verdictSchema = z.object({
+  runId: z.string(),
+  baseTree: z.string(),
+  tree: z.string(),
+  advance: z.boolean(),
+  reason: z.string(),
+});
+
+/** A change that passed its gate, as work hands it to publishing. */
+export const gatedChangeSchema = z.object({
+  patch: z.base64(),
+  verdict: verdictSchema,
+  /** The files in which the runner found tests, which only adds to what is protected. */
+  testFiles: z.array(z.string()),
+  account: changeSchema,
+});
+
+export type Verdict = z.infer<typeof verdictSchema>;
+export type GatedChange = z.infer<typeof gatedChangeSchema>;
+
+export interface StepResult {
+  report: StepReport;
+  /** What the step ended with, if it started: the tree that passed, or else its best. */
+  tree?: string;
+  /** The last that its gate gave. */
+  verdict?: Verdict;
+  change?: GatedChange;
+  /** Ids of the failures that the model worked on and did not mend. */
+  unmended?: string[];
+  output?: FixerOutput;
+}
+
+/** The result of a step for which no agent ran. */
+export function withoutAgent(
+  { id, needs }: Pick<PlannedStep, 'id' | 'needs'>,
+  outcome: Outcome,
+  reason: string,
+  stop: StepReport['stop'] = null,
+): StepResult {
+  return { report: { id, outcome, iterations: 0, stop, reason, needs, tries: [] } };
+}
+
+export function passed({ report }: StepResult): boolean {
+  return report.outcome === 'proposed' || report.outcome === 'clean';
+}

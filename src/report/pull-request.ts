@@ -1,0 +1,98 @@
+// A proposal as its reviewer meets it: title, description and commit messages.
+import type { ChangeAccount } from './change.ts';
+import { failureMessages, failureTable } from './failures.ts';
+import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
+import type { Report } from './report.ts';
+import { inert, money, oneLine, plural, shortSha, some, tally } from './text.ts';
+
+export interface ProposalView {
+  loop: string;
+  target: string;
+  /** The commit that was tested. */
+  base: string;
+  /** One for each commit, oldest first. */
+  changes: readonly ChangeAccount[];
+  /** Of the latest run. */
+  report: Report;
+}
+
+const CHANGES_IN_FULL = 5;
+const NAMES_IN_COMMIT = 20;
+const CI_HINT =
+  'If CI waits or does not start here, approve its run, or close and reopen this pull request: GitHub holds back what a workflow’s own token causes. With an App’s token, CI starts by itself.';
+
+function subjectOf(changes: readonly ChangeAccount[], fallback: string): string {
+  const fixes = changes.flatMap((change) => change.fixes);
+  const task = changes.find((change) => change.fixes.length === 0);
+  if (task) return `${fallback}: ${task.summary.split(/(?<=\.)\s|\n/)[0]?.replace(/\.$/, '')}`;
+  return fixes.length === 1 ? `Fix the failing test "${fixes[0]?.name}"` : `Fix ${fixes.length} failing tests`;
+}
+
+/** GitHub acts on mentions and closing keywords in titles and commit messages too. */
+export function commitMessage(change: ChangeAccount): string {
+  const names = change.fixes.slice(0, NAMES_IN_COMMIT).map(({ name }) => `- ${oneLine(name)}`);
+  const text = blocks(
+    oneLine(subjectOf([change], change.step), 72),
+    oneLine(change.summary, 1500),
+    names.length > 1 && names.join('\n'),
+  );
+  // A bracket could spell [skip ci], which would keep CI off the proposal.
+  return `${inert(text).replace(/\[(?=[a-z ]*(ci|actions)[a-z ]*\])/gi, '(')}\n`;
+}
+
+export function describeProposal(view: ProposalView): { title: string; body: string } {
+  const { loop, target, base, changes, report } = view;
+  const edited = changes.flatMap(({ editedTests }) => editedTests);
+  const fixed = new Set(changes.flatMap(({ fixes }) => fixes.map(({ id }) => id)));
+  const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
+  const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
+  const older = changes.slice(0, -CHANGES_IN_FULL).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
+  const body = blocks(
+    edited.length > 0 &&
+      `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${some(
+        edited.map((path) => code(path)),
+        10,
+      )}. Review those first.`,
+    `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
+    graphOf(report),
+    folded(plural(older.length, 'earlier commit'), bullets(older)),
+    ...changes.slice(-CHANGES_IN_FULL).map(describeChange),
+    section('Still failing', bullets(report.remaining.slice(0, 30).map((name) => code(name)))),
+    section('Other failures, which got no fix', failureTable(unstable)),
+    section('Notes', bullets(report.notes.map((note) => prose(note)))),
+    '---',
+    `Cost: ${money(spent)}, estimated at API list prices. Close this to turn it down; commit to the branch to make it yours. ${CI_HINT}`,
+  );
+  return { title: inert(oneLine(subjectOf(changes, loop), 120)), body };
+}
+
+function describeChange(change: ChangeAccount): string {
+  const { step, fixes, evidence, before, after, until } = change;
+  const facts = [
+    `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
+    before && after && `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}.`,
+    until && `**Check:** ${code(until)} passes in a clean checkout.`,
+    `**Verdict** of a separate verifier: ${prose(change.verdict)}`,
+    ...change.signs.map((sign) => `⚠️ **Look closely:** ${prose(sign, 400)}`),
+    ...change.caveats.map((caveat) => `**Limit of the proof:** ${prose(caveat, 400)}`),
+    `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,
+  ];
+  return section(
+    fixes.length > 0 ? `Fixes ${plural(fixes.length, 'test')}` : `Step ${code(step)}`,
+    blocks(
+      failureTable(evidence),
+      fixes.length > evidence.length && `…and ${fixes.length - evidence.length} more.`,
+      bullets(facts.filter((fact) => typeof fact === 'string')),
+      failureMessages(evidence),
+    ),
+  );
+}
+
+/** Step ids are letters, digits, dashes and underscores, and so are safe in a label. */
+function graphOf({ steps }: Report): string {
+  if (steps.length < 2) return '';
+  const node = (id: string): string => `s${steps.findIndex((step) => step.id === id)}`;
+  const nodes = steps.map(({ id, outcome }) => `  ${node(id)}["${id.replace(/[^\w-]/g, '')}: ${outcome}"]`);
+  const edges = steps.flatMap(({ id, needs }) => needs.map((need) => `  ${node(need)} -->|gate passed| ${node(id)}`));
+  return ['```mermaid', 'flowchart LR', ...nodes, ...edges, '```'].join('\n');
+}

@@ -1,0 +1,63 @@
+// A report in Markdown: for the job summary, a check run or the answer to a command.
+import { failureMessages, failureTable } from './failures.ts';
+import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
+import type { Outcome, Report, StepReport } from './report.ts';
+import { money, plural, tally } from './text.ts';
+
+const SIGNS: Record<Outcome, string> = {
+  clean: '✅',
+  proposed: '✅',
+  skipped: '⏭️',
+  failing: '❌',
+  stopped: '🛑',
+  error: '⚠️',
+};
+
+export function summarise(report: Report, subject?: string): string {
+  const { outcome, reason, tests, failures, spentUsd, branch, pullRequest } = report;
+  const [headline = '', ...details] = reason.split('\n');
+  const facts = [
+    tests.passed + tests.failed + tests.skipped > 0 && `Tests: ${tally(tests)}`,
+    pullRequest ? `Pull request: ${pullRequest}` : branch && `Branch: ${code(branch)}`,
+    spentUsd > 0 && `Spent: ${money(spentUsd)}, estimated at API list prices`,
+  ];
+  const withOrigin = (introduced: boolean | null): Report['failures'] =>
+    failures.filter((failure) => isStable(failure) && failure.introduced === introduced);
+  return blocks(
+    `## ${SIGNS[outcome]} Leash${subject ? ` ${code(subject)}` : ''}: ${outcome}`,
+    prose(headline),
+    details.length > 0 && codeBlock(details.join('\n'), 4000),
+    bullets(facts.filter((fact) => typeof fact === 'string')),
+    section('Introduced here', failureTable(withOrigin(true))),
+    section('Failing', failureTable(withOrigin(null))),
+    section('Already failing on the base', failureTable(withOrigin(false))),
+    section('Flaky', failureTable(failures.filter((failure) => !isStable(failure)))),
+    failureMessages(failures),
+    section('Steps', bullets(report.steps.filter(isWorthShowing).map(describeStep))),
+    section('Notes', bullets(report.notes.map(describeNote))),
+  );
+}
+
+function isStable(failure: Report['failures'][number]): boolean {
+  return failure.class === 'real' || failure.class === 'unknown';
+}
+
+export function isWorthShowing(step: StepReport, _index: number, steps: readonly StepReport[]): boolean {
+  return steps.length > 1 || step.iterations > 0;
+}
+
+function describeStep({ id, outcome, stop, iterations, reason, tries }: StepReport): string {
+  const head = `${code(id)}: ${outcome}${stop ? ` (${stop})` : ''}`;
+  if (iterations === 0) return `${head}. ${prose(reason)}`;
+  const lines = tries.map(({ summary, refusal, spentUsd }, index) => {
+    const answer = refusal === null ? '' : ` **Refused:** ${prose(refusal, 400)}`;
+    return `  ${index + 1}. ${prose(summary, 400)}${answer} (${money(spentUsd)})`;
+  });
+  return [`${head} after ${plural(iterations, 'iteration')}`, ...lines].join('\n');
+}
+
+/** Leash ends a note with a link when there is something to do there; only a compare link is left live. */
+function describeNote(note: string): string {
+  const link = /^(Open it yourself: )(https?:\/\/[\w.:-]+\/[\w.%/-]+\/compare\/[\w.%/-]+\?expand=1)$/.exec(note);
+  return link ? `${link[1]}${link[2]}` : prose(note);
+}

@@ -1,0 +1,69 @@
+// A report as text for a terminal or a log.
+import { styleText } from 'node:util';
+import { placeOf, remarksOn, rerunsOf } from './failures.ts';
+import type { Failure, Outcome, Report, StepReport } from './report.ts';
+import { isWorthShowing } from './summary.ts';
+import { money, oneLine, plural, printable, shortSha, some, tally } from './text.ts';
+
+export type Style = 'red' | 'green' | 'yellow' | 'bold' | 'dim';
+/** Makes text safe to print, and colours it if that is wanted. */
+export type Paint = (text: string, style?: Style) => string;
+
+const FAILURES_SHOWN = 30;
+const COLOURS: Record<Outcome | Failure['class'], Style> = {
+  ...{ clean: 'green', proposed: 'green', skipped: 'yellow', failing: 'red', stopped: 'red', error: 'red' },
+  ...{ real: 'red', unknown: 'red', flaky: 'yellow', 'order-dependent': 'yellow' },
+};
+
+export function painter(colour: boolean): Paint {
+  return (text, style) =>
+    colour && style ? styleText(style, printable(text), { validateStream: false }) : printable(text);
+}
+
+export function renderReport(report: Report, paint: Paint): string {
+  const { outcome, reason, tests, failures, remaining, spentUsd, branch, pullRequest } = report;
+  const facts = Object.entries({
+    tests: tests.passed + tests.failed + tests.skipped > 0 && tally(tests),
+    remaining: outcome === 'proposed' && remaining.length > 0 && some(remaining.map((name) => oneLine(name))),
+    branch,
+    'pull request': pullRequest,
+    spent: spentUsd > 0 && `${money(spentUsd)} (estimated at API list prices)`,
+  }).flatMap(([label, value]) => (value ? `${paint(label.padEnd(14), 'dim')}${paint(value)}` : []));
+  const sections = [
+    ...failures.slice(0, FAILURES_SHOWN).map((failure) => renderFailure(failure, paint)),
+    failures.length > FAILURES_SHOWN ? [`…and ${failures.length - FAILURES_SHOWN} more. --json lists them all.`] : [],
+    ...report.steps.filter(isWorthShowing).map((step) => renderStep(step, paint)),
+    facts,
+    report.notes.map((note) => `${paint('note', 'yellow')}  ${paint(note)}`),
+    [`${paint(outcome, COLOURS[outcome])}  ${paint(reason, 'bold')}`],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
+
+function renderFailure(failure: Failure, paint: Paint): string[] {
+  const { name, reruns, evidence, culprit, reproduce, message } = failure;
+  const remarks = [placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
+  const details = [
+    failure.class !== 'flaky' && oneLine(message, 160),
+    `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 400)}`,
+    culprit && `First failed in ${shortSha(culprit)}.`,
+    failure.class === 'order-dependent' && reproduce && `To reproduce: ${reproduce}`,
+  ];
+  return [
+    `${paint(failure.class, COLOURS[failure.class])}  ${paint(oneLine(name), 'bold')}  ${paint(oneLine(remarks), 'dim')}`,
+    ...details.flatMap((detail) => (detail ? `  ${paint(detail)}` : [])),
+  ];
+}
+
+function renderStep({ id, outcome, stop, iterations, reason, tries }: StepReport, paint: Paint): string[] {
+  const head = `${paint(`step ${id}`, 'bold')}  ${paint(outcome, COLOURS[outcome])}${stop ? ` (${stop})` : ''}`;
+  if (iterations === 0) return [head, `  ${paint(reason)}`];
+  const lines = tries.flatMap(({ summary, refusal, spentUsd }, index) => [
+    `  ${index + 1}. ${paint(oneLine(summary, 300))} ${paint(money(spentUsd), 'dim')}`,
+    ...(refusal === null ? [] : [`     ${paint('refused', 'red')} ${paint(oneLine(refusal, 300))}`]),
+  ]);
+  return [`${head} after ${plural(iterations, 'iteration')}`, ...lines];
+}

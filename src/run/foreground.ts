@@ -1,0 +1,79 @@
+// A loop that lives as long as its terminal, and can be seen and stopped from anywhere meanwhile.
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Config } from '../config/config.ts';
+import { withoutAgent } from '../loop/result.ts';
+import { createReport, type Report, type Stop } from '../report/report.ts';
+import { plural } from '../report/text.ts';
+import { pauseOn } from '../state/pauses.ts';
+import { updateState } from '../state/store.ts';
+import { thisProcess } from '../system/liveness.ts';
+import { systemClock } from '../triggers/clock.ts';
+import { describeWake, type Ending, LIFETIME, type RepeatOptions, repeat, type Wake } from '../triggers/repeat.ts';
+import type { Host } from './host.ts';
+import { listen } from './listen.ts';
+import { superviseFor } from './supervise.ts';
+
+export interface ForegroundLoop {
+  loop: string;
+  wake: Wake;
+  totalUsd: number;
+  runOnce: RepeatOptions['runOnce'];
+}
+
+export async function runInForeground(
+  host: Host,
+  config: Config,
+  { loop, ...options }: ForegroundLoop,
+): Promise<Report> {
+  const { repository, progress } = host;
+  const id = randomUUID();
+  const now = new Date();
+  const expiresAt = new Date(+now + LIFETIME);
+  const pause = await updateState(repository, (state) => {
+    const paused = pauseOn(state, loop);
+    const times = { startedAt: now.toISOString(), expiresAt: expiresAt.toISOString() };
+    const entry = {
+      id,
+      loop,
+      where: hostname(),
+      process: thisProcess(),
+      cadence: describeWake(options.wake),
+      totalUsd: options.totalUsd,
+    };
+    if (!paused) state.foreground.push({ ...entry, ...times });
+    return paused;
+  });
+  if (pause) return createReport('skipped', `${loop} was paused by ${pause.by}. \`leash resume\` undoes that.`);
+
+  const listener = listen(host, (state) => (pauseOn(state, loop) ? 'The loop was paused.' : null));
+  const supervisor = await superviseFor(host, config, listener.signal);
+  try {
+    const workspace = await supervisor.workspace(repository.root, 'people');
+    const ending = await repeat({
+      ...options,
+      expiresAt,
+      progress,
+      workspace,
+      clock: systemClock,
+      signal: listener.signal,
+    });
+    return reportOf(loop, ending);
+  } finally {
+    listener.close();
+    await supervisor.close();
+    await updateState(repository, (state) => {
+      state.foreground = state.foreground.filter((entry) => entry.id !== id);
+    });
+  }
+}
+
+const STOPS: Partial<Record<Ending['why'], Stop>> = { cancelled: 'cancelled', budget: 'spend', expired: 'time' };
+
+/** The last run's report, with the whole loop's spend and ending. */
+function reportOf(loop: string, { why, reason, runs, spentUsd, last }: Ending): Report {
+  const stop = STOPS[why];
+  const outcome = why === 'errors' ? 'error' : stop ? 'stopped' : (last?.outcome ?? 'clean');
+  const steps = stop ? [withoutAgent({ id: loop, needs: [] }, outcome, reason, stop).report] : (last?.steps ?? []);
+  return createReport(outcome, `${reason} It made ${plural(runs, 'run')}.`, { ...last, spentUsd, steps });
+}

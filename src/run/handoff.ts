@@ -1,0 +1,69 @@
+// The folder through which the phases pass their data. It is also the run's record: tickets, results, transcripts.
+import { createHash } from 'node:crypto';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { LeashError } from '../system/errors.ts';
+import { type Ticket, ticketSchema, type WorkResult, workResultSchema } from './ticket.ts';
+
+const MAX_RESULT_BYTES = 64 * 2 ** 20;
+const MAX_TRANSCRIPT_BYTES = 64 * 2 ** 20;
+
+export class Handoff {
+  constructor(readonly dir: string) {}
+
+  /** Returns the digest by which a later job can tell that nobody has changed them. */
+  saveTickets(tickets: readonly Ticket[]): string {
+    return digestOf(this.save('tickets.json', tickets));
+  }
+
+  tickets(digest?: string): Ticket[] {
+    const path = join(this.dir, 'tickets.json');
+    if (!existsSync(path)) throw new LeashError(`${path} is missing. Hand the admit phase's folder on to this one.`);
+    const text = readFileSync(path, 'utf8');
+    if (digest !== undefined && digest !== digestOf(text)) {
+      throw new LeashError(
+        "The tickets are not those that were admitted. Pass admit's `tickets` output and its folder.",
+      );
+    }
+    return z.array(ticketSchema).parse(JSON.parse(text));
+  }
+
+  saveResult(result: WorkResult): void {
+    this.save(`result-${result.runId}.json`, result);
+  }
+
+  /** Null if there is none that can be read, which counts as a run that vanished. */
+  result({ runId }: Ticket): WorkResult | null {
+    const path = join(this.dir, `result-${runId}.json`);
+    try {
+      return statSync(path).size > MAX_RESULT_BYTES
+        ? null
+        : workResultSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+    } catch {
+      return null;
+    }
+  }
+
+  /** Lines are written at once, so that a run that is killed keeps what it had. */
+  transcript({ runId }: Ticket): (line: string) => void {
+    let room = MAX_TRANSCRIPT_BYTES;
+    return (line) => {
+      room -= line.length;
+      if (room > 0) appendFileSync(join(this.dir, `transcript-${runId}.jsonl`), `${line}\n`);
+    };
+  }
+
+  /** Whole or not at all. Returns what it wrote. */
+  private save(name: string, data: unknown): string {
+    const text = JSON.stringify(data);
+    mkdirSync(this.dir, { recursive: true });
+    writeFileSync(join(this.dir, `${name}.part`), text);
+    renameSync(join(this.dir, `${name}.part`), join(this.dir, name));
+    return text;
+  }
+}
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}

@@ -1,0 +1,88 @@
+// Commands that run the tests of the working tree as it is. They need no key and write no state.
+import type { Config } from '../config/config.ts';
+import { createReport, type Report } from '../report/report.ts';
+import { detectProject, type Project, testsIn } from '../runners/project.ts';
+import type { Tests } from '../runners/tests.ts';
+import { readState } from '../state/store.ts';
+import { Checkouts } from '../system/checkouts.ts';
+import { LeashError } from '../system/errors.ts';
+import { redactor, secretsIn } from '../system/redact.ts';
+import type { Supervisor } from '../system/supervisor.ts';
+import { checkSuite } from '../triage/check.ts';
+import { type Triage, triage } from '../triage/triage.ts';
+import type { Host } from './host.ts';
+import { conclude } from './outcome.ts';
+import { redacting, withoutSecrets } from './secrecy.ts';
+import { superviseFor } from './supervise.ts';
+import { againstBase, withCulprits } from './survey.ts';
+
+export interface TriageHereOptions {
+  reruns?: number;
+  /** A revision to compare with. */
+  base?: string;
+  culprit?: boolean;
+}
+
+interface Here {
+  supervisor: Supervisor;
+  project: Project;
+  tests: Tests;
+  progress: Host['progress'];
+}
+
+async function here(host: Host, config: Config, use: (here: Here) => Promise<Report>): Promise<Report> {
+  const { root } = host.repository;
+  const secrets = secretsIn(host.env);
+  const [project, supervisor] = [await detectProject(root, config), await superviseFor(host, config, host.signal)];
+  try {
+    const tests = testsIn(await supervisor.workspace(root, 'people'), project);
+    return withoutSecrets(
+      await use({ supervisor, project, tests, progress: redacting(host.progress, redactor(secrets)) }),
+      secrets,
+    );
+  } finally {
+    await supervisor.close();
+  }
+}
+
+export function triageHere(host: Host, config: Config, options: TriageHereOptions): Promise<Report> {
+  return here(host, config, async (at) => {
+    const base = options.base === undefined ? null : await host.repository.resolve(options.base);
+    if (options.base !== undefined && !base)
+      throw new LeashError(`--base ${options.base} names no commit here. Fetch it first.`);
+    const own = await triage(at.tests, { reruns: options.reruns, quarantined: [], progress: at.progress });
+    const { failures, counts, notes } = base || options.culprit ? await lookBack(host, at, own, base, options) : own;
+    const { outcome, reason } = conclude({
+      failures,
+      results: [],
+      standing: () => 'fresh',
+      answersForTests: true,
+      quarantining: 0,
+    });
+    return createReport(outcome, reason, { tests: counts, failures, notes });
+  });
+}
+
+async function lookBack(
+  { repository, env }: Host,
+  at: Here,
+  own: Triage,
+  base: string | null,
+  options: TriageHereOptions,
+): Promise<Triage> {
+  const head = await repository.resolve('HEAD');
+  if (!head) throw new LeashError('This repository has no commit to look back from.');
+  const bench = { ...at, checkouts: await Checkouts.open(repository.gitDir, at.supervisor, env) };
+  const compared = base ? await againstBase(bench, repository, own, head, base) : own;
+  if (!options.culprit) return compared;
+  const { greens } = await readState(repository).catch(() => ({ greens: [] }));
+  const branch = await repository.currentBranch();
+  const lastGreen = greens.find(({ target }) => target === branch)?.commit ?? null;
+  return withCulprits(bench, repository, compared, { head, lastGreen, wanted: () => true });
+}
+
+/** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */
+export async function testHere(host: Host, config: Config): Promise<Report> {
+  const { quarantine } = await readState(host.repository);
+  return here(host, config, ({ tests, progress }) => checkSuite(tests, { quarantined: quarantine, progress }));
+}

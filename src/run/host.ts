@@ -1,0 +1,63 @@
+import type { ConfigSource } from '../config/load.ts';
+import type { GitHub } from '../github/github.ts';
+import { locateRepository, type RepositoryLocation } from '../github/locate.ts';
+import type { Progress } from '../report/progress.ts';
+import { once } from '../system/once.ts';
+import { Repository } from '../system/repository.ts';
+import type { Environment } from '../system/workspace.ts';
+
+/** The repository and the world around it, as a door hands them to the core. */
+export interface Host {
+  repository: Repository;
+  env: Environment;
+  progress: Progress;
+  /** Aborted with an `Interrupted` when a person or the platform ends the process. */
+  signal: AbortSignal;
+  /** Null if the remote is not on GitHub. */
+  location: RepositoryLocation | null;
+  /** Null without a location or a token. */
+  github(): Promise<GitHub | null>;
+}
+
+/** What a run may believe: from the default branch, or on the command line from the user's checkout. */
+export interface Trusted {
+  config: ConfigSource;
+  /** The commit whose CLAUDE.md and skills the agent gets. */
+  commit: string;
+}
+
+export async function openHost(cwd: string, door: Pick<Host, 'env' | 'progress' | 'signal'>): Promise<Host> {
+  const { env } = door;
+  const plain = await Repository.open(cwd, env);
+  const location = plain.originUrl === null ? null : locateRepository(plain.originUrl, env);
+  const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
+  if (!location || !token) return { ...door, repository: plain, location, github: async () => null };
+  return {
+    ...door,
+    location,
+    repository: plain.withEnvironment(withGitToken(env, location, token)),
+    // Loaded on demand, so that a tick with nothing due stays quick.
+    github: once(async () => (await import('../github/connect.ts')).connect({ ...location, token })),
+  };
+}
+
+/** Hands git the token for GitHub's hosts alone, without putting it in a file or on a command line. */
+function withGitToken(env: Environment, { webUrl, apiUrl }: RepositoryLocation, token: string): Environment {
+  const header = `Authorization: Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;
+  const origins = new Set([webUrl, apiUrl].map((url) => new URL(url).origin));
+  // The empty value clears the header that actions/checkout leaves behind: GitHub refuses a request with two.
+  const settings = [...origins].flatMap((origin) =>
+    ['', header].map((value) => [`http.${origin}/.extraheader`, value]),
+  );
+  const first = Number(env.GIT_CONFIG_COUNT ?? 0);
+  const numbered = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { ...env, ...Object.fromEntries(numbered), GIT_CONFIG_COUNT: `${first + settings.length}` };
+}
+
+/** Names the repository alike from every clone, so that its schedules' jitter is stable. */
+export function seedOf({ location, repository }: Host): string {
+  return location ? `${location.owner}/${location.repo}`.toLowerCase() : (repository.originUrl ?? '');
+}

@@ -1,0 +1,27 @@
+import { createHash } from 'node:crypto';
+import { type Config, findLoop, type Loop, resolveLoop } from '../config/config.ts';
+import type { LoopEntry } from '../config/schema.ts';
+import type { RunRequest } from '../triggers/request.ts';
+
+type Task = NonNullable<RunRequest['task']>;
+
+/** The loop that a request asks for. Every phase works it out afresh from the trusted config. */
+export function loopFor(config: Config, { loop: name, task, tend, limits }: RunRequest): Loop {
+  const loop = task ? resolveLoop(name, entryOf(task), config) : findLoop(config, tend?.by ?? name);
+  const steps = loop.steps.map((step) => ({ ...step, limits: { ...step.limits, ...limits } }));
+  return { ...loop, name, steps, limits: { ...loop.limits, ...limits } };
+}
+
+function entryOf({ prompt, until, if: condition }: Task): LoopEntry {
+  // A path such as /usr/bin at the start of a prompt is no command.
+  const words = /^\/[\w:-]+(\s|$)/.test(prompt) ? { skill: prompt } : { prompt };
+  return { if: condition, steps: [{ id: 'task', until, ...words }] };
+}
+
+/** The same task gets the same name, and so the same lease, branch and proposal. */
+export function nameOfTask(kind: 'goal' | 'loop', task: Task): string {
+  return `${kind}-${createHash('sha256')
+    .update(JSON.stringify([task.prompt, task.until]))
+    .digest('hex')
+    .slice(0, 6)}`;
+}

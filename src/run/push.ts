@@ -1,0 +1,31 @@
+// The only place where Leash moves a branch.
+import { isProtected } from '../github/repository.ts';
+import { LeashError } from '../system/errors.ts';
+import type { Host } from './host.ts';
+import { BRANCH_PREFIX } from './proposals.ts';
+
+/** Moves `branch` to `commit` if it is still at `expected` (null: absent). Never the default or a protected branch. */
+export async function pushBranch(host: Host, branch: string, expected: string | null, commit: string): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  const { defaultBranch, refs } = await host.repository.listRemote([ref]);
+  if (branch === defaultBranch) throw new LeashError(`${branch} is the default branch, to which Leash never pushes.`);
+  if (!branch.startsWith(BRANCH_PREFIX)) {
+    const github = await host.github();
+    if (!github || defaultBranch === null || (await isProtected(github, branch))) {
+      throw new LeashError(
+        `${branch} is protected, or may be, so Leash does not push to it. Remove \`deliver: push\`.`,
+      );
+    }
+  }
+  if (refs.get(ref) === commit) return;
+  const refusal = await host.repository.compareAndSwap(ref, expected, commit);
+  if (refusal !== null) throw new LeashError(`Could not push ${branch}. ${adviceOn(refusal)} Git says: ${refusal}`);
+}
+
+function adviceOn(refusal: string): string {
+  if (refusal.includes('stale info')) return 'Someone else moved it during the run, and their commits are left alone.';
+  if (refusal.includes('without `workflows` permission')) {
+    return 'The tested commit has other workflow files than the default branch. Update its branch, or give Leash a token with the `workflows` permission.';
+  }
+  return 'Check that the token may push (`contents: write`), then publish the run again.';
+}

@@ -1,0 +1,28 @@
+// Whether a real failure earns a fix. Only newly failing tests do.
+import type { Failure } from '../report/report.ts';
+import type { Attempt, Proposal } from '../state/state.ts';
+import { fingerprintOf } from '../triage/signature.ts';
+import type { Ticket } from './ticket.ts';
+
+export type Standing = 'fresh' | 'proposed' | 'turned-down' | 'parked';
+
+const RUNS_BEFORE_PARKING = 3;
+
+export function isParked({ runs }: Attempt): boolean {
+  return runs >= RUNS_BEFORE_PARKING;
+}
+
+/** `stillMended` holds what the loop's own open proposal was just seen to mend, whatever it claims. */
+export function standingOf(failure: Failure, ticket: Ticket, stillMended: readonly string[]): Standing {
+  const { proposals, attempts, request } = ticket;
+  const claiming = proposals.filter(({ commits }) =>
+    commits.some(({ change }) => change.fixes.some(({ id }) => id === failure.id)),
+  );
+  const isAnothers = ({ status, loop }: Proposal): boolean =>
+    status === 'adopted' || (status === 'open' && loop !== request.loop);
+  if (stillMended.includes(failure.id) || claiming.some(isAnothers)) return 'proposed';
+  if (request.retry) return 'fresh';
+  if (claiming.some(({ status }) => status === 'closed')) return 'turned-down';
+  const attempt = attempts.find(({ id }) => id === failure.id);
+  return attempt && isParked(attempt) && attempt.fingerprint === fingerprintOf(failure) ? 'parked' : 'fresh';
+}

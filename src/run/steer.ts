@@ -1,0 +1,56 @@
+// Stopping and resuming loops, from anywhere.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../config/duration.ts';
+import { createReport, type Report } from '../report/report.ts';
+import { plural, some } from '../report/text.ts';
+import { sweep } from '../state/ledger.ts';
+import { pause, pauseOn, resume } from '../state/pauses.ts';
+import type { State } from '../state/state.ts';
+import { readState, updateState } from '../state/store.ts';
+import { isDead } from '../system/liveness.ts';
+import type { Host } from './host.ts';
+
+const CONFIRM_MS = 30 * SECOND;
+
+/** Pauses a loop (null: all), and waits to see its live runs end. */
+export async function stopLoops(host: Host, loop: string | null, by: string): Promise<Report> {
+  const liveIn = (state: State): string[] => {
+    sweep(state, new Date(), isDead);
+    const claims = [...state.leases, ...state.foreground].filter((claim) => (loop ?? claim.loop) === claim.loop);
+    return [...new Set(claims.map((claim) => `${claim.loop} (${claim.where})`))];
+  };
+  const live = await updateState(host.repository, (state) => {
+    pause(state, loop, by, new Date());
+    return liveIn(state);
+  });
+  const paused = `Paused ${loop ?? 'all loops'} until \`leash resume\` or \`/loop-resume\`.`;
+  if (live.length === 0) return createReport('clean', `${paused} No run was live.`);
+
+  host.progress.note(`Waiting for ${plural(live.length, 'live run')} to end.`);
+  let left = live;
+  for (const end = Date.now() + CONFIRM_MS; left.length > 0 && Date.now() < end && !host.signal.aborted; ) {
+    await sleep(SECOND / 2);
+    left = liveIn(await readState(host.repository));
+  }
+  if (left.length === 0)
+    return createReport('clean', `${paused} Confirmed that ${plural(live.length, 'live run')} ended.`);
+  const why = 'A run that is still queued stops before it spends, and a lost one is charged when its lease expires.';
+  return createReport('failing', `${paused} These have not confirmed that they ended: ${some(left)}. ${why}`);
+}
+
+export function resumeLoops(host: Host, loop: string | null): Promise<Report> {
+  return updateState(host.repository, (state) => {
+    const wasPaused = state.pauses.length;
+    resume(state, loop);
+    if (loop !== null && pauseOn(state, loop)) {
+      return createReport('failing', `All loops are paused, ${loop} among them. Resume them all by naming none.`);
+    }
+    // A self-paced loop that its agent ended starts again too.
+    const ended = state.schedules.filter(
+      (record) => (loop ?? record.loop) === record.loop && record.pace?.nextAt === null,
+    );
+    for (const record of ended) delete record.pace;
+    const isChanged = state.pauses.length < wasPaused || ended.length > 0;
+    return createReport('clean', isChanged ? `Resumed ${loop ?? 'all loops'}.` : 'Nothing was paused.');
+  });
+}

@@ -1,0 +1,61 @@
+// Money: reserved by a lease before a run, and settled after it.
+import type { Caps } from '../config/config.ts';
+import { DAY } from '../config/duration.ts';
+import type { Lease, PastRun, ProcessId, State } from './state.ts';
+
+export const MONTH = 30 * DAY;
+
+export interface Usage {
+  spentUsd: number;
+  reservedUsd: number;
+}
+
+/** Over the last `windowMs`, for one loop or for all. */
+export function usageIn(state: State, windowMs: number, now: Date, loop?: string): Usage {
+  const counts = (entry: { loop: string }): boolean => loop === undefined || entry.loop === loop;
+  const recent = state.ledger.filter((entry) => counts(entry) && now.getTime() - Date.parse(entry.at) < windowMs);
+  return {
+    spentUsd: recent.reduce((sum, entry) => sum + entry.usd, 0),
+    reservedUsd: state.leases.filter(counts).reduce((sum, lease) => sum + lease.reservedUsd, 0),
+  };
+}
+
+/** What the caps leave for a new reservation. */
+export function headroom(state: State, caps: Caps, now: Date, loop?: string): number {
+  const left = (cap: number, windowMs: number): number => {
+    const { spentUsd, reservedUsd } = usageIn(state, windowMs, now, loop);
+    return cap - spentUsd - reservedUsd;
+  };
+  return Math.max(0, Math.min(left(caps.usdPerDay, DAY), left(caps.usdPerMonth, MONTH)));
+}
+
+/** Records a run's end. Only the lease carries the charge, so settling twice counts once. */
+export function settle(state: State, run: PastRun): void {
+  if (state.leases.some(({ runId }) => runId === run.runId)) charge(state, run);
+  state.leases = state.leases.filter(({ runId }) => runId !== run.runId);
+  state.history = [...state.history.filter(({ runId }) => runId !== run.runId), run];
+}
+
+function charge(state: State, { loop, at, spentUsd }: PastRun): void {
+  if (spentUsd === 0) return;
+  const hourOf = (time: string): string => time.slice(0, 'YYYY-MM-DDTHH'.length);
+  const entry = state.ledger.findLast((past) => past.loop === loop && hourOf(past.at) === hourOf(at));
+  // The entry takes the later time, so that no spend leaves a rolling window early.
+  if (entry) Object.assign(entry, { usd: entry.usd + spentUsd, at: at > entry.at ? at : entry.at });
+  else state.ledger.push({ loop, at, usd: spentUsd });
+}
+
+/** Charges a run that will never report back its whole reservation. */
+export function forfeit(state: State, { runId, loop, target, trigger, reservedUsd }: Lease, now: Date): void {
+  const reason = 'The run ended without a report, so it is charged its whole reservation.';
+  const at = now.toISOString();
+  settle(state, { runId, loop, target, trigger, at, outcome: 'error', reason, spentUsd: reservedUsd, vanished: true });
+}
+
+/** Ends every claim that has expired or whose process is known to be dead. */
+export function sweep(state: State, now: Date, isDead: (process: ProcessId) => boolean): void {
+  const isOver = ({ expiresAt, process }: Pick<Lease, 'expiresAt' | 'process'>): boolean =>
+    Date.parse(expiresAt) <= now.getTime() || (process !== null && isDead(process));
+  for (const lease of state.leases.filter(isOver)) forfeit(state, lease, now);
+  state.foreground = state.foreground.filter((loop) => !isOver(loop));
+}

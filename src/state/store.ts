@@ -1,0 +1,84 @@
+// State lives on a git ref, so that every clone sees it and a push can compare and swap it.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { LeashError } from '../system/errors.ts';
+import type { Repository } from '../system/repository.ts';
+import { emptyState, parseState, type SavedPatch, type State, stateSchema } from './state.ts';
+
+export const STATE_REF = 'refs/leash/state';
+
+const STATE_FILE = 'state.json';
+const MAX_TRIES = 20;
+// A racing writer can hold the ref's lock before its push shows, so one refusal of an unmoved ref proves nothing.
+const MAX_UNEXPLAINED_REFUSALS = 3;
+
+export async function readState(repository: Repository): Promise<State> {
+  return (await load(repository)).state;
+}
+
+/**
+ * Applies `change` to the newest state and stores it, starting over if someone else wrote first. `change` edits the
+ * state that it is given, and may be called several times. Nothing is written if it changes nothing.
+ */
+export async function updateState<T>(repository: Repository, change: (state: State) => T): Promise<T> {
+  let current = await load(repository);
+  let unexplained = 0;
+  for (let tries = 1; ; tries++) {
+    const next = structuredClone(current.state);
+    const result = change(next);
+    if (isDeepStrictEqual(next, current.state)) return result;
+
+    const commit = await commitState(repository, next);
+    const refusal = await repository.compareAndSwap(STATE_REF, current.commit, commit);
+    if (refusal === null) return result;
+
+    await sleep(Math.random() * 50 * tries);
+    const latest = await load(repository);
+    // The push landed, and only its answer was lost.
+    if (latest.commit === commit) return result;
+    if (latest.commit === current.commit) unexplained++;
+    if (unexplained === MAX_UNEXPLAINED_REFUSALS || tries === MAX_TRIES) {
+      throw new LeashError(
+        `Could not write Leash's state to ${STATE_REF}. It needs push access (in a workflow: \`contents: write\`). Git says: ${refusal}`,
+      );
+    }
+    current = latest;
+  }
+}
+
+/** Stores a patch as a blob, which stays for as long as an entry of `state.saved` names it. */
+export function storePatch(repository: Repository, patch: Uint8Array): Promise<string> {
+  return repository.git.text(['hash-object', '-w', '--stdin'], { input: patch });
+}
+
+export function commandToApply({ runId }: SavedPatch, { originUrl }: Repository): string {
+  return `git fetch ${originUrl === null ? '.' : 'origin'} ${STATE_REF} && git show FETCH_HEAD:patches/${runId}.patch | git apply`;
+}
+
+async function load(repository: Repository, triesLeft = 3): Promise<{ commit: string | null; state: State }> {
+  const commit = (await repository.listRemote([STATE_REF])).refs.get(STATE_REF);
+  if (commit === undefined) return { commit: null, state: emptyState() };
+  try {
+    await repository.fetchRoot(commit);
+  } catch (error) {
+    // A server may refuse a commit that was replaced since it was listed.
+    if (triesLeft > 1) return load(repository, triesLeft - 1);
+    throw error;
+  }
+  return { commit, state: parseState((await repository.trees.read(commit, STATE_FILE)) ?? '') };
+}
+
+/** The commit has no parent, so old states cost no space and no workflow file is ever part of the push. */
+async function commitState(repository: Repository, state: State): Promise<string> {
+  const { git, trees } = repository;
+  const makeTree = (entries: string[]): Promise<string> => git.text(['mktree'], { input: entries.join('') });
+  const json = `${JSON.stringify(stateSchema.parse(state), null, 1)}\n`;
+  const entries = [`100644 blob ${await git.text(['hash-object', '-w', '--stdin'], { input: json })}\t${STATE_FILE}\n`];
+  if (state.saved.length > 0) {
+    const patches = await makeTree(state.saved.map(({ blob, runId }) => `100644 blob ${blob}\t${runId}.patch\n`));
+    entries.push(`040000 tree ${patches}\tpatches\n`);
+  }
+  // Without the nonce, two writers could make the same commit, and git would tell both that they had won.
+  return trees.commit(await makeTree(entries), [], `Leash state ${randomUUID()}`);
+}
