@@ -3,6 +3,7 @@ import { createProbot, type Logger, ProbotOctokit } from 'probot';
 import { DAY, MINUTE, SECOND } from '../config/duration.ts';
 import { GitHubError, isForbidden, statusOf } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
+import { ONCE } from '../github/once.ts';
 import { patience } from '../github/patience.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
@@ -58,6 +59,17 @@ export async function createClients(settings: Settings, env: Environment, now: (
       { cause },
     );
   }
+}
+
+/** Throws if GitHub refuses the App's identity. If GitHub is merely down, the App starts, and catches up later. */
+export async function checkIdentity(app: Client): Promise<void> {
+  await app.rest.apps.listWebhookDeliveries({ per_page: 1, ...ONCE }).catch((cause: unknown) => {
+    if (statusOf(cause) !== 401) return;
+    throw new LeashError(
+      'GitHub does not accept this APP_ID with this private key. Check that both are the same App’s.',
+      { cause },
+    );
+  });
 }
 
 /** Once GitHub names a rate limit, the client fails at once and sends nothing until it has passed. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../system/workspace.ts';
-import { createClients } from './clients.ts';
+import { checkIdentity, createClients } from './clients.ts';
 import { createEndpoints } from './endpoints.ts';
 import { listen } from './http.ts';
 import { createSweep } from './redeliver.ts';
@@ -12,6 +12,7 @@ const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 export async function serve(env: Environment): Promise<void> {
   const settings = readSettings(env);
   const clients = await createClients(settings, env, Date.now);
+  await checkIdentity(clients.app);
   const listener = await listen(settings, createEndpoints(settings, clients, Date.now));
   const { log } = clients;
 

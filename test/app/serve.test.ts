@@ -25,6 +25,7 @@ test.each([
   [{ WEBHOOK_SECRET: ' \n' }, 'WEBHOOK_SECRET must be set'],
   [{ WEBHOOK_SECRET: 'development' }, 'WEBHOOK_SECRET must be set'],
   [{ APP_ID: 'leash' }, 'APP_ID must be the number'],
+  [{ APP_ID: '1' }, 'GitHub does not accept this APP_ID'],
   [{ PRIVATE_KEY: '' }, 'PRIVATE_KEY must be set'],
   [{ PRIVATE_KEY: 'not a key' }, 'PRIVATE_KEY is not a readable private key'],
   [
@@ -68,7 +69,7 @@ test('takes the private key in the forms that hosts store it in', async () => {
   }
 });
 
-test('finishes a delivery under way at SIGTERM, and after a restart asks for the one that it missed', async () => {
+test('starts despite a 502, finishes a delivery at SIGTERM, and after a restart asks for the one that it missed', async () => {
   const github = await useGitHub();
   const repo = github.createRepository({ files: WORKFLOW });
   const command = (text: string) => repo.events.issueComment(repo.comment(repo.openIssue().number, text));
@@ -78,6 +79,7 @@ test('finishes a delivery under way at SIGTERM, and after a restart asks for the
     return app;
   };
 
+  github.fail(/deliveries$/);
   const first = await start();
   const body = JSON.stringify(command('/loop-fix').payload);
   const signature = `sha256=${createHmac('sha256', github.app.webhookSecret).update(body).digest('hex')}`;
