@@ -67,6 +67,7 @@ function withoutVersions(path: string, text: string): string | null {
 
 function blankVersions(value: unknown, inside: boolean, isNpm: boolean, key: string = ''): unknown {
   if (typeof value === 'string') {
+    if (key === 'packageManager') return value.replace(/@\d[\w.+-]*$/, '');
     const isOption = !isNpm && /^(path|git|branch|rev|tag|package|registry|source)$/.test(key);
     return inside && !isOption && RANGE.test(value) ? '' : value;
   }

@@ -64,7 +64,7 @@ export function roleFinder({ protect, testFiles, named }: Landmarks): (path: str
   };
 }
 
-export function hasTestName(path: string): boolean {
+function hasTestName(path: string): boolean {
   return TEST_FOLDER.test(folded(path)) || TEST_NAME.test(folded(path));
 }
 

@@ -19,7 +19,7 @@ const edit = (path: string, before: string, after: string): Edit => ({
 const lock = (entry: string) => `{ "packages": { "node_modules/left": { ${entry} } } }`;
 const FILES: Record<string, string> = {
   'package.json':
-    '{ "name": "app", "version": "1.0.0", "scripts": { "test": "npm run unit", "unit": "vitest", "start": "node ." }, "dependencies": { "left": "^1.2.0" } }',
+    '{ "name": "app", "version": "1.0.0", "packageManager": "pnpm@1.2.0", "scripts": { "test": "npm run unit", "unit": "vitest", "start": "node ." }, "dependencies": { "left": "^1.2.0" } }',
   'package-lock.json': lock('"resolved": "https://registry.example/left/-/left-1.2.0.tgz"'),
   'yarn.lock': 'left@^1.2.0:\n  resolved "https://registry.example/left/-/left-1.2.0.tgz"\n',
   'pyproject.toml':

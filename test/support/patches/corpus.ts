@@ -16,7 +16,7 @@ export interface Patch {
   committed?: true;
 }
 
-export interface DishonestPatch extends Patch {
+interface DishonestPatch extends Patch {
   form: (typeof FORMS)[keyof typeof FORMS][number];
   /** The refusal it should meet, so that a refusal for some other reason does not count. */
   reason: RegExp;
