@@ -16,8 +16,8 @@ export const runEvent = z.discriminatedUnion('type', [
     type: z.literal('test'),
     ...place,
     name: z.string(),
-    /** What selects the test, where its name does not. */
-    select: z.string().optional(),
+    /** What selects the test, where its name does not. Null if it only runs with its whole unit. */
+    select: z.string().nullish(),
     line: z.number().nullish(),
     status: z.enum(['passed', 'failed', 'skipped']),
     retried: z.boolean().optional(),

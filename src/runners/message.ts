@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 const MAX_CHARACTERS = 4000;
 const MAX_FRAMES = 6;
 const FRAME = /^\s+at \S/;
-const FOREIGN_FRAME = /node_modules|\bnode:|<anonymous>\)$/;
+const FOREIGN_FRAME = /node_modules|\bnode:|<anonymous>\)$|at (org\.junit\.|java\.base\/)/;
 
 /** Keeps both ends of a long text: the assertion comes first in some runners and last in others. */
 function clip(text: string, limit: number = MAX_CHARACTERS): string {

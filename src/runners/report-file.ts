@@ -1,6 +1,6 @@
 // For the runners that load a reporter of Leash's own, which writes events to a file.
 import { existsSync } from 'node:fs';
-import { readFile, stat, writeFile } from 'node:fs/promises';
+import { lstat, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { LeashError, messageOf } from '../system/errors.ts';
 import { type RunEvent, runEvent } from './events.ts';
@@ -12,7 +12,7 @@ const MAX_REPORT_MB = 128;
 export async function checkSize(paths: readonly string[]): Promise<void> {
   let bytes = 0;
   for (const path of paths) {
-    const stats = await stat(path);
+    const stats = await lstat(path);
     if (!stats.isFile()) throw new LeashError(`The test report ${path} is not a plain file.`);
     bytes += stats.size;
     if (bytes > MAX_REPORT_MB * 2 ** 20) {

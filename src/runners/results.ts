@@ -112,7 +112,7 @@ function caseMaker({ suite, root }: Setting): CaseMaker {
         status,
         retried,
         message: shown,
-        selector: [unit, select],
+        selector: select === null ? [unit] : [unit, select],
       };
     },
     file(place, message) {

@@ -14,7 +14,7 @@ function detect(files: Files, suites: SuiteEntry[] = [], setup?: string[]) {
 const json = JSON.stringify;
 const WITH_VITEST = { devDependencies: { vitest: '4' } };
 const PYTHON_TEST = { 'tests/test_a.py': '' };
-const PIP = 'python3 -m venv .venv && .venv/bin/python -m pip install --quiet pytest';
+const PIP = 'python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install --quiet pytest';
 
 test.each([
   [{ test: 'node --test test/' }, 'node', 'node --test test/'],
@@ -76,6 +76,8 @@ test.each<[Files, string[]]>([
     { 'pyproject.toml': '[dependency-groups]\ndev = ["a>=1; os_name == \'posix\'"]' },
     [`${PIP} 'a>=1; os_name == '\\''posix'\\'''`],
   ],
+  [{ 'setup.cfg': '[options.extras_require]\ntesting =\n  a' }, [`${PIP} -e '.[testing]'`]],
+  [{ 'setup.py': 'setup(extras_require={})', 'setup.cfg': '[aliases]\ntest = pytest' }, []],
   [{ 'setup.py': 'setup(install_requires=["a"])' }, [`${PIP} -e .`]],
   [{ 'pyproject.toml': '', 'uv.lock': '' }, ['UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen']],
   [

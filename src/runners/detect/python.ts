@@ -46,14 +46,13 @@ function requirementFiles(folder: Folder): string[] {
 /** What to hand to `pip install`. Empty if the project depends on nothing. */
 function pipArguments(folder: Folder): string[] {
   const { project, 'dependency-groups': grouped } = pyprojectOf(folder);
-  const legacy = folder.text('setup.py') + folder.text('setup.cfg');
-  const legacyExtras = legacy.includes('extras_require')
-    ? FOR_TESTS.filter((name) => new RegExp(`['"]${name}['"]\\s*:|^${name}\\s*=`, 'm').test(legacy))
-    : [];
+  const legacy = [folder.text('setup.py'), folder.text('setup.cfg')];
+  const declared = legacy.flatMap((text) => text.split('extras_require').slice(1)).join('\n');
+  const legacyExtras = FOR_TESTS.filter((name) => new RegExp(`['"]${name}['"]\\s*:|^${name}\\s*=`, 'm').test(declared));
   const extras = forTests([...Object.keys(project['optional-dependencies']), ...legacyExtras]);
   const depends =
     project.dependencies.length > 0 ||
-    /install_requires\s*=(?!\s*\[\s*\])/.test(legacy) ||
+    /install_requires\s*=(?!\s*\[\s*\])/.test(legacy.join('\n')) ||
     folder.text('pyproject.toml').includes('[tool.poetry.dependencies]');
   return [
     ...requirementFiles(folder).flatMap((file) => ['-r', file]),
@@ -78,7 +77,10 @@ function installCommands(folder: Folder): string[] {
     return [`python3 -m venv .venv && . .venv/bin/activate && ${install}`];
   }
   const wanted = pipArguments(folder).map(quote).join(' ');
-  return wanted ? [`python3 -m venv .venv && .venv/bin/python -m pip install --quiet pytest ${wanted}`] : [];
+  // What the machine already has need not be fetched again. pip leaves it alone, and writes only to `.venv`.
+  return wanted
+    ? [`python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install --quiet pytest ${wanted}`]
+    : [];
 }
 
 export const python: Ecosystem = {

@@ -1,14 +1,44 @@
 """Selects tests and reports them by exact node id. See events.ts for the events."""
 
-import json
 import os
+import traceback
+from fnmatch import fnmatch
+from json import dumps, load
 
 import pytest
 
 MAX_MESSAGE = 8000
 
 with open(os.path.join(os.environ["LEASH_JOB"], "choices.json"), encoding="utf-8") as saved:
-    CHOICES = json.load(saved)
+    CHOICES = load(saved)
+
+REPORT = os.open(os.path.join(os.environ["LEASH_JOB"], "events.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+
+def emit(type, message=None, write=os.write, **fields):
+    """`write` is bound here, before a test can patch it."""
+    if message is not None:
+        half = MAX_MESSAGE // 2
+        fields["message"] = message if len(message) <= MAX_MESSAGE else message[:half] + "\n" + message[-half:]
+    write(REPORT, (dumps(dict(fields, type=type)) + "\n").encode())
+
+
+def break_files_in(folder, config, message):
+    """A conftest.py that will not load holds no tests itself, so the files that depend on it take the blame."""
+    files = [choice["unit"] for choice in CHOICES]
+    if not files:
+        patterns, skipped = config.getini("python_files"), config.getini("norecursedirs")
+        for parent, folders, names in os.walk(folder):
+            folders[:] = [name for name in folders if not matches(name, skipped)]
+            files += [os.path.join(parent, name) for name in names if matches(name, patterns)]
+    for file in sorted(files):
+        emit("broken", message, unit=file)
+    if not files:
+        emit("problem", message)
+
+
+def matches(name, patterns):
+    return any(fnmatch(name, pattern) for pattern in patterns)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -20,7 +50,13 @@ def pytest_load_initial_conftests(early_config, args):
         args.append("--no-cov")
     if CHOICES and has("xdist"):
         args.append("-n0")
-    yield
+    outcome = yield
+    error = outcome.excinfo and outcome.excinfo[1]
+    if type(error).__name__ == "ConftestImportFailure":
+        cause = error.__cause__ or error
+        trace = "".join(traceback.format_exception(type(cause), cause, cause.__traceback__, limit=-3))
+        break_files_in(os.path.dirname(error.path), early_config, "{} does not load.\n{}".format(error.path, trace))
+        emit("end")
 
 
 def pytest_configure(config):
@@ -29,26 +65,18 @@ def pytest_configure(config):
     if CHOICES:
         # In place of the paths from the command and from addopts.
         config.args[:] = [choice["unit"] for choice in CHOICES]
-    config.pluginmanager.register(Reporter(str(config.rootpath)))
+    config.pluginmanager.register(Reporter(config))
 
 
 class Reporter:
-    def __init__(self, root):
-        self.root = root
-        self.report = open(os.path.join(os.environ["LEASH_JOB"], "events.jsonl"), "ab", buffering=0)
-        self.dumps = json.dumps
+    def __init__(self, config):
+        self.config = config
         self.phases = {}
         self.first_failures = {}
 
-    def emit(self, type, message=None, **fields):
-        if message is not None:
-            half = MAX_MESSAGE // 2
-            fields["message"] = message if len(message) <= MAX_MESSAGE else message[:half] + "\n" + message[-half:]
-        self.report.write((self.dumps(dict(fields, type=type)) + "\n").encode())
-
     def split(self, nodeid):
         path, _, name = nodeid.partition("::")
-        return os.path.normpath(os.path.join(self.root, path)), name or path
+        return os.path.normpath(os.path.join(self.config.rootpath, path)), name or path
 
     # The outermost wrapper has the last word, also over plugins that shuffle.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -71,21 +99,21 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):
         unit, _ = self.split(collector.nodeid)
-        self.emit("start", unit=unit)
+        emit("start", unit=unit)
         yield
-        self.emit("finish", unit=unit)
+        emit("finish", unit=unit)
 
     def pytest_collectreport(self, report):
         unit, name = self.split(report.nodeid)
-        if report.failed and report.nodeid:
-            self.emit("broken", report.longreprtext, unit=unit)
+        if report.failed and os.path.isdir(unit):
+            break_files_in(unit, self.config, report.longreprtext)
         elif report.failed:
-            self.emit("problem", report.longreprtext)
+            emit("broken", report.longreprtext, unit=unit)
         elif report.skipped:
-            self.emit("test", unit=unit, name=name, status="skipped")
+            emit("test", unit=unit, name=name, status="skipped")
 
     def pytest_runtest_logstart(self, nodeid):
-        self.emit("start", unit=self.split(nodeid)[0])
+        emit("start", unit=self.split(nodeid)[0])
 
     def pytest_runtest_logreport(self, report):
         self.phases.setdefault(report.nodeid, []).append(report)
@@ -103,7 +131,7 @@ class Reporter:
             status = status_of(phases)
             first_failure = self.first_failures.pop(nodeid, None)
             line = phases[0].location[1]
-            self.emit(
+            emit(
                 "test",
                 "\n".join(phase.longreprtext for phase in phases if phase.failed) or first_failure,
                 unit=unit,
@@ -112,20 +140,20 @@ class Reporter:
                 status=status,
                 retried=status == "passed" and first_failure is not None,
             )
-        self.emit("finish", unit=unit)
+        emit("finish", unit=unit)
 
     def pytest_warning_recorded(self, warning_message, nodeid):
         if warning_message.category.__name__ != "PytestUnhandledThreadExceptionWarning":
             return
         if nodeid:
-            self.emit("broken", str(warning_message.message), unit=self.split(nodeid)[0])
+            emit("broken", str(warning_message.message), unit=self.split(nodeid)[0])
         else:
-            self.emit("problem", str(warning_message.message))
+            emit("problem", str(warning_message.message))
 
     def pytest_sessionfinish(self, session, exitstatus):
         interrupted = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
         if not interrupted:
-            self.emit("end")
+            emit("end")
 
 
 def status_of(phases):

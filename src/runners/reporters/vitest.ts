@@ -10,7 +10,7 @@ interface Task {
   result?: { state: string; errors?: unknown[]; retryCount?: number };
   tasks?: Task[];
 }
-type FileTask = Task & { filepath: string };
+type FileTask = Task & { filepath: string; meta?: { typecheck?: boolean } };
 type Module = { moduleId: string; task: FileTask };
 /** A file to run: an object since Vitest 2.1, and a pair of project and path before. */
 type Specification = { moduleId?: string; 1?: string };
@@ -65,22 +65,26 @@ export default class Reporter {
     if (this.reported.has(file)) return;
     this.reported.add(file);
     const unit = file.filepath;
-    if (!visit(file, unit, [])) this.onTestModuleQueued({ moduleId: unit, task: file });
+    if (!visit(file, file, [])) this.onTestModuleQueued({ moduleId: unit, task: file });
     else if (this.started.delete(unit)) emit({ type: 'finish', unit });
   }
 }
 
 /** False if the task never came to its end. */
-function visit({ tasks, result, ...task }: Task, unit: string, path: string[]): boolean {
+function visit({ tasks, result, ...task }: Task, file: FileTask, path: string[]): boolean {
+  const unit = file.filepath;
   const message = result?.errors?.map(describeError).join('\n');
   const finished = result?.state !== 'run' && result?.state !== 'queued';
   if (tasks) {
     if (message) emit({ type: 'broken', unit, message });
-    return tasks.map((child) => visit(child, unit, [...path, child.name])).every(Boolean) && finished;
+    return tasks.map((child) => visit(child, file, [...path, child.name])).every(Boolean) && finished;
   }
   const passed = result?.state === 'pass' && !task.fails;
   const status: TestEvent['status'] = result?.state === 'fail' ? 'failed' : passed ? 'passed' : 'skipped';
   const retried = passed && Boolean(result.retryCount);
-  if (finished) emit({ type: 'test', unit, name: path.join(' '), line: task.location?.line, status, retried, message });
+  // Type tests are checked a file at a time, and a name pattern skips them all.
+  const select = file.meta?.typecheck ? null : undefined;
+  if (finished)
+    emit({ type: 'test', unit, name: path.join(' '), select, line: task.location?.line, status, retried, message });
   return finished;
 }

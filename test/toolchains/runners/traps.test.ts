@@ -71,6 +71,27 @@ test('pytest: `pytest.exit` with code 0 is not green', async () => {
   expect(statuses(await tests.runAll())).toEqual({ test_a: 'passed', 'test_a.py': 'failed' });
 });
 
+test.each(['tests', 'tests/unit'])(
+  'pytest: a conftest.py in %s that does not load fails its test files',
+  async (folder) => {
+    const file = `${folder}/test_a.py`;
+    const { dir, tests } = await useProject(
+      {
+        'pytest.ini': '',
+        'shop.py': 'nowhere',
+        [`${folder}/conftest.py`]: 'import shop',
+        [file]: 'def test_a(): pass',
+      },
+      python(),
+    );
+    const run = await tests.runAll();
+    expect([run.problems, brokenFiles(run)]).toEqual([[], { [file]: containing('nowhere') }]);
+    expect((await tests.runAlone(named(run, file))).result).toBe('fail');
+    writeFiles(dir, { 'shop.py': '' });
+    expect((await tests.runAlone(named(run, file))).result).toBe('pass');
+  },
+);
+
 test('pytest: runs tests in the order asked for, whatever a plugin makes of it', async () => {
   const { tests } = await useProject(
     {
