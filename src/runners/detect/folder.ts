@@ -42,7 +42,7 @@ export class Folder {
   }
 }
 
-export type Defaults = Pick<Suite, 'command' | 'report' | 'one'>;
+type Defaults = Pick<Suite, 'command' | 'report' | 'one'>;
 
 /** What Leash knows about the projects of one language. */
 export interface Ecosystem {
