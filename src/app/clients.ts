@@ -1,7 +1,7 @@
 // The App's identity at GitHub: Probot signs its tokens, checks signatures and supplies the log.
 import { createProbot, type Logger, ProbotOctokit } from 'probot';
 import { DAY, MINUTE, SECOND } from '../config/duration.ts';
-import { GitHubError, isForbidden, statusOf } from '../github/errors.ts';
+import { GitHubError, isRateLimit, statusOf } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { ONCE } from '../github/once.ts';
 import { patience } from '../github/patience.ts';
@@ -83,8 +83,7 @@ function restWhenLimited(now: () => number): (octokit: Pick<ProbotOctokit, 'hook
       try {
         return await send(options);
       } catch (error) {
-        const limited = [403, 429].includes(statusOf(error) ?? 0) && !isForbidden(error);
-        if (limited) restUntil = limitEnd((error as Limited).response.headers, now());
+        if (isRateLimit(error)) restUntil = limitEnd((error as Limited).response.headers, now());
         throw error;
       }
     });

@@ -24,7 +24,7 @@ export function statusOf(error: unknown): number | null {
   return response?.status ?? (errors ? (GRAPHQL_STATUS[errors[0]?.type ?? ''] ?? 422) : null);
 }
 
-function isRateLimit(error: unknown): boolean {
+export function isRateLimit(error: unknown): boolean {
   return statusOf(error) === 429 || (statusOf(error) === 403 && /rate limit/i.test(messageOf(error)));
 }
 

@@ -33,12 +33,17 @@ export function isProtected({ octokit, owner, repo }: GitHub, branch: string): P
   });
 }
 
+/** Whether a user may push. Throws if GitHub does not say. */
+export function hasWriteAccess({ octokit, owner, repo }: GitHub, username: string): Promise<boolean> {
+  return trying(`check whether ${username} has write access`, '`metadata: read`', async () => {
+    const reply = await octokit.rest.repos
+      .getCollaboratorPermissionLevel({ owner, repo, username })
+      .catch(nullIfMissing);
+    return reply?.data.permission === 'admin' || reply?.data.permission === 'write';
+  });
+}
+
 /** Whether a user may push. Any error denies. */
-export async function canWrite({ octokit, owner, repo }: GitHub, username: string): Promise<boolean> {
-  try {
-    const { data } = await octokit.rest.repos.getCollaboratorPermissionLevel({ owner, repo, username });
-    return data.permission === 'admin' || data.permission === 'write';
-  } catch {
-    return false;
-  }
+export function canWrite(github: GitHub, username: string): Promise<boolean> {
+  return hasWriteAccess(github, username).catch(() => false);
 }

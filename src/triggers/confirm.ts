@@ -1,9 +1,10 @@
 // From an event to orders that may be carried out: routing, plus what only GitHub can tell. Both doors use it.
 import { type Config, findLoop, resolveConfig, usesModel } from '../config/config.ts';
 import { addReaction } from '../github/comments.ts';
-import { GitHubError, isForbidden, nullIfMissing, trying } from '../github/errors.ts';
+import { GitHubError, isForbidden } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
+import { hasWriteAccess } from '../github/repository.ts';
 import { LeashError } from '../system/errors.ts';
 import { type GitHubEvent, readEvent, type Signal } from './events.ts';
 import type { Order } from './order.ts';
@@ -60,21 +61,12 @@ function lasting(error: unknown, door: Door): LeashError {
 }
 
 async function denialOf(login: string, door: Door): Promise<string | null> {
-  const ask = (): Promise<boolean> => mayPush(door.github, login);
+  const ask = (): Promise<boolean> => hasWriteAccess(door.github, login);
   try {
     return (await (door.checkAccess?.(login, ask) ?? ask())) ? null : `${login} does not have write access.`;
   } catch (error) {
     return lasting(error, door).message;
   }
-}
-
-function mayPush({ octokit, owner, repo }: GitHub, username: string): Promise<boolean> {
-  return trying(`check whether ${username} has write access`, '`metadata: read`', async () => {
-    const reply = await octokit.rest.repos
-      .getCollaboratorPermissionLevel({ owner, repo, username })
-      .catch(nullIfMissing);
-    return reply?.data.permission === 'admin' || reply?.data.permission === 'write';
-  });
 }
 
 /** A stop still goes through. Whatever else the default loops would have done is answered with the error. */
