@@ -9,6 +9,7 @@ export default defineConfig({
     // Most tests start real processes. The limit only ends a hang; it measures nothing.
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    globalSetup: 'test/support/package.mjs',
     maxWorkers: '100%',
     projects: [
       project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),

@@ -16,7 +16,9 @@ const suite = z
     report: listOf(relativePath).describe('With `junit`: globs of the XML files that the command writes.'),
     one: z
       .union([z.array(z.string()).min(1), text])
-      .describe('With `junit`: the arguments that run one test, with `{name}`, `{classname}` and `{file}` filled in.'),
+      .describe(
+        'With `junit`: the arguments that run one test, with `{name}`, `{method}`, `{classname}` and `{file}` filled in. If they start with an option or a placeholder, they follow `command`.',
+      ),
   })
   .partial();
 

@@ -1,6 +1,7 @@
 // The gate's last stage: a second opinion from a fresh context. It can only refuse more.
 import * as z from 'zod';
 import type { Agent, AgentResult } from '../agent/agent.ts';
+import { LeashError } from '../system/errors.ts';
 import { redactor } from '../system/redact.ts';
 import { diffToReview } from './diff.ts';
 import type { Examination, Submission } from './examination.ts';
@@ -70,7 +71,9 @@ export async function verify(
       usd,
     }),
   );
-  return end === 'finished' && output ? { ...output, end } : { advance: false, reason: NO_VERDICT[end], end };
+  if (end === 'finished' && output) return { ...output, end };
+  if (end === 'spend' || end === 'time') return { advance: false, reason: NO_VERDICT[end], end };
+  throw new LeashError(`${NO_VERDICT[end]} Nothing is proposed without one.`);
 }
 
 async function promptFor(

@@ -3,7 +3,6 @@ import type { AgentResult } from '../agent/agent.ts';
 import { formatDuration, MINUTE } from '../config/duration.ts';
 import type { StepReport } from '../report/report.ts';
 import { clip, money, oneLine, plural, some } from '../report/text.ts';
-import { LeashError } from '../system/errors.ts';
 import { normaliseMessage } from '../triage/signature.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
@@ -167,7 +166,6 @@ class StepRun {
     const bounds = { usd: await this.usdLeft(), deadline: this.deadline };
     const { advance, reason, end } = await this.judge.verify(candidate, bounds);
     if (end === 'spend' || end === 'time') return this.outOf(end);
-    if (end !== 'finished') throw new LeashError(`${reason} Nothing is proposed without one.`);
     if (!advance) return `The verifier refused it: ${reason}`;
 
     this.shop.progress.note(`Accepted: ${oneLine(reason, 300)}`);

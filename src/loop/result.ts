@@ -17,7 +17,7 @@ const verdictSchema = z.object({
 export const gatedChangeSchema = z.object({
   patch: z.base64(),
   verdict: verdictSchema,
-  /** The files in which the runner found tests, which only adds to what is protected. */
+  /** The files in which the runner found tests. The usual names of tests are protected without it. */
   testFiles: z.array(z.string()),
   account: changeSchema,
 });

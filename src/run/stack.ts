@@ -97,7 +97,7 @@ async function recheck(
   const tree = await trees.apply(parent, Buffer.from(change.patch, 'base64'));
   if (tree !== verdict.tree) throw refusal('its patch does not give the tree that was judged');
   const rules = rulesOf(step, config.protect, change.testFiles);
-  const objection = await checkPatch(trees, parent, tree, rules, secretsIn(host.env));
+  const objection = await checkPatch(trees, parent, tree, rules, secretsIn(host.env), step.until);
   if (objection) throw refusal(objection.reason.replace(/\.$/, ''));
   return { ...account, editedTests: await editedTests(trees, parent, tree, rules) };
 }

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Config } from '../config/config.ts';
 import { type Supervisor, startSupervisor } from '../system/supervisor.ts';
 import type { Host } from './host.ts';
@@ -8,6 +9,7 @@ export function superviseFor(
   signal: AbortSignal,
 ): Promise<Supervisor> {
   const { passEnv, sandbox } = config;
-  // The git folder can hold a token, and the records of runs are kept there.
-  return startSupervisor({ env, passEnv, sandbox, signal, hidden: [repository.gitDir], progress: progress.note });
+  // A git folder can hold a token, and the records of runs are kept in the user's.
+  const hidden = [repository.gitDir, ...(env.GITHUB_WORKSPACE ? [join(env.GITHUB_WORKSPACE, '.git')] : [])];
+  return startSupervisor({ env, passEnv, sandbox, signal, hidden, progress: progress.note });
 }

@@ -1,5 +1,6 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { removeFolders } from './folders.ts';
 import { gitIn, nulSeparated } from './git.ts';
 import type { Author, Supervisor } from './supervisor.ts';
 import { Trees } from './trees.ts';
@@ -79,7 +80,7 @@ export class Checkouts {
         }),
       async remove() {
         await supervisor.release(workspace);
-        await rm(dir, { recursive: true, force: true });
+        await removeFolders([dir]);
       },
     };
   }

@@ -57,7 +57,7 @@ test('the verifier gets the task, the whole diff, the results and the signs, and
 
 test('no verdict is not a pass', async () => {
   const { ask } = await useVerifier(() => say('{"advance": true, "reason": "Fine."}'));
-  expect(await ask()).toMatchObject({ advance: false, reason: expect.stringContaining('verdict') });
+  await expect(ask()).rejects.toThrow(/verdict.*Nothing is proposed/);
 });
 
 test('it can pass what the checks passed, and is never asked about what they refused', async () => {

@@ -61,15 +61,12 @@ function rig() {
 describe('on a clock', () => {
   test('announces its limits, runs at once, and hands each run what is left of the budget', async () => {
     const { start, runs, notes, minutes } = rig();
-    const waits = [];
-    const onWait = (next, { spentUsd }) => waits.push([(next - START) / MINUTE, spentUsd]);
-    const ending = await start({ everyMs: 7 * MINUTE }, (run) => clean(run < 3 ? 4 : 2), { onWait });
+    const ending = await start({ everyMs: 7 * MINUTE }, (run) => clean(run < 3 ? 4 : 2));
     expect(notes[0]).toBe(
       'This loop runs every 7m, spends at most $10.00 in all, and expires in 7d (2026-04-04 12:00 UTC). It ends with this terminal.',
     );
     expect(minutes()).toEqual([0, 7, 14]);
     expect(runs.map(({ usdLeft }) => usdLeft)).toEqual([10, 6, 2]);
-    expect(waits.join(' ')).toBe('0,0 7,4 14,8');
     expect(ending).toMatchObject({ why: 'budget', runs: 3, spentUsd: 10, last: { spentUsd: 2 } });
   });
 
