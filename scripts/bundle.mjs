@@ -6,6 +6,17 @@ import { embedForEsbuild } from './embed.mjs';
 
 const outdir = process.argv[2] ?? 'dist';
 
+// @actions/core imports an HTTP client and a process runner for functions that Leash never calls. Loading them would
+// take most of an idle tick.
+const dropUnusedActionsCode = {
+  name: 'drop-unused-actions-code',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/(oidc-utils|platform)\.js$/ }, ({ path, resolveDir }) =>
+      resolveDir.includes('@actions/core') ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    );
+  },
+};
+
 await rm(outdir, { recursive: true, force: true });
 await build({
   entryPoints: { action: 'src/action/main.ts', post: 'src/action/post.ts', cli: 'src/cli/main.ts' },
@@ -21,7 +32,7 @@ await build({
   external: ['probot'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
-  plugins: [embedForEsbuild],
+  plugins: [embedForEsbuild, dropUnusedActionsCode],
 });
 // Keeps the bundle ESM wherever it is copied to.
 await writeFile(join(outdir, 'package.json'), '{ "type": "module" }\n');

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import type { Config } from '../config/config.ts';
 import { parseConfig } from '../config/load.ts';
 import { type Host, seedOf, type Trusted } from '../run/host.ts';
-import { readState } from '../state/store.ts';
+import { readFetchedState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
 import { type Order, orderSchema } from '../triggers/order.ts';
 import type { RunRequest } from '../triggers/request.ts';
@@ -63,7 +63,7 @@ function requestByInput(event: string, { loop, retry, env }: Inputs): RunRequest
 }
 
 async function dueOrders(host: Host, { loops }: Config, tick: string | undefined): Promise<Routing> {
-  const { schedules } = await readState(host.repository);
+  const { schedules } = await readFetchedState(host.repository);
   const orders = loops.flatMap((loop): Order[] => {
     const record = schedules.find((entry) => entry.loop === loop.name);
     const at = dueTime(loop, record, new Date(), seedOf(host), tick)?.toISOString();

@@ -26,9 +26,14 @@ export interface Trusted {
   commit: string;
 }
 
-export async function openHost(cwd: string, door: Pick<Host, 'env' | 'progress' | 'signal'>): Promise<Host> {
+type Door = Pick<Host, 'env' | 'progress' | 'signal'>;
+
+export async function openHost(cwd: string, door: Door): Promise<Host> {
+  return hostOf(await Repository.open(cwd, door.env), door);
+}
+
+export function hostOf(plain: Repository, door: Door): Host {
   const { env } = door;
-  const plain = await Repository.open(cwd, env);
   const location = plain.originUrl === null ? null : locateRepository(plain.originUrl, env);
   const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
   if (!location || !token) return { ...door, repository: plain, location, github: async () => null };

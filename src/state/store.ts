@@ -17,6 +17,12 @@ export async function readState(repository: Repository): Promise<State> {
   return (await load(repository)).state;
 }
 
+/** The state as it was when this clone copied its ref, which is good enough to tell that nothing is due. */
+export async function readFetchedState(repository: Repository): Promise<State> {
+  const text = await repository.trees.read(STATE_REF, STATE_FILE);
+  return text === null ? readState(repository) : parseState(text);
+}
+
 /**
  * Applies `change` to the newest state and stores it, starting over if someone else wrote first. `change` edits the
  * state that it is given, and may be called several times. Nothing is written if it changes nothing.

@@ -1,4 +1,4 @@
-import { execa } from 'execa';
+import { type ChildProcess, type ExecFileException, execFile } from 'node:child_process';
 import { LeashError } from './errors.ts';
 import type { Environment } from './workspace.ts';
 
@@ -23,7 +23,7 @@ export interface Git {
 
 export const COMMITTER = { name: 'Leash', email: 'leash@users.noreply.github.com' } as const;
 
-const TIMEOUT_MS = 10 * 60_000;
+const LIMITS = { timeout: 10 * 60_000, maxBuffer: 100_000_000 };
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
 const FIXED_ENV: Environment = {
   // Set when Leash is started from a git hook; they would point every call at the user's index.
@@ -39,27 +39,34 @@ const FIXED_ENV: Environment = {
   GIT_COMMITTER_EMAIL: COMMITTER.email,
 };
 
+const running = new Set<ChildProcess>();
+process.once('exit', () => {
+  for (const child of running) child.kill();
+});
+
+function causeOf({ killed, signal, message }: ExecFileException): string {
+  if (killed) return 'it took more than 10 minutes.';
+  return signal ? `it was ended by ${signal}.` : message;
+}
+
 export function gitIn(cwd: string, env: Environment): Git {
-  async function spawn(
+  // Every command waits for this file, and execa takes longer to load than Node takes to start.
+  function spawn(
     args: readonly string[],
     options: GitOptions = {},
   ): Promise<Omit<GitResult, 'stdout'> & { stdout: Buffer }> {
-    const result = await execa('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], {
-      cwd,
-      env: { ...env, ...FIXED_ENV, ...options.env },
-      extendEnv: false,
-      input: options.input ?? '',
-      encoding: 'buffer',
-      stripFinalNewline: false,
-      timeout: TIMEOUT_MS,
-      reject: false,
+    const argv = [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args];
+    const settings = { ...LIMITS, cwd, env: { ...env, ...FIXED_ENV, ...options.env }, encoding: 'buffer' } as const;
+    return new Promise((resolve, reject) => {
+      const child = execFile('git', argv, settings, (error, stdout, stderr) => {
+        running.delete(child);
+        if (!error || typeof error.code === 'number') resolve({ ok: !error, stdout, stderr: stderr.toString().trim() });
+        else reject(new LeashError(`Could not run git ${args[0]}: ${causeOf(error)}`));
+      });
+      running.add(child);
+      // Git may exit before it has read its input. Its exit code says why.
+      child.stdin?.on('error', () => {}).end(options.input);
     });
-    if (result.exitCode === undefined) throw new LeashError(`Could not run git: ${result.shortMessage}`);
-    return {
-      ok: !result.failed,
-      stdout: Buffer.from(result.stdout),
-      stderr: Buffer.from(result.stderr).toString().trim(),
-    };
   }
 
   async function bytes(args: readonly string[], options?: GitOptions): Promise<Buffer> {

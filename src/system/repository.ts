@@ -47,6 +47,14 @@ export class Repository {
     return new Repository(gitIn(root, env), root, common.stdout, origin.ok ? origin.stdout : null);
   }
 
+  /** A bare repository in the empty folder `dir`, which holds nothing of its remote yet. */
+  static async create(dir: string, originUrl: string, env: Environment): Promise<Repository> {
+    const git = gitIn(dir, env);
+    await git.text(['init', '--quiet', '--bare', '--template=']);
+    await git.text(['config', 'remote.origin.url', originUrl]);
+    return new Repository(git, dir, dir, originUrl);
+  }
+
   withEnvironment(env: Environment): Repository {
     return new Repository(gitIn(this.root, env), this.root, this.gitDir, this.originUrl);
   }
@@ -69,7 +77,7 @@ export class Repository {
 
   async listRemote(patterns: readonly string[]): Promise<RemoteRefs> {
     const { ok, stdout, stderr } = await this.git.attempt(['ls-remote', '--symref', this.remote, 'HEAD', ...patterns]);
-    if (!ok) throw new LeashError(`Could not reach the remote "origin". Check its address and your access. ${stderr}`);
+    if (!ok) throw unreachable(stderr);
     return {
       defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(stdout)?.[1] ?? null,
       refs: new Map([...stdout.matchAll(/^([0-9a-f]+)\t(.+)$/gm)].map(([, sha = '', ref = '']) => [ref, sha])),
@@ -83,6 +91,15 @@ export class Repository {
     if (missing.length === 0) return;
     const depth = this.isShallow() || this.root === this.gitDir ? ['--depth=1'] : [];
     await this.git.text([...FETCH, ...depth, this.remote, ...missing]);
+  }
+
+  /** Copies refs of the remote, without their history, in one round trip. Only for a clone of Leash's own. */
+  async fetchRefs(refspecs: readonly string[]): Promise<void> {
+    const { ok, stderr } = await this.git.attempt([...FETCH, '--depth=1', this.remote, ...refspecs]);
+    if (ok) return;
+    if (stderr.includes("couldn't find remote ref HEAD"))
+      throw new LeashError('The repository has no default branch yet.');
+    throw unreachable(stderr);
   }
 
   /** Fetches a commit that has no parents, which needs no record in a shallow clone. */
@@ -117,4 +134,8 @@ export class Repository {
   private isShallow(): boolean {
     return existsSync(join(this.gitDir, 'shallow'));
   }
+}
+
+function unreachable(stderr: string): LeashError {
+  return new LeashError(`Could not reach the remote "origin". Check its address and your access. ${stderr}`);
 }

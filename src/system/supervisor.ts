@@ -2,12 +2,11 @@ import { setMaxListeners } from 'node:events';
 import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setUpBubblewrap } from './bubblewrap.ts';
 import { childEnvironment } from './environment.ts';
 import { Interrupted, LeashError, messageOf } from './errors.ts';
 import { removeFolders } from './folders.ts';
 import { markOf, newRunId } from './processes.ts';
-import { createSandbox, type Sandbox } from './sandbox.ts';
+import type { Sandbox } from './sandbox.ts';
 import { type Run, SupervisedWorkspace } from './supervised-workspace.ts';
 import { startWatchdog } from './watchdog.ts';
 import type { Environment, Workspace } from './workspace.ts';
@@ -91,6 +90,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       if (program) {
         const layer = await tempDir('layer');
         const hidden = [...options.hidden, ...roots];
+        const { createSandbox } = await import('./sandbox.ts');
         sandbox = await createSandbox({
           program,
           env,
@@ -137,6 +137,8 @@ async function createRoot(parent: string): Promise<string> {
 
 async function findBubblewrap({ sandbox, env, progress, signal }: SupervisorOptions): Promise<string | null> {
   if (sandbox === 'off') return null;
+  // Loaded on demand, as is the sandbox: a run that starts no agent needs neither.
+  const { setUpBubblewrap } = await import('./bubblewrap.ts');
   const probe = await setUpBubblewrap(env, progress, signal);
   signal.throwIfAborted();
   if ('program' in probe) return probe.program;
