@@ -32,6 +32,7 @@ export interface LoggedRequest {
   /** Such as `POST /repos/acme/demo/pulls` or `POST /acme/demo.git/git-receive-pack`, with no query. */
   line: string;
   body: Json | undefined;
+  userAgent: string | undefined;
   /** 0 if no reply was completed. */
   status: number;
 }
@@ -128,7 +129,7 @@ export class FakeGitHub {
     const url = new URL(request.url ?? '', this.url);
     const input = Buffer.concat(await request.toArray());
     const line = `${request.method} ${url.pathname.replace(/^\/api(\/v3)?(?=\/)/, '')}`;
-    const logged: LoggedRequest = { line, body: undefined, status: 0 };
+    const logged: LoggedRequest = { line, body: undefined, userAgent: request.headers['user-agent'], status: 0 };
     this.requests.push(logged);
 
     const fault = this.faults.take(line);
