@@ -17,7 +17,7 @@ inputs:
     description: "`run` runs the loops that the event calls for. `triage` classifies the failures of the checkout. `test` runs its suite as a check that excuses quarantined tests."
     default: run
   loop:
-    description: On `workflow_dispatch`, `schedule` or `push`, the loop to run now; `workflow_dispatch` defaults to `fix-tests`. On other events, the only loop that the event may start.
+    description: On `workflow_dispatch`, `schedule` or `push`, the loop to run now; `workflow_dispatch` defaults to `fix-tests`. On other events, the only loop that may start without a comment command.
   retry:
     description: Whether to try again failures that are parked, or whose proposal a person closed.
     default: "false"

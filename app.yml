@@ -14,7 +14,7 @@ default_events:
 default_permissions:
   # Dispatch leash.yml, and hear of failed workflows.
   actions: write
-  # GitHub sends a press of the "Fix" button only to an App that may write checks.
+  # Show the "Fix" button, and hear it being pressed.
   checks: write
   # Read .github/leash.yml, and hear repository_dispatch.
   contents: read

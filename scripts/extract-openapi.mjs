@@ -4,11 +4,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 
 const OPERATIONS = `
   actions/create-workflow-dispatch actions/get-workflow apps/create-installation-access-token
-  apps/get-repo-installation apps/list-webhook-deliveries apps/redeliver-webhook-delivery checks/create checks/update
-  issues/create issues/create-comment issues/get issues/list-comments issues/list-for-repo issues/update
-  issues/update-comment pulls/create pulls/create-reply-for-review-comment pulls/get pulls/list pulls/update
-  reactions/create-for-issue-comment repos/create-commit-status repos/get repos/get-branch
-  repos/get-collaborator-permission-level repos/get-content users/get-authenticated`.match(/\S+/g);
+  apps/get-repo-installation apps/list-webhook-deliveries apps/redeliver-webhook-delivery checks/create
+  checks/list-for-ref checks/update issues/create issues/create-comment issues/get issues/list-comments
+  issues/list-for-repo issues/update issues/update-comment pulls/create pulls/create-reply-for-review-comment
+  pulls/get pulls/list pulls/update reactions/create-for-issue-comment repos/create-commit-status repos/get
+  repos/get-branch repos/get-collaborator-permission-level repos/get-content users/get-authenticated`.match(/\S+/g);
 const IN_EVENTS = ['pull-request-review', 'workflow-run'];
 // Of a reply's optional fields, only those that the fake sends are kept.
 const OPTIONAL = new Set('body closed_by draft permissions pull_request'.split(' '));

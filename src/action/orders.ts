@@ -6,8 +6,7 @@ import { parseConfig } from '../config/load.ts';
 import { type Host, seedOf, type Trusted } from '../run/host.ts';
 import { readFetchedState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
-import { type Order, orderSchema } from '../triggers/order.ts';
-import type { RunRequest } from '../triggers/request.ts';
+import { type Order, OWN_BRANCHES, orderSchema } from '../triggers/order.ts';
 import type { Routing } from '../triggers/route.ts';
 import { dueTime } from '../triggers/schedule.ts';
 import type { Inputs } from './inputs.ts';
@@ -19,7 +18,7 @@ export async function routeEvent(host: Host, trusted: Trusted, inputs: Inputs): 
   const { GITHUB_EVENT_NAME: name = '', GITHUB_EVENT_PATH: path } = inputs.env;
   if (name === 'workflow_dispatch' && inputs.order) return { orders: [readOrder(inputs.order)] };
   if (name === 'workflow_dispatch' || (inputs.loop && UNCHECKED_EVENTS.includes(name))) {
-    return { orders: [{ kind: 'run', request: requestByInput(name, inputs) }] };
+    return orderByInput(name, inputs);
   }
   if (name === 'schedule') {
     const tick: string | undefined = path ? JSON.parse(readFileSync(path, 'utf8')).schedule : undefined;
@@ -35,14 +34,16 @@ export async function routeEvent(host: Host, trusted: Trusted, inputs: Inputs): 
   const door = { name: 'action', github, config: async () => parseConfig(trusted.config) } as const;
   const routing = await ordersFor({ name: context.eventName, payload: context.payload }, door);
   if ('ignored' in routing || !inputs.loop) return routing;
-  const orders = routing.orders.filter((order) => order.kind !== 'run' || order.request.loop === inputs.loop);
+  // A command has been acknowledged by now, and is owed its run whichever loop it names.
+  const orders = routing.orders.filter(
+    (order) => order.kind !== 'run' || order.request.replyTo || order.request.loop === inputs.loop,
+  );
   return orders.length > 0 ? { orders } : { ignored: `This event does not start ${inputs.loop}.` };
 }
 
-function readOrder(json: string): Order {
+export function readOrder(json: string): Order {
   try {
-    const order = orderSchema.parse(JSON.parse(json));
-    return order.kind === 'run' ? { ...order, request: { ...order.request, viaApp: true } } : order;
+    return orderSchema.parse(JSON.parse(json));
   } catch {
     throw new LeashError(
       'The input `order` is not one that this Leash knows. Leave it empty, or give the App and the Action the same version.',
@@ -50,16 +51,15 @@ function readOrder(json: string): Order {
   }
 }
 
-function requestByInput(event: string, { loop, retry, env }: Inputs): RunRequest {
-  const branch = /^refs\/heads\/(.+)$/.exec(env.GITHUB_REF ?? '')?.[1];
+function orderByInput(event: string, { loop, retry, env }: Inputs): Routing {
+  const ref = event === 'schedule' ? undefined : env.GITHUB_REF;
+  const branch = ref?.match(/^refs\/heads\/(.+)$/)?.[1];
+  if (ref && !branch) return { ignored: `Leash proposes onto a branch, and ${ref} is not one.` };
+  if (event === 'push' && branch?.startsWith(OWN_BRANCHES))
+    return { ignored: "A push to one of Leash's own branches starts nothing." };
   const trigger = event === 'schedule' ? 'schedule' : 'manual';
-  return {
-    loop: loop || 'fix-tests',
-    trigger,
-    retry,
-    actor: env.GITHUB_ACTOR,
-    branch: event === 'schedule' ? undefined : branch,
-  };
+  const request = { loop: loop || 'fix-tests', trigger, retry, actor: env.GITHUB_ACTOR, branch } as const;
+  return { orders: [{ kind: 'run', request }] };
 }
 
 async function dueOrders(host: Host, { loops }: Config, tick: string | undefined): Promise<Routing> {

@@ -1,4 +1,4 @@
-// Carries an event's orders to the repository's workflow. That is all the App does: it runs no loop itself.
+// Carries an event's orders to the repository's workflow. The App runs no loop itself.
 import type { Logger } from 'probot';
 import { DAY, MINUTE } from '../config/duration.ts';
 import { findConfig, parseConfig } from '../config/load.ts';
@@ -11,6 +11,7 @@ import { blocks, prose } from '../report/markdown.ts';
 import { type Door, decline, mayPass, ordersFor } from '../triggers/confirm.ts';
 import { type GitHubEvent, readEvent, type Signal } from '../triggers/events.ts';
 import type { Order } from '../triggers/order.ts';
+import { fixableCheck, offerFix } from './button.ts';
 import { type Answer, Refusal } from './http.ts';
 import { createMemory } from './memory.ts';
 
@@ -79,6 +80,11 @@ export function createRelay(log: Logger, now: () => number): Relay {
   }
 
   return async (event, locate) => {
+    const check = fixableCheck(event);
+    if (check) {
+      await offerFix(await locate(), check);
+      return { status: 200, text: 'Offered a fix.' };
+    }
     const signal = readEvent(event);
     if ('ignored' in signal) return { status: 200, text: signal.ignored };
     const target = await locate();

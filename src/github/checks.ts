@@ -22,8 +22,11 @@ export interface Check {
   button?: { label: string; description: string; identifier: string };
   /** Names the event that it answers. */
   externalId?: string;
+  /** Asks the App, which hears of every check, to show its "Fix" button. */
+  fixable?: boolean;
 }
 
+const FIXABLE = '<!-- leash:fixable -->\n';
 const ANNOTATIONS_PER_REQUEST = 50;
 // 64 KB, at up to three bytes for each UTF-16 unit.
 const MESSAGE_CHARACTERS = 21_000;
@@ -35,12 +38,16 @@ export async function publishCheck(github: GitHub, check: Check): Promise<'check
   return 'status';
 }
 
+export function offersFix(summary: string): boolean {
+  return summary.startsWith(FIXABLE);
+}
+
 /** Whether an event has had its check. False if the token may not look. */
 export function hasCheck(
   { octokit, owner, repo }: GitHub,
   { name, sha, externalId }: Pick<Check, 'name' | 'sha' | 'externalId'>,
 ): Promise<boolean> {
-  return octokit.rest.checks.listForRef({ owner, repo, ref: sha, check_name: name }).then(
+  return octokit.rest.checks.listForRef({ owner, repo, ref: sha, check_name: name, filter: 'all', per_page: 100 }).then(
     ({ data }) => data.check_runs.some((run) => run.external_id === externalId),
     () => false,
   );
@@ -49,7 +56,7 @@ export function hasCheck(
 /** False if the token may not. */
 async function createCheckRun({ octokit, owner, repo }: GitHub, check: Check): Promise<boolean> {
   const { name, sha, conclusion, button } = check;
-  const text = { title: cutTitle(check.title), summary: cutSummary(check.summary) };
+  const text = { title: cutTitle(check.title), summary: cutSummary(`${check.fixable ? FIXABLE : ''}${check.summary}`) };
   const waiting = (check.annotations ?? []).map(({ path, line, level, title, message }) => ({
     path,
     start_line: line,

@@ -8,21 +8,30 @@ import { isRed } from '../loop/site.ts';
 import type { Failure, Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { inert, oneLine, shortSha, withoutControls } from '../report/text.ts';
+import { explain } from '../system/errors.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { answerThreads } from './reviews.ts';
 import type { Finished } from './stack.ts';
+import type { Ticket } from './ticket.ts';
 
 const MOST_ANNOTATIONS = 200;
-const FIX_BUTTON = { label: 'Fix', description: 'Have Leash fix the real failures', identifier: 'fix' };
 
+/** Each message is sent even if another cannot be. What could not be said goes into the report's notes. */
 export async function announce(run: Finished, report: Report): Promise<void> {
-  const { request } = run.ticket;
+  const { request, commit } = run.ticket;
   const github = await run.host.github();
   if (!github) return;
-  await answer(github, request, report);
-  if (request.tend) await answerThreads(github, run, report);
-  if (request.pullRequest && !usesModel(run.loop))
-    await announceTriage(github, run, request.pullRequest.number, report);
+  const note = (error: unknown): void => void report.notes.push(explain(error));
+  const number = usesModel(run.loop) ? undefined : request.pullRequest?.number;
+  const head = number && (await getPullRequest(github, number).catch(note))?.head.sha;
+  if (number && head === commit) {
+    await publishCheck(github, checkOf(run.ticket, report)).catch(note);
+    await commentOnTriage(github, number, run.ticket, report).catch(note);
+  } else if (head) {
+    report.notes.push(`The pull request has moved on from ${shortSha(commit)}, so this result gets no check.`);
+  }
+  if (request.tend) await answerThreads(github, run, report).catch(note);
+  await answer(github, request, report).catch(note);
 }
 
 /** One comment for each command and loop, however often it is published. */
@@ -34,35 +43,41 @@ export function checkNameOf(loop: string): string {
   return `Leash ${loop}`;
 }
 
-async function announceTriage(github: GitHub, { ticket }: Finished, number: number, report: Report): Promise<void> {
-  const { request, commit } = ticket;
-  if ((await getPullRequest(github, number)).head.sha !== commit) {
-    report.notes.push(`The pull request has moved on from ${shortSha(commit)}, so this result is not published.`);
-    return;
-  }
-  const summary = summarise(report, shortSha(commit));
-  const canFix = request.viaApp && report.failures.some((failure) => failure.class === 'real');
-  await publishCheck(github, {
+function checkOf({ request, commit }: Ticket, report: Report): Check {
+  return {
     name: checkNameOf(request.loop),
     sha: commit,
-    externalId: request.key,
+    // A triage that came to no result may be repeated.
+    externalId: isUnfinished(report) ? undefined : request.key,
     conclusion: conclusionOf(report),
     title: inert(oneLine(report.reason)),
-    summary,
+    summary: summarise(report, shortSha(commit)),
     annotations: report.failures.flatMap(annotationOf).slice(0, MOST_ANNOTATIONS),
-    button: canFix ? FIX_BUTTON : undefined,
+    fixable: report.failures.some((failure) => failure.class === 'real'),
+  };
+}
+
+/** A green pull request gets no comment, but one that went green has its old comment put right. */
+async function commentOnTriage(github: GitHub, number: number, ticket: Ticket, report: Report): Promise<void> {
+  const { loop, replyTo } = ticket.request;
+  await upsertComment(github, number, {
+    key: `triage ${loop}`,
+    body: summarise(report, shortSha(ticket.commit)),
+    onlyUpdate: replyTo !== undefined || (report.outcome === 'clean' && report.failures.length === 0),
   });
-  // A green pull request gets no comment, but one that went green has its old comment put right.
-  const onlyUpdate = request.replyTo !== undefined || (report.outcome === 'clean' && report.failures.length === 0);
-  await upsertComment(github, number, { key: `triage ${request.loop}`, body: summary, onlyUpdate });
+}
+
+function isUnfinished({ outcome }: Report): boolean {
+  return outcome === 'error' || outcome === 'stopped';
 }
 
 function blocksMerge(failure: Failure): boolean {
   return isRed(failure) && failure.introduced !== false;
 }
 
-function conclusionOf({ outcome, failures }: Report): Check['conclusion'] {
-  if (outcome === 'error' || outcome === 'stopped' || failures.some(blocksMerge)) return 'failure';
+function conclusionOf(report: Report): Check['conclusion'] {
+  const { outcome, failures } = report;
+  if (isUnfinished(report) || failures.some(blocksMerge)) return 'failure';
   return outcome === 'clean' && !failures.some(({ introduced }) => introduced) ? 'success' : 'neutral';
 }
 
@@ -75,7 +90,7 @@ function annotationOf(failure: Failure): Annotation[] {
       path: file,
       line: line ?? 1,
       level,
-      title: `${failure.class}: ${oneLine(name)}`,
+      title: `${failure.class}: ${withoutControls(oneLine(name))}`,
       message: withoutControls(`${evidence}\n\n${message}`),
     },
   ];

@@ -74,13 +74,15 @@ async function choresFor(host: Host, trusted: Trusted, request: RunRequest): Pro
   });
   if (refusal) return refusal;
   const state = await readState(host.repository);
-  const chores = await findChores(host, loopFor(parseConfig(trusted.config), request), request, state);
+  const chores = await findChores(host, parseConfig(trusted.config), request, state);
   return chores.filter((chore) => !refusalOf(state, chore, null)?.isDuplicate);
 }
 
 /** A pull request's triage leaves no trace in the state, so its check is what shows that it has run. */
 async function isAnswered(host: Host, { trigger, sha, key, loop, pullRequest }: RunRequest): Promise<boolean> {
-  if (trigger !== 'pull-request' || !sha || !key || pullRequest?.fromFork) return false;
+  // Whoever reruns the workflow wants the tests run again.
+  const isRerun = Number(host.env.GITHUB_RUN_ATTEMPT) > 1;
+  if (trigger !== 'pull-request' || !sha || !key || pullRequest?.fromFork || isRerun) return false;
   const github = await host.github();
   return github !== null && hasCheck(github, { name: checkNameOf(loop), sha, externalId: key });
 }

@@ -17,6 +17,7 @@ type Action = Choices['action'];
 export const LONGEST_JOB_MINUTES = 360;
 /** For installing toolchains, and handing over. */
 const MARGIN_MINUTES = 15;
+const WRITES = ['checks: write', 'contents: write', 'issues: write', 'pull-requests: write'];
 const HANDOFF = `path: ${expression('runner.temp')}/leash`;
 const TICKETS = `tickets: ${expression('needs.admit.outputs.tickets')}`;
 const WHY_NO_ENVIRONMENT = "# From the repository's secrets, so that there is no environment to set up first.";
@@ -42,7 +43,7 @@ function admit({ events, action }: WorkflowPlan): Lines {
     "# Decides what runs, and reserves its money. Runs none of the repository's code.",
     block('admit', [
       admitCondition(events),
-      machine(10, ['actions: read', 'contents: write', 'issues: write', 'pull-requests: write']),
+      machine(10, ['actions: read', ...WRITES]),
       block(
         'outputs',
         ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`),
@@ -101,19 +102,18 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
 }
 
 function publish({ action, appToken }: WorkflowPlan): Lines {
-  const writes = ['checks: write', 'contents: write', 'issues: write', 'pull-requests: write'];
   return [
     "# Reports, proposes and settles the money, however work ended. Runs none of the repository's code, and can be rerun alone.",
     block('publish', [
       'needs: [admit, work]',
       "if: always() && needs.admit.outputs.tickets != ''",
-      machine(15, writes),
+      machine(15, WRITES),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
         download('leash-results', [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
         "# Second, so that admit's tickets replace any that work handed on.",
         download('leash-tickets'),
-        appToken && createAppToken(writes),
+        appToken && createAppToken(),
         leash(action, [
           'phase: publish',
           TICKETS,
@@ -124,7 +124,7 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
   ];
 }
 
-function createAppToken(permissions: string[]): Lines {
+function createAppToken(): Lines {
   return [
     "# With an App's token, CI runs on fix pull requests. If this fails, the work is still published.",
     uses(
@@ -133,7 +133,7 @@ function createAppToken(permissions: string[]): Lines {
         `client-id: ${expression('vars.LEASH_APP_CLIENT_ID')}`,
         WHY_NO_ENVIRONMENT,
         `private-key: ${expression('secrets.LEASH_APP_PRIVATE_KEY')} ${NO_ENVIRONMENT}`,
-        permissions.map((permission) => `permission-${permission}`),
+        WRITES.map((permission) => `permission-${permission}`),
       ],
       ['id: app', "if: needs.admit.outputs.needs-model == 'true'", 'continue-on-error: true'],
     ),

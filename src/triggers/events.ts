@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { type Command, findCommands } from './commands.ts';
-import type { Ignored } from './order.ts';
+import { type Ignored, OWN_BRANCHES } from './order.ts';
 import * as payloads from './payloads.ts';
 import type { RunRequest } from './request.ts';
 
@@ -25,7 +25,6 @@ export interface Signal {
 type Reading = Signal | Ignored;
 type Payload<Name extends keyof typeof payloads> = z.output<(typeof payloads)[Name]>;
 
-const OWN_BRANCHES = 'leash/';
 const OWN_COMMENTS = '<!-- leash:';
 const OWN_WORKFLOW = /^\.github\/workflows\/leash\.ya?ml(@|$)/;
 // Only these take write access. Anyone can set off, say, an `issues` workflow, and it runs on the default branch too.

@@ -27,8 +27,6 @@ export const requestSchema = z.object({
   payload: z.string().optional(),
   /** A person asked, so failures that are parked, or whose proposal was closed, are tried again. */
   retry: z.boolean().optional(),
-  /** The App heard the event, and will hear a press of the check's button. */
-  viaApp: z.boolean().optional(),
   /** A task from the command line, which takes the place of a loop in the config. */
   task: z.object({ prompt: z.string(), until: z.string().optional(), if: z.string().optional() }).optional(),
   /** Laid over the loop's limits. */
@@ -36,6 +34,8 @@ export const requestSchema = z.object({
     .object({ usd: z.number().positive(), iterations: z.int().positive(), timeMs: z.number().positive() })
     .partial()
     .optional(),
+  /** What is left of a larger budget. Unlike `limits`, it can only lower what the run may spend. */
+  budgetUsd: z.number().positive().optional(),
   /** The agent is asked when the loop should run next. */
   selfPaced: z.boolean().optional(),
   /** Looks after a pull request, in place of the loop's steps and with the settings of the loop `by`. */
@@ -48,6 +48,8 @@ export const requestSchema = z.object({
         z.object({ id: z.int(), lastComment: z.int(), path: z.string(), line: z.int().nullable(), text: z.string() }),
       ),
       rebaseOnto: shaSchema.optional(),
+      /** Without it, even a loop with `deliver: push` opens a pull request. */
+      mayPush: z.boolean().optional(),
     })
     .optional(),
   /** The blob of a stopped run's patch, from which the agent goes on. */

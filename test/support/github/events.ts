@@ -84,6 +84,9 @@ export function eventsOf(repo: FakeRepository) {
       });
     },
 
+    checkCompleted: (check: CheckRun) =>
+      event('check_run', check.author, { action: 'completed', check_run: checkView(repo, check) }),
+
     /** A press of the check's first button. */
     requestedAction: (check: CheckRun, sender = 'maintainer') =>
       event('check_run', sender, {

@@ -46,6 +46,9 @@ export interface CheckRun {
   id: number;
   name: string;
   sha: string;
+  externalId: string | undefined;
+  /** A press of its button goes to this account's App. */
+  author: string;
   conclusion: string;
   title: string;
   summary: string;

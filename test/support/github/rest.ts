@@ -246,12 +246,22 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
       id: nextId(),
       name,
       sha: commitOf(call, call.body.head_sha),
+      externalId: call.body.external_id as string | undefined,
+      author: call.grant.login,
       conclusion,
       actions,
       ...outputOf(call),
     };
     call.repo.checks.push(check);
     return created(checkView(call.repo, check));
+  },
+
+  'checks/list-for-ref'(call) {
+    need(call, 'read', 'checks');
+    const { repo, query, params } = call;
+    const named = repo.checks.filter(({ name, sha }) => sha === params.ref && name === query.check_name).reverse();
+    const listed = query.filter === 'all' ? named : named.slice(0, 1);
+    return ok({ total_count: listed.length, check_runs: listed.map((check) => checkView(repo, check)) });
   },
 
   'checks/update'(call) {

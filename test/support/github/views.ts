@@ -86,11 +86,13 @@ export function pullsAt(repo: FakeRepository, sha: string) {
     }));
 }
 
-export function checkView(repo: FakeRepository, { id, name, sha, conclusion, title, summary }: CheckRun) {
+export function checkView(repo: FakeRepository, check: CheckRun) {
+  const { id, name, sha, externalId, conclusion, title, summary } = check;
   return shaped('check-run', {
     id,
     name,
     head_sha: sha,
+    external_id: externalId,
     status: 'completed',
     conclusion,
     html_url: `${repo.url}/runs/${id}`,
