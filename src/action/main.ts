@@ -46,7 +46,7 @@ async function check(inputs: Inputs, signal: AbortSignal): Promise<Reports> {
   const config = parseConfig((await withClone(env, signal, trustedOf)).config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal, progress });
   const { testHere, triageHere } = await import('../run/here.ts');
-  return [await (inputs.mode === 'test' ? testHere(host, config) : triageHere(host, config, {}))];
+  return [await (inputs.mode === 'test' ? testHere(host, config) : triageHere(host, config, { confirm: true }))];
 }
 
 try {
@@ -55,7 +55,9 @@ try {
   const signal = abortOnSignals({ insist: false });
   const phase = inputs.phase === 'all' || inputs.phase === 'admit' ? start : resume;
   const reports = await (inputs.mode === 'run'
-    ? withClone(inputs.env, signal, (host) => phase(host, inputs))
+    ? withClone(inputs.env, signal, (host) => phase(host, inputs)).catch(async (error: unknown) =>
+        (await import('./apology.ts')).apologise(inputs, error),
+      )
     : check(inputs, signal));
   if (reports) await saveReport(await finish(reports), inputs.handoff);
 } catch (error) {
