@@ -53,6 +53,7 @@ export async function admit(
   const issue = (state: State, lease: Lease | null): Ticket => ({
     ...{ runId, admittedAt: now.toISOString(), request, trusted, ...pinned },
     lease: lease && { reservedUsd: lease.reservedUsd, expiresAt: lease.expiresAt },
+    attempt: host.env.GITHUB_RUN_ATTEMPT,
     quarantine: state.quarantine,
     attempts: state.attempts.filter(({ target }) => target === pinned.target),
     proposals: state.proposals.filter(({ target }) => target === pinned.target),
@@ -69,6 +70,9 @@ export async function admit(
 
   const news = usesModel(loop) ? await catchUp(host, known, runId) : [];
   return updateState(host.repository, (state) => {
+    // The push landed, its answer was lost, and another writer has been since.
+    const own = state.leases.find((lease) => lease.runId === runId);
+    if (own) return issue(state, own);
     sweep(state, now, isDead);
     const refusal = refusalOf(state, request, leased);
     if (refusal) return refusal;

@@ -1,19 +1,18 @@
 // The course of a run's work: look, bring the open proposal along, then take the steps.
-import { MAX_PATCH_BYTES } from '../gate/patch.ts';
 import { carry } from '../loop/carry.ts';
 import { runPipeline } from '../loop/pipeline.ts';
 import { type PlannedStep, planSteps, planWarnings } from '../loop/plan.ts';
-import type { Background } from '../loop/prompts.ts';
+import type { Red } from '../loop/prompts.ts';
 import { rebase } from '../loop/rebase.ts';
 import { passed, type StepResult } from '../loop/result.ts';
 import type { Site } from '../loop/site.ts';
 import type { Workshop } from '../loop/workshop.ts';
 import type { Failure } from '../report/report.ts';
 import { LeashError } from '../system/errors.ts';
-import { findSecret } from '../system/redact.ts';
 import { shell } from '../system/workspace.ts';
-import { paceFrom, paceSchema } from '../triggers/interval.ts';
-import { isSelfPaced, type Job } from './equip.ts';
+import { backgroundOf, turnedDown } from './background.ts';
+import type { Job } from './equip.ts';
+import { harvest } from './harvest.ts';
 import { type Conclusion, conclude } from './outcome.ts';
 import { type Standing, standingOf } from './standing.ts';
 import { survey, withCulprits } from './survey.ts';
@@ -21,6 +20,8 @@ import { openProposalOf, type WorkResult } from './ticket.ts';
 
 const NOT_RUNNABLE = [126, 127];
 const CULPRIT_SHARE_OF_TIME = 0.15;
+const NO_MESSAGE =
+  'feedback needs a message. Start it with a webhook that has a body, or comment `/loop-run feedback` on an issue.';
 
 /** Fills `result` in as it goes, so that an interrupted run still reports what it had found. */
 export class Course {
@@ -28,6 +29,8 @@ export class Course {
   private readonly results: StepResult[] = [];
   private start: Site;
   private stillMended: string[] = [];
+  /** What the goal's command last printed. */
+  private unmet: Red[] = [];
 
   constructor(
     private readonly job: Job,
@@ -41,23 +44,15 @@ export class Course {
   }
 
   async run(): Promise<void> {
-    this.result.report.notes.push(...planWarnings(this.steps));
+    this.result.report.notes.push(...planWarnings(this.job.loop));
     Object.assign(this.result.report, await this.conclusion());
   }
 
   private async conclusion(): Promise<Conclusion> {
-    if (!(await this.conditionHolds())) return { outcome: 'skipped', reason: "The loop's `if` found nothing to do." };
-    if (await this.goalIsMet(this.base)) {
-      if (openProposalOf(this.job.ticket)) this.result.carried = 'obsolete';
-      return { outcome: 'clean', reason: 'The goal is already met.' };
-    }
-    await this.look();
-    await this.bringProposalAlong();
-    if (this.start !== this.base && (await this.goalIsMet(this.start))) {
-      return { outcome: 'skipped', reason: 'The open proposal already meets the goal.' };
-    }
+    const needless = (await this.beforeLooking()) ?? (await this.afterLooking());
+    if (needless) return needless;
     await this.rebaseIfAsked();
-    if (this.results.every(passed)) await this.takeSteps();
+    if (this.steps.length > 0 && this.results.every(passed)) await this.takeSteps();
     await this.collect();
 
     const { report, observations, rebased, changes } = this.result;
@@ -71,6 +66,35 @@ export class Course {
     });
   }
 
+  /** How the run ends if it need not even run the suite. */
+  private async beforeLooking(): Promise<Conclusion | null> {
+    const { ticket, loop } = this.job;
+    const { task, payload, guidance } = ticket.request;
+    if (loop.steps.some(({ uses }) => uses === 'feedback') && !payload && !guidance) throw new LeashError(NO_MESSAGE);
+    if (!(await this.conditionHolds())) return { outcome: 'skipped', reason: "The loop's `if` found nothing to do." };
+    if (await this.goalIsMet(this.base)) {
+      if (openProposalOf(ticket)) this.result.carried = 'obsolete';
+      return { outcome: 'clean', reason: 'The goal is already met.' };
+    }
+    if (task?.until === undefined || !turnedDown(ticket).some(({ base }) => base === ticket.commit)) return null;
+    return { outcome: 'failing', reason: 'A person closed the proposal for this goal. `--retry` tries again.' };
+  }
+
+  /** How the run ends if the open proposal leaves the steps nothing to do. */
+  private async afterLooking(): Promise<Conclusion | null> {
+    await this.look();
+    await this.bringProposalAlong();
+    const { tend, pullRequest } = this.job.ticket.request;
+    const isKept = this.result.carried === 'kept';
+    if (isKept && (await this.goalIsMet(this.start)))
+      return { outcome: 'skipped', reason: 'The open proposal already meets the goal.' };
+    const tendsProposal = tend !== undefined && pullRequest === undefined;
+    if (tendsProposal && !isKept) return { outcome: 'skipped', reason: 'The proposal has no place on this commit.' };
+    if (tendsProposal && this.steps.length === 0)
+      return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
+    return null;
+  }
+
   private async conditionHolds(): Promise<boolean> {
     const condition = this.job.loop.if;
     if (condition === undefined) return true;
@@ -82,7 +106,10 @@ export class Course {
 
   private async goalIsMet(site: Site): Promise<boolean> {
     const until = this.job.ticket.request.task?.until;
-    return until !== undefined && (await site.run(until)).code === 0;
+    if (until === undefined) return false;
+    const { code, output } = await site.run(until);
+    this.unmet = [{ name: until, message: output }];
+    return code === 0;
   }
 
   private async look(): Promise<void> {
@@ -100,7 +127,9 @@ export class Course {
     const proposal = openProposalOf(ticket);
     if (!proposal) return;
     this.shop.progress.phase(`Retesting the open proposal on ${proposal.branch}`);
-    const carried = await carry(this.shop.checkouts.trees, proposal, this.base, ticket.admittedAt);
+    // A step's own gate runs its command, and the step can mend what fails. With no step, nothing else would.
+    const until = this.steps.length === 0 ? proposal.commits.at(-1)?.change.until : null;
+    const carried = await carry(this.shop.checkouts.trees, proposal, this.base, ticket.admittedAt, until);
     this.result.carried = carried.fate;
     if (carried.fate !== 'kept')
       return void this.result.report.notes.push(`The proposal on ${proposal.branch}: ${carried.why}`);
@@ -111,7 +140,7 @@ export class Course {
   private async rebaseIfAsked(): Promise<void> {
     const { host, ticket, loop } = this.job;
     const onto = ticket.request.tend?.rebaseOnto;
-    const [step] = loop.steps;
+    const [step] = planSteps(loop);
     if (!onto || !step) return;
     if (!(await host.repository.mergeBase(ticket.commit, onto)))
       throw new LeashError('The branch shares no history with its base.');
@@ -128,7 +157,8 @@ export class Course {
     const pipeline = {
       steps: this.steps,
       start: this.start,
-      background: this.background(),
+      background: backgroundOf(ticket, this.result.carried === 'kept'),
+      red: this.unmet,
       earnsFix: (failure: Failure): boolean => this.standing(failure) === 'fresh',
       known: this.result.report.failures,
       seed: savedPatch ? await host.repository.git.bytes(['cat-file', 'blob', savedPatch]) : undefined,
@@ -157,13 +187,8 @@ export class Course {
 
   private async collect(): Promise<void> {
     const { result, results } = this;
-    const isProposal = results.every(passed);
-    result.changes = isProposal ? results.flatMap(({ change }) => change ?? []) : [];
-    result.rebased &&= isProposal;
-    result.unmended = results.flatMap(({ unmended }) => unmended ?? []);
-    result.savedPatch = isProposal ? null : await this.bestPatch();
-    const output = results.findLast((step) => step.output)?.output;
-    if (output && isSelfPaced(this.job)) result.pace = paceFrom(paceSchema.parse(output), new Date());
+    Object.assign(result, await harvest(this.job, this.shop, this.start, results));
+    result.rebased &&= results.every(passed);
 
     const fixed = new Set(result.changes.flatMap(({ account }) => account.fixes.map(({ id }) => id)));
     const isLeft = (failure: Failure): boolean =>
@@ -172,26 +197,8 @@ export class Course {
     result.report.steps = results.map(({ report }) => report);
   }
 
-  private async bestPatch(): Promise<string | null> {
-    const tree = this.results.findLast((step) => step.tree)?.tree;
-    if (!tree || this.job.ticket.request.tend?.rebaseOnto) return null;
-    const patch = await this.shop.checkouts.trees.patch(this.start.tree, tree);
-    const mayKeep =
-      patch.length > 0 && patch.length <= MAX_PATCH_BYTES && !findSecret(patch.toString(), this.shop.secrets);
-    return mayKeep ? patch.toString('base64') : null;
-  }
-
-  private background(): Background {
-    const { guidance, payload, tend } = this.job.ticket.request;
-    const threads = tend?.threads.map(({ path, line, text }) => ({
-      label: 'review-comment',
-      text: `${path}${line ? `:${line}` : ''}\n${text}`,
-    }));
-    return { guidance, data: [...(payload ? [{ label: 'message', text: payload }] : []), ...(threads ?? [])] };
-  }
-
   private standing(failure: Failure): Standing {
-    return standingOf(failure, this.job.ticket, this.stillMended);
+    return standingOf(failure, this.job.ticket, this.stillMended, this.shop.secrets);
   }
 
   private answersForTests(): boolean {

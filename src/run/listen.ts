@@ -1,5 +1,4 @@
 // Hearing a stop that was given anywhere, by polling the state.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { State } from '../state/state.ts';
 import { readState } from '../state/store.ts';
@@ -20,7 +19,6 @@ const LONGEST_DEAFNESS = 2 * MINUTE;
 
 export function listen(host: Host, reasonToStop: (state: State) => string | null): Listener {
   const stopper = new AbortController();
-  const closed = new AbortController();
   const signal = AbortSignal.any([stopper.signal, host.signal]);
   const stop = (reason: string): void => stopper.abort(new Interrupted('cancelled', reason));
 
@@ -29,27 +27,31 @@ export function listen(host: Host, reasonToStop: (state: State) => string | null
     if (reason) stop(reason);
   }
 
+  // Counted in polls, so that a laptop that wakes from sleep has time to find its network.
+  let unanswered = 0;
+  let trouble = 'The remote does not answer.';
+  let isLooking = false;
+
   async function poll(): Promise<void> {
-    // Counted in polls, so that a laptop that wakes from sleep has time to find its network.
-    for (let missed = 0; !signal.aborted; ) {
-      await sleep(POLL_MS, undefined, { signal: closed.signal });
-      try {
-        await look();
-        missed = 0;
-      } catch (error) {
-        if (++missed * POLL_MS >= LONGEST_DEAFNESS) stop(`It could no longer be told to stop. ${messageOf(error)}`);
-      }
+    if (unanswered++ * POLL_MS >= LONGEST_DEAFNESS) stop(`It could no longer be told to stop. ${trouble}`);
+    if (isLooking || signal.aborted) return;
+    isLooking = true;
+    try {
+      await look();
+      unanswered = 0;
+    } catch (error) {
+      trouble = messageOf(error);
     }
+    isLooking = false;
   }
 
-  // It rejects only when the listener is closed.
-  poll().catch(() => {});
+  const timer = setInterval(poll, POLL_MS);
   return {
     signal,
     async check() {
       await look();
       signal.throwIfAborted();
     },
-    close: () => closed.abort(),
+    close: () => clearInterval(timer),
   };
 }

@@ -1,11 +1,12 @@
 // The last phase: the only one that holds a write token. It runs none of the repository's code.
 import { parseConfig } from '../config/load.ts';
+import { MAX_PATCH_BYTES } from '../gate/patch.ts';
 import { createReport, type Report } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { SavedPatch } from '../state/state.ts';
 import { commandToApply, storePatch, updateState } from '../state/store.ts';
 import { explain } from '../system/errors.ts';
-import { findSecret, secretsIn } from '../system/redact.ts';
+import { findSecret, redactor, secretsIn } from '../system/redact.ts';
 import { announce } from './announce.ts';
 import { Delivery } from './deliver.ts';
 import type { Host } from './host.ts';
@@ -20,18 +21,20 @@ export async function publish(host: Host, ticket: Ticket, reported: WorkResult |
   const isOwn = reported?.runId === ticket.runId && reported.commit === ticket.commit;
   const result = isOwn ? reported : bareResult(ticket, vanishedReport(ticket));
   const run: Finished = { host, ticket, config, loop: loopFor(config, ticket.request), result };
-  const report = structuredClone(result.report);
+  // Only delivery can say where the work went.
+  const report: Report = { ...structuredClone(result.report), branch: null, pullRequest: null };
   // A fork's token can write nothing, and its code has run beside the result.
   if (ticket.request.pullRequest?.fromFork) return report;
 
+  const describe = (error: unknown): string => redactor(secretsIn(host.env))(explain(error));
   const failWith = (error: unknown): void => {
     report.notes.unshift(`Before this error, the outcome was ${report.outcome}: ${report.reason}`);
-    Object.assign(report, { outcome: 'error', reason: explain(error) });
+    Object.assign(report, { outcome: 'error', reason: describe(error) });
   };
   const delivery = new Delivery(run, report);
   await delivery.deliver().catch(failWith);
   await record(run, report, delivery, !isOwn).catch(failWith);
-  await announce(run, report).catch((error: unknown) => report.notes.push(explain(error)));
+  await announce(run, report).catch((error: unknown) => report.notes.push(describe(error)));
   return report;
 }
 
@@ -63,7 +66,8 @@ async function savePatch(
   const patch = unpushed
     ? await repository.trees.patch(commit, unpushed.head)
     : Buffer.from(result.savedPatch ?? '', 'base64');
-  if (patch.length === 0 || findSecret(patch.toString(), secretsIn(host.env))) return undefined;
+  if (patch.length === 0 || patch.length > MAX_PATCH_BYTES || findSecret(patch.toString(), secretsIn(host.env)))
+    return undefined;
 
   // A limit may be worth another run. A plea for a person, a stop or a second failure is not.
   const stop = result.report.steps[0]?.stop;

@@ -32,7 +32,7 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
     const others = state.saved.filter((patch) => patch.loop !== request.loop || patch.target !== target);
     state.saved = saved ? [...others, saved] : others;
   }
-  const notes = earlier && !earlier.vanished ? [] : learn(state, run, now.toISOString());
+  const notes = earlier && !earlier.vanished ? [] : learn(state, run, report, now.toISOString());
   settle(state, {
     ...{ runId, loop: request.loop, target, trigger: request.trigger, vanished },
     at: now.toISOString(),
@@ -45,13 +45,13 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
   return notes;
 }
 
-function learn(state: State, run: Finished, at: string): string[] {
+function learn(state: State, run: Finished, report: Report, at: string): string[] {
   const { ticket, config, result } = run;
   const schedule = state.schedules.find(({ loop }) => loop === ticket.request.loop);
   if (schedule && result.pace) schedule.pace = result.pace;
   if (!result.observations) return [];
 
-  countAttempts(state, run, at);
+  countAttempts(state, run, report.branch !== null, at);
   forgiveMended(state, run);
   if (!ticket.request.pullRequest && !result.report.failures.some(isRed)) {
     state.greens = [
@@ -73,17 +73,17 @@ function learn(state: State, run: Finished, at: string): string[] {
   return Object.entries(changes).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${some(names)}.` : []));
 }
 
-/** A failure that has gone or changed starts again from nothing. */
-function countAttempts(state: State, { ticket: { target }, result }: Finished, at: string): void {
+/** A failure that has gone or changed starts again from nothing. A fix that reached no branch was paid for in vain. */
+function countAttempts(state: State, { ticket: { target }, result }: Finished, isPushed: boolean, at: string): void {
   const fixed = new Set(result.changes.flatMap(({ account }) => account.fixes.map(({ id }) => id)));
-  const failing = result.report.failures.filter((failure) => isRed(failure) && !fixed.has(failure.id));
+  const failing = result.report.failures.filter((failure) => isRed(failure) && !(isPushed && fixed.has(failure.id)));
   const own = failing.flatMap((failure) => {
     const { id, name } = failure;
     const fingerprint = fingerprintOf(failure);
     const before = state.attempts.find(
       (each) => each.target === target && each.id === id && each.fingerprint === fingerprint,
     );
-    return result.unmended.includes(id)
+    return result.unmended.includes(id) || fixed.has(id)
       ? { target, id, name, fingerprint, runs: (before?.runs ?? 0) + 1, at }
       : (before ?? []);
   });

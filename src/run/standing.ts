@@ -1,6 +1,7 @@
 // Whether a real failure earns a fix. Only newly failing tests do.
 import type { Failure } from '../report/report.ts';
 import type { Attempt, Proposal } from '../state/state.ts';
+import { redactor } from '../system/redact.ts';
 import { fingerprintOf } from '../triage/signature.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -13,7 +14,12 @@ export function isParked({ runs }: Attempt): boolean {
 }
 
 /** `stillMended` holds what the loop's own open proposal was just seen to mend, whatever it claims. */
-export function standingOf(failure: Failure, ticket: Ticket, stillMended: readonly string[]): Standing {
+export function standingOf(
+  failure: Failure,
+  ticket: Ticket,
+  stillMended: readonly string[],
+  secrets: readonly string[],
+): Standing {
   const { proposals, attempts, request } = ticket;
   const claiming = proposals.filter(({ commits }) =>
     commits.some(({ change }) => change.fixes.some(({ id }) => id === failure.id)),
@@ -24,5 +30,7 @@ export function standingOf(failure: Failure, ticket: Ticket, stillMended: readon
   if (request.retry) return 'fresh';
   if (claiming.some(({ status }) => status === 'closed')) return 'turned-down';
   const attempt = attempts.find(({ id }) => id === failure.id);
-  return attempt && isParked(attempt) && attempt.fingerprint === fingerprintOf(failure) ? 'parked' : 'fresh';
+  if (!attempt || !isParked(attempt)) return 'fresh';
+  // Attempts are counted by publishing, which sees only the redacted message.
+  return attempt.fingerprint === fingerprintOf({ message: redactor(secrets)(failure.message) }) ? 'parked' : 'fresh';
 }

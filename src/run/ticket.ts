@@ -19,6 +19,8 @@ export const ticketSchema = z.object({
   upstream: shaSchema.nullable(),
   /** Null for a loop with no model step. */
   lease: z.object({ reservedUsd: z.number(), expiresAt: z.iso.datetime() }).nullable(),
+  /** Which attempt of a workflow run admitted it. */
+  attempt: z.string().optional(),
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
   /** Of every loop, onto this target. */

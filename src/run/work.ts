@@ -3,17 +3,23 @@ import { parseConfig } from '../config/load.ts';
 import { toEnding } from '../loop/ending.ts';
 import { withoutAgent } from '../loop/result.ts';
 import { createReport } from '../report/report.ts';
+import { LeashError } from '../system/errors.ts';
 import { secretsIn } from '../system/redact.ts';
 import { Course } from './course.ts';
 import { Equipment } from './equip.ts';
 import type { Host } from './host.ts';
 import { loopFor } from './loop-for.ts';
 import { holdReins } from './reins.ts';
-import { withoutSecrets } from './secrecy.ts';
+import { withExactIds, withoutSecrets } from './secrecy.ts';
 import { bareResult, type Ticket, type WorkResult } from './ticket.ts';
 
-/** Always gives a result, with what was spent, however the work ended. */
-export async function work(host: Host, ticket: Ticket, transcript: (line: string) => void): Promise<WorkResult> {
+/** Once it has begun, it always gives a result, with what was spent, however the work ended. */
+export async function work(host: Host, admitted: Ticket, transcript: (line: string) => void): Promise<WorkResult> {
+  if (admitted.lease && admitted.attempt !== host.env.GITHUB_RUN_ATTEMPT) {
+    throw new LeashError('An earlier attempt may have spent the money reserved for this job. Start a new run.');
+  }
+  const secrets = secretsIn(host.env);
+  const ticket = withExactIds(admitted, secrets);
   const config = parseConfig(ticket.trusted.config);
   const loop = loopFor(config, ticket.request);
   const reins = holdReins(host, ticket, loop.limits.timeMs);
@@ -33,5 +39,5 @@ export async function work(host: Host, ticket: Ticket, transcript: (line: string
   }
   const { spentUsd, notes } = await equipment.close();
   Object.assign(result.report, { spentUsd, notes: [...result.report.notes, ...notes] });
-  return withoutSecrets(result, secretsIn(host.env));
+  return withoutSecrets(result, secrets);
 }

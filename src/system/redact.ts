@@ -52,7 +52,7 @@ export function findSecret(text: string, secrets: readonly string[]): string | n
 }
 
 /** Each secret as it is, in JSON, in a URL and in base64. Longest first, since one may contain another. */
-function spellings(secrets: readonly string[]): string[] {
+export function spellings(secrets: readonly string[]): string[] {
   const all = secrets
     .filter(Boolean)
     .flatMap((secret) => [
