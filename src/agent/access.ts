@@ -8,6 +8,8 @@ export interface Credential {
   secret: string;
   /** Without a slash at the end. */
   baseUrl: string;
+  /** From ANTHROPIC_CUSTOM_HEADERS, for a gateway. */
+  headers: Headers;
 }
 
 export interface Cloud {
@@ -53,7 +55,7 @@ export function findAccess(env: Environment): Access {
   if (/[^!-~]/.test(secret)) {
     throw new LeashError(`${variable} holds a space, a line break or a character that no key has. Copy it again.`);
   }
-  return { kind: 'credential', variable, secret, baseUrl: baseUrlOf(env) };
+  return { kind: 'credential', variable, secret, baseUrl: baseUrlOf(env), headers: customHeadersOf(env) };
 }
 
 export function matching(env: Environment, pattern: RegExp): Environment {
@@ -69,4 +71,14 @@ function baseUrlOf(env: Environment): string {
     );
   }
   return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function customHeadersOf({ ANTHROPIC_CUSTOM_HEADERS = '' }: Environment): Headers {
+  const lines = ANTHROPIC_CUSTOM_HEADERS.split('\n').filter((line) => line.trim());
+  try {
+    return new Headers(lines.map((line) => line.trim().split(/\s*:(.*)/, 2)));
+  } catch {
+    // The library's own message would quote the line, which may hold a key.
+    throw new LeashError('ANTHROPIC_CUSTOM_HEADERS must hold one `Name: value` on each line.');
+  }
 }

@@ -27,14 +27,15 @@ export class Upstream {
 
   async post(route: string, body: object, from: IncomingMessage, signal: AbortSignal): Promise<Response> {
     const { baseUrl, variable, secret } = this.credential;
-    const passed = Object.entries(from.headers).filter(([name]) => REQUEST_HEADERS.test(name));
+    const headers = new Headers(this.credential.headers);
+    for (const [name, value] of Object.entries(from.headers))
+      if (REQUEST_HEADERS.test(name)) headers.append(name, String(value));
+    headers.set('content-type', 'application/json');
+    if (variable === 'ANTHROPIC_API_KEY') headers.set('x-api-key', secret);
+    else headers.set('authorization', `Bearer ${secret}`);
     const reply = await fetch(`${baseUrl}${route}${from.url?.endsWith('?beta=true') ? '?beta=true' : ''}`, {
       method: 'POST',
-      headers: [
-        ...passed.map(([name, value]): [string, string] => [name, String(value)]),
-        ['content-type', 'application/json'],
-        variable === 'ANTHROPIC_API_KEY' ? ['x-api-key', secret] : ['authorization', `Bearer ${secret}`],
-      ],
+      headers,
       body: JSON.stringify(body),
       // Following one would hand the credential to another host.
       redirect: 'manual',

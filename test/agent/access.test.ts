@@ -22,6 +22,7 @@ test.each([
 test.each([
   [{ ANTHROPIC_API_KEY: ' ' }, 'Set ANTHROPIC_API_KEY'],
   [{ ANTHROPIC_API_KEY: 'half of\na key' }, 'ANTHROPIC_API_KEY holds a space'],
+  [{ ANTHROPIC_CUSTOM_HEADERS: 'X-Team blue' }, 'one `Name: value` on each line'],
   [{ ANTHROPIC_BASE_URL: 'gateway.example.com' }, 'ANTHROPIC_BASE_URL must be'],
   [{ ANTHROPIC_BASE_URL: 'https://me:password@example.com' }, 'ANTHROPIC_BASE_URL must be'],
 ])('the agent does not start with %j', async (env, message) => {

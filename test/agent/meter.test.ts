@@ -14,11 +14,11 @@ const saying = (content: unknown) => ({ messages: [{ role: 'user', content }] })
 const REQUEST = { model: 'claude-sonnet-5-6', max_tokens: 32_000, stream: true, ...saying('Hello.') };
 const longest = () => using({ output_tokens: 1e9 }, say('On and on.'));
 
-async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '' } = {}) {
+async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '', env = {} } = {}) {
   const model = await useModel(script, { countTokens });
   const budget = new Budget(usd);
   const [onSpent, onUnknownModel] = [vi.fn(), vi.fn()];
-  const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url });
+  const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url, ...env });
   const tab = await openMeter({ credential, prices: new PriceList({}, {}), budget, onSpent, onUnknownModel });
   onTestFinished(() => tab.close(null));
   tab.admit();
@@ -40,6 +40,18 @@ async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '
   }
   return { model, tab, budget, post, send, charged, onSpent, onUnknownModel };
 }
+
+test("a gateway's custom headers go with each request, and cannot replace the credential", async () => {
+  const env = { ANTHROPIC_CUSTOM_HEADERS: 'X-Team: blue\r\n\n X-Route :https://a:1\nx-api-key: other\n' };
+  const { send, model, tab } = await useMeter(longest, { env });
+  await send();
+  expect(model.requests[0].headers).toMatchObject({
+    'x-team': 'blue',
+    'x-route': 'https://a:1',
+    'x-api-key': MADE_UP_KEY,
+  });
+  expect(JSON.stringify(tab.env)).not.toContain('blue');
+});
 
 describe('the worst case fits', () => {
   const text = 'word '.repeat(4000);
