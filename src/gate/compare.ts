@@ -68,13 +68,19 @@ function pairUp(
   let [gone, added] = [[...before], [...after]];
   for (const keyOf of KEYS) {
     const waiting = new Map<string | null, TestCase[]>();
-    for (const test of added) waiting.set(keyOf(test), [...(waiting.get(keyOf(test)) ?? []), test]);
+    // Each list is kept backwards, since taking the first of a long list copies it.
+    for (const test of added.toReversed()) {
+      const key = keyOf(test);
+      if (!waiting.get(key)?.push(test)) waiting.set(key, [test]);
+    }
     gone = gone.filter((was) => {
-      const now = keyOf(was) === null ? undefined : waiting.get(keyOf(was))?.shift();
+      const key = keyOf(was);
+      const now = key === null ? undefined : waiting.get(key)?.pop();
       if (now) pairs.push([was, now]);
       return !now;
     });
-    added = [...waiting.values()].flat();
+    const left = new Set([...waiting.values()].flat());
+    added = added.filter((test) => left.has(test));
   }
   return { pairs, gone, added };
 }
