@@ -57,6 +57,7 @@ function addTestCommands(program: Command, finish: Finish): void {
   const tests = (): Promise<typeof import('./tests.ts')> => import('./tests.ts');
   command(program, 'triage', 'classify the failures of the working tree; needs no key', 'triage --base origin/main')
     .option('--reruns <n>', 'how often each failure is first rerun alone (default: 3)', parsedBy(count))
+    .option('--confirm', 'go on rerunning what has only failed, as a run does before it pays for a fix')
     .option('--base <ref>', 'tell failures that are new since this commit from older ones')
     .option('--culprit', 'search the history for the commit that broke each real failure')
     .action(async (options) => finish((await tests()).triage(options)));

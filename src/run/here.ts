@@ -21,6 +21,7 @@ export interface TriageHereOptions {
   /** A revision to compare with. */
   base?: string;
   culprit?: boolean;
+  confirm?: boolean;
 }
 
 interface Here {
@@ -50,7 +51,8 @@ export function triageHere(host: Host, config: Config, options: TriageHereOption
     const base = options.base === undefined ? null : await host.repository.resolve(options.base);
     if (options.base !== undefined && !base)
       throw new LeashError(`--base ${options.base} names no commit here. Fetch it first.`);
-    const own = await triage(at.tests, { reruns: options.reruns, quarantined: [], progress: at.progress });
+    const { reruns, confirm = false } = options;
+    const own = await triage(at.tests, { reruns, confirm, quarantined: [], progress: at.progress });
     const { failures, counts, notes } = base || options.culprit ? await lookBack(host, at, own, base, options) : own;
     const { outcome, reason } = conclude({
       failures,

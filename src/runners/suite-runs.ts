@@ -35,7 +35,7 @@ export class SuiteRuns {
       // Two runs of a `junit` command would write the same report files.
       parallel: suite.parallel && !generic,
       selectsOne: !generic || suite.one !== undefined,
-      orders: generic ? 'nothing' : 'tests',
+      orders: !generic,
     };
   }
 

@@ -54,6 +54,6 @@ export interface SuiteTraits {
   parallel: boolean;
   /** False if there is no single-test command, so that `runAlone` runs the whole suite. */
   selectsOne: boolean;
-  /** The finest unit that `runAfter` can put before a test of another file. */
-  orders: 'tests' | 'files' | 'nothing';
+  /** False if `runAfter` cannot put chosen tests before another. */
+  orders: boolean;
 }

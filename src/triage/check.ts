@@ -14,7 +14,7 @@ function reasonFor(blocking: readonly Failure[], excused: readonly Failure[]): s
 }
 
 /** Throws if the suite ran no tests. */
-export async function checkSuite(tests: Tests, options: Omit<TriageOptions, 'worthConfirming'>): Promise<Report> {
+export async function checkSuite(tests: Tests, options: Omit<TriageOptions, 'confirm'>): Promise<Report> {
   const inquiry = await openInquiry(tests, options);
   const { run, now, stageMs } = inquiry;
   const named = (test: TestCase): boolean => test.kind === 'test' && isQuarantined(options.quarantined, test);

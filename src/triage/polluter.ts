@@ -9,7 +9,7 @@ const PROOF_ROUNDS = 7;
 const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
 const NEIGHBOURS_TRIED = 3;
 
-/** The smallest thing that the runner can put before a test: another test, or a whole file. */
+/** The smallest thing that the runner can put before a test: one test, or several that share a selector. */
 interface Suspect {
   name: string;
   cases: TestCase[];
@@ -24,21 +24,17 @@ function nameOf(cases: readonly TestCase[]): string {
 /** The suspects that the report lists before the victim, and then all: files may run in another order than listed. */
 function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
   const { orders } = tests.traitsOf(victim);
-  const separable = (test: TestCase): boolean => orders === 'tests' || test.file === victim.file;
-  const suspectsAmong = (cases: readonly TestCase[]): Suspect[] => {
-    const ran = cases.filter(
-      ({ id, suite, kind, status }) =>
-        id !== victim.id && suite === victim.suite && kind === 'test' && status !== 'skipped',
-    );
-    const reachable = ran.filter((test) => separable(test) || orders === 'files');
-    const groups = groupBy(reachable, (test) =>
-      JSON.stringify(separable(test) ? [test.file, test.selector] : test.file),
-    );
-    return groups.map((group) => ({
-      name: group.every(separable) ? nameOf(group) : `${group[0]?.file}`,
+  const isSuspect = ({ id, suite, kind, status, file }: TestCase): boolean =>
+    id !== victim.id &&
+    suite === victim.suite &&
+    kind === 'test' &&
+    status !== 'skipped' &&
+    (orders || file === victim.file);
+  const suspectsAmong = (cases: readonly TestCase[]): Suspect[] =>
+    groupBy(cases.filter(isSuspect), (test) => JSON.stringify([test.file, test.selector])).map((group) => ({
+      name: nameOf(group),
       cases: group,
     }));
-  };
   const position = run.cases.indexOf(victim);
   const earlier = suspectsAmong(run.cases.slice(0, position));
   const later = suspectsAmong(run.cases.slice(position).filter(({ file }) => file !== victim.file));

@@ -6,7 +6,16 @@ import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass.ts';
 import { PolluterSearch } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
 import { timeBox } from './reruns.ts';
-import { always, conclude, confirm, type Inquiry, openInquiry, type RerunOptions, rerunAlone } from './trial.ts';
+import {
+  always,
+  conclude,
+  confirm,
+  type Inquiry,
+  openInquiry,
+  type RerunOptions,
+  rerunAlone,
+  unconfirmedNotes,
+} from './trial.ts';
 
 export interface TriageOptions extends RerunOptions {
   quarantined: readonly QuarantineEntry[];
@@ -70,5 +79,6 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
     quarantined: isQuarantined(quarantined, failure),
   }));
   const notes = [...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
+  if (options.confirm === false) notes.push(...unconfirmedNotes(failures, inquiry));
   return { run, counts: countsOf(run), failures, massFailure, notes };
 }

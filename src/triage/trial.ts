@@ -2,6 +2,7 @@
 import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
+import { plural } from '../report/text.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { failureOf, groupBy, type Result, requireTests, type Verdict } from './cases.ts';
 import { Reruns, type TimeBox } from './reruns.ts';
@@ -16,8 +17,8 @@ const LONGEST_STAGE_MS = 10 * MINUTE;
 export interface RerunOptions {
   /** How often each failure is first rerun alone. */
   reruns?: number;
-  /** False skips the confirming reruns of a failure that cannot earn a fix. */
-  worthConfirming?: (id: string) => boolean;
+  /** False skips the confirming reruns, where no money depends on the answer. */
+  confirm?: boolean;
   progress: Progress;
   now?: () => number;
 }
@@ -46,7 +47,7 @@ export interface Trial {
 }
 
 export async function openInquiry(tests: Tests, options: RerunOptions): Promise<Inquiry> {
-  const { reruns = FIRST_RERUNS, worthConfirming = (): boolean => true, progress, now = Date.now } = options;
+  const { reruns = FIRST_RERUNS, confirm: confirming = true, progress, now = Date.now } = options;
   progress.phase('Running the tests');
   const start = now();
   const run = await tests.runAll();
@@ -58,7 +59,7 @@ export async function openInquiry(tests: Tests, options: RerunOptions): Promise<
     stageMs: Math.min(LONGEST_STAGE_MS, Math.max(SHORTEST_STAGE_MS, 3 * suiteMs)),
     reruns: new Reruns(tests),
     firstReruns: reruns,
-    worthConfirming: ({ id }) => worthConfirming(id),
+    worthConfirming: () => confirming,
     progress,
     now,
   };
@@ -121,6 +122,15 @@ export async function confirm(trials: readonly Trial[], inquiry: Inquiry, expire
   while (inSuite.some(unconfirmed) && !expired()) {
     for (const { test, confirmations } of inSuite.filter(unconfirmed)) confirmations.push(await reruns.inSuite(test));
   }
+}
+
+/** What the first reruns do not prove, if a failure is called real on them alone. */
+export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: Inquiry): string[] {
+  const unproved = failures.some((failure) => failure.class === 'real' && failure.confirmations === 0);
+  if (!unproved || firstReruns >= RERUNS_TO_BE_REAL) return [];
+  return [
+    `Failing ${plural(firstReruns, 'rerun')} shows that a test fails often, not that it always does: one that fails half the time is called real once in ${2 ** firstReruns}. \`--confirm\` makes up to ${RERUNS_TO_BE_REAL} reruns, as a run does before it pays for a fix.`,
+  ];
 }
 
 function verdictOf({ test, alone, confirmations }: Trial, { reruns }: Inquiry): Verdict {

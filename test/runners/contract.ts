@@ -53,7 +53,7 @@ export async function checkContract({ runner, files, mainFile, names, unloadable
     expect.arrayContaining(['pass', 'adds', 'longer', 'victim']),
   );
 
-  if (tests.traitsOf(test('victim')).orders === 'tests') {
+  if (tests.traitsOf(test('victim')).orders) {
     const after = (...keys: (keyof Sample['names'])[]) =>
       traced(async () => (await tests.runAfter(keys.map(test), test('victim'))).result);
     expect(await after('adds', 'longer')).toEqual(['pass', 'adds', 'longer', 'victim']);
@@ -61,7 +61,7 @@ export async function checkContract({ runner, files, mainFile, names, unloadable
   }
   expect(changes()).toBe('');
 
-  const earlier = tests.traitsOf(test('victim')).orders === 'tests' ? (['outsider'] as const) : [];
+  const earlier = tests.traitsOf(test('victim')).orders ? (['outsider'] as const) : [];
   const typed = tests.commandFor(earlier.map(test), test('awkward')).replaceAll('npx ', '');
   const byHand = await traced(async () => (await workspace.run({ argv: shell(typed) })).code);
   expect(byHand).toEqual([0, ...earlier, 'awkward']);

@@ -55,7 +55,7 @@ test('real failures get their culprits in a shallow clone, and are told from tho
   writeFiles(dir, { 'notes.txt': 'work in progress' });
   const { open, git } = await openerFor(machine, await useSupervisor(machine), dir);
 
-  const { run, failures } = await triage((await open(head)).tests, { ...options, worthConfirming: () => false });
+  const { run, failures } = await triage((await open(head)).tests, { ...options, confirm: false });
   const deepen = async (commits: number) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${commits}`);
   const blamed = await findCulprits(failures, { run, head, lastGreen: null, git, open, deepen, progress: silent });
   const compared = await compareWithBase(blamed.failures, async () => (await open(wrongTax)).tests, options);

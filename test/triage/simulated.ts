@@ -47,7 +47,7 @@ export interface SimulationOptions {
 
 export function simulate(specs: Spec[], options: SimulationOptions = {}) {
   const { problems = [], suiteMs = 5000, aloneMs = 300 } = options;
-  const traits: SuiteTraits = { parallel: false, selectsOne: true, orders: 'tests', ...options.traits };
+  const traits: SuiteTraits = { parallel: false, selectsOne: true, orders: true, ...options.traits };
   const calls = { suite: 0, alone: 0, after: 0, mostAtOnce: 0 };
   const counts = new Map<Spec, number>();
   const idOf = (spec: Spec) => spec.id ?? spec.name;

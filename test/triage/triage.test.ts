@@ -86,7 +86,7 @@ describe('classes', () => {
 describe('confirmation', () => {
   test('is skipped for a failure that cannot earn a fix, unless it would leave the quarantine', async () => {
     const quarantined = addToQuarantine([], { name: 'bad 1' }, 0);
-    const { failures } = await triaged(failing(2), { worthConfirming: () => false, quarantined });
+    const { failures } = await triaged(failing(2), { confirm: false, quarantined });
     expect(failures).toMatchObject([
       { class: 'real', confirmations: 0, quarantined: false },
       { class: 'real', confirmations: 10, quarantined: true },
@@ -165,13 +165,10 @@ describe('order dependence', () => {
     expect(calls).toMatchObject({ suite: 2, after: 14 + 7 });
   });
 
-  test.each([
-    ['files', 'b.test.js'],
-    ['nothing', null],
-  ] as const)('a runner that orders %s names %s', async (orders, polluter) => {
+  test('a runner that cannot order tests names no polluter', async () => {
     const specs = passing(60).map((spec, index) => ({ ...spec, file: `${'cbd'[Math.floor(index / 20)]}.test.js` }));
-    const { first } = await triaged([...specs, victim], { traits: { orders } });
-    expect(first).toMatchObject({ class: 'order-dependent', polluter });
+    const { first } = await triaged([...specs, victim], { traits: { orders: false } });
+    expect(first).toMatchObject({ class: 'order-dependent', polluter: null });
   });
 
   test.each([
