@@ -1,0 +1,109 @@
+// A pull request's automatic triage, by the built Action.
+import { expect, test } from 'vitest';
+import { useWorld } from '../support/fixtures.ts';
+import { BUGS, config, FIXES, FLAKE, maths } from '../support/projects.ts';
+import { comment, dashboard, jobsFor, openPull, replies } from './rig.ts';
+
+const NEW_FLAKE = { 'test/teeter.test.js': FLAKE['test/wobble.test.js']?.replaceAll('wobbles', 'teeters') ?? '' };
+
+test('one comment and a check tell what is introduced, already failing and flaky', async () => {
+  const world = await useWorld({ files: { ...maths('mul'), ...FLAKE } });
+  const { repo } = world;
+  const lenient = config('tests: { runner: node, command: node --test test/none.test.js }\n');
+  const { number, headSha } = openPull(world, { 'src/add.js': BUGS.add, ...NEW_FLAKE, ...lenient });
+  const opened = repo.events.pullRequest(number);
+
+  const red = await world.action(opened);
+  expect(red, red.log).toMatchObject({ exitCode: 1, outputs: { outcome: 'failing', 'spent-usd': '0.0000' } });
+  expect(repo.checks).toMatchObject([{ name: 'Leash triage', sha: headSha, conclusion: 'failure' }]);
+  expect(repo.checks[0]?.annotations.map((it) => [it.path, it.start_line, it.annotation_level, it.title])).toEqual([
+    ['test/add.test.js', 5, 'failure', 'real: adds'],
+    ['test/mul.test.js', 5, 'notice', 'real: multiplies'],
+    ['test/teeter.test.js', 5, 'warning', 'flaky: teeters'],
+    ['test/wobble.test.js', 5, 'notice', 'flaky: wobbles'],
+  ]);
+  const sections = /Introduced here.*`adds`.*on the base.*`multiplies`.*Flaky.*`teeters`.*introduced here.*`wobbles`/s;
+  expect(replies(world, number)).toEqual([expect.stringMatching(sections)]);
+  expect(red.summary).toMatch(sections);
+  expect(world.state()?.quarantine.map(({ name }) => name)).toEqual(['wobbles']);
+  expect(dashboard(world)).toMatchObject([{ body: expect.stringMatching(/Quarantine.*`wobbles`/s) }]);
+
+  expect((await world.action(opened)).outputs.reason).toBe('This event already has its check.');
+
+  const gone = { 'test/teeter.test.js': null, 'test/wobble.test.js': null };
+  const mended = world.push({ 'src/add.js': FIXES.add, 'src/mul.js': FIXES.mul, ...gone });
+  const commentId = repo.comments[0]?.id;
+  expect((await world.action(repo.events.pullRequest(number, 'synchronize'))).exitCode).toBe(0);
+  expect(repo.checks).toMatchObject([{ sha: headSha }, { sha: mended, conclusion: 'success', annotations: [] }]);
+  expect(repo.comments).toMatchObject([{ id: commentId, body: expect.stringContaining('The suite is green.') }]);
+  expect(world.model.requests).toEqual([]);
+});
+
+test('a green pull request gets a check and nothing else, and an outdated head gets nothing', async () => {
+  const world = await useWorld({ files: maths() });
+  const { repo, github } = world;
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+  const outdated = repo.events.pullRequest(number);
+  const head = world.push({ 'README.md': 'Two.\n' });
+
+  expect((await world.action(outdated)).summary).toContain('has moved on');
+  expect(github.writes()).toEqual([]);
+
+  const event = repo.events.pullRequest(number, 'synchronize');
+  const job = await jobsFor(world, event);
+  expect((await job('admit')).outputs['needs-model']).toBe('false');
+  await job('work', { 'anthropic-api-key': '' });
+  expect((await job('publish')).outputs.outcome).toBe('clean');
+  expect(repo.checks).toMatchObject([{ sha: head, conclusion: 'success' }]);
+  expect([github.writes().length, world.state()]).toEqual([1, null]);
+
+  expect((await job('admit')).outputs.outcome).toBe('skipped');
+  const rerun = await world.action(event, { phase: 'admit' }, { GITHUB_RUN_ATTEMPT: '2' });
+  expect(rerun.outputs.tickets).toBeTruthy();
+});
+
+test('a triage that fails or is paused still ends in a check, and may be repeated', async () => {
+  const world = await useWorld({ files: { ...maths(), ...config('setup: echo No registry && false\n') } });
+  const { repo } = world;
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+  const event = repo.events.pullRequest(number);
+
+  expect((await world.action(event)).outputs.outcome).toBe('error');
+  expect(replies(world, number)).toEqual([expect.stringContaining('No registry')]);
+
+  await world.leash(['stop']);
+  const job = await jobsFor(world, event);
+  expect(await job('admit')).toMatchObject({ exitCode: 0, outputs: { outcome: 'skipped' } });
+  expect(repo.checks).toMatchObject([
+    { conclusion: 'failure' },
+    { conclusion: 'neutral', summary: expect.stringContaining('paused') },
+  ]);
+});
+
+test('a token that cannot make checks still gets the comment out, and the summary names the permission', async () => {
+  const world = await useWorld({ files: { ...maths(), ...config('setup: "false"\n') } });
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+  const token = world.github.token({ permissions: { contents: 'write', pull_requests: 'write' } });
+  const { summary } = await world.action(world.repo.events.pullRequest(number), { 'github-token': token });
+  expect(summary).toContain('`checks: write`');
+  expect(replies(world, number)).toHaveLength(1);
+});
+
+test("a fork's pull request is triaged with no key and no write, and /loop-fix there is declined", async () => {
+  const world = await useWorld({ files: maths() });
+  const { repo, github, machine } = world;
+  const fork = world.clone();
+  machine.git(fork, 'switch', '--quiet', '--create', 'patch');
+  machine.commit(fork, { 'src/add.js': BUGS.add });
+  const { number } = repo.openPull({ head: 'patch', fork });
+
+  const inputs = { 'github-token': github.tokens.readOnly, 'anthropic-api-key': '' };
+  const run = await world.action(repo.events.pullRequest(number), inputs);
+  expect(run).toMatchObject({ exitCode: 1, summary: expect.stringMatching(/Introduced here.*`adds`/s) });
+  expect(run.log).not.toContain('::warning::');
+  expect(github.requests.filter(({ line }) => /receive-pack|^(?!GET)\w+ \/repos/.test(line))).toEqual([]);
+
+  expect((await world.action(comment(world, number, '/loop-fix'))).outputs.outcome).toBe('skipped');
+  expect(replies(world, number)).toEqual([expect.stringContaining('comes from a fork')]);
+  expect([world.state(), world.model.requests]).toEqual([null, []]);
+});
