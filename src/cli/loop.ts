@@ -26,19 +26,19 @@ export async function loop(words: string[], options: LoopOptions): Promise<Resul
 
   const task = isNamed ? undefined : { prompt, if: options.if };
   const request: RunRequest = { loop: task ? nameOfTask('loop', task) : prompt, trigger: 'manual', task };
-  const { on, limits, caps } = loopFor(config, request);
+  const { on, caps } = loopFor(config, request);
   const wake = wakeOf(everyMs ? { every: everyMs } : { ...on, watch: options.watch ?? on.watch });
   const report = await runInForeground(host, config, {
     loop: request.loop,
     wake,
     totalUsd: options.usd ?? caps.usdPerDay,
-    async runOnce(usdLeft, wokenBy) {
-      const ran = await runOnHead(host, {
+    async runOnce(stoppable, usdLeft, wokenBy) {
+      const ran = await runOnHead(stoppable, {
         ...request,
         trigger: wokenBy === undefined ? 'schedule' : 'watch',
         payload: wokenBy,
         selfPaced: wake === 'self-paced',
-        limits: usdLeft < limits.usd ? { usd: usdLeft } : undefined,
+        budgetUsd: usdLeft,
       });
       showInterim(ran.report);
       return ran;

@@ -36,7 +36,14 @@ export async function reapply(
   return remade;
 }
 
-export async function carry(trees: Trees, proposal: Proposal, base: Site, time: string): Promise<Carried> {
+/** `until` is a command that must still pass with the proposal. */
+export async function carry(
+  trees: Trees,
+  proposal: Proposal,
+  base: Site,
+  time: string,
+  until?: string | null,
+): Promise<Carried> {
   const before = await base.triageIfAny();
   const fixes = fixesOf(proposal).map(({ id }) => id);
   const needed = fixes.filter((id) => before?.failures.some((failure) => failure.id === id && isRed(failure)));
@@ -51,6 +58,7 @@ export async function carry(trees: Trees, proposal: Proposal, base: Site, time: 
   if (!head) return { fate: 'obsolete', why: 'Its changes are already there.' };
 
   const site = await base.next(await trees.of(head), 'The open proposal');
+  if (until && (await site.run(until)).code !== 0) return { fate: 'stale', why: `\`${until}\` no longer passes.` };
   if (!before) return { fate: 'kept', site, mends: [] };
   const after = await site.triage().catch(nullIfExpected);
   if (!after || newlyRed(before, after).length > 0) return { fate: 'stale', why: 'It now breaks tests.' };

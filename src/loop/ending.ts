@@ -3,6 +3,8 @@ import { explain, Interrupted } from '../system/errors.ts';
 
 export type Ending = Pick<StepReport, 'outcome' | 'stop' | 'reason'>;
 
+export const NO_MONEY = 'The daily or monthly cap leaves no money. `leash status` shows the spend.';
+
 export function stopped(stop: Stop, reason: string): Ending {
   return { outcome: 'stopped', stop, reason };
 }

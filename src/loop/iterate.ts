@@ -49,7 +49,7 @@ class StepRun {
     this.judge = new Judge(shop, assignment);
     this.deadline = Math.min(shop.deadline, now + assignment.step.limits.timeMs);
     this.agentDeadline = this.deadline - Math.min((this.deadline - now) * GATE_SHARE_OF_TIME, MOST_GATE_TIME);
-    this.red = assignment.targets;
+    this.red = [...assignment.targets, ...(assignment.red ?? [])];
   }
 
   async run(): Promise<StepResult> {

@@ -8,7 +8,7 @@ import { clip } from '../report/text.ts';
 import { countsOf, failedIn } from '../triage/cases.ts';
 import type { Triage } from '../triage/triage.ts';
 import { type PlannedStep, rulesOf } from './plan.ts';
-import { type Brief, describeTask } from './prompts.ts';
+import { type Brief, describeTask, type Red } from './prompts.ts';
 import type { GatedChange, Verdict } from './result.ts';
 import { isRed, type Site } from './site.ts';
 import type { Workshop } from './workshop.ts';
@@ -23,6 +23,8 @@ export interface Assignment {
   /** The files in which tests are known to be. */
   testFiles: string[];
   targets: Failure[];
+  /** What is known to fail, besides the targets. */
+  red?: readonly Red[];
   /** A patch to start from. */
   seed?: Uint8Array;
   /** A rule of this task alone: why a tree is refused, or null. */

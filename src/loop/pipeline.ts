@@ -1,12 +1,13 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
+import { harmsBetween } from '../gate/compare.ts';
 import type { Failure, StepReport } from '../report/report.ts';
 import { some } from '../report/text.ts';
 import type { Triage } from '../triage/triage.ts';
 import { edgeRefusal } from './edge.ts';
-import { toEnding } from './ending.ts';
+import { NO_MONEY, stopped, toEnding } from './ending.ts';
 import { iterate } from './iterate.ts';
 import type { PlannedStep } from './plan.ts';
-import type { Background } from './prompts.ts';
+import type { Background, Red } from './prompts.ts';
 import { passed, type StepResult, withoutAgent } from './result.ts';
 import { newlyRed, type Site, testFilesOf } from './site.ts';
 import type { Workshop } from './workshop.ts';
@@ -19,6 +20,8 @@ export interface Pipeline {
   earnsFix: (failure: Failure) => boolean;
   /** The failures of the commit under test, of which more is known than later triage finds out, such as culprits. */
   known: readonly Failure[];
+  /** What the first step's command is known to print. */
+  red: readonly Red[];
   /** A patch for the first step to start from. */
   seed?: Uint8Array;
 }
@@ -67,9 +70,17 @@ class PipelineRun {
   }
 
   private async findBreakage(baseline: Triage): Promise<Partial<StepReport> | null> {
-    const broken = newlyRed(baseline, await this.site.triage()).map(({ name }) => name);
-    if (broken.length === 0) return null;
-    return { outcome: 'stopped', stop: 'needs-human', reason: `The steps leave new failures: ${some(broken)}.` };
+    const after = await this.site.triage();
+    const broken = newlyRed(baseline, after).map(({ name }) => name);
+    if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${some(broken)}.`);
+
+    const edited = this.results.flatMap(({ change }) => change?.account.editedTests ?? []);
+    const lost = harmsBetween(baseline.run, after.run, {
+      excused: new Set(),
+      isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
+      wasHidden: () => true,
+    }).flatMap(({ kind, test }) => (kind === 'fails' ? [] : test.name));
+    return lost.length > 0 ? stopped('needs-human', `After the steps, these no longer run: ${some(lost)}.`) : null;
   }
 
   private async resultOf(step: PlannedStep): Promise<StepResult> {
@@ -86,13 +97,12 @@ class PipelineRun {
     const targets = before ? this.targetsOf(step, before) : [];
     if (step.kind !== 'task' && targets.length === 0) return this.unchanged(step, 'No failure needs a fix.');
     if (this.shop.capUsd === 0) {
-      const reason = 'The daily or monthly cap leaves no money. `leash status` shows the spend.';
       return step.kind === 'task'
-        ? withoutAgent(step, 'stopped', reason, 'spend')
-        : withoutAgent(step, 'failing', reason);
+        ? withoutAgent(step, 'stopped', NO_MONEY, 'spend')
+        : withoutAgent(step, 'failing', NO_MONEY);
     }
 
-    const { background, seed } = this.pipeline;
+    const { background, red, seed } = this.pipeline;
     const summaries = step.needs.map((need) => ({
       label: `summary-of-${need}`,
       text: `${upstream(need)?.report.reason}`,
@@ -106,7 +116,7 @@ class PipelineRun {
       before,
       testFiles: testFilesOf(before ?? this.baseline),
       targets,
-      seed: this.results.length === 0 ? seed : undefined,
+      ...(this.results.length === 0 && { red, seed }),
     });
   }
 

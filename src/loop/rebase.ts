@@ -1,12 +1,14 @@
 // Rebasing a pull request. Git does what it can; each conflict is a step of its own, under the gate.
 import type { Step } from '../config/config.ts';
+import { objector } from '../gate/patch.ts';
 import { some } from '../report/text.ts';
 import { testsIn } from '../runners/project.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
 import { compareWithBase } from '../triage/base.ts';
 import type { Triage } from '../triage/triage.ts';
+import { NO_MONEY } from './ending.ts';
 import { iterate } from './iterate.ts';
-import { conflictStep } from './plan.ts';
+import { conflictStep, REBASE_CHECK, rulesOf } from './plan.ts';
 import { type StepResult, withoutAgent } from './result.ts';
 import { newlyRed, Site, testFilesOf } from './site.ts';
 import type { Workshop } from './workshop.ts';
@@ -32,15 +34,16 @@ export async function rebase(shop: Workshop, step: Step, head: Site, onto: strin
   });
   if (rebased === null) return { results, site: null };
 
-  const site = await Site.at(shop, rebased, 'agent');
-  const before = results.length > 0 ? await head.triageIfAny() : null;
-  const broken = before ? await brokenBy(shop, before, site, onto) : [];
-  if (broken.length === 0) return { results, site };
-  const reason = `With its conflicts resolved, the branch has new failures: ${some(broken)}.`;
-  return {
-    results: [...results, withoutAgent({ id: 'rebase', needs: [] }, 'stopped', reason, 'needs-human')],
+  const refuse = (reason: string): Rebased => ({
+    results: [...results, withoutAgent(REBASE_CHECK, 'stopped', reason, 'needs-human')],
     site: null,
-  };
+  });
+  if (rebased === onto) return refuse('The base already has all that the branch changes, so it can be closed.');
+  const site = await Site.at(shop, rebased, 'agent');
+  // Changes that merge cleanly can still break each other.
+  const before = await head.triageIfAny();
+  const broken = before ? await brokenBy(shop, before, site, onto) : [];
+  return broken.length > 0 ? refuse(`Rebased, the branch has new failures: ${some(broken)}.`) : { results, site };
 }
 
 async function resolve(
@@ -52,13 +55,20 @@ async function resolve(
 ): Promise<StepResult> {
   const { trees } = shop.checkouts;
   const step = conflictStep(base, conflict.paths, number);
+  const testFiles = testFilesOf(baseline);
+  const objectToPath = await objector(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
+  const barred = conflict.paths.filter((path) => objectToPath(path) !== null);
+  if (barred.length > 0)
+    return withoutAgent(step, 'stopped', `The conflict in ${some(barred)} is in a protected path.`, 'needs-human');
+  if (shop.capUsd === 0) return withoutAgent(step, 'stopped', NO_MONEY, 'spend');
+
   const replayed = await trees.git.text(['show', '--no-ext-diff', '--format=%B', conflict.source]);
   const result = await iterate(shop, {
     step,
     site: await Site.at(shop, conflict.commit, 'agent'),
     brief: { ...step, data: [{ label: 'commit-being-replayed', text: replayed }] },
     before: null,
-    testFiles: testFilesOf(baseline),
+    testFiles,
     targets: [],
     async objectTo(tree) {
       const texts = await Promise.all(conflict.paths.map((path) => trees.read(tree, path)));

@@ -18,7 +18,8 @@ export interface ForegroundLoop {
   loop: string;
   wake: Wake;
   totalUsd: number;
-  runOnce: RepeatOptions['runOnce'];
+  /** `host` is the caller's, with a signal that also aborts when the loop is stopped. */
+  runOnce(host: Host, ...args: Parameters<RepeatOptions['runOnce']>): ReturnType<RepeatOptions['runOnce']>;
 }
 
 export async function runInForeground(
@@ -52,6 +53,7 @@ export async function runInForeground(
     const workspace = await supervisor.workspace(repository.root, 'people');
     const ending = await repeat({
       ...options,
+      runOnce: (...args) => options.runOnce({ ...host, signal: listener.signal }, ...args),
       expiresAt,
       progress,
       workspace,

@@ -1,15 +1,22 @@
 import { createHash } from 'node:crypto';
-import { type Config, findLoop, type Loop, resolveLoop } from '../config/config.ts';
+import { type Config, findLoop, type Limits, type Loop, resolveLoop } from '../config/config.ts';
 import type { LoopEntry } from '../config/schema.ts';
 import type { RunRequest } from '../triggers/request.ts';
 
 type Task = NonNullable<RunRequest['task']>;
 
 /** The loop that a request asks for. Every phase works it out afresh from the trusted config. */
-export function loopFor(config: Config, { loop: name, task, tend, limits }: RunRequest): Loop {
+export function loopFor(config: Config, { loop: name, task, tend, limits: given, budgetUsd }: RunRequest): Loop {
   const loop = task ? resolveLoop(name, entryOf(task), config) : findLoop(config, tend?.by ?? name);
-  const steps = loop.steps.map((step) => ({ ...step, limits: { ...step.limits, ...limits } }));
-  return { ...loop, name, steps, limits: { ...loop.limits, ...limits } };
+  const limits = { ...loop.limits, ...given };
+  limits.usd = Math.min(limits.usd, budgetUsd ?? limits.usd);
+  // A step follows its loop to the new limits, except where it has set its own.
+  const follow = (own: Limits): Limits => {
+    const inherited = (Object.keys(own) as (keyof Limits)[]).filter((key) => own[key] === loop.limits[key]);
+    return { ...own, ...Object.fromEntries(inherited.map((key) => [key, limits[key]])) };
+  };
+  const steps = loop.steps.map((step) => ({ ...step, limits: follow(step.limits) }));
+  return { ...loop, name, steps, limits, deliver: tend && !tend.mayPush ? 'pull-request' : loop.deliver };
 }
 
 function entryOf({ prompt, until, if: condition }: Task): LoopEntry {

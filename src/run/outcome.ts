@@ -35,10 +35,11 @@ export function conclude(findings: Findings): Conclusion {
   if (changes.length > 0) {
     const tasks = changes.filter(({ fixes }) => fixes.length === 0).map(({ step }) => step);
     const clauses = [
-      tasks.length > 0 && `${tasks.join(', ')} passed the gate`,
+      tasks.length > 0 &&
+        `${tasks.length > 1 ? 'steps' : 'step'} ${new Intl.ListFormat('en').format(tasks)} passed the gate`,
       fixed > 0 && `fixed ${plural(fixed, 'real failure')}`,
     ];
-    return { outcome: 'proposed', reason: sentence([...clauses, unstableClause(findings)], tasks.length === 0) };
+    return { outcome: 'proposed', reason: sentence([...clauses, unstableClause(findings)]) };
   }
   const agentSaid = results.find(({ report }) => report.iterations > 0)?.report.reason;
   if (agentSaid !== undefined || !answersForTests) {
@@ -70,7 +71,7 @@ function unstableClause({ failures, quarantining }: Findings): string | false {
   return unstable.length > 0 && `${plural(unstable.length, 'test')} ${unstable.length === 1 ? 'is' : 'are'} flaky`;
 }
 
-function sentence(clauses: readonly (string | false)[], capitalise = true): string {
+function sentence(clauses: readonly (string | false)[]): string {
   const text = `${clauses.filter(Boolean).join('; ')}.`;
-  return capitalise ? text.charAt(0).toUpperCase() + text.slice(1) : `Step ${text}`;
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -7,6 +7,7 @@ import { createReport, type Report } from '../report/report.ts';
 import { money, oneLine, plural } from '../report/text.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { roundingNotes } from '../triggers/schedule.ts';
+import { isChore } from './chores.ts';
 import { loopFor } from './loop-for.ts';
 
 export function preview(config: Config, request: RunRequest): Report & { maxUsd: number } {
@@ -14,13 +15,16 @@ export function preview(config: Config, request: RunRequest): Report & { maxUsd:
   const steps = planSteps(loop);
   const stepsUsd = steps.reduce((sum, { kind, limits }) => sum + (kind === 'triage' ? 0 : limits.usd), 0);
   const caps = [config.caps, loop.caps].flatMap(({ usdPerDay, usdPerMonth }) => [usdPerDay, usdPerMonth]);
-  const maxUsd = Math.min(stepsUsd, loop.limits.usd, ...caps);
+  // A chore's steps are not known ahead: each conflict of a rebase is one more.
+  const maxUsd = Math.min(isChore(loop) ? loop.limits.usd : stepsUsd, loop.limits.usd, ...caps);
   const cost = usesModel(loop) ? `cost at most ${money(maxUsd)}` : 'make no model request';
-  const reason = `Dry run: ${loop.name} would take ${plural(steps.length, 'step')}, ${cost} and end within ${formatDuration(loop.limits.timeMs)}.`;
+  const scope = [isChore(loop) && 'for each thing that it looks after', loop.if && `if \`${loop.if}\` passes`];
+  const subject = [...scope.filter(Boolean), loop.name].join(', ');
+  const reason = `Dry run: ${subject} would take ${plural(steps.length, 'step')}, ${cost} and end within ${formatDuration(loop.limits.timeMs)}.`;
   return {
     ...createReport('skipped', reason, {
       steps: steps.map((step) => withoutAgent(step, 'skipped', describe(step)).report),
-      notes: [...planWarnings(steps), ...roundingNotes({ ...config, loops: [loop] })],
+      notes: [...planWarnings(loop), ...roundingNotes({ ...config, loops: [loop] })],
     }),
     maxUsd,
   };

@@ -7,6 +7,7 @@ import { prune } from '../state/prune.ts';
 import type { Proposal, SavedPatch, State } from '../state/state.ts';
 import { updateQuarantine } from '../triage/quarantine.ts';
 import { fingerprintOf } from '../triage/signature.ts';
+import { releaseUntried } from './claims.ts';
 import type { Finished } from './stack.ts';
 
 export interface Lessons {
@@ -33,6 +34,7 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
     state.saved = saved ? [...others, saved] : others;
   }
   const notes = earlier && !earlier.vanished ? [] : learn(state, run, report, now.toISOString());
+  releaseUntried(state, run.ticket, report);
   settle(state, {
     ...{ runId, loop: request.loop, target, trigger: request.trigger, vanished },
     at: now.toISOString(),
@@ -47,7 +49,7 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
 
 function learn(state: State, run: Finished, report: Report, at: string): string[] {
   const { ticket, config, result } = run;
-  const schedule = state.schedules.find(({ loop }) => loop === ticket.request.loop);
+  const schedule = state.schedules.find(({ loop }) => loop === (ticket.request.tend?.by ?? ticket.request.loop));
   if (schedule && result.pace) schedule.pace = result.pace;
   if (!result.observations) return [];
 

@@ -6,12 +6,12 @@ import { blocks, code, prose } from '../report/markdown.ts';
 import type { Report } from '../report/report.ts';
 import { clip } from '../report/text.ts';
 import type { RunRequest } from '../triggers/request.ts';
+import { stepWasPaid } from './claims.ts';
 import type { Finished } from './stack.ts';
 
 export type Threads = NonNullable<RunRequest['tend']>['threads'];
 
 const REPLY_MARK = '<!-- leash:reply';
-const THREADS_PER_RUN = 20;
 const THREAD_CHARS = 8000;
 
 function isReply({ body }: ReviewComment): boolean {
@@ -27,7 +27,7 @@ export async function waitingThreads(github: GitHub, pullRequest: number): Promi
   const writers = new Set<string>();
   for (const login of people) if (await canWrite(github, login)) writers.add(login);
 
-  const waiting = threads.flatMap(({ id, path, line, comments }) => {
+  return threads.flatMap(({ id, path, line, comments }) => {
     const heard = comments.filter((comment) =>
       comment.author.bot ? isReply(comment) : writers.has(comment.author.login),
     );
@@ -38,28 +38,26 @@ export async function waitingThreads(github: GitHub, pullRequest: number): Promi
       .join('\n\n');
     return { id, path, line, lastComment: last.id, text: clip(text, THREAD_CHARS) };
   });
-  return waiting.slice(0, THREADS_PER_RUN);
 }
 
 /** Safe to repeat. A run that never got to the comments leaves them waiting. */
-export async function answerThreads(github: GitHub, { ticket, result }: Finished, report: Report): Promise<void> {
+export async function answerThreads(github: GitHub, { ticket }: Finished, report: Report): Promise<void> {
   const { tend } = ticket.request;
-  const step = result.report.steps.at(-1);
-  if (!tend?.threads.length || !step || step.iterations === 0) return;
+  if (!tend?.threads.length || !stepWasPaid(report)) return;
   const mark = `${REPLY_MARK} ${ticket.runId} -->`;
-  const where = report.pullRequest ?? code(report.branch ?? '');
-  const text =
-    report.outcome === 'proposed'
-      ? blocks(`Addressed in ${where}.`, prose(step.reason))
-      : blocks(
-          `Leash changed nothing (${step.stop ?? report.outcome}).`,
-          prose(report.outcome === 'clean' ? step.reason : report.reason),
-        );
-
+  const text = replyFor(report);
   const current = await listUnresolvedThreads(github, tend.pullRequest);
   for (const { id, comments } of current) {
     const isOwed =
       tend.threads.some((thread) => thread.id === id) && !comments.some(({ body }) => body.startsWith(mark));
     if (isOwed) await replyInThread(github, tend.pullRequest, id, `${mark}\n${text}`);
   }
+}
+
+function replyFor({ outcome, reason, steps, pullRequest, branch }: Report): string {
+  const step = steps.at(-1);
+  if (outcome === 'proposed' && step?.outcome === 'proposed')
+    return blocks(`Addressed in ${pullRequest ?? code(branch ?? '')}.`, prose(step.reason));
+  if (outcome !== 'error' && step?.outcome === 'clean') return blocks('Leash changed nothing.', prose(step.reason));
+  return blocks(`Leash changed nothing (${step?.stop ?? outcome}).`, prose(reason), 'Reply here to have it try again.');
 }
