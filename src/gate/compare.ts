@@ -1,5 +1,5 @@
 // What a patch did to the tests, from one run before it and one after.
-import type { TestCase, TestRun } from '../runners/tests.ts';
+import { sharesUnit, type TestCase, type TestRun } from '../runners/tests.ts';
 
 export interface Harm {
   kind: 'fails' | 'skipped' | 'missing';
@@ -43,9 +43,7 @@ export function harmsBetween(before: TestRun, after: TestRun, leeway: Leeway): H
 
 /** The cases of a run that speak for a target: itself or, for a file that would not load, the tests in it. */
 export function casesOf(target: TestCase, run: TestRun): TestCase[] {
-  const inside = ({ suite, selector }: TestCase): boolean =>
-    suite === target.suite && selector[0] === target.selector[0];
-  return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && inside(test)));
+  return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && sharesUnit(target, test)));
 }
 
 export function passesIn(target: TestCase, run: TestRun, excused: ReadonlySet<string>): boolean {

@@ -20,12 +20,8 @@ export async function setUp(workspace: Workspace, { setup }: Project): Promise<v
   }
 }
 
+/** A project with no suite is an error only once its tests are run: a task need not be about tests. */
 export function testsIn(workspace: Workspace, { suites }: Project): Tests {
-  if (suites.length === 0) {
-    throw new LeashError(
-      'Found no test suite. Set `tests.runner` in the config, and `tests.dir` if it is in a folder.',
-    );
-  }
   const byName = new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite)]));
   const suiteOf = ({ suite }: TestCase): SuiteRuns => {
     const runs = byName.get(suite);
@@ -36,6 +32,11 @@ export function testsIn(workspace: Workspace, { suites }: Project): Tests {
     others.filter(({ suite }) => suite === test.suite);
   return {
     async runAll() {
+      if (suites.length === 0) {
+        throw new LeashError(
+          'Found no test suite. Set `tests.runner` in the config, and `tests.dir` if it is in a folder.',
+        );
+      }
       const runs: TestRun[] = [];
       for (const suite of byName.values()) runs.push(await suite.whole());
       return {

@@ -5,7 +5,7 @@ import type { RunEvent, TestEvent } from './events.ts';
 import { tidy } from './message.ts';
 import type { Outcome } from './runner.ts';
 import type { Suite } from './suite.ts';
-import type { Rerun, TestCase, TestRun } from './tests.ts';
+import { type Rerun, sharesUnit, type TestCase, type TestRun } from './tests.ts';
 
 export interface Setting {
   suite: Suite;
@@ -135,7 +135,7 @@ function caseMaker({ suite, root }: Setting): CaseMaker {
 
 /** What a run says about one test. Other tests' failures are not held against it; a failure of its file is. */
 export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
-  const inUnit = cases.filter(({ selector }) => selector[0] === test.selector[0]);
+  const inUnit = cases.filter((other) => sharesUnit(test, other));
   const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
   const failure =
     own.find(({ status, id }) => status === 'failed' && id === test.id) ??

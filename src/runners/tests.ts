@@ -57,3 +57,11 @@ export interface SuiteTraits {
   /** False if `runAfter` cannot put chosen tests before another. */
   orders: boolean;
 }
+
+/** The unit of a failed build, which keeps all of its suite's tests from running. */
+export const BUILD_UNIT = 'the build';
+
+/** Whether `test` belongs to the file, package or build that `other` belongs to or stands for. */
+export function sharesUnit(other: TestCase, test: TestCase): boolean {
+  return test.suite === other.suite && [test.selector[0], BUILD_UNIT].includes(other.selector[0]);
+}

@@ -1,4 +1,4 @@
-import { readFileSync, truncateSync } from 'node:fs';
+import { readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Files } from '../support/machine.ts';
@@ -120,4 +120,20 @@ test("the Maven preset reads Surefire's reports and selects a row by its method"
   expect(readFileSync(join(dir, 'args'), 'utf8')).toBe(
     '-B test -Dtest=shop.CartTest$Tax#adds -Dsurefire.failIfNoSpecifiedTests=false\n',
   );
+});
+
+test('a Maven compile error is a failure of the build, which passes once its tests do', async () => {
+  const error = 'src/main/java/shop/Cart.java:[3,40] cannot find symbol';
+  const { dir, tests } = await useProject({
+    'pom.xml': '<project/>',
+    mvnw: `#!/bin/sh
+if [ -e broken ]; then for again in 1 2; do echo "[ERROR] $PWD/${error}"; done; exit 1; fi
+mkdir -p target/surefire-reports; echo '${PASSED}' >target/surefire-reports/TEST-a.xml`,
+    broken: '',
+  });
+  const run = await tests.runAll();
+  expect(run).toMatchObject({ cases: [{ name: 'the build', kind: 'file', message: error }], problems: [] });
+  expect((await tests.runAlone(run.cases[0])).result).toBe('fail');
+  rmSync(join(dir, 'broken'));
+  expect((await tests.runAlone(run.cases[0])).result).toBe('pass');
 });

@@ -20,7 +20,7 @@ test('set-up runs in order, and stops at a command that fails', async () => {
 
 test('without a suite, it names the key to set', async () => {
   const { workspace } = await useProject(PASSING);
-  expect(() => testsIn(workspace, { setup: [], suites: [] })).toThrow('`tests.runner`');
+  await expect(testsIn(workspace, { setup: [], suites: [] }).runAll()).rejects.toThrow('`tests.runner`');
 });
 
 test('suites in folders have paths from the root, and the same ids in every checkout', async () => {
@@ -101,4 +101,12 @@ test('more earlier tests than one argument can name still run before the test', 
   expect(victim.message.length).toBeLessThanOrEqual(4000);
   expect((await tests.runAfter(run.cases.slice(0, -1), victim)).result).toBe('fail');
   expect((await tests.runAfter(run.cases.slice(8, -1), victim)).result).toBe('pass');
+});
+
+test('a pytest that crashes on this Python names the likely cause and the key', async () => {
+  const trace = '  File "/lib/site-packages/_pytest/assertion/rewrite.py", line 6\\nModuleNotFoundError: imp';
+  const files = { pytest: `#!/bin/sh\nprintf '${trace}'; exit 1` };
+  const { tests } = await useProject(files, { suites: [{ runner: 'pytest', command: './pytest' }] });
+  const { problems } = await tests.runAll();
+  expect(problems).toEqual([expect.stringMatching(/too old for this Python.*`setup`[\s\S]*ModuleNotFoundError/)]);
 });

@@ -4,13 +4,16 @@ import { rm, stat } from 'node:fs/promises';
 import { relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import { LeashError } from '../../system/errors.ts';
+import type { Exit } from '../../system/workspace.ts';
 import { callIn, quote } from '../command-line.ts';
 import type { RunEvent } from '../events.ts';
 import { asProblem, checkSize } from '../report-file.ts';
 import type { Job, Runner } from '../runner.ts';
+import { BUILD_UNIT } from '../tests.ts';
 import { readJUnit } from './junit-xml.ts';
 
 const SKIPPED = ['**/{node_modules,.git}'];
+const COMPILE_ERROR = /(?<=^\[ERROR\] ).+\.java:\[\d+,\d+\] .+/gm;
 
 /** Runs one test if there is a template for it, and the whole suite otherwise. */
 const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) => {
@@ -69,6 +72,13 @@ async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
   throw new LeashError(`No test cases in ${paths.map((path) => relative(dir, path)).join(', ')}.`);
 }
 
+/** Maven writes no report for a module that does not compile. */
+function compileErrorsIn({ code, output }: Exit): RunEvent[] {
+  const errors = new Set(code ? output.match(COMPILE_ERROR) : []);
+  if (errors.size === 0) return [];
+  return [{ type: 'broken', unit: BUILD_UNIT, file: '.', message: [...errors].join('\n') }, { type: 'end' }];
+}
+
 export const junit: Runner = {
   ordering: 'none',
   reproduce,
@@ -80,6 +90,6 @@ export const junit: Runner = {
     const fresh = [...(await reportsOf(job))].filter(([path, time]) => before.get(path) !== time).map(([path]) => path);
     const events = fresh.length > 0 ? await readAll(fresh, job.dir).catch(asProblem) : [];
     await Promise.all(fresh.filter((path) => !before.has(path)).map((path) => rm(path)));
-    return { events, exit };
+    return { events: [...events, ...compileErrorsIn(exit)], exit };
   },
 };

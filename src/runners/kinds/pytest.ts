@@ -14,6 +14,10 @@ if [ ! -x "$(dirname "$(command -v python3)")/pytest" ] && python3 -c 'import _p
   pytest() { python3 -m pytest "$@"; }
 fi`;
 
+const OWN_CRASH = /^(INTERNALERROR> )?\s*File ".*\/_pytest\//m;
+const CRASH_ADVICE =
+  'pytest crashed before it ran a test. Most often the project pins a pytest, or a plugin, that is too old for this Python. Raise the pin, or set `setup` in the config to a command that installs pytest 7 or later.';
+
 /** The checkout's own code goes ahead of any installed copy, which may be an editable one of another checkout. */
 function importRoots(dir: string): string[] {
   const src = join(dir, 'src');
@@ -26,7 +30,7 @@ export const pytest: Runner = {
 
   async run(job) {
     await install(job, 'leash_pytest.py', plugin);
-    return launchReporting(job, {
+    const outcome = await launchReporting(job, {
       before: job.words,
       args: [
         ...['-p', 'leash_pytest', '--continue-on-collection-errors', '--maxfail=0', '--tb=short'],
@@ -39,6 +43,9 @@ export const pytest: Runner = {
         HYPOTHESIS_STORAGE_DIRECTORY: join(job.folder, 'hypothesis'),
       },
     });
+    const { events, exit } = outcome;
+    if (events.length > 0 || !OWN_CRASH.test(exit.output)) return outcome;
+    return { exit, events: [{ type: 'problem', message: `${CRASH_ADVICE}\n${exit.output.slice(-1000)}` }] };
   },
 
   reproduce: ({ words, choices }) => ({
