@@ -1,0 +1,61 @@
+// Timing programs side by side.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import type { Report } from '../../src/report/report.ts';
+import { createWorld, PACKAGE, type World, type WorldOptions } from '../../test/support/world.ts';
+
+export const ROUNDS = 5;
+export const MOST_MB = 500;
+
+export interface Row {
+  work: string;
+  against: string;
+  measured: string;
+  target: string;
+  met: boolean;
+}
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const seconds = (ms: number) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
+
+export function ratioRow(work: string, against: string, ms: number, baseMs: number, most: number): Row {
+  const measured = `${(ms / baseMs).toFixed(2)}x (${seconds(ms)} against ${seconds(baseMs)})`;
+  return { work, against, measured, target: `at most ${most}x`, met: ms / baseMs <= most };
+}
+
+/** Counts from the moment the process has started, so that the benchmark's own cost of starting it is left out. */
+export async function timed<T>(started: PromiseLike<T>) {
+  const start = performance.now();
+  const result = await started;
+  return { ms: performance.now() - start, result };
+}
+
+/** The median time of each job. They take turns, so that a change in the machine's load reaches them all. */
+export async function sideBySide(...jobs: (() => Promise<number>)[]) {
+  const times = jobs.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) for (const [at, job] of jobs.entries()) times[at].push(await job());
+  return times.map(median);
+}
+
+export function check(holds: boolean, what: string, found: unknown) {
+  if (!holds) throw new Error(`The benchmark expected ${what}, and found ${JSON.stringify(found).slice(0, 1000)}`);
+}
+
+export async function inWorld<T>(options: WorldOptions, use: (world: World) => Promise<T>) {
+  const world = await createWorld(options);
+  return use(world).finally(world.close);
+}
+
+export function start({ dir, env }: World, file: string, args: string[], cwd = dir) {
+  return execa(file, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+}
+
+/** Runs the built command line, and gives the peak memory of its own process. */
+export async function leashWithPeak(world: World, args: string[]) {
+  const file = join(world.machine.root, 'peak');
+  const hook = `import fs from 'node:fs'; process.on('exit', () => fs.writeFileSync(${JSON.stringify(file)}, '' + process.resourceUsage().maxRSS));`;
+  const argv = [`--import=data:text/javascript,${encodeURIComponent(hook)}`, join(PACKAGE, 'dist/cli.js'), ...args];
+  const { ms, result } = await timed(start(world, process.execPath, [...argv, '--json']));
+  return { ms, report: JSON.parse(result.stdout) as Report, peakMb: Number(readFileSync(file, 'utf8')) / 1024 };
+}

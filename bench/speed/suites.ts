@@ -1,0 +1,85 @@
+// What triage adds to a node:test suite of 400 tests in 20 files.
+import type { Report } from '../../src/report/report.ts';
+import type { Files } from '../../test/support/machine.ts';
+import { config } from '../../test/support/projects.ts';
+import type { World } from '../../test/support/world.ts';
+import { check, inWorld, ratioRow, sideBySide, start, timed } from './measure.ts';
+
+const FILES = 20;
+const TESTS_IN_FILE = 20;
+// Every file spends this long on the processor when it is loaded, as on imports and fixtures, and then on each test.
+const LOAD_MS = 100;
+const TEST_MS = 5;
+const FAILURES = 8;
+
+const upTo = (length: number) => Array.from({ length }, (_, index) => index);
+const fileOf = (file: number) => `test/part-${file}.test.js`;
+const nameOf = (file: number, test: number) => `part ${file} case ${test}`;
+
+function project(fails: (file: number, test: number) => boolean, yaml = ''): Files {
+  const source = (file: number) => [
+    "import assert from 'node:assert/strict';",
+    "import { test } from 'node:test';",
+    'const work = (ms) => { for (const end = performance.now() + ms; performance.now() < end; ); };',
+    `work(${LOAD_MS});`,
+    ...upTo(TESTS_IN_FILE).map(
+      (test) =>
+        `test('${nameOf(file, test)}', () => { work(${TEST_MS}); assert.ok(${!fails(file, test)}, 'The database is down'); });`,
+    ),
+  ];
+  return {
+    ...Object.fromEntries(upTo(FILES).map((file) => [fileOf(file), source(file).join('\n')])),
+    // One file at a time, so that the suite takes as long on any number of cores.
+    'package.json': '{ "type": "module", "scripts": { "test": "node --test --test-concurrency=1" } }',
+    ...config(yaml),
+  };
+}
+
+const bare =
+  (world: World, exitCode: number, ...more: string[]) =>
+  async () => {
+    const { ms, result } = await timed(
+      start(world, 'sh', ['-c', ['node --test --test-concurrency=1', ...more].join('\n')]),
+    );
+    check(result.exitCode === exitCode, `the suite to exit with ${exitCode}`, result.stdout);
+    return ms;
+  };
+
+const triage = (world: World, real: number) => async () => {
+  const { ms, result } = await timed(world.start(['triage', '--json']));
+  const { tests, failures, reason }: Report = JSON.parse(result.stdout);
+  const isRight =
+    tests.passed === FILES * TESTS_IN_FILE - real && failures.filter((each) => each.class === 'real').length === real;
+  check(isRight, `${real} real failures`, reason);
+  return ms;
+};
+
+export const green = () =>
+  inWorld({ files: project(() => false) }, async (world) => {
+    const [ms, baseMs] = await sideBySide(triage(world, 0), bare(world, 0));
+    return [ratioRow('triage of a green suite', 'the bare suite', ms, baseMs, 1.1)];
+  });
+
+export function someFailures() {
+  const fails = (file: number, test: number) => file < FAILURES && test === 0;
+  const reruns = upTo(FAILURES).flatMap((file) =>
+    upTo(3).map(() => `node --test --test-name-pattern='^${nameOf(file, 0)}$' ${fileOf(file)}`),
+  );
+  const against = 'the suite plus three serial reruns each';
+  return inWorld({ files: project(fails) }, (serial) =>
+    inWorld({ files: project(fails, 'tests: { parallel: true }') }, async (parallel) => {
+      const jobs = [triage(serial, FAILURES), triage(parallel, FAILURES), bare(serial, 1, ...reruns)];
+      const [serialMs, parallelMs, baseMs] = await sideBySide(...jobs);
+      return [
+        ratioRow(`triage of ${FAILURES} failures`, against, serialMs, baseMs, 1.1),
+        ratioRow('the same with `tests.parallel`', against, parallelMs, baseMs, 0.8),
+      ];
+    }),
+  );
+}
+
+export const massFailure = () =>
+  inWorld({ files: project(() => true) }, async (world) => {
+    const [ms, baseMs] = await sideBySide(triage(world, FILES * TESTS_IN_FILE), bare(world, 1));
+    return [ratioRow('triage of 400 failures with one cause', 'the bare suite', ms, baseMs, 5)];
+  });
