@@ -51,6 +51,14 @@ export function withRoom<T>(
       throw error;
     }
     await checkout.markByProducts();
-    return use({ checkout, tests: testsIn(checkout.workspace, lab.project) });
+    let tests: Tests | undefined;
+    return use({
+      checkout,
+      // Only when asked for, since a task's project may have no suite.
+      get tests(): Tests {
+        tests ??= testsIn(checkout.workspace, lab.project);
+        return tests;
+      },
+    });
   });
 }
