@@ -81,17 +81,16 @@ export async function admit(
     prune(state, now);
     if (leased === null) return issue(state, null);
     const lease: Lease = {
-      ...{
-        runId,
-        loop: loop.name,
-        target: leased,
-        trigger: request.trigger,
-        where: worker.where,
-        process: worker.process,
-      },
+      runId,
+      loop: loop.name,
+      by: request.tend?.by,
+      target: leased,
+      trigger: request.trigger,
+      where: worker.where,
+      process: worker.process,
       startedAt: now.toISOString(),
       expiresAt: new Date(+now + worker.queueMs + loop.limits.timeMs + PUBLISHING_MS).toISOString(),
-      reservedUsd: reservation(state, config, loop, now),
+      reservedUsd: reservation(state, config, loop, request.tend?.by ?? loop.name, now),
     };
     state.leases.push(lease);
     return issue(state, lease);
@@ -143,7 +142,7 @@ function eventKey({ loop, key }: RunRequest): string | undefined {
   return key && `${loop} ${key}`;
 }
 
-function reservation(state: State, config: Config, loop: Loop, now: Date): number {
-  const room = Math.min(headroom(state, config.caps, now), headroom(state, loop.caps, now, loop.name));
+function reservation(state: State, config: Config, loop: Loop, payer: string, now: Date): number {
+  const room = Math.min(headroom(state, config.caps, now), headroom(state, loop.caps, now, payer));
   return room < Math.min(loop.limits.usd, LEAST_RESERVATION_USD) ? 0 : Math.min(loop.limits.usd, room);
 }

@@ -16,7 +16,9 @@ const CONFIRM_MS = 30 * SECOND;
 export async function stopLoops(host: Host, loop: string | null, by: string): Promise<Report> {
   const liveIn = (state: State): string[] => {
     sweep(state, new Date(), isDead);
-    const claims = [...state.leases, ...state.foreground].filter((claim) => (loop ?? claim.loop) === claim.loop);
+    const claims = [...state.leases, ...state.foreground].filter(
+      (claim) => loop === null || claim.loop === loop || ('by' in claim && claim.by === loop),
+    );
     return [...new Set(claims.map((claim) => `${claim.loop} (${claim.where})`))];
   };
   const live = await updateState(host.repository, (state) => {

@@ -12,12 +12,16 @@ export interface Usage {
 
 /** Over the last `windowMs`, for one loop or for all. */
 export function usageIn(state: State, windowMs: number, now: Date, loop?: string): Usage {
-  const counts = (entry: { loop: string }): boolean => loop === undefined || entry.loop === loop;
+  const counts = (entry: Pick<Lease, 'loop' | 'by'>): boolean => loop === undefined || payerOf(entry) === loop;
   const recent = state.ledger.filter((entry) => counts(entry) && now.getTime() - Date.parse(entry.at) < windowMs);
   return {
     spentUsd: recent.reduce((sum, entry) => sum + entry.usd, 0),
     reservedUsd: state.leases.filter(counts).reduce((sum, lease) => sum + lease.reservedUsd, 0),
   };
+}
+
+function payerOf({ by, loop }: Pick<Lease, 'loop' | 'by'>): string {
+  return by ?? loop;
 }
 
 /** What the caps leave for a new reservation. */
@@ -31,12 +35,13 @@ export function headroom(state: State, caps: Caps, now: Date, loop?: string): nu
 
 /** Records a run's end. Only the lease carries the charge, so settling twice counts once. */
 export function settle(state: State, run: PastRun): void {
-  if (state.leases.some(({ runId }) => runId === run.runId)) charge(state, run);
+  const lease = state.leases.find(({ runId }) => runId === run.runId);
+  if (lease) charge(state, payerOf(lease), run);
   state.leases = state.leases.filter(({ runId }) => runId !== run.runId);
   state.history = [...state.history.filter(({ runId }) => runId !== run.runId), run];
 }
 
-function charge(state: State, { loop, at, spentUsd }: PastRun): void {
+function charge(state: State, loop: string, { at, spentUsd }: PastRun): void {
   if (spentUsd === 0) return;
   const hourOf = (time: string): string => time.slice(0, 'YYYY-MM-DDTHH'.length);
   const entry = state.ledger.findLast((past) => past.loop === loop && hourOf(past.at) === hourOf(at));

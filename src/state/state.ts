@@ -17,6 +17,8 @@ const processSchema = z.object({ machine: z.string(), pid: z.int().positive() })
 const leaseSchema = z.object({
   runId: z.string(),
   loop: z.string(),
+  /** The loop that pays and can be stopped instead, when it looks after the proposal of `loop`. */
+  by: z.string().optional(),
   target: z.string(),
   trigger: z.string(),
   /** For a person: a host name, or the address of a workflow run. */
