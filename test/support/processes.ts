@@ -4,6 +4,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { execaSync } from 'execa';
 import type { Machine } from './machine.ts';
 
+/** A shell command that leaves `sleep 613` behind, in a session of its own. */
+export const DETACH = `node -e "child_process.spawn('sleep', ['613'], { detached: true, stdio: 'ignore' }).unref()"`;
+
 /** Live processes whose environment, arguments or working directory mention the machine. That includes a watchdog. */
 export function survivors({ root }: Pick<Machine, 'root'>) {
   return (process.platform === 'linux' ? fromProc() : fromPs())

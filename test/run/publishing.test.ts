@@ -1,0 +1,163 @@
+// Publishing holds the write token, and the repository's code ran beside whatever wrote its input.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { GatedChange } from '../../src/loop/result.ts';
+import { createReport } from '../../src/report/report.ts';
+import { Handoff } from '../../src/run/handoff.ts';
+import { publish } from '../../src/run/publish.ts';
+import { pushBranch } from '../../src/run/push.ts';
+import { bareResult, type WorkResult } from '../../src/run/ticket.ts';
+import { parseState } from '../../src/state/state.ts';
+import { useWorld } from '../support/fixtures.ts';
+import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
+import { write } from '../support/model.ts';
+import { FIXES, maths } from '../support/projects.ts';
+import { fixer } from '../support/world.ts';
+import { doorTo } from './admitting.ts';
+
+const BRANCH = 'leash/fix-tests/main';
+const FIX = { 'src/add.js': FIXES.add };
+const SAMPLE = parseState(readFileSync(new URL('../state/version-1.json', import.meta.url), 'utf8'));
+const ACCOUNT = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tests', needs: [] };
+
+/** An admitted run, and a way to write its result by hand. */
+async function useAdmitted(config = '') {
+  const world = await useWorld({ files: maths('add') });
+  const { host, ticket: admit } = await doorTo(world, config);
+  const ticket = await admit();
+  const { trees } = host.repository;
+  async function changeOf(files: Files): Promise<GatedChange> {
+    world.machine.git(world.dir, 'checkout', '--quiet', '--detach', ticket.commit);
+    const tree = await trees.of(world.machine.commit(world.dir, files));
+    const verdict = {
+      runId: ticket.runId,
+      baseTree: await trees.of(ticket.commit),
+      tree,
+      advance: true,
+      reason: 'Good.',
+    };
+    return {
+      patch: (await trees.patch(ticket.commit, tree)).toString('base64'),
+      verdict,
+      testFiles: [],
+      account: ACCOUNT,
+    };
+  }
+  const resultOf = (change: GatedChange): WorkResult => ({
+    ...bareResult(ticket, createReport('proposed', 'Fixed it.', { spentUsd: 1, branch: 'forged' })),
+    changes: [change],
+  });
+  return { world, host, ticket, changeOf, resultOf };
+}
+
+test('a forged result pushes nothing, where the honest one is proposed', async () => {
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted('protect: [src/mul.js]');
+  const honest = await changeOf(FIX);
+  const other = await changeOf({ 'src/add.js': 'export const add = () => 5;\n' });
+  const judged = (verdict: object) => resultOf({ ...honest, verdict: { ...honest.verdict, ...verdict } });
+  const beside = async (files: Files) => resultOf(await changeOf({ ...FIX, ...files }));
+  const forgeries: [WorkResult, string][] = [
+    [await beside({ '.github/workflows/x.yml': 'on: push\n' }), 'x.yml is protected'],
+    [await beside({ 'src/mul.js': '' }), 'src/mul.js is protected'],
+    [await beside({ 'test/add.test.js': null }), 'belongs to the existing tests'],
+    [await beside({ 'src/key.js': `// ${MADE_UP_KEY}\n` }), 'holds an Anthropic key'],
+    [judged({ baseTree: other.verdict.tree }), 'is for another base'],
+    [judged({ runId: 'another-run' }), 'no passing verdict from this run'],
+    [judged({ advance: false }), 'no passing verdict from this run'],
+    [resultOf({ ...honest, patch: other.patch }), 'does not give the tree that was judged'],
+    [resultOf({ ...honest, account: { ...ACCOUNT, step: 'edit-tests' } }), 'has no step "edit-tests"'],
+    [{ ...resultOf(honest), rebased: true }, 'no rebase was asked for'],
+    [{ ...resultOf(honest), runId: 'another-run' }, 'left no result'],
+    [{ ...resultOf(honest), commit: 'a'.repeat(40) }, 'left no result'],
+  ];
+  for (const [result, why] of forgeries) {
+    const report = await publish(host, ticket, result);
+    expect(report).toMatchObject({ outcome: 'error', branch: null, reason: expect.stringContaining(why) });
+  }
+  expect([world.repo.branches(), world.repo.pulls, world.state()?.saved]).toEqual([['main'], [], []]);
+  expect(await publish(host, ticket, resultOf(honest))).toMatchObject({ outcome: 'proposed', branch: BRANCH });
+});
+
+test('gh-aw#33285: the fix is committed on the commit that was tested, and no git hook runs', async () => {
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted();
+  const result = resultOf(await changeOf(FIX));
+  world.machine.git(world.dir, 'switch', '--quiet', 'main');
+  const moved = world.push({ 'src/add.js': 'export const add = (x, y) => x - y;\n' });
+  const trace = join(world.machine.root, 'hook-ran');
+  const hooks = ['pre-push', 'pre-commit', 'post-commit', 'post-index-change', 'reference-transaction'];
+  writeFiles(world.dir, Object.fromEntries(hooks.map((name) => [`.git/hooks/${name}`, `#!/bin/sh\ntouch ${trace}\n`])));
+
+  const report = await publish(host, ticket, result);
+  expect(report.notes.join()).toContain('the commit that was tested');
+  expect([world.repo.sha(`${BRANCH}^`), world.repo.sha('main')]).toEqual([ticket.commit, moved]);
+  expect(existsSync(trace)).toBe(false);
+  world.machine.commit(world.dir, {});
+  expect(existsSync(trace)).toBe(true);
+});
+
+test('a fix that cannot be pushed is kept, and counts towards parking', async () => {
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted();
+  world.repo.settings.protectedBranches = [BRANCH];
+  const result = { ...resultOf(await changeOf(FIX)), observations: { unstable: [], sightings: [] } };
+  result.report.failures = ACCOUNT.evidence;
+  expect(await publish(host, ticket, result)).toMatchObject({ outcome: 'error', branch: null });
+  expect(world.state()).toMatchObject({ attempts: [{ name: 'adds', runs: 1 }], saved: [{ runId: ticket.runId }] });
+});
+
+test('publisher#3595, renovate#9376: no push to the default branch, a protected one, or over a person', async () => {
+  const world = await useWorld({ files: maths(), github: { protectedBranches: ['release'] } });
+  const { host } = await doorTo(world);
+  const base = `${world.repo.sha()}`;
+  const theirs = world.machine.commit(world.dir, { theirs: '' });
+  const ours = world.machine.commit(world.dir, { ours: '' });
+  world.repo.push(world.dir, `${base}:refs/heads/release`);
+  world.repo.push(world.dir, `${theirs}:refs/heads/${BRANCH}`);
+  await expect(pushBranch(host, 'main', base, ours)).rejects.toThrow('is the default branch');
+  await expect(pushBranch(host, 'release', base, ours)).rejects.toThrow('is protected');
+  await expect(pushBranch(host, BRANCH, base, ours)).rejects.toThrow('their commits are left alone');
+  expect(['main', 'release', BRANCH].map((branch) => world.repo.sha(branch))).toEqual([base, base, theirs]);
+});
+
+test("the Action's publish phase refuses changed tickets, and charges an unreadable result in full", async () => {
+  const world = await useWorld({ files: maths('add') });
+  const event = world.repo.events.workflowDispatch();
+  const handoff = world.machine.folder('handoff');
+  const { tickets } = (await world.action(event, { phase: 'admit', handoff })).outputs;
+  const path = join(handoff, 'tickets.json');
+  const admitted = readFileSync(path, 'utf8');
+
+  writeFileSync(path, admitted.replace('"reservedUsd":5', '"reservedUsd":0'));
+  const refused = await world.action(event, { phase: 'publish', handoff, tickets });
+  expect(refused.outputs.reason).toContain('not those that were admitted');
+
+  writeFileSync(path, admitted);
+  writeFileSync(join(handoff, `result-${new Handoff(handoff).tickets()[0].runId}.json`), '{ "changes": ');
+  expect((await world.action(event, { phase: 'publish', handoff, tickets })).outputs.outcome).toBe('error');
+  expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: 5 }] });
+});
+
+test('claude-code-action#1178, create-pull-request#80: work outlasts its token, and is published once', async () => {
+  const world = await useWorld({ files: maths('add') });
+  const { github, model, repo } = world;
+  const shortLived = github.token();
+  world.script((request) => {
+    if (request.role === 'verifier') github.expire(shortLived);
+    return fixer([write('src/add.js', FIXES.add)])(request);
+  });
+  const run = await world.leash(['run'], { env: { GITHUB_TOKEN: shortLived } });
+  expect(run).toMatchObject({
+    exitCode: 2,
+    notes: expect.arrayContaining([expect.stringContaining('`leash publish`')]),
+  });
+  expect(repo.branches()).toEqual(['main']);
+
+  const paid = model.requests.length;
+  const published = { exitCode: 0, outcome: 'proposed', pullRequest: `${repo.url}/pull/1` };
+  expect(await world.leash(['publish'])).toMatchObject(published);
+  const head = repo.sha(BRANCH);
+  expect(await world.leash(['publish'])).toMatchObject(published);
+  expect(await world.leash(['run'])).toMatchObject({ ...published, outcome: 'skipped' });
+  expect([model.requests.length, repo.pulls.length, repo.sha(BRANCH)]).toEqual([paid, 1, head]);
+  expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: expect.closeTo(model.billedUsd(), 9) }] });
+});
