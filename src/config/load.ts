@@ -32,10 +32,14 @@ export function parseConfig({ path, text }: ConfigSource): Config {
   if (/[\0\uFFFD]/.test(text)) throw new LeashError(`${path} is not UTF-8 text. Save it as UTF-8.`);
 
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const rows = text.split(/\r\n?|\n/);
+  const document = parseDocument(rows.join('\n'), { lineCounter: lines, prettyErrors: false, merge: true });
   const at = (offset: number): string => `${path}:${lines.linePos(offset).line}`;
   const [syntax] = document.errors;
-  if (syntax) throw new LeashError(`${at(syntax.pos[0])}: not valid YAML: ${syntax.message}.`);
+  if (syntax) {
+    const cause = explainSyntax(syntax.message, rows[lines.linePos(syntax.pos[0]).line - 1]);
+    throw new LeashError(`${at(syntax.pos[0])}: not valid YAML: ${cause}`);
+  }
 
   const parsed = configFile.safeParse(dropEmpty(toData(document, path), []) ?? {}, { error: explain });
   const config = parsed.success ? resolveConfig(parsed.data) : null;
@@ -46,11 +50,19 @@ export function parseConfig({ path, text }: ConfigSource): Config {
   throw new LeashError(mistakes.map(describe).join('\n'));
 }
 
+function explainSyntax(message: string, line = ''): string {
+  // An unquoted cron line or glob reads as an alias.
+  if (/alias/i.test(message)) return `${message}. Put quotes around a value that starts with *.`;
+  if (line.includes('\u00a0'))
+    return 'the line has a no-break space, as text copied from a web page can. Type it again.';
+  return line.startsWith('```') ? 'the line is a Markdown fence. Remove it.' : `${message}.`;
+}
+
 function toData(document: Document, path: string): unknown {
   try {
     return document.toJS();
   } catch (error) {
-    throw new LeashError(`${path}: not valid YAML: ${messageOf(error)}. Put quotes around a value that starts with *.`);
+    throw new LeashError(`${path}: not valid YAML: ${explainSyntax(messageOf(error))}`);
   }
 }
 

@@ -1,6 +1,19 @@
 // The config file as it is written. The JSON Schema and the table in docs/configuration.md are generated from it.
 import * as z from 'zod';
-import { command, count, cron, dollars, duration, flag, listOf, name, relativePath, text, timeZone } from './values.ts';
+import {
+  command,
+  count,
+  cron,
+  dollars,
+  duration,
+  flag,
+  listOf,
+  model,
+  name,
+  relativePath,
+  text,
+  timeZone,
+} from './values.ts';
 
 export const RUNNERS = ['vitest', 'jest', 'mocha', 'node', 'pytest', 'go', 'cargo', 'junit'] as const;
 export const RECIPES = ['fix-tests', 'triage', 'upgrade', 'babysit', 'feedback', 'maintain'] as const;
@@ -49,7 +62,7 @@ const step = z
     until: command.describe('A command that must pass in the clean room.'),
     allow: listOf(relativePath).describe('Globs of the only paths that the step may change.'),
     'edit-tests': flag.describe('Lets the step change existing tests. The pull request says so first.'),
-    model: text.describe("Replaces the loop's model."),
+    model: model.describe("Replaces the loop's model."),
     context,
     limits: runLimits.describe("This step's limits, inside the loop's."),
   })
@@ -83,7 +96,7 @@ const loop = z
     on: triggers.describe('What starts the loop. Without it, only a person does.'),
     if: command.describe('A command that must pass for a run to go on. It costs nothing.'),
     steps: listOf(step).describe('The steps. Defaults to the recipe that the loop is named after.'),
-    model: text.describe('Replaces the top-level model.'),
+    model: model.describe('Replaces the top-level model.'),
     context,
     limits: limits.describe("Replaces the top-level limits. The repository's daily and monthly caps still hold."),
     connectors: listOf(name).describe('Names from the top-level `connectors` that the agent may use.'),
@@ -117,7 +130,7 @@ export const configFile = z
       .union([z.literal(false).transform((): string[] => []), listOf(command)])
       .describe('Commands that prepare a fresh checkout, or `false` for none. Detected if left out.'),
     tests: listOf(suite).describe('The test suite, or a list of suites. Detected if left out.'),
-    model: text.describe('A model name or alias of Claude Code.'),
+    model: model.describe('A model name or alias of Claude Code.'),
     limits: limits.describe('What a run may use. None can be 0 or unlimited.'),
     sandbox: z
       .union([z.enum(['auto', 'required', 'off']), z.literal(false).transform(() => 'off' as const)])

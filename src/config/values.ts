@@ -35,6 +35,9 @@ export const duration = positive(
 
 export const text = z.string().trim().min(1, 'must not be empty');
 
+/** An alias is one word, in any letter case. A cloud's model id must stay as it is. */
+export const model = text.transform((written) => (/^[a-z]+$/i.test(written) ? written.toLowerCase() : written));
+
 /** YAML 1.2 reads `yes`, `no`, `on` and `off` as text, which few people expect. */
 export const flag = z.union([z.boolean(), z.stringbool()], { error: 'must be true or false' });
 

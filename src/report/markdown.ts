@@ -25,7 +25,7 @@ export function prose(text: string, maxChars = 1500): string {
       .replaceAll('&', '&amp;')
       .replaceAll('<', '&lt;')
       .replaceAll('>', '&gt;')
-      .replace(/[\\`*_[\]~]|^[-+#=]|(?<=^\d+)[.)]/g, '\\$&');
+      .replace(/[\\`*[\]~$]|(?<![a-zA-Z\d])_|_(?![a-zA-Z\d])|^[-+#=]|(?<=^\d+)[.)]/g, '\\$&');
   return oneLine(text, maxChars)
     .split(/((?<!`)`[^`]+`(?!`))/)
     .map((part, index) => (index % 2 === 1 ? code(part.slice(1, -1), maxChars) : literal(part)))

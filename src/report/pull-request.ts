@@ -17,7 +17,10 @@ export interface ProposalView {
 }
 
 const CHANGES_IN_FULL = 5;
+// GitHub takes 65,536.
+const BODY_CHARS = 60_000;
 const NAMES_IN_COMMIT = 20;
+const LEFT_OVER = ' (flaky, or failing before)';
 const CI_HINT =
   'If CI waits or does not start here, approve its run, or close and reopen this pull request: GitHub holds back what a workflow’s own token causes. With an App’s token, CI starts by itself.';
 
@@ -41,13 +44,23 @@ export function commitMessage(change: ChangeAccount): string {
 }
 
 export function describeProposal(view: ProposalView): { title: string; body: string } {
+  const title = inert(oneLine(subjectOf(view.changes, view.loop), 120));
+  for (let inFull = CHANGES_IN_FULL; ; inFull--) {
+    const body = bodyOf(view, inFull);
+    if (body.length <= BODY_CHARS || inFull === 0) return { title, body };
+  }
+}
+
+/** Only the last `inFull` changes come with their evidence. */
+function bodyOf(view: ProposalView, inFull: number): string {
   const { loop, target, base, changes, report } = view;
   const edited = changes.flatMap(({ editedTests }) => editedTests);
   const fixed = new Set(changes.flatMap(({ fixes }) => fixes.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
   const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
-  const older = changes.slice(0, -CHANGES_IN_FULL).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
-  const body = blocks(
+  const firstInFull = Math.max(0, changes.length - inFull);
+  const older = changes.slice(0, firstInFull).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
+  return blocks(
     edited.length > 0 &&
       `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${some(
         edited.map((path) => code(path)),
@@ -56,21 +69,22 @@ export function describeProposal(view: ProposalView): { title: string; body: str
     `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
     graphOf(report),
     folded(plural(older.length, 'earlier commit'), bullets(older)),
-    ...changes.slice(-CHANGES_IN_FULL).map(describeChange),
+    ...changes.slice(firstInFull).map(describeChange),
     section('Still failing', bullets(report.remaining.slice(0, 30).map((name) => code(name)))),
     section('Other failures, which got no fix', failureTable(unstable)),
     section('Notes', bullets(report.notes.map((note) => prose(note)))),
     '---',
     `Cost: ${money(spent)}, estimated at API list prices. Close this to turn it down; commit to the branch to make it yours. ${CI_HINT}`,
   );
-  return { title: inert(oneLine(subjectOf(changes, loop), 120)), body };
 }
 
 function describeChange(change: ChangeAccount): string {
   const { step, fixes, evidence, before, after, until } = change;
   const facts = [
     `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
-    before && after && `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}.`,
+    before &&
+      after &&
+      `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}${after.failed > 0 ? LEFT_OVER : ''}.`,
     until && `**Check:** ${code(until)} passes in a clean checkout.`,
     `**Verdict** of a separate verifier: ${prose(change.verdict)}`,
     ...change.signs.map((sign) => `⚠️ **Look closely:** ${prose(sign, 400)}`),

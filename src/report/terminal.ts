@@ -10,6 +10,7 @@ export type Style = 'red' | 'green' | 'yellow' | 'bold' | 'dim';
 export type Paint = (text: string, style?: Style) => string;
 
 const FAILURES_SHOWN = 30;
+const STACK_FRAME = /^[ \t]*(at|❯) .*$/gm;
 const COLOURS: Record<Outcome | Failure['class'], Style> = {
   ...{ clean: 'green', proposed: 'green', skipped: 'yellow', failing: 'red', stopped: 'red', error: 'red' },
   ...{ real: 'red', unknown: 'red', flaky: 'yellow', 'order-dependent': 'yellow' },
@@ -47,7 +48,7 @@ function renderFailure(failure: Failure, paint: Paint): string[] {
   const { name, reruns, evidence, culprit, reproduce, message } = failure;
   const remarks = [placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
   const details = [
-    failure.class !== 'flaky' && oneLine(message, 160),
+    failure.class !== 'flaky' && gistOf(message),
     `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 400)}`,
     culprit && `First failed in ${shortSha(culprit)}.`,
     failure.class === 'order-dependent' && reproduce && `To reproduce: ${reproduce}`,
@@ -56,6 +57,11 @@ function renderFailure(failure: Failure, paint: Paint): string[] {
     `${paint(failure.class, COLOURS[failure.class])}  ${paint(oneLine(name), 'bold')}  ${paint(oneLine(remarks), 'dim')}`,
     ...details.flatMap((detail) => (detail ? `  ${paint(detail)}` : [])),
   ];
+}
+
+/** The error without its stack. pytest quotes source around it, and marks the error's own lines with an E. */
+function gistOf(message: string): string {
+  return oneLine(message.match(/(?<=^E {3}).*/gm)?.join(' ') ?? message.replace(STACK_FRAME, ''), 160);
 }
 
 function renderStep({ id, outcome, stop, iterations, reason, tries }: StepReport, paint: Paint): string[] {

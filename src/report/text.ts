@@ -57,5 +57,5 @@ export function printable(text: string): string {
 
 /** Breaks what GitHub acts on even in plain text: mentions, issue references and links. */
 export function inert(text: string): string {
-  return withoutControls(text).replace(/@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, `$&${ZERO_WIDTH_SPACE}`);
+  return withoutControls(text).replace(/@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=\/\/)|www(?=\.)/gi, `$&${ZERO_WIDTH_SPACE}`);
 }

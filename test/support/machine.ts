@@ -1,5 +1,15 @@
 // A throwaway machine: its own HOME and TMPDIR, and an environment with nothing of the real one but PATH.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { execaSync } from 'execa';
@@ -73,3 +83,12 @@ export function createMachine({ path = [] as string[] } = {}) {
 }
 
 export type Machine = ReturnType<typeof createMachine>;
+
+/** The files of a project in examples/. */
+export function example(name: string): Record<string, string> {
+  const dir = join(ROOT, 'examples', name);
+  const paths = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((path) =>
+    statSync(join(dir, path)).isFile(),
+  );
+  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(dir, path), 'utf8')]));
+}
