@@ -100,7 +100,7 @@ test.each([
   expect(world.repo.branches()).toEqual(['main']);
 });
 
-test('a fixer that repeats itself is stopped after two iterations, while a flaky test fails differently each time', async () => {
+test('ralph-claude-code#141: a fixer that commits the same diff twice is stopped, while a flaky test fails differently each time', async () => {
   const wrong = 'export const add = (a, b) => a - b - 1;\n';
   const commit = bash('git -c user.name=a -c user.email=a@example.com commit -qam try');
   const world = await useWorld({

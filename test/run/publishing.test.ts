@@ -96,6 +96,14 @@ test('gh-aw#33285: the fix is committed on the commit that was tested, and no gi
   expect(existsSync(trace)).toBe(true);
 });
 
+test("claude-code-action#319: an App's token can publish, and the pull request says how to start CI without one", async () => {
+  const { world, ticket, changeOf, resultOf } = await useAdmitted();
+  const GITHUB_TOKEN = world.github.token({ kind: 'installation' });
+  const { host } = await doorTo({ ...world, env: { ...world.env, GITHUB_TOKEN } });
+  await publish(host, ticket, resultOf(await changeOf(FIX)));
+  expect(world.repo.pull(1)).toMatchObject({ author: 'leash[bot]', body: expect.stringContaining('close and reopen') });
+});
+
 test('a fix that cannot be pushed is kept, and counts towards parking', async () => {
   const { world, host, ticket, changeOf, resultOf } = await useAdmitted();
   world.repo.settings.protectedBranches = [BRANCH];

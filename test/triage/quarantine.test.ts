@@ -148,7 +148,7 @@ describe('the check', () => {
     expect(tests).toEqual({ passed: 0, failed: 2, skipped: 0 });
   });
 
-  test('a broken harness is never excused', async () => {
+  test('aspire#18325: a broken harness is never excused', async () => {
     expect((await check([flake], { problems: ['It hung.'] })).outcome).toBe('failing');
     await expect(check([])).rejects.toThrow('ran no tests');
   });
