@@ -24,6 +24,12 @@ export interface TriageHereOptions {
   confirm?: boolean;
 }
 
+interface Past {
+  head: string;
+  base: string | null;
+  culprit: boolean;
+}
+
 interface Here {
   supervisor: Supervisor;
   project: Project;
@@ -46,14 +52,12 @@ async function here(host: Host, config: Config, use: (here: Here) => Promise<Rep
   }
 }
 
-export function triageHere(host: Host, config: Config, options: TriageHereOptions): Promise<Report> {
+export async function triageHere(host: Host, config: Config, options: TriageHereOptions): Promise<Report> {
+  const { reruns, confirm = false } = options;
+  const past = await pastFor(host, options);
   return here(host, config, async (at) => {
-    const base = options.base === undefined ? null : await host.repository.resolve(options.base);
-    if (options.base !== undefined && !base)
-      throw new LeashError(`--base ${options.base} names no commit here. Fetch it first.`);
-    const { reruns, confirm = false } = options;
     const own = await triage(at.tests, { reruns, confirm, quarantined: [], progress: at.progress });
-    const { failures, counts, notes } = base || options.culprit ? await lookBack(host, at, own, base, options) : own;
+    const { failures, counts, notes } = past ? await lookBack(host, at, own, past) : own;
     const { outcome, reason } = conclude({
       failures,
       results: [],
@@ -65,18 +69,25 @@ export function triageHere(host: Host, config: Config, options: TriageHereOption
   });
 }
 
+/** Null if only the working tree is asked about. */
+async function pastFor({ repository }: Host, { base, culprit = false }: TriageHereOptions): Promise<Past | null> {
+  if (base === undefined && !culprit) return null;
+  const commit = base === undefined ? null : await repository.resolve(base);
+  if (base !== undefined && !commit) throw new LeashError(`--base ${base} names no commit here. Fetch it first.`);
+  const head = await repository.resolve('HEAD');
+  if (!head) throw new LeashError('This repository has no commit to look back from.');
+  return { head, base: commit, culprit };
+}
+
 async function lookBack(
   { repository, env }: Host,
   at: Here,
   own: Triage,
-  base: string | null,
-  options: TriageHereOptions,
+  { head, base, culprit }: Past,
 ): Promise<Triage> {
-  const head = await repository.resolve('HEAD');
-  if (!head) throw new LeashError('This repository has no commit to look back from.');
   const bench = { ...at, checkouts: await Checkouts.open(repository.gitDir, at.supervisor, env) };
   const compared = base ? await againstBase(bench, repository, own, head, base) : own;
-  if (!options.culprit) return compared;
+  if (!culprit) return compared;
   const { greens } = await readState(repository).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();
   const lastGreen = greens.find(({ target }) => target === branch)?.commit ?? null;
