@@ -2,16 +2,14 @@
 import { existsSync } from 'node:fs';
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { findConfig } from '../config/load.ts';
-import { type Host, hostOf, type Trusted } from '../run/host.ts';
-import { STATE_REF } from '../state/store.ts';
+import { type Host, hostOf } from '../run/host.ts';
 import { gitIn } from '../system/git.ts';
 import { Repository } from '../system/repository.ts';
 import type { Environment } from '../system/workspace.ts';
 import { required } from './inputs.ts';
-import { progress } from './log.ts';
+import { progress } from './progress.ts';
 
-const DEFAULT_HEAD = 'refs/leash/default-head';
+export const DEFAULT_HEAD = 'refs/default-head';
 
 export async function withClone<T>(env: Environment, signal: AbortSignal, use: (host: Host) => Promise<T>): Promise<T> {
   const dir = await realpath(await mkdtemp(join(required(env, 'RUNNER_TEMP'), 'leash-clone-')));
@@ -32,13 +30,8 @@ async function originOf(env: Environment): Promise<string> {
   return `${required(env, 'GITHUB_SERVER_URL')}/${required(env, 'GITHUB_REPOSITORY')}.git`;
 }
 
-/** From the default branch, whatever the event was about. The state comes along, so that a tick needs one fetch. */
-export async function trustedOf({ repository }: Host): Promise<Trusted> {
+/** Fetches the default branch and the state together, so that a tick with nothing due needs one round trip. */
+export function fetchHeads({ repository }: Host): Promise<void> {
   // A pattern may match nothing, and there is no state before the first run.
-  await repository.fetchRefs([`+HEAD:${DEFAULT_HEAD}`, `+${STATE_REF}*:${STATE_REF}*`]);
-  const [commit, config] = await Promise.all([
-    repository.git.text(['rev-parse', '--verify', DEFAULT_HEAD]),
-    findConfig((path) => repository.trees.read(DEFAULT_HEAD, path)),
-  ]);
-  return { commit, config };
+  return repository.fetchRefs([`+HEAD:${DEFAULT_HEAD}`, '+refs/leash/*:refs/leash/*']);
 }

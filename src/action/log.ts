@@ -2,30 +2,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as core from '@actions/core';
-import type { Progress } from '../report/progress.ts';
 import { combine, exitCodeOf, type Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { painter, renderReport } from '../report/terminal.ts';
 import { clip, oneLine, printable } from '../report/text.ts';
+import { endGroup } from './progress.ts';
 
 // GitHub drops a summary over 1 MiB, and a character can take three bytes.
 const SUMMARY_CHARS = 340_000;
-
-let isGroupOpen = false;
-
-function endGroup(): void {
-  if (isGroupOpen) core.endGroup();
-  isGroupOpen = false;
-}
-
-export const progress: Progress = {
-  phase(title) {
-    endGroup();
-    core.startGroup(printable(oneLine(title)));
-    isGroupOpen = true;
-  },
-  note: (text) => core.info(printable(text)),
-};
 
 /** Shows the reports, sets the outputs, and fails the step as the command line would. */
 export async function finish(reports: readonly Report[]): Promise<Report> {

@@ -1,12 +1,11 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from './errors.ts';
 import { Output } from './output.ts';
-import { outputPipes, type Pipes } from './pipes.ts';
+import type { Pipes } from './pipes.ts';
 import { interrupt, kill, marked } from './processes.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { Command, Environment, Exit } from './workspace.ts';
@@ -33,8 +32,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ['stdout', 'stderr'] as const;
 
 /** Runs a command to its end, then ends what it left behind. If `onLine` throws, so does this. */
-export async function runCommand(launch: Launch, watchdog: Watchdog, tempDir: string): Promise<Exit> {
-  const pipes = await outputPipes(join(tempDir, launch.mark));
+export async function runCommand(launch: Launch, watchdog: Watchdog, newPipes: () => Promise<Pipes>): Promise<Exit> {
+  const pipes = await newPipes();
   const reader = read(pipes, launch.onLine);
   let child: Child;
   try {

@@ -105,7 +105,7 @@ function statOf(pid: string): { alive: boolean; parent: number; group: number; s
 
 function readProc(pid: string, file: string): string {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, 'latin1');
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
     return '';
   }

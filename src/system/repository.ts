@@ -22,7 +22,6 @@ const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-r
  */
 export class Repository {
   readonly trees: Trees;
-  private readonly remote: string;
 
   private constructor(
     readonly git: Git,
@@ -30,9 +29,9 @@ export class Repository {
     readonly root: string,
     readonly gitDir: string,
     readonly originUrl: string | null,
+    private readonly remote: string = originUrl === null ? gitDir : 'origin',
   ) {
     this.trees = new Trees(git, gitDir);
-    this.remote = originUrl === null ? gitDir : 'origin';
   }
 
   static async open(cwd: string, env: Environment): Promise<Repository> {
@@ -51,12 +50,11 @@ export class Repository {
   static async create(dir: string, originUrl: string, env: Environment): Promise<Repository> {
     const git = gitIn(dir, env);
     await git.text(['init', '--quiet', '--bare', '--template=']);
-    await git.text(['config', 'remote.origin.url', originUrl]);
-    return new Repository(git, dir, dir, originUrl);
+    return new Repository(git, dir, dir, originUrl, originUrl);
   }
 
   withEnvironment(env: Environment): Repository {
-    return new Repository(gitIn(this.root, env), this.root, this.gitDir, this.originUrl);
+    return new Repository(gitIn(this.root, env), this.root, this.gitDir, this.originUrl, this.remote);
   }
 
   /** The commit that a revision names in this clone, or null. */

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { resolve } from 'node:path';
 import { runCommand } from './command.ts';
 import { Interrupted } from './errors.ts';
+import type { Pipes } from './pipes.ts';
 import { end } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Watchdog } from './watchdog.ts';
@@ -12,7 +13,7 @@ const SERVICE_GRACE_MS = 1000;
 export interface Run {
   signal: AbortSignal;
   watchdog: Watchdog;
-  root: string;
+  newPipes(): Promise<Pipes>;
   nextMark(): string;
 }
 
@@ -50,7 +51,7 @@ export class SupervisedWorkspace {
         sandboxed: sandbox !== null,
       },
       owner.watchdog,
-      owner.root,
+      owner.newPipes,
     );
     this.running.add(exit);
     return exit.finally(() => {

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { childEnvironment } from './environment.ts';
 import { Interrupted, LeashError, messageOf } from './errors.ts';
 import { removeFolders } from './folders.ts';
+import { pipeMaker } from './pipes.ts';
 import { markOf, newRunId } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import { type Run, SupervisedWorkspace } from './supervised-workspace.ts';
@@ -58,7 +59,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   setMaxListeners(0, signal);
 
   let commands = 0;
-  const run: Run = { signal, watchdog, root, nextMark: () => markOf(runId, commands++) };
+  const run: Run = { signal, watchdog, newPipes: pipeMaker(root), nextMark: () => markOf(runId, commands++) };
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
