@@ -7,6 +7,7 @@ import { sweep } from '../state/ledger.ts';
 import { pause, pauseOn, resume } from '../state/pauses.ts';
 import type { State } from '../state/state.ts';
 import { readState, updateState } from '../state/store.ts';
+import { nullIfExpected } from '../system/errors.ts';
 import { isDead } from '../system/liveness.ts';
 import type { Host } from './host.ts';
 
@@ -32,7 +33,8 @@ export async function stopLoops(host: Host, loop: string | null, by: string): Pr
   let left = live;
   for (const end = Date.now() + CONFIRM_MS; left.length > 0 && Date.now() < end && !host.signal.aborted; ) {
     await sleep(SECOND / 2);
-    left = liveIn(await readState(host.repository));
+    // The pause is stored, so a failed look must not make the stop seem to have failed.
+    left = (await readState(host.repository).then(liveIn, nullIfExpected)) ?? left;
   }
   if (left.length === 0)
     return createReport('clean', `${paused} Confirmed that ${plural(live.length, 'live run')} ended.`);
