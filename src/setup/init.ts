@@ -29,7 +29,7 @@ export interface InitOptions {
   force?: boolean;
 }
 
-export interface InitFile {
+interface InitFile {
   /** From the repository's root. */
   path: string;
   /** `refused`: it has edits, which `force` would replace. */

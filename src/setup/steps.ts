@@ -20,7 +20,7 @@ export function flatten(lines: Lines): string[] {
   return lines.flatMap((line) => (typeof line === 'string' ? [line] : flatten(line || [])));
 }
 
-export function indent(lines: Lines): string[] {
+function indent(lines: Lines): string[] {
   return flatten(lines).map((line) => line && `  ${line}`);
 }
 

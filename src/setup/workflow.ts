@@ -106,13 +106,13 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
     "# Reports, proposes and settles the money, however work ended. Runs none of the repository's code, and can be rerun alone.",
     block('publish', [
       'needs: [admit, work]',
-      "if: always() && needs.admit.outputs.tickets != ''",
+      "if: always() && needs.admit.result != 'skipped' && needs.admit.outputs.tickets != ''",
       machine(15, WRITES),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
         download('leash-results', [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
-        "# Second, so that admit's tickets replace any that work handed on.",
-        download('leash-tickets'),
+        "# Second, so that admit's tickets replace any that work handed on. Leash checks them, and says if they are lost.",
+        download('leash-tickets', ['continue-on-error: true']),
         appToken && createAppToken(),
         leash(action, [
           'phase: publish',

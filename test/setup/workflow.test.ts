@@ -38,7 +38,7 @@ test('a copied Action comes from the default branch in every job', async () => {
 
 test("publish runs however work ended, on admit's own tickets", async () => {
   const { jobs } = await generate(NODE_PROJECT);
-  expect(jobs.publish.if).toBe("always() && needs.admit.outputs.tickets != ''");
+  expect(jobs.publish.if).toBe("always() && needs.admit.result != 'skipped' && needs.admit.outputs.tickets != ''");
   const [results, tickets] = stepsUsing(jobs.publish, 'download-artifact');
   expect(results['continue-on-error']).toContain("needs.work.result != 'success'");
   expect(stepsUsing(jobs.work, 'upload-artifact')).toMatchObject([{ if: 'always()', with: results.with }]);

@@ -16,6 +16,7 @@ export interface ActOptions {
   /** The workflow's file, relative to `dir`. */
   workflow?: string;
   secrets?: Record<string, string>;
+  vars?: Record<string, string>;
   /** For every step. GITHUB_TOKEN is taken out and becomes the secret of that name, as it is on GitHub. */
   env?: Record<string, string>;
   /** Loopback ports that the jobs may reach, besides those of the URLs in `env`. */
@@ -42,7 +43,7 @@ const flags = (flag: string, values: Record<string, string>) =>
 /** The folder for each action that the workflow uses, whatever ref it is pinned to. */
 function standIns(workflow: string, leash: string, scratch: string) {
   const folderOf = (action: string) => {
-    if (/^actions\/(checkout|setup-node|(up|down)load-artifact)$/.test(action)) {
+    if (/^actions\/(checkout|create-github-app-token|setup-node|(up|down)load-artifact)$/.test(action)) {
       return join(STAND_INS, action.slice('actions/'.length));
     }
     if (!action.endsWith('leash')) throw new Error(`There is no stand-in for ${action}.`);
@@ -66,7 +67,7 @@ async function forward(port: number, sockets: string) {
 
 /** `artifacts` is a folder that holds one folder for each uploaded artifact. */
 export async function act(machine: Machine, options: ActOptions) {
-  const { dir, event, payload = {}, secrets, ports = [], leash = ROOT } = options;
+  const { dir, event, payload = {}, secrets, vars = {}, ports = [], leash = ROOT } = options;
   // Without a token, act would ask the `gh` command for the user's own.
   const { GITHUB_TOKEN = 'made-up-token', ...env } = options.env ?? {};
   const workflow = resolve(dir, options.workflow ?? '.github/workflows/leash.yml');
@@ -85,6 +86,7 @@ export async function act(machine: Machine, options: ActOptions) {
     ...['--action-cache-path', join(scratch, 'jobs')],
     ...['--actor', (payload.sender as { login: string } | undefined)?.login ?? 'maintainer'],
     ...flags('--secret', { GITHUB_TOKEN, ...secrets }),
+    ...flags('--var', vars),
     ...flags('--env', { ...run, STAND_IN_ARTIFACTS: artifacts, ...env }),
     ...flags('--local-repository', standIns(workflow, leash, scratch)),
   ];

@@ -1,0 +1,74 @@
+// The workflow that the built `leash init` writes, run by act.
+import { expect, test } from 'vitest';
+import { comment, openPull, replies } from '../../action/rig.ts';
+import { useWorld } from '../../support/fixtures.ts';
+import { toolchain } from '../../support/machine.ts';
+import { write } from '../../support/model.ts';
+import { config, FIXES, maths } from '../../support/projects.ts';
+import { fixer, type World } from '../../support/world.ts';
+import { runWorkflow } from './rig.ts';
+
+const ALL_JOBS = { exitCode: 0, jobs: ['admit', 'work', 'publish'] };
+
+async function init(world: World, ...flags: string[]) {
+  expect((await world.leash(['init', ...flags])).exitCode).toBe(0);
+  world.push({});
+}
+
+test('with the published Action, each event reaches its loop, and other events get no runner', async () => {
+  const loops = config(`
+loops:
+  triage: { on: { pull-request: true, every: 1d, ci-failure: true, webhook: recheck } }
+`);
+  const ci = { '.github/workflows/ci.yml': 'name: CI\n' };
+  const world = await useWorld({ files: { ...maths(), ...loops, ...ci } });
+  const { repo } = world;
+  await init(world, '--action', 'acme/leash@v1');
+  const { number, headSha } = openPull(world, { 'README.md': 'One.\n' });
+  const [, cron = ''] = /cron: "(.*)"/.exec(repo.file('.github/workflows/leash.yml') ?? '') ?? [];
+  const order = JSON.stringify({ kind: 'status', key: 'comment:1', actor: 'maintainer', replyTo: number });
+
+  const cases = [
+    [repo.events.pullRequest(number), ALL_JOBS],
+    [repo.events.workflowRun(), ALL_JOBS],
+    [repo.events.repositoryDispatch('recheck'), ALL_JOBS],
+    [repo.events.schedule(cron), ALL_JOBS],
+    [comment(world, number, '/LOOP-HELP'), { exitCode: 0, jobs: ['admit'] }],
+    [repo.events.workflowDispatch({ inputs: { order } }), { exitCode: 0, jobs: ['admit'] }],
+    [comment(world, number, 'Looks good.'), { exitCode: 0, jobs: [] }],
+    [repo.events.workflowRun({ conclusion: 'success' }), { exitCode: 0, jobs: [] }],
+  ] as const;
+  for (const [event, expected] of cases) {
+    const { exitCode, jobs, output } = await runWorkflow(world, event);
+    expect({ exitCode, jobs }, output).toEqual(expected);
+  }
+
+  expect(repo.checks).toMatchObject([{ sha: headSha, conclusion: 'success' }]);
+  expect(world.state()?.history.map(({ trigger, outcome }) => `${trigger} ${outcome}`)).toEqual([
+    'ci-failure clean',
+    'webhook clean',
+    'schedule clean',
+  ]);
+  expect(replies(world, number)).toEqual([
+    expect.stringContaining('/loop-fix [guidance]'),
+    expect.stringContaining('Recent runs'),
+  ]);
+});
+
+test("with the copied Action and the first config, /loop-fix on a pull request ends in the App's proposal", async () => {
+  const script = fixer([write('src/add.js', FIXES.add)]);
+  // The first config requires the sandbox, and so bubblewrap.
+  const world = await useWorld({ files: maths('add'), script, path: [toolchain('main')] });
+  const { repo, github } = world;
+  await init(world, '--vendor', '--app-token');
+  const { number } = openPull(world, { '.github/actions/leash/dist/action.js': 'process.exit(1);\n' });
+
+  const { exitCode, jobs, output } = await runWorkflow(world, comment(world, number, '/loop-fix'), {
+    vars: { LEASH_APP_CLIENT_ID: `${github.app.id}` },
+    secrets: { LEASH_APP_PRIVATE_KEY: github.app.privateKey },
+  });
+
+  expect({ exitCode, jobs }, output).toEqual(ALL_JOBS);
+  expect(repo.pulls, output).toMatchObject([{ number }, { base: 'feature', author: 'leash[bot]' }]);
+  expect(replies(world, number)).toEqual([expect.stringContaining(': proposed')]);
+});
