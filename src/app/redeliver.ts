@@ -36,9 +36,11 @@ export function createSweep(app: Client, log: Logger, now: () => number): (signa
     const unsettled: [guid: string, id: number][] = [];
     for await (const { guid, id, event, action, status_code: status } of deliveries(app, since)) {
       if (signal.aborted) return;
-      if (!hears(event, action)) continue;
+      const isHeard = hears(event, action);
+      if (!isHeard && event !== 'check_run') continue;
       if ((status >= 200 && status < 300) || FINAL.includes(status)) settled.add(guid);
-      else unsettled.push([guid, id]);
+      // Every CI job sends a check. Only one that the App began on is known to be worth a button.
+      else if (isHeard || status === 503) unsettled.push([guid, id]);
     }
     // Oldest first, so that commands keep their order.
     for (const [guid, id] of unsettled.reverse()) if (!failed.has(guid)) failed.set(guid, { id, attempts: 0, due: 0 });

@@ -15,7 +15,7 @@ import { fixableCheck, offerFix } from './button.ts';
 import { type Answer, Refusal } from './http.ts';
 import { createMemory } from './memory.ts';
 
-export interface Target extends GitHub {
+interface Target extends GitHub {
   defaultBranch: string;
 }
 
