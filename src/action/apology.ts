@@ -4,7 +4,7 @@ import { upsertComment } from '../github/comments.ts';
 import { connect } from '../github/connect.ts';
 import type { GitHub } from '../github/github.ts';
 import { locateRepository } from '../github/locate.ts';
-import { createReport } from '../report/report.ts';
+import { createReport, type Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { explain, LeashError } from '../system/errors.ts';
 import { decline, ordersFor } from '../triggers/confirm.ts';
@@ -13,20 +13,22 @@ import type { Inputs } from './inputs.ts';
 import { warn } from './log.ts';
 import { readOrder } from './orders.ts';
 
-/** Gives the error back to the caller to report. The work phase cannot write, and leaves the answer to publish. */
-export async function apologise(inputs: Inputs, error: unknown): Promise<never> {
-  if (inputs.phase !== 'work') await answer(inputs, explain(error)).catch((other: unknown) => warn(explain(other)));
-  throw error;
+/** The work phase cannot write, and leaves the answer to publish. */
+export async function apologise(inputs: Inputs, error: unknown): Promise<Report[]> {
+  const report = createReport('error', explain(error));
+  if (inputs.phase !== 'work') await answer(inputs, report).catch((other: unknown) => warn(explain(other)));
+  return [report];
 }
 
-async function answer({ env }: Inputs, reason: string): Promise<void> {
+async function answer({ env }: Inputs, report: Report): Promise<void> {
+  const { reason } = report;
   const location = locateRepository(`${env.GITHUB_SERVER_URL}/${env.GITHUB_REPOSITORY}`, env);
   if (!location || !env.GITHUB_TOKEN) return;
   const github = connect({ ...location, token: env.GITHUB_TOKEN });
   const order = await orderOf(github, reason).catch(() => undefined);
   const owed = order && decline(order, reason);
   if (owed?.kind !== 'decline') return;
-  await upsertComment(github, owed.replyTo, { key: owed.key, body: summarise(createReport('error', reason)) });
+  await upsertComment(github, owed.replyTo, { key: owed.key, body: summarise(report) });
 }
 
 /** From the event, which every job has. A comment is routed as it is when the config is broken. */

@@ -1,5 +1,6 @@
 // A pull request's automatic triage, by the built Action.
 import { expect, test } from 'vitest';
+import { offersFix } from '../../src/github/checks.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { BUGS, config, FIXES, FLAKE, maths } from '../support/projects.ts';
 import { comment, dashboard, jobsFor, openPull, replies } from './rig.ts';
@@ -36,6 +37,7 @@ test('one comment and a check tell what is introduced, already failing and flaky
   expect((await world.action(repo.events.pullRequest(number, 'synchronize'))).exitCode).toBe(0);
   expect(repo.checks).toMatchObject([{ sha: headSha }, { sha: mended, conclusion: 'success', annotations: [] }]);
   expect(repo.comments).toMatchObject([{ id: commentId, body: expect.stringContaining('The suite is green.') }]);
+  expect(repo.checks.map(({ summary }) => offersFix(summary))).toEqual([true, false]);
   expect(world.model.requests).toEqual([]);
 });
 
