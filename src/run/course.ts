@@ -57,6 +57,8 @@ export class Course {
 
     const { report, observations, rebased, changes } = this.result;
     if (rebased && changes.length === 0) return { outcome: 'proposed', reason: 'Rebased the branch.' };
+    if (this.steps.length === 0 && this.result.carried === 'kept' && !this.job.ticket.request.pullRequest)
+      return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
     return conclude({
       failures: report.failures,
       results: this.results,
@@ -88,10 +90,8 @@ export class Course {
     const isKept = this.result.carried === 'kept';
     if (isKept && (await this.goalIsMet(this.start)))
       return { outcome: 'skipped', reason: 'The open proposal already meets the goal.' };
-    const tendsProposal = tend !== undefined && pullRequest === undefined;
-    if (tendsProposal && !isKept) return { outcome: 'skipped', reason: 'The proposal has no place on this commit.' };
-    if (tendsProposal && this.steps.length === 0)
-      return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
+    if (tend && !pullRequest && !isKept)
+      return { outcome: 'skipped', reason: 'The proposal has no place on this commit.' };
     return null;
   }
 
@@ -128,7 +128,8 @@ export class Course {
     if (!proposal) return;
     this.shop.progress.phase(`Retesting the open proposal on ${proposal.branch}`);
     // A step's own gate runs its command, and the step can mend what fails. With no step, nothing else would.
-    const until = this.steps.length === 0 ? proposal.commits.at(-1)?.change.until : null;
+    const until =
+      this.steps.length === 0 ? proposal.commits.findLast(({ change }) => change.until)?.change.until : null;
     const carried = await carry(this.shop.checkouts.trees, proposal, this.base, ticket.admittedAt, until);
     this.result.carried = carried.fate;
     if (carried.fate !== 'kept')
