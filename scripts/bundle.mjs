@@ -28,6 +28,8 @@ await build({
   format: 'esm',
   target: 'node20',
   legalComments: 'eof',
+  // The same library as ES modules, which leaves out what Leash does not use and loads faster.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   // Only `leash serve` loads Probot, and it runs from an installed package.
   external: ['probot'],
   // Bundled CommonJS libraries call require() for Node's own modules.

@@ -84,8 +84,9 @@ export class Repository {
 
   /** Fetches those of the commits that are not here yet. A shallow clone stays shallow. */
   async fetch(commits: readonly string[]): Promise<void> {
-    const present = await Promise.all(commits.map((commit) => this.resolve(commit)));
-    const missing = commits.filter((_, index) => present[index] === null);
+    const wanted = [...new Set(commits)];
+    const present = await Promise.all(wanted.map((commit) => this.resolve(commit)));
+    const missing = wanted.filter((_, index) => present[index] === null);
     if (missing.length === 0) return;
     const depth = this.isShallow() || this.root === this.gitDir ? ['--depth=1'] : [];
     await this.git.text([...FETCH, ...depth, this.remote, ...missing]);
