@@ -1,7 +1,7 @@
 // The course of a run's work: look, bring the open proposal along, then take the steps.
 import { carry } from '../loop/carry.ts';
 import { runPipeline } from '../loop/pipeline.ts';
-import { type PlannedStep, planSteps, planWarnings } from '../loop/plan.ts';
+import { isRebaseStep, type PlannedStep, planSteps, planWarnings } from '../loop/plan.ts';
 import type { Red } from '../loop/prompts.ts';
 import { rebase } from '../loop/rebase.ts';
 import { passed, type StepResult } from '../loop/result.ts';
@@ -9,6 +9,7 @@ import type { Site } from '../loop/site.ts';
 import type { Workshop } from '../loop/workshop.ts';
 import type { Failure } from '../report/report.ts';
 import { LeashError } from '../system/errors.ts';
+import { fetchForRebase } from '../system/replay.ts';
 import { shell } from '../system/workspace.ts';
 import { backgroundOf, turnedDown } from './background.ts';
 import type { Job } from './equip.ts';
@@ -56,7 +57,8 @@ export class Course {
     await this.collect();
 
     const { report, observations, rebased, changes } = this.result;
-    if (rebased && changes.length === 0) return { outcome: 'proposed', reason: 'Rebased the branch.' };
+    if (rebased && changes.every(({ account }) => isRebaseStep({ id: account.step })))
+      return { outcome: 'proposed', reason: 'Rebased the branch.' };
     if (this.steps.length === 0 && this.result.carried === 'kept' && !this.job.ticket.request.pullRequest)
       return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
     return conclude({
@@ -143,8 +145,8 @@ export class Course {
     const onto = ticket.request.tend?.rebaseOnto;
     const [step] = planSteps(loop);
     if (!onto || !step) return;
-    if (!(await host.repository.mergeBase(ticket.commit, onto)))
-      throw new LeashError('The branch shares no history with its base.');
+    if (!(await fetchForRebase(host.repository, ticket.commit, onto)))
+      throw new LeashError('The branch has commits with no history in its base, so a person must rebase it.');
     const { results, site } = await rebase(this.shop, step, this.base, onto, ticket.admittedAt);
     this.results.push(...results);
     this.result.rebased = site !== null;

@@ -9,7 +9,7 @@ import { commitMessage } from '../report/pull-request.ts';
 import type { Proposal } from '../state/state.ts';
 import { LeashError } from '../system/errors.ts';
 import { secretsIn } from '../system/redact.ts';
-import { commitsToReplay, dated, replay } from '../system/replay.ts';
+import { commitsToReplay, dated, fetchForRebase, replay } from '../system/replay.ts';
 import type { Host } from './host.ts';
 import { openProposalOf, type Ticket, type WorkResult } from './ticket.ts';
 
@@ -72,7 +72,7 @@ async function rebased(run: Finished, waiting: GatedChange[]): Promise<string> {
   const { trees } = host.repository;
   const onto = ticket.request.tend?.rebaseOnto;
   const [step] = loop.steps;
-  if (!onto || !step || !(await host.repository.mergeBase(ticket.commit, onto)))
+  if (!onto || !step || !(await fetchForRebase(host.repository, ticket.commit, onto)))
     throw refusal('no rebase was asked for');
   const commits = await commitsToReplay(trees, ticket.commit, onto);
   const head = await replay(trees, { commits, onto, time: ticket.admittedAt }, async ({ commit, paths }) => {

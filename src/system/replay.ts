@@ -1,6 +1,7 @@
 // Cherry-picking with no work tree. The same inputs give the same commits, so publishing can redo what work did.
 import { LeashError } from './errors.ts';
 import { nulSeparated } from './git.ts';
+import type { Repository } from './repository.ts';
 import type { Trees } from './trees.ts';
 import type { Environment } from './workspace.ts';
 
@@ -13,8 +14,22 @@ export interface Conflict {
   paths: string[];
 }
 
+const DEEPENINGS = [100, 1000, 10_000];
+
 export function dated(time: string): Environment {
   return { GIT_AUTHOR_DATE: time, GIT_COMMITTER_DATE: time };
+}
+
+/**
+ * Fetches the history that a rebase needs; false if it is out of reach. A merge base is not enough: in a shallow clone,
+ * a branch that has merged its base can meet it while some of its own commits are still cut off.
+ */
+export async function fetchForRebase(repository: Repository, head: string, onto: string): Promise<boolean> {
+  const isWhole = async (): Promise<boolean> =>
+    (await repository.git.text(['rev-list', '--max-parents=0', `${onto}..${head}`])) === '';
+  if (!(await repository.mergeBase(head, onto))) return false;
+  for (const commits of DEEPENINGS) if (!(await isWhole())) await repository.deepen([head, onto], commits);
+  return isWhole();
 }
 
 /** The commits of `head` that `onto` lacks, oldest first and without merges, as `git rebase` picks them. */

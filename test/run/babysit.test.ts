@@ -130,9 +130,8 @@ test('a conflict is resolved under the gate; one that is not is paid for once, a
   expect(repliesIn(thread)).toEqual([expect.stringContaining('It suits the app.')]);
 
   world.script(fixer([done('Looks resolved.')], [write('greeting.txt', 'Hi there\n')]));
-  const report = await world.leash([...RUN, '--retry']);
-  expect(report, report.reason).toMatchObject({ outcome: 'proposed', branch: 'feature' });
-  expect(report.steps[0].tries[0].refusal).toBe('Conflict markers are left in greeting.txt.');
+  const { log } = await world.action(repo.events.workflowDispatch(), { loop: 'babysit', retry: 'true' });
+  expect(log).toMatch(/Conflict markers are left in greeting\.txt\..*Rebased the branch/s);
   expect(model.requests.at(-1)?.role).toBe('verifier');
   expect([repo.sha('feature~1'), repo.file('greeting.txt', 'feature')]).toEqual([base, 'Hi there\n']);
   expect(repo.git('log', '-1', '--format=%an: %s', 'feature')).toBe('Developer: Part 1');
