@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import type { Report } from '../../src/report/report.ts';
-import { createWorld, PACKAGE, type World, type WorldOptions } from '../../test/support/world.ts';
+import { writeFiles } from '../../test/support/machine.ts';
+import { createWorld, type World, type WorldOptions } from '../../test/support/world.ts';
 
 export const ROUNDS = 5;
 export const MOST_MB = 500;
@@ -51,11 +52,16 @@ export function start({ dir, env }: World, file: string, args: string[], cwd = d
   return execa(file, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
 }
 
-/** Runs the built command line, and gives the peak memory of its own process. */
+const RECORD_PEAK = `process.on('exit', () => {
+  require('node:fs').appendFileSync(__dirname + '/peaks', process.resourceUsage().maxRSS + '\\n');
+});`;
+
+/** Runs the built command line, and gives the highest peak memory of it and the Node processes that it starts. */
 export async function leashWithPeak(world: World, args: string[]) {
-  const file = join(world.machine.root, 'peak');
-  const hook = `import fs from 'node:fs'; process.on('exit', () => fs.writeFileSync(${JSON.stringify(file)}, '' + process.resourceUsage().maxRSS));`;
-  const argv = [`--import=data:text/javascript,${encodeURIComponent(hook)}`, join(PACKAGE, 'dist/cli.js'), ...args];
-  const { ms, result } = await timed(start(world, process.execPath, [...argv, '--json']));
-  return { ms, report: JSON.parse(result.stdout) as Report, peakMb: Number(readFileSync(file, 'utf8')) / 1024 };
+  const dir = world.machine.folder('memory');
+  writeFiles(dir, { 'record.cjs': RECORD_PEAK, peaks: '' });
+  const env = { NODE_OPTIONS: `--require=${JSON.stringify(join(dir, 'record.cjs'))}` };
+  const { ms, result } = await timed(world.start([...args, '--json'], { env }));
+  const peaksKb = readFileSync(join(dir, 'peaks'), 'utf8').trim().split('\n').map(Number);
+  return { ms, report: JSON.parse(result.stdout) as Report, peakMb: Math.max(...peaksKb) / 1024 };
 }

@@ -1,4 +1,4 @@
-// Large reports, old state and loud tests. Memory is the peak of Leash's own process.
+// Large reports, old state and loud tests. Memory is the peak of the largest Node process: Leash or the runner.
 import { DAY, HOUR } from '../../src/config/duration.ts';
 import { claimFiring } from '../../src/run/admit.ts';
 import { settle } from '../../src/state/ledger.ts';
@@ -88,16 +88,31 @@ export const oldState = () =>
     ),
   );
 
-// Half as short lines, and half as one line. The shell writes it, so that the runner holds none of it.
-const LOUD = `const { execSync } = require('node:child_process');
-it('prints a gigabyte', () => {
-  execSync('yes "a line of output from a test" | head -c 536870912; head -c 536870912 /dev/zero', { stdio: 'inherit' });
-}).timeout(0);
+const LOUD = `const { once } = require('node:events');
+it('prints a gigabyte', async function () {
+  this.timeout?.(0);
+  const lines = 'a line of what this test prints\\n'.repeat(2 ** 15);
+  for (let megabyte = 0; megabyte < 1024; megabyte++) {
+    if (!process.stdout.write(lines)) await once(process.stdout, 'drain');
+  }
+});
 `;
 
-export const gigabyte = () =>
-  inWorld({ files: { 'test/loud.js': LOUD, ...config('tests: { runner: mocha }') } }, async (world): Promise<Row[]> => {
-    const { peakMb } = await triageOf(world, 1)();
+const LOUD_FILES = { mocha: LOUD, node: `const { it } = require('node:test');\n${LOUD}` };
+
+export async function gigabyte(): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const [runner, source] of Object.entries(LOUD_FILES)) {
+    const files = { 'test/loud.js': source, ...config(`tests: { runner: ${runner} }`) };
+    const { peakMb } = await inWorld({ files }, (world) => triageOf(world, 1)());
     const [measured, target] = [`${peakMb.toFixed(0)} MB`, `under ${MOST_MB} MB`];
-    return [{ work: 'triage of a test that prints a gigabyte', against: '', measured, target, met: peakMb < MOST_MB }];
-  });
+    rows.push({
+      work: `a test that prints a gigabyte (${runner})`,
+      against: '',
+      measured,
+      target,
+      met: peakMb < MOST_MB,
+    });
+  }
+  return rows;
+}

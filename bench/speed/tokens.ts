@@ -12,7 +12,7 @@ function tokensByIteration(context: 'fresh' | 'keep') {
   let requests = 0;
   const script: Script = () =>
     requests++ % 2 === 0 ? bash(`cat notes.txt; echo ${requests} > answer.txt`) : done('Changed the answer.');
-  const yaml = `limits: { iterations: ${ITERATIONS} }
+  const yaml = `limits: { iterations: ${ITERATIONS}, usd: 20 }
 loops:
   guess:
     steps: [{ prompt: Find the answer., until: grep -qx never answer.txt, context: ${context} }]

@@ -19,21 +19,28 @@ type Result = Data & { children: Result[] };
 const { emit } = openJob();
 // Node 20 matches a name pattern against a test's own name only.
 const MATCHES_PATHS = Number.parseInt(process.versions.node, 10) >= 22;
+// node:test does not slow a test down for its reporter, so output that waits to be passed on piles up in memory.
+const MOST_PASSED_ON = 2 ** 22;
 
 export default async function* reporter(source: AsyncIterable<{ type: string; data: Data }>): AsyncGenerator<string> {
   /** By depth: results whose parent has yet to end. */
   const waiting: Result[][] = [];
   const printed = new Map<string, string>();
   let entry: string | undefined;
+  let room = MOST_PASSED_ON;
+  function* passOn(text: string): Generator<string> {
+    room -= text.length;
+    if (room >= 0) yield text;
+  }
   for await (const { type, data } of source) {
     if (type === 'test:stdout' && data.message.startsWith(FILE_MARKER)) {
       entry = data.message.slice(FILE_MARKER.length).split('\n')[0];
       waiting.length = 0;
-    } else if (type === 'test:stdout') yield data.message;
+    } else if (type === 'test:stdout') yield* passOn(data.message);
     else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
       const unit = type === 'test:stderr' ? resolve(data.file ?? '') : (entry ?? '');
       printed.set(unit, extend(printed.get(unit), `${data.message.trimEnd()}\n`));
-      yield data.message;
+      yield* passOn(data.message);
     } else if (type === 'test:pass' || type === 'test:fail') {
       const result = { ...data, children: waiting.splice(data.nesting + 1)[0] ?? [] };
       if (data.nesting === 0) reportTopLevel(result, entry, printed);
