@@ -6,9 +6,11 @@ import { parse } from 'yaml';
 import { appEnv } from '../support/app.ts';
 import { useWorld } from '../support/fixtures.ts';
 import type { GitHubEvent } from '../support/github/events.ts';
-import { write } from '../support/model.ts';
+import { MADE_UP_KEY } from '../support/machine.ts';
+import { approve, bash, done, write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
+import { expectInert, HOSTILE, HOSTILE_TEST } from './hostile.ts';
 import { comment, replies } from './rig.ts';
 
 /** Gives a function that delivers an event, and waits for the workflow runs that the App dispatches for it. */
@@ -39,14 +41,23 @@ async function serve(world: World) {
 }
 
 test('a signed /loop-fix on an issue ends in one pull request and one reply, though both doors hear it', async () => {
-  const world = await useWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
+  const fixes = fixer([
+    bash(`: <<'END'\n${HOSTILE}\nEND`),
+    write('src/add.js', FIXES.add),
+    done(HOSTILE + MADE_UP_KEY),
+  ]);
+  const world = await useWorld({
+    files: { ...maths('add'), ...HOSTILE_TEST },
+    script: (request) => (request.role === 'verifier' ? approve(HOSTILE) : fixes(request)),
+  });
   const { repo } = world;
   const deliver = await serve(world);
   const head = repo.sha('main');
   const { number } = repo.openIssue({ title: 'Sums are wrong' });
   const event = comment(world, number, '/loop-fix');
 
-  expect(await deliver(event)).toMatchObject([{ exitCode: 0, outputs: { outcome: 'proposed' } }]);
+  const runs = await deliver(event);
+  expect(runs).toMatchObject([{ exitCode: 0, outputs: { outcome: 'proposed' } }]);
   expect(await deliver(event)).toEqual([]);
   expect((await world.action(event)).outputs.reason).toBe('This event has already had its run.');
 
@@ -56,4 +67,7 @@ test('a signed /loop-fix on an issue ends in one pull request and one reply, tho
   expect(repo.reactions[0]).toMatchObject({ content: 'eyes', author: 'leash[bot]' });
   expect(world.conversations('fixer')).toBe(1);
   expect(world.model.requests[0]?.prompt).toContain('Sums are wrong');
+
+  expectInert(runs[0].log, [runs[0].summary, repo.pulls[0].body, ...replies(world, number)]);
+  expect(repo.pulls[0].title + repo.git('log', '-1', 'leash/fix-tests/main')).not.toMatch(/@victim|#77/);
 });

@@ -3,12 +3,13 @@ import { expect, test } from 'vitest';
 import { offersFix } from '../../src/github/checks.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { BUGS, config, FIXES, FLAKE, maths } from '../support/projects.ts';
+import { expectInert, HOSTILE, HOSTILE_FLAKE, HOSTILE_TEST } from './hostile.ts';
 import { comment, dashboard, jobsFor, openPull, replies } from './rig.ts';
 
 const NEW_FLAKE = { 'test/teeter.test.js': FLAKE['test/wobble.test.js']?.replaceAll('wobbles', 'teeters') ?? '' };
 
-test('one comment and a check tell what is introduced, already failing and flaky', async () => {
-  const world = await useWorld({ files: { ...maths('mul'), ...FLAKE } });
+test('one comment and a check tell what is introduced, already failing and flaky, all as text', async () => {
+  const world = await useWorld({ files: { ...maths('mul'), ...HOSTILE_TEST, ...HOSTILE_FLAKE } });
   const { repo } = world;
   const lenient = config('tests: { runner: node, command: node --test test/none.test.js }\n');
   const { number, headSha } = openPull(world, { 'src/add.js': BUGS.add, ...NEW_FLAKE, ...lenient });
@@ -18,16 +19,17 @@ test('one comment and a check tell what is introduced, already failing and flaky
   expect(red, red.log).toMatchObject({ exitCode: 1, outputs: { outcome: 'failing', 'spent-usd': '0.0000' } });
   expect(repo.checks).toMatchObject([{ name: 'Leash triage', sha: headSha, conclusion: 'failure' }]);
   expect(repo.checks[0]?.annotations.map((it) => [it.path, it.start_line, it.annotation_level, it.title])).toEqual([
-    ['test/add.test.js', 5, 'failure', 'real: adds'],
+    ['test/add.test.js', 5, 'failure', expect.stringMatching(/^real: adds /)],
     ['test/mul.test.js', 5, 'notice', 'real: multiplies'],
     ['test/teeter.test.js', 5, 'warning', 'flaky: teeters'],
-    ['test/wobble.test.js', 5, 'notice', 'flaky: wobbles'],
+    ['test/wobble.test.js', 5, 'notice', expect.stringMatching(/^flaky: wobbles /)],
   ]);
-  const sections = /Introduced here.*`adds`.*on the base.*`multiplies`.*Flaky.*`teeters`.*introduced here.*`wobbles`/s;
+  const sections = /Introduced here.*adds.*on the base.*multiplies.*Flaky.*teeters.*introduced here.*wobbles/s;
   expect(replies(world, number)).toEqual([expect.stringMatching(sections)]);
   expect(red.summary).toMatch(sections);
-  expect(world.state()?.quarantine.map(({ name }) => name)).toEqual(['wobbles']);
-  expect(dashboard(world)).toMatchObject([{ body: expect.stringMatching(/Quarantine.*`wobbles`/s) }]);
+  expect(world.state()?.quarantine.map(({ name }) => name)).toEqual([`wobbles ${HOSTILE}`]);
+  expect(dashboard(world)).toMatchObject([{ body: expect.stringMatching(/Quarantine.*wobbles/s) }]);
+  expectInert(red.log, [red.summary, repo.checks[0].summary, dashboard(world)[0].body, ...replies(world, number)]);
 
   expect((await world.action(opened)).outputs.reason).toBe('This event already has its check.');
 

@@ -4,7 +4,7 @@ import { comment, openPull, replies } from '../../action/rig.ts';
 import { useWorld } from '../../support/fixtures.ts';
 import { toolchain } from '../../support/machine.ts';
 import { write } from '../../support/model.ts';
-import { config, FIXES, maths } from '../../support/projects.ts';
+import { config, maths } from '../../support/projects.ts';
 import { fixer, type World } from '../../support/world.ts';
 import { runWorkflow } from './rig.ts';
 
@@ -55,15 +55,15 @@ loops:
   ]);
 });
 
-test("with the copied Action and the first config, /loop-fix on a pull request ends in the App's proposal", async () => {
-  const script = fixer([write('src/add.js', FIXES.add)]);
-  // The first config requires the sandbox, and so bubblewrap.
-  const world = await useWorld({ files: maths('add'), script, path: [toolchain('main')] });
+test("with the copied Action, a command on a pull request runs in the sandbox and ends in the App's proposal", async () => {
+  const script = fixer([write('notes.md', 'Done.\n')]);
+  const files = config('sandbox: required\nloops: { notes: { on: { comment: note }, steps: [{ prompt: Write. }] } }\n');
+  const world = await useWorld({ files, script, path: [toolchain('main')] });
   const { repo, github } = world;
   await init(world, '--vendor', '--app-token');
   const { number } = openPull(world, { '.github/actions/leash/dist/action.js': 'process.exit(1);\n' });
 
-  const { exitCode, jobs, output } = await runWorkflow(world, comment(world, number, '/loop-fix'), {
+  const { exitCode, jobs, output } = await runWorkflow(world, comment(world, number, '/note'), {
     vars: { LEASH_APP_CLIENT_ID: `${github.app.id}` },
     secrets: { LEASH_APP_PRIVATE_KEY: github.app.privateKey },
   });
