@@ -2,6 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hasCheck, startCheck } from '../src/github/checks.ts';
+import { connect } from '../src/github/connect.ts';
 import { claimFiring, refusalOf } from '../src/run/admit.ts';
 import { emptyState } from '../src/state/state.ts';
 import { orderSchema } from '../src/triggers/order.ts';
@@ -137,7 +139,7 @@ async function storm(github: FakeGitHub, repositories: FakeRepository[]) {
     for (const end = Date.now() + SETTLE_WITHIN_MS; unsettled() && Date.now() < end; ) await sleep(250);
     await github.app.settled();
     return {
-      ...account(github, plan, killedAt),
+      ...(await account(github, plan, killedAt)),
       peak: Math.max(peak, peakMegabytes(app.pid)),
       failed: first.filter(({ status }) => status !== 200).length,
       ignoredP99: p99(first.filter(({ status }, index) => status === 200 && !plan[index]?.run)),
@@ -164,20 +166,27 @@ function dispatchesOf(github: FakeGitHub): Map<string, { request: RunRequest; re
   return byRun;
 }
 
-/** How many of the requests admission lets through. A pull request's triage writes no state, so it always passes. */
-function admitted(requests: RunRequest[]): number {
+/** How many of the requests, arriving at once, admission lets through: by the state, or for triage by its check. */
+async function admitted(github: FakeGitHub, run: string, requests: RunRequest[]): Promise<number> {
+  const [owner = '', repo = ''] = run.split(/[/#]/);
+  const client = connect({ token: github.tokens.actions, apiUrl: github.apiUrl, owner, repo });
   const state = emptyState();
-  return requests.filter((request) => {
+  const passes = requests.map(async (request) => {
+    if (request.trigger === 'pull-request') {
+      const key = { name: 'Leash triage', sha: `${request.sha}`, externalId: request.key };
+      return !(await hasCheck(client, key)) && startCheck(client, key);
+    }
     if (refusalOf(state, request, null)) return false;
-    if (request.trigger !== 'pull-request') claimFiring(state, request, new Date());
+    claimFiring(state, request, new Date());
     return true;
-  }).length;
+  });
+  return (await Promise.all(passes)).filter(Boolean).length;
 }
 
-function account(github: FakeGitHub, plan: Planned[], killedAt: number) {
+async function account(github: FakeGitHub, plan: Planned[], killedAt: number) {
   const wanted = new Map(plan.flatMap(({ run, guid }) => (run ? [[run, guid] as const] : [])));
   const dispatched = dispatchesOf(github);
-  const counts = { wanted: wanted.size, lost: 0, needless: 0, repeated: 0, doubledCommands: 0, doubledTriages: 0 };
+  const counts = { wanted: wanted.size, lost: 0, needless: 0, repeated: 0, doubled: 0 };
   for (const run of new Set([...wanted.keys(), ...dispatched.keys()])) {
     const sent = dispatched.get(run) ?? [];
     const requests = sent.map(({ request }) => request);
@@ -187,7 +196,7 @@ function account(github: FakeGitHub, plan: Planned[], killedAt: number) {
     counts.needless += Math.max(0, sent.length - lives - sent.filter(({ replyLost }) => replyLost).length);
     counts.lost += Number(sent.length === 0);
     counts.repeated += Number(sent.length > 1);
-    counts[requests[0]?.trigger === 'comment' ? 'doubledCommands' : 'doubledTriages'] += Number(admitted(requests) > 1);
+    counts.doubled += Number(sent.length > 1 && (await admitted(github, run, requests)) !== 1);
   }
   return counts;
 }
@@ -216,8 +225,7 @@ export async function run(): Promise<string> {
     ['Lost', result.lost, '0', result.lost === 0],
     ['Events dispatched more than once', result.repeated],
     ['Repeats that neither a lost reply nor the restart explains', result.needless, '0', result.needless === 0],
-    ['Commands admitted twice', result.doubledCommands, '0', result.doubledCommands === 0],
-    ['Pull requests triaged twice, because their triage writes no state', result.doubledTriages],
+    ['Repeated events of which admission does not let exactly one through', result.doubled, '0', result.doubled === 0],
     [
       'p99 for the ignored events in that mix, with the fake GitHub in the sender',
       `${result.ignoredP99.toFixed(0)} ms`,

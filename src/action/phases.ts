@@ -6,10 +6,11 @@ import type { Report } from '../report/report.ts';
 import { obey } from '../run/control.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host, Trusted } from '../run/host.ts';
-import { type Admitted, admitAll, workOn } from '../run/phases.ts';
+import { type Admitted, admitAll } from '../run/intake.ts';
 import { publish } from '../run/publish.ts';
 import { updateDashboard } from '../run/status.ts';
 import type { Ticket } from '../run/ticket.ts';
+import { work } from '../run/work.ts';
 import { explain } from '../system/errors.ts';
 import type { Order } from '../triggers/order.ts';
 import { type Inputs, UNSETTLED } from './inputs.ts';
@@ -56,7 +57,7 @@ export function ticketsOf({ handoff }: Inputs, digest: string): Ticket[] {
 
 export async function workOnAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<void> {
   const handoff = new Handoff(inputs.handoff);
-  for (const ticket of tickets) await workOn(host, ticket, handoff);
+  for (const ticket of tickets) handoff.saveResult(await work(host, ticket, handoff.transcript(ticket)));
 }
 
 export async function publishAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<Report[]> {

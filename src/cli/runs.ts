@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { combine, type Report } from '../report/report.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host } from '../run/host.ts';
+import { admitAll } from '../run/intake.ts';
 import { nameOfTask } from '../run/loop-for.ts';
-import { admitAll, workOn } from '../run/phases.ts';
 import { preview } from '../run/preview.ts';
 import { publish } from '../run/publish.ts';
 import type { WorkResult } from '../run/ticket.ts';
+import { work } from '../run/work.ts';
 import { LeashError } from '../system/errors.ts';
 import { thisProcess } from '../system/liveness.ts';
 import type { RunRequest } from '../triggers/request.ts';
@@ -62,15 +63,16 @@ export async function runOnHead(
   for (const ticket of tickets) {
     const handoff = new Handoff(join(runsFolder(host), ticket.runId));
     handoff.saveTickets([ticket]);
-    await workOn(host, ticket, handoff);
-    const result = handoff.result(ticket);
+    const result = await work(host, ticket, handoff.transcript(ticket));
+    // Saved before anything is published, so that paid work is never lost.
+    handoff.saveResult(result);
     const report = await publish(host, ticket, result);
     if (report.steps.some(({ iterations }) => iterations > 0))
       host.progress.note(`The transcript is in ${handoff.dir}`);
-    if (report.outcome === 'error' && result?.changes.length)
+    if (report.outcome === 'error' && result.changes.length > 0)
       report.notes.push('`leash publish` tries again, at no cost.');
     reports.push(report);
-    pace = result?.pace;
+    pace = result.pace;
   }
   for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT))
     await rm(join(runsFolder(host), old), { recursive: true, force: true });

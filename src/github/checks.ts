@@ -22,8 +22,19 @@ export interface Check {
   button?: { label: string; description: string; identifier: string };
   /** Names the event that it answers. */
   externalId?: string;
+  /** It leaves its event free to be answered again. */
+  repeatable?: boolean;
+  /** Leave things as they are unless `startCheck` has left one in progress. */
+  onlyIfStarted?: boolean;
   /** Asks the App, which hears of every check, to show its "Fix" button. */
   fixable?: boolean;
+}
+
+type CheckKey = Pick<Check, 'name' | 'sha' | 'externalId'>;
+
+interface Listed {
+  id: number;
+  isPending: boolean;
 }
 
 const FIXABLE = '<!-- leash:fixable -->\n';
@@ -33,7 +44,7 @@ const MESSAGE_CHARACTERS = 21_000;
 
 /** Publishes a completed check run or, with a token that cannot make one, a commit status. Returns which. */
 export async function publishCheck(github: GitHub, check: Check): Promise<'check' | 'status'> {
-  if (await trying('publish the check', '`checks: write`', () => createCheckRun(github, check))) return 'check';
+  if (await trying('publish the check', '`checks: write`', () => completeCheckRun(github, check))) return 'check';
   await trying('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
   return 'status';
 }
@@ -42,19 +53,41 @@ export function offersFix(summary: string): boolean {
   return summary.startsWith(FIXABLE);
 }
 
-/** Whether an event has had its check. False if the token may not look. */
-export function hasCheck(
-  { octokit, owner, repo }: GitHub,
-  { name, sha, externalId }: Pick<Check, 'name' | 'sha' | 'externalId'>,
-): Promise<boolean> {
-  return octokit.rest.checks.listForRef({ owner, repo, ref: sha, check_name: name, filter: 'all', per_page: 100 }).then(
-    ({ data }) => data.check_runs.some((run) => run.external_id === externalId),
-    () => false,
-  );
+/** The checks that answer an event, oldest first. None if the token may not look. */
+async function checksFor({ octokit, owner, repo }: GitHub, { name, sha, externalId }: CheckKey): Promise<Listed[]> {
+  if (externalId === undefined) return [];
+  const query = { owner, repo, ref: sha, check_name: name, filter: 'all', per_page: 100 } as const;
+  const listed = await octokit.rest.checks.listForRef(query).catch(() => null);
+  return (listed?.data.check_runs ?? [])
+    .filter((run) => run.external_id === externalId)
+    .map((run) => ({ id: Number(run.id), isPending: run.status !== 'completed' }))
+    .sort((a, b) => a.id - b.id);
+}
+
+export async function hasCheck(github: GitHub, key: CheckKey): Promise<boolean> {
+  return (await checksFor(github, key)).length > 0;
+}
+
+/**
+ * Shows a check as in progress, which `publishCheck` completes. Of several callers for one event, all but the first
+ * get false. A token that cannot make checks always gets true.
+ */
+export async function startCheck(github: GitHub, key: CheckKey): Promise<boolean> {
+  const { octokit, owner, repo } = github;
+  const fields = { name: key.name, head_sha: key.sha, external_id: key.externalId, status: 'in_progress' } as const;
+  const created = await octokit.rest.checks.create({ owner, repo, ...fields, ...ONCE }).catch(() => null);
+  const own = Number(created?.data.id);
+  const [first] = created ? await checksFor(github, key) : [];
+  if (!first || first.id === own) return true;
+  // Under its own name, the newer check would hide the one that counts.
+  const repeat = { name: `${key.name} (repeat)`, status: 'completed', conclusion: 'skipped' } as const;
+  await octokit.rest.checks.update({ owner, repo, check_run_id: own, ...repeat });
+  return false;
 }
 
 /** False if the token may not. */
-async function createCheckRun({ octokit, owner, repo }: GitHub, check: Check): Promise<boolean> {
+async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> {
+  const { octokit, owner, repo } = github;
   const { name, sha, conclusion, button } = check;
   const text = { title: cutTitle(check.title), summary: cutSummary(`${check.fixable ? FIXABLE : ''}${check.summary}`) };
   const waiting = (check.annotations ?? []).map(({ path, line, level, title, message }) => ({
@@ -74,12 +107,21 @@ async function createCheckRun({ octokit, owner, repo }: GitHub, check: Check): P
     ...ONCE,
   });
 
-  const created = await octokit.rest.checks
-    .create({ ...next(), name, head_sha: sha, status: 'completed', conclusion, external_id: check.externalId, actions })
-    .catch((error: unknown) => {
-      if (isForbidden(error)) return null;
-      throw error;
-    });
+  const result = {
+    status: 'completed',
+    conclusion,
+    actions,
+    external_id: check.repeatable ? '' : check.externalId,
+  } as const;
+  const pending = (await checksFor(github, check)).find(({ isPending }) => isPending);
+  if (!pending && check.onlyIfStarted) return true;
+  const created = await (pending
+    ? octokit.rest.checks.update({ ...next(), ...result, check_run_id: pending.id })
+    : octokit.rest.checks.create({ ...next(), ...result, name, head_sha: sha })
+  ).catch((error: unknown) => {
+    if (isForbidden(error)) return null;
+    throw error;
+  });
   if (!created) return false;
   while (waiting.length > 0) await octokit.rest.checks.update({ ...next(), check_run_id: Number(created.data.id) });
   return true;

@@ -5,7 +5,7 @@ import { upsertComment } from '../github/comments.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
 import { isRed } from '../loop/site.ts';
-import type { Failure, Report } from '../report/report.ts';
+import { createReport, type Failure, type Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { inert, oneLine, shortSha, withoutControls } from '../report/text.ts';
 import { explain } from '../system/errors.ts';
@@ -23,12 +23,15 @@ export async function announce(run: Finished, report: Report): Promise<void> {
   if (!github) return;
   const note = (error: unknown): void => void report.notes.push(explain(error));
   const number = usesModel(run.loop) ? undefined : request.pullRequest?.number;
-  const head = number && (await getPullRequest(github, number).catch(note))?.head.sha;
+  const head = number && ((await getPullRequest(github, number).catch(note))?.head.sha ?? commit);
   if (number && head === commit) {
     await publishCheck(github, checkOf(run.ticket, report)).catch(note);
     await commentOnTriage(github, number, run.ticket, report).catch(note);
-  } else if (head) {
-    report.notes.push(`The pull request has moved on from ${shortSha(commit)}, so this result gets no check.`);
+  } else if (number) {
+    const movedOn = `The pull request has moved on from ${shortSha(commit)}, so this result is not published.`;
+    const check = checkOf(run.ticket, createReport('skipped', movedOn));
+    await publishCheck(github, { ...check, repeatable: true, onlyIfStarted: true }).catch(note);
+    report.notes.push(movedOn);
   }
   if (request.tend) await answerThreads(github, run, report).catch(note);
   await answer(github, request, report).catch(note);
@@ -47,8 +50,8 @@ function checkOf({ request, commit }: Ticket, report: Report): Check {
   return {
     name: checkNameOf(request.loop),
     sha: commit,
-    // A triage that came to no result may be repeated.
-    externalId: isUnfinished(report) ? undefined : request.key,
+    externalId: request.key,
+    repeatable: isUnfinished(report),
     conclusion: conclusionOf(report),
     title: inert(oneLine(report.reason)),
     summary: summarise(report, shortSha(commit)),

@@ -59,11 +59,31 @@ test('a green pull request gets a check and nothing else, and an outdated head g
   await job('work', { 'anthropic-api-key': '' });
   expect((await job('publish')).outputs.outcome).toBe('clean');
   expect(repo.checks).toMatchObject([{ sha: head, conclusion: 'success' }]);
-  expect([github.writes().length, world.state()]).toEqual([1, null]);
+  expect([github.writes().filter((line) => !line.includes('/check-runs')), world.state()]).toEqual([[], null]);
 
   expect((await job('admit')).outputs.outcome).toBe('skipped');
   const rerun = await world.action(event, { phase: 'admit' }, { GITHUB_RUN_ATTEMPT: '2' });
   expect(rerun.outputs.tickets).toBeTruthy();
+});
+
+test('a pull request heard by both doors at once is triaged once, and not published once its head has moved', async () => {
+  const world = await useWorld({ files: maths() });
+  const { repo } = world;
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+  const event = repo.events.pullRequest(number);
+  const handoff = world.machine.folder('handoff');
+  const admissions = await Promise.all([1, 2, 3].map(() => world.action(event, { phase: 'admit', handoff })));
+  const [tickets, ...others] = admissions.flatMap(({ outputs }) => outputs.tickets ?? []);
+  const own = () => repo.checks.filter(({ name }) => name === 'Leash triage');
+  expect([others, own()]).toMatchObject([[], [{ conclusion: undefined }]]);
+
+  await world.action(event, { phase: 'work', handoff, tickets });
+  world.push({ 'README.md': 'Two.\n' });
+  await world.action(event, { phase: 'publish', handoff, tickets });
+  expect([own(), repo.comments]).toMatchObject([
+    [{ conclusion: 'neutral', title: expect.stringContaining('moved on') }],
+    [],
+  ]);
 });
 
 test('a triage that fails or is paused still ends in a check, and may be repeated', async () => {

@@ -49,7 +49,8 @@ export interface CheckRun {
   externalId: string | undefined;
   /** A press of its button goes to this account's App. */
   author: string;
-  conclusion: string;
+  /** Undefined while it is in progress. */
+  conclusion: string | undefined;
   title: string;
   summary: string;
   annotations: { path: string; start_line: number; annotation_level: string; title: string; message: string }[];

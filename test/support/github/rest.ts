@@ -268,7 +268,15 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     need(call, 'write', 'checks');
     const check = found(call.repo.checks.find(({ id }) => id === Number(call.params.check_run_id)));
     const output = outputOf(call);
-    Object.assign(check, output, { annotations: [...check.annotations, ...output.annotations] });
+    if (check.author !== call.grant.login)
+      throw new Refusal(403, 'Invalid app_id - check run can only be modified by the GitHub App that created it.');
+    const { name = check.name, conclusion = check.conclusion, external_id: externalId = check.externalId } = call.body;
+    Object.assign(check, output, {
+      name,
+      conclusion,
+      externalId,
+      annotations: [...check.annotations, ...output.annotations],
+    });
     return ok(checkView(call.repo, check));
   },
 };
