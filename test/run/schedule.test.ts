@@ -14,7 +14,10 @@ test('what is due comes from state: doubled ticks run once, idle ones write noth
   const yearly = `0 0 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
   const loop = (on) => `{ on: ${on}, if: 'false', steps: [{ prompt: Look. }] }`;
   const world = await useWorld({
-    files: config(`loops: { daily: ${loop('{ every: 1d }')}, yearly: ${loop(`{ cron: "${yearly}" }`)} }`),
+    files: {
+      '.github/workflows/leash.yml': 'on: workflow_dispatch\n',
+      ...config(`loops: { daily: ${loop('{ every: 1d }')}, yearly: ${loop(`{ cron: "${yearly}" }`)} }`),
+    },
   });
   const { repo, github } = world;
   const ticks = await Promise.all([tick(world), tick(world)]);
