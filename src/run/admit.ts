@@ -9,11 +9,11 @@ import { pauseOn } from '../state/pauses.ts';
 import { prune } from '../state/prune.ts';
 import type { Lease, State } from '../state/state.ts';
 import { readState, updateState } from '../state/store.ts';
-import { LeashError } from '../system/errors.ts';
 import { isDead } from '../system/liveness.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import type { Host, Trusted } from './host.ts';
 import { loopFor } from './loop-for.ts';
+import { type Pinned, pin } from './pin.ts';
 import { applyNews, catchUp } from './proposals.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -48,7 +48,7 @@ export async function admit(
 
   const now = new Date();
   const runId = `${now.toISOString().replace(/\D/g, '').slice(0, 14)}-${randomBytes(3).toString('hex')}`;
-  const pinned = await pin(host, request);
+  const pinned = await pin(host.repository, request);
   const known = await readState(host.repository);
   const issue = (state: State, lease: Lease | null): Ticket => ({
     ...{ runId, admittedAt: now.toISOString(), request, trusted, ...pinned },
@@ -65,7 +65,7 @@ export async function admit(
 
   sweep(known, now, isDead);
   const leased = usesModel(loop) ? pinned.target : null;
-  const early = refusalOf(known, request, leased);
+  const early = refusalOf(known, request, leased) ?? refusalOfStale(known, request, pinned);
   if (early) return early;
 
   const news = usesModel(loop) ? await catchUp(host, known, runId) : [];
@@ -97,16 +97,12 @@ export async function admit(
   });
 }
 
-async function pin(host: Host, request: RunRequest): Promise<Pick<Ticket, 'target' | 'commit' | 'upstream'>> {
-  const { defaultBranch, refs } = await host.repository.listRemote(
-    request.branch ? [`refs/heads/${request.branch}`] : [],
-  );
-  const target = request.branch ?? defaultBranch;
-  if (!target) throw new LeashError('The remote has no default branch to work on. Check out a branch and run again.');
-  const defaultHead = refs.get('HEAD') ?? null;
-  const commit = request.sha ?? (request.branch ? refs.get(`refs/heads/${target}`) : defaultHead);
-  if (!commit) throw new LeashError(`The branch ${target} no longer exists.`);
-  return { target, commit, upstream: request.pullRequest?.baseSha ?? (target === defaultBranch ? null : defaultHead) };
+/** An older commit cannot show whether a proposal is still needed, and its failures may be mended by now. */
+function refusalOfStale({ proposals }: State, request: RunRequest, { target, footing }: Pinned): Refusal | null {
+  if (footing !== 'behind' || request.pullRequest) return null;
+  if (!proposals.some((proposal) => proposal.loop === request.loop && proposal.target === target)) return null;
+  const refused = `The remote's ${target} has commits that this one lacks, and ${request.loop} has already made a proposal for it. Pull, then run again.`;
+  return { refused, isDuplicate: false };
 }
 
 /** `target` is null for a run that needs no lease. */

@@ -10,7 +10,7 @@ import { LeashError } from '../system/errors.ts';
 import { applyNews, BRANCH_PREFIX, catchUp } from './proposals.ts';
 import { pushBranch } from './push.ts';
 import { buildStack, type Finished, type Stack } from './stack.ts';
-import { openProposalOf } from './ticket.ts';
+import { openProposalOf, type Ticket } from './ticket.ts';
 
 /** Writes into `report` as it goes, so that a branch is still reported when its pull request fails. */
 export class Delivery {
@@ -32,7 +32,7 @@ export class Delivery {
       const stack = await buildStack(this.run);
       return loop.deliver === 'push' && ticket.request.pullRequest ? this.pushToTarget(stack) : this.propose(stack);
     }
-    if (open && result.carried === 'obsolete') return this.withdraw(open);
+    if (open && result.carried === 'obsolete' && ticket.footing === 'tip') return this.withdraw(open);
     if (open && result.carried === 'kept') return this.keepWaiting(open);
     const claimant = ticket.proposals.find(({ status }) => status === 'adopted' || status === 'open');
     if (claimant && this.report.outcome === 'skipped') this.show(claimant);
@@ -71,13 +71,7 @@ export class Delivery {
     });
     await this.push(branch, open?.head ?? refs.get(`refs/heads/${branch}`) ?? null, stack);
 
-    const targetHead = refs.get(`refs/heads/${ticket.target}`);
-    if (targetHead && targetHead !== ticket.commit) {
-      const change = ticket.request.trigger === 'manual' ? 'on the remote is at' : 'has moved to';
-      this.report.notes.push(
-        `The head of ${ticket.target} ${change} ${shortSha(targetHead)}. This proposal stays on ${shortSha(ticket.commit)}, the commit that was tested.`,
-      );
-    }
+    this.report.notes.push(...driftNotes(ticket, refs.get(`refs/heads/${ticket.target}`)));
     await this.present(proposal);
   }
 
@@ -108,10 +102,14 @@ export class Delivery {
   }
 
   private async present(proposal: Proposal): Promise<void> {
-    const { host } = this.run;
+    const { host, ticket } = this.run;
     this.proposal = proposal;
     this.show(proposal);
     if (!host.location) return;
+    if (ticket.footing === 'unpushed') {
+      this.report.notes.push(`Push ${ticket.target} and run again, which opens the pull request at no cost.`);
+      return;
+    }
     const range = [proposal.target, proposal.branch].map((name) => name.split('/').map(encodeURIComponent).join('/'));
     const byHand = `Open it yourself: ${host.location.webUrl}/compare/${range.join('...')}?expand=1`;
     const github = await host.github();
@@ -159,6 +157,17 @@ export class Delivery {
   private show({ branch, pullRequest }: Proposal): void {
     Object.assign(this.report, { branch, pullRequest: pullRequest?.url ?? null });
   }
+}
+
+function driftNotes({ target, commit, footing }: Ticket, tip: string | undefined): string[] {
+  if (!tip || tip === commit) return [];
+  if (footing === 'ahead')
+    return [
+      `This proposal also holds your commits after ${shortSha(tip)}, which ${target} on the remote lacks. No gate judged them.`,
+    ];
+  return [
+    `The head of ${target} has moved to ${shortSha(tip)}. This proposal stays on ${shortSha(commit)}, the commit that was tested.`,
+  ];
 }
 
 /** The first name that is unused, or holds only an old proposal that has served its purpose. */

@@ -12,7 +12,7 @@ import { checkSuite } from '../triage/check.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { Host } from './host.ts';
 import { conclude } from './outcome.ts';
-import { redacting, withoutSecrets } from './secrecy.ts';
+import { redacting, withExactIds, withoutSecrets } from './secrecy.ts';
 import { superviseFor } from './supervise.ts';
 import { againstBase, withCulprits } from './survey.ts';
 
@@ -96,6 +96,6 @@ async function lookBack(
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */
 export async function testHere(host: Host, config: Config): Promise<Report> {
-  const { quarantine } = await readState(host.repository);
+  const quarantine = withExactIds((await readState(host.repository)).quarantine, secretsIn(host.env));
   return here(host, config, ({ tests, progress }) => checkSuite(tests, { quarantined: quarantine, progress }));
 }

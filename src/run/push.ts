@@ -24,6 +24,9 @@ export async function pushBranch(host: Host, branch: string, expected: string | 
 
 function adviceOn(refusal: string): string {
   if (refusal.includes('stale info')) return 'Someone else moved it during the run, and their commits are left alone.';
+  if (/exists; cannot create|directory file conflict/.test(refusal)) {
+    return 'Git cannot keep it beside a branch whose name is the start of its own, such as `leash`. Rename that one.';
+  }
   if (refusal.includes('without `workflows` permission')) {
     return 'The tested commit has other workflow files than the default branch. Update its branch, or give Leash a token with the `workflows` permission.';
   }

@@ -4,7 +4,7 @@ import type { Report } from '../report/report.ts';
 import { oneLine, some } from '../report/text.ts';
 import { settle } from '../state/ledger.ts';
 import { prune } from '../state/prune.ts';
-import type { Proposal, SavedPatch, State } from '../state/state.ts';
+import type { Attempt, Proposal, SavedPatch, State } from '../state/state.ts';
 import { updateQuarantine } from '../triage/quarantine.ts';
 import { fingerprintOf } from '../triage/signature.ts';
 import { releaseUntried } from './claims.ts';
@@ -54,8 +54,9 @@ function learn(state: State, run: Finished, report: Report, at: string): string[
   if (!result.observations) return [];
 
   countAttempts(state, run, report.branch !== null, at);
-  forgiveMended(state, run);
-  if (!ticket.request.pullRequest && !result.report.failures.some(isRed)) {
+  // Only the head that everyone sees can show that a failure is over.
+  if (ticket.footing === 'tip') forgiveMended(state, run);
+  if (ticket.footing !== 'behind' && !ticket.request.pullRequest && !result.report.failures.some(isRed)) {
     state.greens = [
       ...state.greens.filter(({ target }) => target !== ticket.target),
       { target: ticket.target, commit: ticket.commit, at },
@@ -76,7 +77,8 @@ function learn(state: State, run: Finished, report: Report, at: string): string[
 }
 
 /** A failure that has gone or changed starts again from nothing. A fix that reached no branch was paid for in vain. */
-function countAttempts(state: State, { ticket: { target }, result }: Finished, isPushed: boolean, at: string): void {
+function countAttempts(state: State, { ticket, result }: Finished, isPushed: boolean, at: string): void {
+  const { target, footing } = ticket;
   const fixed = new Set(result.changes.flatMap(({ account }) => account.fixes.map(({ id }) => id)));
   const failing = result.report.failures.filter((failure) => isRed(failure) && !(isPushed && fixed.has(failure.id)));
   const own = failing.flatMap((failure) => {
@@ -89,17 +91,19 @@ function countAttempts(state: State, { ticket: { target }, result }: Finished, i
       ? { target, id, name, fingerprint, runs: (before?.runs ?? 0) + 1, at }
       : (before ?? []);
   });
-  state.attempts = [...state.attempts.filter((each) => each.target !== target), ...own];
+  const isSuperseded = ({ id }: Attempt): boolean => footing === 'tip' || own.some((each) => each.id === id);
+  state.attempts = [...state.attempts.filter((each) => each.target !== target || !isSuperseded(each)), ...own];
 }
 
-/** A closed proposal silences a failure only until the test passes: if it breaks again, that is news. */
+/** A proposal that a person closed or took over silences a failure only until the test passes: if it breaks again, that is news. */
 function forgiveMended(state: State, { ticket, result }: Finished): void {
   const { failures } = result.report;
   // A crash may have kept tests from running at all.
   if (failures.some((failure) => failure.class === 'unknown')) return;
   const failing = new Set(failures.map(({ id }) => id));
   state.proposals = state.proposals.flatMap((proposal) => {
-    if (proposal.status !== 'closed' || proposal.target !== ticket.target) return proposal;
+    const isPersons = proposal.status === 'closed' || proposal.status === 'adopted';
+    if (!isPersons || proposal.target !== ticket.target) return proposal;
     const commits = proposal.commits.flatMap((commit) => {
       const fixes = commit.change.fixes.filter(({ id }) => failing.has(id));
       return fixes.length > 0 || commit.change.fixes.length === 0

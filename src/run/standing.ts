@@ -25,7 +25,7 @@ export function standingOf(
     commits.some(({ change }) => change.fixes.some(({ id }) => id === failure.id)),
   );
   const isAnothers = ({ status, loop }: Proposal): boolean =>
-    status === 'adopted' || (status === 'open' && loop !== request.loop);
+    (status === 'adopted' && !request.retry) || (status === 'open' && loop !== request.loop);
   if (stillMended.includes(failure.id) || claiming.some(isAnothers)) return 'proposed';
   if (request.retry) return 'fresh';
   if (claiming.some(({ status }) => status === 'closed')) return 'turned-down';

@@ -15,6 +15,8 @@ export const ticketSchema = z.object({
   trusted: z.object({ config: z.object({ path: z.string(), text: z.string() }), commit: shaSchema }),
   target: z.string(),
   commit: shaSchema,
+  /** How the commit stands to the target's head on the remote. `unpushed`: the remote has no such branch. */
+  footing: z.enum(['tip', 'ahead', 'behind', 'unpushed']),
   /** Where the target will be merged, unless it is the default branch. */
   upstream: shaSchema.nullable(),
   /** Null for a loop with no model step. */

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { removeFolders } from './folders.ts';
-import { gitIn, nulSeparated } from './git.ts';
+import { type GitOptions, gitIn, nulSeparated } from './git.ts';
 import type { Author, Supervisor } from './supervisor.ts';
 import { Trees } from './trees.ts';
 import type { Environment, Workspace } from './workspace.ts';
@@ -21,8 +21,11 @@ export interface Checkout {
 
 // Enough history for `git log` and `git blame` to help, without copying a large repository's past.
 const HISTORY_DEPTH = 20;
-// Written by test runners and package managers, whether or not the project ignores them.
-const BY_PRODUCTS = ['node_modules', '__pycache__/', '.pytest_cache/', '*.egg-info/', '.venv/'];
+// What runners, package managers and editing tools leave behind, whether or not the project ignores it.
+const BY_PRODUCTS = [
+  ...['node_modules', '__pycache__/', '.pytest_cache/', '*.egg-info/', '.venv/'],
+  ...['nohup.out', '*.bak', '*.orig', '*.rej', '*.swp', '.DS_Store'],
+];
 
 /** One run's private object store, and the checkouts made from it. */
 export class Checkouts {
@@ -54,27 +57,29 @@ export class Checkouts {
     const excludes = [...BY_PRODUCTS];
     const saveExcludes = (): Promise<void> => writeFile(excludesFile, excludes.join('\n'));
     await saveExcludes();
-    const onDisk = (args: string[], env: Environment): Promise<string> =>
-      trees.git.text(['-C', dir, '-c', `core.excludesFile=${excludesFile}`, ...args], {
-        env: { ...env, GIT_DIR: trees.gitDir, GIT_WORK_TREE: dir },
-      });
+    const settings = { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'core.excludesFile', GIT_CONFIG_VALUE_0: excludesFile };
+    const git = gitIn(dir, { ...this.env, ...settings });
+    /** With an index of the store's that holds `commit`, and this checkout as the store's work tree. */
+    const onDisk = <T>(use: (options: GitOptions) => Promise<T>): Promise<T> =>
+      trees.withIndex(commit, (env) => use({ env: { ...env, GIT_DIR: trees.gitDir, GIT_WORK_TREE: dir } }));
+    // What git cannot add, such as a nested repository with no commit, is left out, and so is in no clean room.
+    const addAll = (options: GitOptions): Promise<unknown> => git.attempt(['add', '--all', '--ignore-errors'], options);
 
     return {
       dir,
       workspace,
-      snapshot: () =>
-        trees.withIndex(commit, async (env) => {
-          await onDisk(['add', '--all'], env);
-          return onDisk(['write-tree'], env);
-        }),
+      snapshot: () => onDisk((options) => addAll(options).then(() => git.text(['write-tree'], options))),
       reset: (tree) =>
-        trees.withIndex(commit, async (env) => {
-          await onDisk(['add', '--all'], env);
-          await onDisk(['read-tree', '--reset', '-u', tree], env);
+        onDisk(async (options) => {
+          await addAll(options);
+          await git.text(['read-tree', '--reset', '-u', tree], options);
         }),
       markByProducts: () =>
-        trees.withIndex(commit, async (env) => {
-          const untracked = await onDisk(['ls-files', '-z', '--others', '--directory', '--exclude-standard'], env);
+        onDisk(async (options) => {
+          const untracked = await git.text(
+            ['ls-files', '-z', '--others', '--directory', '--exclude-standard'],
+            options,
+          );
           excludes.push(...nulSeparated(untracked).map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}`));
           await saveExcludes();
         }),

@@ -1,4 +1,4 @@
-import { existsSync, readlinkSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 
 interface ProcessId {
@@ -6,12 +6,13 @@ interface ProcessId {
   pid: number;
 }
 
+const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 const PID_NAMESPACE = '/proc/self/ns/pid';
 
 export function thisProcess(): ProcessId {
-  // Containers can share a host name without sharing process ids.
-  const namespace = existsSync(PID_NAMESPACE) ? readlinkSync(PID_NAMESPACE) : '';
-  return { machine: `${hostname()} ${namespace}`.trim(), pid: process.pid };
+  // Machines and containers can share a host name without sharing process ids.
+  const kernel = existsSync(BOOT_ID) ? [readFileSync(BOOT_ID, 'utf8').trim(), readlinkSync(PID_NAMESPACE)] : [];
+  return { machine: [hostname(), ...kernel].join(' '), pid: process.pid };
 }
 
 /** False for a process on another machine, of which nothing is known. */

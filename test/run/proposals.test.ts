@@ -74,6 +74,10 @@ test('merging clears the failures, so a test that breaks again gets a new pull r
   const world = await proposed();
   const { repo, machine, dir } = world;
   repo.merge(1, { squash: true });
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'skipped',
+    reason: expect.stringContaining('Pull, then run'),
+  });
   machine.git(dir, 'pull', '--quiet', '--ff-only', repo.gitDir, 'main');
   world.push({ 'src/add.js': BUGS.add });
   world.script(fixer([fixAdd]));
@@ -95,11 +99,39 @@ test('once a person has committed to the branch it is theirs, and further fixes 
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', branch: `${BRANCH}-2`, remaining: [] });
   expect(repo.sha(BRANCH)).toBe(commit);
   expect(repo.git('diff', '--name-only', 'main', `${BRANCH}-2`)).toBe('src/mul.js');
+
+  // Once its test has passed, their branch no longer stands for a fix.
+  world.push({ 'src/add.js': FIXES.add, 'src/mul.js': FIXES.mul });
+  await world.leash(['run']);
+  expect(world.state()?.proposals.map(({ branch }) => branch)).not.toContain(BRANCH);
+});
+
+test('work that is not pushed is never passed off as part of the fix', async () => {
+  const world = await useWorld({ files: { 'a.txt': 'a' }, script: fixer([write('b.txt', 'b')]) });
+  const { repo, machine, dir } = world;
+  const goal = () => world.leash(['goal', 'Add b.txt', '--until', 'test -f b.txt']);
+  machine.commit(dir, { 'draft.txt': 'Not ready.' });
+  await goal();
+  expect(repo.pull(1).body).toContain('also holds your commits');
+
+  machine.git(dir, 'switch', '--quiet', '--create', 'feature');
+  world.script(fixer([write('b.txt', 'b')]));
+  expect(await goal()).toMatchObject({
+    outcome: 'proposed',
+    pullRequest: null,
+    notes: expect.arrayContaining([expect.stringContaining('Push feature')]),
+  });
+  repo.push(dir, 'feature');
+  expect(await goal()).toMatchObject({ outcome: 'skipped', spentUsd: 0, pullRequest: `${repo.url}/pull/2` });
 });
 
 test('a proposal that is no longer needed is closed', async () => {
   const world = await proposed();
-  world.push({ 'src/add.js': 'export const add = (a, b) => b + a;\n' });
+  world.machine.commit(world.dir, { 'src/add.js': 'export const add = (a, b) => b + a;\n' });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
+  expect(world.repo.pull(1).state, 'a fix that is not pushed mends nothing for others').toBe('open');
+
+  world.repo.push(world.dir, 'main');
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', spentUsd: 0 });
   expect(world.repo.pull(1).state).toBe('closed');
   expect(world.repo.commentsOn(1)[0]?.body).toContain('no longer needed');
