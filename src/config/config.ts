@@ -40,6 +40,7 @@ export interface Step {
   editTests: boolean;
   model: string;
   context: 'fresh' | 'keep';
+  /** As written. Planning holds each inside the loop's. */
   limits: Limits;
 }
 
@@ -125,7 +126,7 @@ export function resolveLoop(name: string, entry: LoopEntry, config: Pick<Config,
       editTests: step['edit-tests'] ?? false,
       model: step.model ?? entry.model ?? config.model,
       context: step.context ?? entry.context ?? 'fresh',
-      limits: stepLimits(limits, step.limits),
+      limits: overrideLimits(limits, step.limits),
     })),
   };
 }
@@ -142,12 +143,6 @@ function overrideLimits(outer: Limits, own: LimitsEntry = {}): Limits {
 
 function overrideCaps(outer: Caps, own: LimitsEntry = {}): Caps {
   return { usdPerDay: own['usd-per-day'] ?? outer.usdPerDay, usdPerMonth: own['usd-per-month'] ?? outer.usdPerMonth };
-}
-
-/** Money and time are shared by the whole run, so a step can only lower them. */
-function stepLimits(loop: Limits, own?: LimitsEntry): Limits {
-  const limits = overrideLimits(loop, own);
-  return { ...limits, usd: Math.min(limits.usd, loop.usd), timeMs: Math.min(limits.timeMs, loop.timeMs) };
 }
 
 export function usesModel(loop: Loop): boolean {

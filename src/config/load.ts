@@ -12,7 +12,7 @@ export interface ConfigSource {
   text: string;
 }
 
-export const CONFIG_PATHS = ['.github/leash.yml', '.github/leash.yaml'] as const;
+const CONFIG_PATHS = ['.github/leash.yml', '.github/leash.yaml'] as const;
 const MAX_CONFIG_BYTES = 256 * 1024;
 // As in a workflow's `on`, naming one of these with no value switches it on.
 const ON_WHEN_EMPTY = ['pull-request', 'ci-failure', 'review', 'webhook'];

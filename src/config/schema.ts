@@ -64,7 +64,7 @@ const step = z
     'edit-tests': flag.describe('Lets the step change existing tests. The pull request says so first.'),
     model: model.describe("Replaces the loop's model."),
     context,
-    limits: runLimits.describe("This step's limits, inside the loop's."),
+    limits: runLimits.describe("This step's limits. None can be above the loop's."),
   })
   .partial();
 

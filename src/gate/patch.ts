@@ -1,5 +1,4 @@
 // The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
-import * as z from 'zod';
 import { nulSeparated } from '../system/git.ts';
 import { findSecret } from '../system/redact.ts';
 import type { Change, Trees } from '../system/trees.ts';
@@ -13,17 +12,15 @@ import { folded, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
 import { tamperingIn } from './tampering.ts';
 
-export const patchRulesSchema = z.strictObject({
-  allow: z.array(z.string()).optional(),
-  editTests: z.boolean(),
-  protect: z.array(z.string()),
+export interface PatchRules {
+  allow?: string[];
+  editTests: boolean;
+  protect: string[];
   /** The files in which the runner reported tests on the base. */
-  testFiles: z.array(z.string()),
+  testFiles: string[];
   /** Only lockfiles and the versions of dependencies may change. */
-  versionsOnly: z.boolean(),
-});
-
-export type PatchRules = z.output<typeof patchRulesSchema>;
+  versionsOnly: boolean;
+}
 
 export interface Refusal {
   stage: 'patch' | 'clean-room' | 'verifier';

@@ -1,45 +1,17 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { trying } from './errors.ts';
-import { type Account, accountOf, type GitHub } from './github.ts';
+import type { GitHub } from './github.ts';
 import { findMarked, marked } from './marker.ts';
 import { createOnce, ONCE } from './once.ts';
 import { cutTitle } from './sizes.ts';
-
-export interface Issue {
-  number: number;
-  url: string;
-  state: 'open' | 'closed';
-  title: string;
-  body: string;
-  author: Account;
-  isPullRequest: boolean;
-}
 
 type Reply = RestEndpointMethodTypes['issues']['get']['response']['data'];
 
 const DASHBOARD_KEY = 'dashboard';
 const DASHBOARD_LABEL = 'leash-dashboard';
 
-function issueOf(issue: Reply): Issue {
-  return {
-    number: issue.number,
-    url: issue.html_url,
-    state: issue.state === 'open' ? 'open' : 'closed',
-    title: issue.title,
-    body: issue.body ?? '',
-    author: accountOf(issue.user),
-    isPullRequest: Boolean(issue.pull_request),
-  };
-}
-
-export function getIssue({ octokit, owner, repo }: GitHub, number: number): Promise<Issue> {
-  return trying(`read issue #${number}`, '`issues: read`', async () =>
-    issueOf((await octokit.rest.issues.get({ owner, repo, issue_number: number })).data),
-  );
-}
-
 /** Opens the repository's one dashboard issue, or brings its body up to date. If a person closed it, it stays as it is. */
-export function upsertDashboard(github: GitHub, dashboard: Pick<Issue, 'title' | 'body'>): Promise<Issue> {
+export function upsertDashboard(github: GitHub, dashboard: { title: string; body: string }): Promise<void> {
   const { octokit, owner, repo } = github;
   const { issues } = octokit.rest;
   const body = marked(DASHBOARD_KEY, dashboard.body);
@@ -59,8 +31,8 @@ export function upsertDashboard(github: GitHub, dashboard: Pick<Issue, 'title' |
       .data;
 
   return trying('update the dashboard issue', '`issues: write`', async () => {
-    const issue = issueOf((await find()) ?? (await createOnce(create, find)));
-    if (issue.state === 'closed' || issue.body === body) return issue;
-    return issueOf((await issues.update({ owner, repo, issue_number: issue.number, body })).data);
+    const issue = (await find()) ?? (await createOnce(create, find));
+    if (issue.state === 'open' && issue.body !== body)
+      await issues.update({ owner, repo, issue_number: issue.number, body });
   });
 }

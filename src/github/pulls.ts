@@ -134,11 +134,3 @@ export async function closePullRequest(github: GitHub, number: number, comment: 
     octokit.rest.pulls.update({ owner, repo, pull_number: number, state: 'closed' }),
   );
 }
-
-/** Null while the pull request is open. */
-export function whoClosed({ octokit, owner, repo }: GitHub, number: number): Promise<Account | null> {
-  return trying(`read pull request #${number}`, READ, async () => {
-    const { data } = await octokit.rest.issues.get({ owner, repo, issue_number: number });
-    return data.state === 'closed' ? accountOf(data.closed_by) : null;
-  });
-}

@@ -67,7 +67,7 @@ function bodyOf(view: ProposalView, inFull: number): string {
         10,
       )}. Review those first.`,
     `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
-    graphOf(report),
+    graphOf(view),
     folded(plural(older.length, 'earlier commit'), bullets(older)),
     ...changes.slice(firstInFull).map(describeChange),
     section('Still failing', bullets(report.remaining.slice(0, 30).map((name) => code(name)))),
@@ -102,11 +102,14 @@ function describeChange(change: ChangeAccount): string {
   );
 }
 
-/** Step ids are letters, digits, dashes and underscores, and so are safe in a label. */
-function graphOf({ steps }: Report): string {
+function graphOf({ changes, report }: ProposalView): string {
+  // A run that only brought the proposal up to date took none of its steps.
+  const committed = new Map(changes.map(({ step, needs }) => [step, { id: step, needs, outcome: 'proposed' }]));
+  const steps = report.steps.length > 1 ? report.steps : [...committed.values()];
   if (steps.length < 2) return '';
-  const node = (id: string): string => `s${steps.findIndex((step) => step.id === id)}`;
-  const nodes = steps.map(({ id, outcome }) => `  ${node(id)}["${id.replace(/[^\w-]/g, '')}: ${outcome}"]`);
-  const edges = steps.flatMap(({ id, needs }) => needs.map((need) => `  ${node(need)} -->|gate passed| ${node(id)}`));
+  const nodes = steps.map(({ id, outcome }, index) => `  s${index}["${id.replace(/[^\w -]/g, '')}: ${outcome}"]`);
+  const edges = steps.flatMap(({ needs }, to) =>
+    steps.flatMap(({ id }, from) => (needs.includes(id) ? `  s${from} -->|gate passed| s${to}` : [])),
+  );
   return ['```mermaid', 'flowchart LR', ...nodes, ...edges, '```'].join('\n');
 }

@@ -6,7 +6,7 @@ import { withoutAgent } from '../loop/result.ts';
 import { createReport, type Report } from '../report/report.ts';
 import { money, oneLine, plural } from '../report/text.ts';
 import type { RunRequest } from '../triggers/request.ts';
-import { roundingNotes } from '../triggers/schedule.ts';
+import { roundingNotes } from '../triggers/ticks.ts';
 import { isChore } from './chores.ts';
 import { loopFor } from './loop-for.ts';
 

@@ -13,6 +13,13 @@ export function isParked({ runs }: Attempt): boolean {
   return runs >= RUNS_BEFORE_PARKING;
 }
 
+/** A fix that follows a task, such as an upgrade, mends what that task broke, and not what fails on the target. */
+function claims({ commits }: Proposal, failure: Failure): boolean {
+  const firstTask = commits.findIndex(({ change }) => change.fixes.length === 0);
+  const beforeAnyTask = firstTask < 0 ? commits : commits.slice(0, firstTask);
+  return beforeAnyTask.some(({ change }) => change.fixes.some(({ id }) => id === failure.id));
+}
+
 /** `stillMended` holds what the loop's own open proposal was just seen to mend, whatever it claims. */
 export function standingOf(
   failure: Failure,
@@ -21,9 +28,7 @@ export function standingOf(
   secrets: readonly string[],
 ): Standing {
   const { proposals, attempts, request } = ticket;
-  const claiming = proposals.filter(({ commits }) =>
-    commits.some(({ change }) => change.fixes.some(({ id }) => id === failure.id)),
-  );
+  const claiming = proposals.filter((proposal) => claims(proposal, failure));
   const isAnothers = ({ status, loop }: Proposal): boolean =>
     (status === 'adopted' && !request.retry) || (status === 'open' && loop !== request.loop);
   if (stillMended.includes(failure.id) || claiming.some(isAnothers)) return 'proposed';

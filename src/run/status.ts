@@ -11,7 +11,8 @@ import type { State } from '../state/state.ts';
 import { commandToApply, readState } from '../state/store.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import { isDead } from '../system/liveness.ts';
-import { isQuiet, nextTime, roundingNotes } from '../triggers/schedule.ts';
+import { isQuiet, nextTime } from '../triggers/schedule.ts';
+import { roundingNotes } from '../triggers/ticks.ts';
 import { type Host, seedOf } from './host.ts';
 import { isParked } from './standing.ts';
 

@@ -51,7 +51,7 @@ function charge(state: State, loop: string, { at, spentUsd }: PastRun): void {
 }
 
 /** Charges a run that will never report back its whole reservation. */
-export function forfeit(state: State, { runId, loop, target, trigger, reservedUsd }: Lease, now: Date): void {
+function forfeit(state: State, { runId, loop, target, trigger, reservedUsd }: Lease, now: Date): void {
   const reason = 'The run ended without a report, so it is charged its whole reservation.';
   const at = now.toISOString();
   settle(state, { runId, loop, target, trigger, at, outcome: 'error', reason, spentUsd: reservedUsd, vanished: true });

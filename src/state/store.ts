@@ -6,7 +6,7 @@ import { LeashError } from '../system/errors.ts';
 import type { Repository } from '../system/repository.ts';
 import { emptyState, parseState, type SavedPatch, type State, stateSchema } from './state.ts';
 
-export const STATE_REF = 'refs/leash/state';
+const STATE_REF = 'refs/leash/state';
 
 const STATE_FILE = 'state.json';
 const MAX_TRIES = 20;

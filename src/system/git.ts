@@ -7,7 +7,7 @@ export interface GitOptions {
   env?: Environment;
 }
 
-export interface GitResult {
+interface GitResult {
   ok: boolean;
   stdout: string;
   stderr: string;
@@ -21,7 +21,7 @@ export interface Git {
   attempt(args: readonly string[], options?: GitOptions): Promise<GitResult>;
 }
 
-export const COMMITTER = { name: 'Leash', email: 'leash@users.noreply.github.com' } as const;
+const COMMITTER = { name: 'Leash', email: 'leash@users.noreply.github.com' } as const;
 
 const LIMITS = { timeout: 10 * 60_000, maxBuffer: 100_000_000 };
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];

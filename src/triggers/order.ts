@@ -27,7 +27,7 @@ export interface Ignored {
 }
 
 // A dispatch takes 65,535 characters in all. This leaves room for an order's other fields, whose lengths GitHub bounds.
-export const MAX_TEXT_BYTES = 48 * 1024;
+const MAX_TEXT_BYTES = 48 * 1024;
 
 /** Why a request's guidance and payload do not fit in an order, or null if they do. */
 export function oversize({ guidance = '', payload = '' }: Pick<RunRequest, 'guidance' | 'payload'>): string | null {

@@ -26,7 +26,7 @@ export interface RepeatOptions {
   runOnce(usdLeft: number, wokenBy: string | undefined): Promise<{ report: Report; pace?: Pace }>;
 }
 
-export interface Tally {
+interface Tally {
   runs: number;
   spentUsd: number;
   last: Report | null;

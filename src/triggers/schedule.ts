@@ -6,8 +6,6 @@ import type { ScheduleRecord } from '../state/schedule.ts';
 import { DEFAULT_DELAY } from './interval.ts';
 import { type CronLine, roundInterval, ticksOf } from './ticks.ts';
 
-export { cronLines, roundingNotes } from './ticks.ts';
-
 const CATCH_UP = 7 * DAY;
 /** GitHub's ticks can be hours late without anything being wrong. */
 const PATIENCE = 6 * HOUR;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { findLoop } from '../../src/config/config.ts';
 import { findConfig, parseConfig } from '../../src/config/load.ts';
+import { planSteps } from '../../src/loop/plan.ts';
 
 const load = (text: string) => parseConfig({ path: 'leash.yml', text });
 
@@ -92,14 +93,14 @@ test.each([
   [`# ${'x'.repeat(300_000)}`, /over the limit of 256 KiB/],
 ])('mistake %# is named', (text, message) => expect(() => load(text)).toThrow(message));
 
-test("a step's money and time stay inside its loop's, and its other limits are its own", () => {
+test("a step's limits are inherited, and stay inside its loop's", () => {
   const { loops } = load(`
 limits: { usd: 9, turns: 7 }
 loops:
   a:
     limits: { usd: 2 }
-    steps: { prompt: Go, limits: { usd: 3, time: 2h, iterations: 8 } }`);
-  expect(loops[0]?.steps[0]?.limits).toMatchObject({ usd: 2, timeMs: 1_800_000, iterations: 8, turns: 7 });
+    steps: { prompt: Go, limits: { usd: 3, time: 2h, iterations: 2 } }`);
+  expect(planSteps(loops[0])[0]?.limits).toMatchObject({ usd: 2, timeMs: 1_800_000, iterations: 2, turns: 7 });
 });
 
 test('a recipe can be run by its name without a loop in the config', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { addReaction, upsertComment } from '../../src/github/comments.ts';
-import { getIssue, upsertDashboard } from '../../src/github/issues.ts';
+import { upsertDashboard } from '../../src/github/issues.ts';
 import { useRig } from './rig.ts';
 
 const MARKER = '<!-- leash:triage -->';
@@ -60,22 +60,6 @@ test('a repeated reaction counts once', async () => {
   expect(repo.reactions).toEqual([{ commentId: id, author: 'github-actions[bot]', content: 'eyes' }]);
 });
 
-test('an issue is told from a pull request', async () => {
-  const { github, repo } = await useRig();
-  repo.openIssue({ title: 'Totals are wrong', author: 'reader' });
-  repo.openPull({ head: 'feature' });
-  expect(await getIssue(github, 1)).toEqual({
-    number: 1,
-    url: `${repo.url}/issues/1`,
-    state: 'open',
-    title: 'Totals are wrong',
-    body: '',
-    author: { login: 'reader', bot: false },
-    isPullRequest: false,
-  });
-  expect(await getIssue(github, 2)).toMatchObject({ isPullRequest: true });
-});
-
 describe('the dashboard', () => {
   const showing = (body: string) => ({ title: 'Leash', body });
 
@@ -85,14 +69,17 @@ describe('the dashboard', () => {
     await upsertDashboard(github, showing('Idle'));
     await upsertDashboard(github, showing('Idle'));
     repo.issue(2).labels = [];
-    expect(await upsertDashboard(github, showing('Busy'))).toMatchObject({ body: '<!-- leash:dashboard -->\nBusy' });
+    await upsertDashboard(github, showing('Busy'));
+    expect(repo.issue(2).body).toBe('<!-- leash:dashboard -->\nBusy');
     expect(fake.writes()).toEqual(['POST /repos/acme/demo/issues', 'PATCH /repos/acme/demo/issues/2']);
   });
 
   test('stays closed once a person has closed it', async () => {
     const { github, fake, repo } = await useRig();
-    repo.close((await upsertDashboard(github, showing('Idle'))).number);
-    expect(await upsertDashboard(github, showing('Busy'))).toMatchObject({ number: 1, state: 'closed' });
+    await upsertDashboard(github, showing('Idle'));
+    repo.close(1);
+    await upsertDashboard(github, showing('Busy'));
+    expect(repo.issues).toMatchObject([{ state: 'closed', body: expect.stringContaining('Idle') }]);
     expect(fake.writes()).toHaveLength(1);
   });
 });

@@ -6,7 +6,6 @@ import {
   getPullRequest,
   listPullRequests,
   updatePullRequest,
-  whoClosed,
 } from '../../src/github/pulls.ts';
 import { listUnresolvedThreads, replyInThread } from '../../src/github/threads.ts';
 import { useGitRig, useRig } from './rig.ts';
@@ -121,16 +120,13 @@ describe('an existing pull request', () => {
     expect(body).toMatch(/^(line\n)+\n\(Cut to fit/);
   });
 
-  test('is closed with one comment, and tells who closed it', async () => {
+  test('is closed with one comment', async () => {
     const { github, repo } = await useRig();
-    const [ours, theirs] = [repo.openPull({ head: 'ours' }), repo.openPull({ head: 'theirs' })];
-    expect(await whoClosed(github, ours.number)).toBeNull();
-    await closePullRequest(github, ours.number, 'No longer needed.');
-    await closePullRequest(github, ours.number, 'No longer needed.');
-    repo.close(theirs.number);
+    const { number } = repo.openPull({ head: 'ours' });
+    await closePullRequest(github, number, 'No longer needed.');
+    await closePullRequest(github, number, 'No longer needed.');
     expect(repo.comments.map(({ body }) => body)).toEqual(['<!-- leash:closed -->\nNo longer needed.']);
-    expect(await whoClosed(github, ours.number)).toEqual(ACTIONS);
-    expect(await whoClosed(github, theirs.number)).toEqual({ login: 'maintainer', bot: false });
+    expect(repo.pull(number).state).toBe('closed');
   });
 });
 

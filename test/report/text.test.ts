@@ -90,3 +90,10 @@ test("the largest proposal fits in GitHub's 65,536 characters, with its cost sti
   expect(body.length).toBeLessThan(65_536);
   expect(body).toMatch(/Cost: \$0\.00, estimated/);
 });
+
+test("a pipeline's picture outlasts a run that took none of its steps", () => {
+  const view = viewOf('plain');
+  const changes = [view.changes[0], { ...view.changes[0], step: 'tests', needs: ['fix'] }];
+  const { body } = describeProposal({ ...view, changes, report: createReport('proposed', 'Up to date.') });
+  expect(body).toContain('  s0["fix: proposed"]\n  s1["tests: proposed"]\n  s0 -->|gate passed| s1\n');
+});

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { resolveConfig } from '../../src/config/config.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { detectProject } from '../../src/runners/project.ts';
-import { cronLines } from '../../src/triggers/schedule.ts';
+import { cronLines } from '../../src/triggers/ticks.ts';
 import { writeFiles } from '../support/machine.ts';
 import { CONFIG, NODE_PROJECT, useProject, VENDORED, WORKFLOW } from './rig.ts';
 

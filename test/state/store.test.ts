@@ -2,9 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import type { State } from '../../src/state/state.ts';
-import { readState, STATE_REF, storePatch, updateState } from '../../src/state/store.ts';
+import { readState, storePatch, updateState } from '../../src/state/store.ts';
 import { Repository } from '../../src/system/repository.ts';
 import { useMachine } from '../support/fixtures.ts';
+
+const STATE_REF = 'refs/leash/state';
 
 const at = '2026-03-01T09:00:00.000Z';
 const count = ({ events }: State) => events.push({ key: `${events.length}`, at });

@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
 import type { GitHubEvent } from '../../src/triggers/events.ts';
-import { MAX_TEXT_BYTES, orderSchema } from '../../src/triggers/order.ts';
+import { orderSchema } from '../../src/triggers/order.ts';
 import { route } from '../../src/triggers/route.ts';
 import { FakeGitHub } from '../support/github/server.ts';
+
+const MAX_TEXT_BYTES = 48 * 1024;
 
 const CONFIG = `
 loops:

@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/config/duration.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { cronLines, dueTime, isQuiet, nextTime, roundingNotes } from '../../src/triggers/schedule.ts';
+import { dueTime, isQuiet, nextTime } from '../../src/triggers/schedule.ts';
+import { cronLines, roundingNotes } from '../../src/triggers/ticks.ts';
 
 const SEED = 'acme/demo';
 const configOf = (on) => parseConfig({ path: 'leash.yml', text: JSON.stringify({ loops: { 'fix-tests': { on } } }) });

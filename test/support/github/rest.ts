@@ -203,11 +203,6 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     return paged(call, labelled, (issue) => issueView(repo, issue));
   },
 
-  'issues/get'(call) {
-    call.repo.followBranches();
-    return ok(issueView(call.repo, subject(call, 'read')));
-  },
-
   'issues/create'(call) {
     need(call, 'write', 'issues');
     return created(issueView(call.repo, call.repo.openIssue({ ...textOf(call), author: call.grant.login })));
