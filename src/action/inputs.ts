@@ -55,9 +55,10 @@ function oneOf<Choice extends string>(name: string, choices: readonly [Choice, .
 
 export function required(env: Environment, name: string): string {
   const value = env[name];
-  if (!value)
+  if (!value) {
     throw new LeashError(
       `${name} is not set. The Action runs only in a workflow; elsewhere, use the \`leash\` command.`,
     );
+  }
   return value;
 }

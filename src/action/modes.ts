@@ -41,8 +41,9 @@ export async function start(host: Host, inputs: Inputs): Promise<Reports> {
 }
 
 export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
-  if (!inputs.tickets)
+  if (!inputs.tickets) {
     throw new LeashError(`The ${inputs.phase} phase needs the input \`tickets\`, from admit's output.`);
+  }
   const { ticketsOf, workOnAll, publishAll } = await loadPhases();
   const tickets = ticketsOf(inputs, inputs.tickets);
   if (inputs.phase === 'publish') return publishAll(host, tickets, inputs);

@@ -1,12 +1,12 @@
 // What the event that started this workflow asks for.
-
 import { readFileSync } from 'node:fs';
 import type { Config } from '../config/config.ts';
 import { parseConfig } from '../config/load.ts';
 import { type Host, seedOf, type Trusted } from '../run/host.ts';
+import { BRANCH_PREFIX } from '../state/state.ts';
 import { readFetchedState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
-import { type Order, OWN_BRANCHES, orderSchema } from '../triggers/order.ts';
+import { type Order, orderSchema } from '../triggers/order.ts';
 import type { Routing } from '../triggers/route.ts';
 import { dueTime } from '../triggers/schedule.ts';
 import type { Inputs } from './inputs.ts';
@@ -55,8 +55,9 @@ function orderByInput(event: string, { loop, retry, env }: Inputs): Routing {
   const ref = event === 'schedule' ? undefined : env.GITHUB_REF;
   const branch = ref?.match(/^refs\/heads\/(.+)$/)?.[1];
   if (ref && !branch) return { ignored: `Leash proposes onto a branch, and ${ref} is not one.` };
-  if (event === 'push' && branch?.startsWith(OWN_BRANCHES))
+  if (event === 'push' && branch?.startsWith(BRANCH_PREFIX)) {
     return { ignored: "A push to one of Leash's own branches starts nothing." };
+  }
   const trigger = event === 'schedule' ? 'schedule' : 'manual';
   const request = { loop: loop || 'fix-tests', trigger, retry, actor: env.GITHUB_ACTOR, branch } as const;
   return { orders: [{ kind: 'run', request }] };

@@ -4,12 +4,13 @@ import { HOUR } from '../config/duration.ts';
 import { parseConfig } from '../config/load.ts';
 import type { Report } from '../report/report.ts';
 import { obey } from '../run/control.ts';
+import { updateDashboard } from '../run/dashboard.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host, Trusted } from '../run/host.ts';
 import { type Admitted, admitAll } from '../run/intake.ts';
 import { publish } from '../run/publish.ts';
-import { updateDashboard } from '../run/status.ts';
 import type { Ticket } from '../run/ticket.ts';
+import { changesState } from '../run/ticket.ts';
 import { work } from '../run/work.ts';
 import { explain } from '../system/errors.ts';
 import type { Order } from '../triggers/order.ts';
@@ -37,17 +38,15 @@ export async function admitOrders(
     process: null,
     queueMs: inputs.phase === 'all' ? 0 : QUEUE_MS,
   });
+  const isLeased = tickets.some(({ lease }) => lease !== null);
   if (tickets.length > 0) {
     const digest = new Handoff(inputs.handoff).saveTickets(tickets);
     core.setOutput('tickets', digest);
-    core.setOutput(
-      'needs-model',
-      tickets.some(({ lease }) => lease !== null),
-    );
+    core.setOutput('needs-model', isLeased);
     if (inputs.phase === 'all') core.saveState(UNSETTLED, digest);
   }
-  if (tickets.some(({ lease }) => lease) || controls.some(({ kind }) => kind === 'stop' || kind === 'resume'))
-    await showOnDashboard(host, trusted);
+  const isSteered = controls.some(({ kind }) => kind === 'stop' || kind === 'resume');
+  if (isLeased || isSteered) await showOnDashboard(host, trusted);
   return { tickets, reports: [...answers, ...reports] };
 }
 
@@ -65,11 +64,9 @@ export async function publishAll(host: Host, tickets: readonly Ticket[], inputs:
   const reports: Report[] = [];
   for (const ticket of tickets) reports.push(await publish(host, ticket, handoff.result(ticket)));
   core.saveState(UNSETTLED, '');
-  const changesState = (ticket: Ticket): boolean =>
-    ticket.request.trigger !== 'pull-request' ||
-    ticket.lease !== null ||
-    Boolean(handoff.result(ticket)?.observations?.unstable.length);
-  const shown = tickets.find((ticket) => !ticket.request.pullRequest?.fromFork && changesState(ticket));
+  const shown = tickets.find(
+    (ticket) => !ticket.request.pullRequest?.fromFork && changesState(ticket, handoff.result(ticket)),
+  );
   if (shown && !host.signal.aborted) await showOnDashboard(host, shown.trusted);
   return reports;
 }

@@ -1,10 +1,9 @@
 // What the App answers at each address.
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
-import { trying } from '../github/errors.ts';
+import { isTemporary, trying } from '../github/errors.ts';
 import { getDefaultBranch } from '../github/repository.ts';
 import { LeashError, messageOf } from '../system/errors.ts';
-import { mayPass } from '../triggers/confirm.ts';
 import { SIGNED_WEBHOOK } from '../triggers/payloads.ts';
 import type { Clients } from './clients.ts';
 import { readHook } from './hooks.ts';
@@ -33,13 +32,15 @@ export function createEndpoints(
     const signature = header(request, 'x-hub-signature-256');
     if (!signature) throw new Refusal(401, "The request has no X-Hub-Signature-256. Set the App's webhook secret.");
     const body = (await readBody(request)).toString();
-    if (!(await clients.isSigned(body, signature)))
+    if (!(await clients.isSigned(body, signature))) {
       throw new Refusal(401, 'The signature does not match WEBHOOK_SECRET.');
+    }
     const payload = parseJson(body);
     return relay({ name: header(request, 'x-github-event'), payload }, async () => {
       const { data } = installed.safeParse(payload);
-      if (!data)
+      if (!data) {
         throw new Refusal(422, "The payload names no installation. Send the App's webhook, not a repository's.");
+      }
       const { name: repo, owner, default_branch: defaultBranch } = data.repository;
       return { octokit: await clients.installation(data.installation.id), owner: owner.login, repo, defaultBranch };
     });
@@ -78,9 +79,14 @@ export function createEndpoints(
         log.error({ ...about, status: 500, stack: (error as Error).stack }, messageOf(error));
         return { status: 500, text: "Something unexpected went wrong. The App's log has the cause." };
       }
-      const status = error instanceof Refusal ? error.status : mayPass(error) ? 503 : 422;
+      const status = statusFor(error);
       log.warn({ ...about, status }, error.message);
       return { status, text: error.message };
     }
   };
+}
+
+function statusFor(error: LeashError): number {
+  if (error instanceof Refusal) return error.status;
+  return isTemporary(error) ? 503 : 422;
 }

@@ -71,8 +71,9 @@ export async function listen(
 
 export async function readBody(request: IncomingMessage): Promise<Buffer> {
   const refuseOver = (bytes: number): void => {
-    if (bytes > MAX_BODY_BYTES)
+    if (bytes > MAX_BODY_BYTES) {
       throw new Refusal(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024 ** 2} MiB.`);
+    }
   };
   refuseOver(Number(request.headers['content-length']));
   const chunks: Buffer[] = [];

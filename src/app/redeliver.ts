@@ -1,10 +1,9 @@
 // GitHub never repeats a failed delivery by itself, but it lists them. That list is the App's only queue.
 import type { Logger } from 'probot';
 import { DAY, MINUTE } from '../config/duration.ts';
-import { trying } from '../github/errors.ts';
+import { isTemporary, trying } from '../github/errors.ts';
 import { ONCE } from '../github/once.ts';
 import { messageOf } from '../system/errors.ts';
-import { mayPass } from '../triggers/confirm.ts';
 import { hears } from '../triggers/events.ts';
 import type { Client } from './clients.ts';
 
@@ -59,10 +58,11 @@ export function createSweep(app: Client, log: Logger, now: () => number): (signa
         app.rest.apps.redeliverWebhookDelivery({ delivery_id: entry.id, ...ONCE }),
       );
     } catch (error) {
-      if (mayPass(error)) throw error;
+      if (isTemporary(error)) throw error;
       return giveUp(messageOf(error));
     }
-    entry.due = sweeps + 2 ** entry.attempts++;
+    entry.due = sweeps + 2 ** entry.attempts;
+    entry.attempts += 1;
     log.info({ delivery: guid, attempt: entry.attempts }, 'Requested a redelivery');
   }
 

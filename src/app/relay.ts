@@ -3,12 +3,12 @@ import type { Logger } from 'probot';
 import { DAY, MINUTE } from '../config/duration.ts';
 import { findConfig, parseConfig } from '../config/load.ts';
 import { upsertComment } from '../github/comments.ts';
-import { GitHubError } from '../github/errors.ts';
+import { GitHubError, isTemporary } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { readFile } from '../github/repository.ts';
 import { dispatchWorkflow, WORKFLOW_FILE } from '../github/workflow.ts';
 import { blocks, prose } from '../report/markdown.ts';
-import { type Door, decline, mayPass, ordersFor } from '../triggers/confirm.ts';
+import { type Door, decline, ordersFor } from '../triggers/confirm.ts';
 import { type GitHubEvent, readEvent, type Signal } from '../triggers/events.ts';
 import type { Order } from '../triggers/order.ts';
 import { fixableCheck, offerFix } from './button.ts';
@@ -97,7 +97,8 @@ export function createRelay(log: Logger, now: () => number): Relay {
 }
 
 function within({ owner, repo }: Target, name: string): string {
-  return `${`${owner}/${repo}`.toLowerCase()} ${name}`;
+  const repository = `${owner}/${repo}`.toLowerCase();
+  return `${repository} ${name}`;
 }
 
 /** Returns the workflow run's page, if there is one and GitHub names it. */
@@ -111,7 +112,7 @@ async function carry(order: Order, target: Target): Promise<string | null> {
   try {
     return await dispatchWorkflow(target, target.defaultBranch, { order: JSON.stringify(order) });
   } catch (error) {
-    if (!(error instanceof GitHubError) || mayPass(error)) throw error;
+    if (!(error instanceof GitHubError) || isTemporary(error)) throw error;
     const reason = whyNotDispatched(error);
     const answer = decline(order, reason);
     if (answer) await carry(answer, target);

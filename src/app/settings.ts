@@ -1,4 +1,4 @@
-import { parseDuration, SECOND } from '../config/duration.ts';
+import { HOUR, parseDuration, SECOND } from '../config/duration.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 
@@ -51,8 +51,7 @@ export function readSettings(env: Environment): Settings {
     port: whole('PORT', '3000', 65_535, 'a port number'),
     apiUrl,
     logLevel: LOG_LEVELS.find((known) => known === level) ?? refuse('LOG_LEVEL', `one of ${LOG_LEVELS.join(', ')}`),
-    redeliverEveryMs:
-      every >= SECOND && every <= 3600 * SECOND ? every : refuse('LEASH_REDELIVER_EVERY', 'from 1s to 1h'),
+    redeliverEveryMs: every >= SECOND && every <= HOUR ? every : refuse('LEASH_REDELIVER_EVERY', 'from 1s to 1h'),
     hookSecrets: readHookSecrets(value('LEASH_HOOK_SECRETS')),
   };
 }
@@ -60,18 +59,17 @@ export function readSettings(env: Environment): Settings {
 /** Errors name an entry by its place, because any part of a malformed one may be the secret. */
 function readHookSecrets(list: string): Map<string, string> {
   const secrets = new Map<string, string>();
-  for (const [index, entry] of list
-    .split(/[\s,]+/)
-    .filter(Boolean)
-    .entries()) {
+  const entries = list.split(/[\s,]+/).filter(Boolean);
+  for (const [index, entry] of entries.entries()) {
     const refuse = (fault: string): never => {
       throw new LeashError(`Entry ${index + 1} of LEASH_HOOK_SECRETS ${fault}.`);
     };
     const [, hook = '', secret = ''] = HOOK.exec(entry) ?? refuse('must have the form OWNER/REPO/EVENT=SECRET');
     if (secret.length < SHORTEST_HOOK_SECRET) refuse(`needs a secret of at least ${SHORTEST_HOOK_SECRET} characters`);
     if (secrets.has(hook.toLowerCase())) refuse('names the same webhook as an earlier one. Keep one');
-    if ([...secrets.values()].includes(secret))
+    if ([...secrets.values()].includes(secret)) {
       refuse("has an earlier one's secret, which would open both. Give it its own");
+    }
     secrets.set(hook.toLowerCase(), secret);
   }
   return secrets;

@@ -1,8 +1,7 @@
 // On the command line, the user's own checkout is what Leash trusts.
 import type { Config } from '../config/config.ts';
-import { type ConfigSource, findConfig, parseConfig } from '../config/load.ts';
+import { type ConfigSource, findConfigIn, parseConfig } from '../config/load.ts';
 import { type Host, openHost } from '../run/host.ts';
-import { readText } from '../setup/files.ts';
 import { abortOnSignals } from '../system/signals.ts';
 import { progress } from './terminal.ts';
 
@@ -11,7 +10,7 @@ export function hostHere(): Promise<Host> {
 }
 
 export function configSourceOf({ repository }: Host): Promise<ConfigSource> {
-  return findConfig((path) => readText(repository.root, path));
+  return findConfigIn(repository.root);
 }
 
 export async function configOf(host: Host): Promise<Config> {

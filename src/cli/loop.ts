@@ -1,5 +1,7 @@
 // `leash loop`.
-import { RECIPES, type Triggers } from '../config/schema.ts';
+
+import { loopNames } from '../config/config.ts';
+import type { Triggers } from '../config/schema.ts';
 import { runInForeground } from '../run/foreground.ts';
 import { loopFor, nameOfTask } from '../run/loop-for.ts';
 import { LeashError } from '../system/errors.ts';
@@ -21,7 +23,7 @@ export async function loop(words: string[], options: LoopOptions): Promise<Resul
   if (everyMs !== undefined && options.watch) throw new LeashError('Give an interval or --watch, not both.');
   const host = await hostHere();
   const config = await configOf(host);
-  const isNamed = [...RECIPES, ...config.loops.map(({ name }) => name)].includes(prompt);
+  const isNamed = loopNames(config).includes(prompt);
   if (isNamed && options.if) throw new LeashError(`--if goes with a prompt. Give ${prompt} its \`if\` in the config.`);
 
   const task = isNamed ? undefined : { prompt, if: options.if };

@@ -67,15 +67,18 @@ export async function runOnHead(
     // Saved before anything is published, so that paid work is never lost.
     handoff.saveResult(result);
     const report = await publish(host, ticket, result);
-    if (report.steps.some(({ iterations }) => iterations > 0))
+    if (report.steps.some(({ iterations }) => iterations > 0)) {
       host.progress.note(`The transcript is in ${handoff.dir}`);
-    if (report.outcome === 'error' && result.changes.length > 0)
+    }
+    if (report.outcome === 'error' && result.changes.length > 0) {
       report.notes.push('`leash publish` tries again, at no cost.');
+    }
     reports.push(report);
     pace = result.pace;
   }
-  for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT))
+  for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT)) {
     await rm(join(runsFolder(host), old), { recursive: true, force: true });
+  }
 
   const report = combine(reports);
   if (tickets.length > 0) report.notes.push(...(await checkoutNotes(host, report)));
@@ -96,8 +99,9 @@ export async function publishAgain(runId: string | undefined): Promise<Result> {
   const host = await hostHere();
   const runs = await pastRuns(host);
   const wanted = runId ?? runs.at(-1);
-  if (!wanted || !runs.includes(wanted))
+  if (!wanted || !runs.includes(wanted)) {
     throw new LeashError(`This clone has no record of ${runId ? `the run ${runId}` : 'any run'}.`);
+  }
   const handoff = new Handoff(join(runsFolder(host), wanted));
   const [ticket] = handoff.tickets();
   const result = ticket && handoff.result(ticket);

@@ -2,12 +2,15 @@
 import { fileURLToPath } from 'node:url';
 import { createReport } from '../report/report.ts';
 import type { Paint, Style } from '../report/terminal.ts';
+import { joinSections } from '../report/terminal.ts';
 import { plural } from '../report/text.ts';
 import { type Check, doctor as diagnose } from '../setup/doctor.ts';
 import { type InitOptions, init as initialise } from '../setup/init.ts';
 import { abortOnSignals } from '../system/signals.ts';
 import { progress, type Result } from './terminal.ts';
 
+const STATUS_WIDTH = 6;
+const NAME_WIDTH = 13;
 const COLOURS: Record<Check['status'], Style> = { ok: 'green', warn: 'yellow', fail: 'red' };
 
 export async function init(choices: Omit<InitOptions, 'cwd' | 'env' | 'packageRoot'>): Promise<Result> {
@@ -19,20 +22,18 @@ export async function init(choices: Omit<InitOptions, 'cwd' | 'env' | 'packageRo
     edited.length > 0
       ? createReport('failing', `Kept your edits to ${edited.join(' and ')}. --force replaces them.`)
       : createReport('clean', 'Leash is set up.');
-  const text = (paint: Paint): string =>
-    [
-      files.map(
-        ({ path, status }) => `${paint(status.padEnd(10), status === 'refused' ? 'red' : 'green')}${paint(path)}`,
-      ),
+  const text = (paint: Paint): string => {
+    const written = files.map(
+      ({ path, status }) => `${paint(status.padEnd(10), status === 'refused' ? 'red' : 'green')}${paint(path)}`,
+    );
+    const numbered = steps.map((step, index) => paint(`${index + 1}. ${step}`));
+    return joinSections([
+      written,
       notes.map((note) => paint(note)),
-      steps.length > 0
-        ? [paint('What is left:', 'bold'), ...steps.map((step, index) => paint(`${index + 1}. ${step}`))]
-        : [],
+      steps.length > 0 ? [paint('What is left:', 'bold'), ...numbered] : [],
       edited.length > 0 ? [paint(ending.reason, 'bold')] : [],
-    ]
-      .filter((lines) => lines.length > 0)
-      .map((lines) => lines.join('\n'))
-      .join('\n\n');
+    ]);
+  };
   const report = { ...ending, notes, files, nextSteps: steps };
   return { report, text };
 }
@@ -45,12 +46,15 @@ export async function doctor(): Promise<Result> {
     ...createReport(ok ? 'clean' : 'failing', ok ? 'Leash is ready.' : `${plural(failed, 'check')} failed.`),
     checks,
   };
-  const line = (check: Check, paint: Paint): string => {
-    const details = [check.message, ...('remedy' in check ? [`→ ${check.remedy}`] : [])].join('\n');
-    return `${paint(check.status.padEnd(6), COLOURS[check.status])}${check.name.padEnd(13)}${paint(details.replaceAll('\n', `\n${' '.repeat(19)}`))}`;
-  };
   return {
     report,
-    text: (paint) => [...checks.map((check) => line(check, paint)), '', paint(report.reason, 'bold')].join('\n'),
+    text: (paint) => [...checks.map((check) => renderCheck(check, paint)), '', paint(report.reason, 'bold')].join('\n'),
   };
+}
+
+function renderCheck(check: Check, paint: Paint): string {
+  const details = 'remedy' in check ? `${check.message}\n→ ${check.remedy}` : check.message;
+  const indented = details.replaceAll('\n', `\n${' '.repeat(STATUS_WIDTH + NAME_WIDTH)}`);
+  const status = paint(check.status.padEnd(STATUS_WIDTH), COLOURS[check.status]);
+  return `${status}${check.name.padEnd(NAME_WIDTH)}${paint(indented)}`;
 }

@@ -1,8 +1,9 @@
 // `leash status`, `stop`, `resume` and `quarantine`.
 import { hostname } from 'node:os';
 import { findLoop } from '../config/config.ts';
+import { quarantineListing } from '../report/listings.ts';
 import { createReport } from '../report/report.ts';
-import { quarantineListing, renderListing, renderStatus } from '../report/status.ts';
+import { renderListing, renderStatus } from '../report/status-views.ts';
 import { plural } from '../report/text.ts';
 import { statusOf } from '../run/status.ts';
 import { resumeLoops, stopLoops } from '../run/steer.ts';

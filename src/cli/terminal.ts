@@ -1,4 +1,4 @@
-// The command line's standard streams and signals.
+// The command line's standard streams.
 import type { Progress } from '../report/progress.ts';
 import { exitCodeOf, type Report } from '../report/report.ts';
 import { type Paint, painter, renderReport } from '../report/terminal.ts';
@@ -29,7 +29,7 @@ export function showInterim(report: Report): void {
 /** Returns the exit code. */
 export function show({ report, text }: Result, asJson: boolean): number {
   const stream = report.outcome === 'error' && !asJson ? process.stderr : process.stdout;
-  const paint = painterFor(stream);
-  stream.write(`${asJson ? JSON.stringify(report, null, 2) : (text?.(paint) ?? renderReport(report, paint))}\n`);
+  const render = text ?? ((paint: Paint): string => renderReport(report, paint));
+  stream.write(`${asJson ? JSON.stringify(report, null, 2) : render(painterFor(stream))}\n`);
   return exitCodeOf(report);
 }

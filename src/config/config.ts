@@ -149,10 +149,15 @@ export function usesModel(loop: Loop): boolean {
   return loop.steps.some((step) => step.uses !== 'triage');
 }
 
+/** Every name that `findLoop` knows. */
+export function loopNames({ loops }: Config): string[] {
+  return [...new Set([...loops.map(({ name }) => name), ...RECIPES])];
+}
+
 /** A loop of the config, or else the recipe of that name. */
 export function findLoop(config: Config, name: string): Loop {
   const loop = config.loops.find((candidate) => candidate.name === name) ?? resolveLoop(name, {}, config);
   if (loop.steps.length > 0) return loop;
-  const names = [...new Set([...config.loops.map((candidate) => candidate.name), ...RECIPES])];
+  const names = loopNames(config);
   throw new LeashError(`There is no loop "${name}".${suggest(name, names)} The loops are ${names.join(', ')}.`);
 }

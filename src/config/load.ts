@@ -1,11 +1,11 @@
 // Turns the text of a config file into a Config, or into errors that give file, line, key and the nearest spelling.
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
-import type * as z from 'zod';
 import { LeashError, messageOf } from '../system/errors.ts';
 import { type Config, resolveConfig } from './config.ts';
+import { readText } from './files.ts';
+import { describeIssue, toMistakes } from './issues.ts';
 import { findMistakes, type Mistake } from './mistakes.ts';
 import { configFile } from './schema.ts';
-import { suggest } from './spelling.ts';
 
 export interface ConfigSource {
   path: string;
@@ -25,6 +25,11 @@ export async function findConfig(read: (path: string) => Promise<string | null>)
   return found ?? { path: CONFIG_PATHS[0], text: '' };
 }
 
+/** The config of the checkout at `root`. */
+export function findConfigIn(root: string): Promise<ConfigSource> {
+  return findConfig((path) => readText(root, path));
+}
+
 export function parseConfig({ path, text }: ConfigSource): Config {
   if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
     throw new LeashError(`${path} is over the limit of ${MAX_CONFIG_BYTES / 1024} KiB.`);
@@ -41,7 +46,7 @@ export function parseConfig({ path, text }: ConfigSource): Config {
     throw new LeashError(`${at(syntax.pos[0])}: not valid YAML: ${cause}`);
   }
 
-  const parsed = configFile.safeParse(dropEmpty(toData(document, path), []) ?? {}, { error: explain });
+  const parsed = configFile.safeParse(dropEmpty(toData(document, path), []) ?? {}, { error: describeIssue });
   const config = parsed.success ? resolveConfig(parsed.data) : null;
   const mistakes = config ? findMistakes(config) : (parsed.error?.issues.flatMap(toMistakes) ?? []);
   if (config && mistakes.length === 0) return config;
@@ -53,8 +58,9 @@ export function parseConfig({ path, text }: ConfigSource): Config {
 function explainSyntax(message: string, line = ''): string {
   // An unquoted cron line or glob reads as an alias.
   if (/alias/i.test(message)) return `${message}. Put quotes around a value that starts with *.`;
-  if (line.includes('\u00a0'))
+  if (line.includes('\u00a0')) {
     return 'the line has a no-break space, as text copied from a web page can. Type it again.';
+  }
   return line.startsWith('```') ? 'the line is a Markdown fence. Remove it.' : `${message}.`;
 }
 
@@ -73,50 +79,6 @@ function dropEmpty(value: unknown, key: readonly string[]): unknown {
   if (value === null) return key.at(-2) === 'on' && ON_WHEN_EMPTY.includes(key.at(-1) ?? '') ? true : undefined;
   if (typeof value !== 'object') return value;
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, dropEmpty(item, [...key, name])]));
-}
-
-const KINDS: Record<string, string> = {
-  object: 'a map of keys',
-  record: 'a map of names',
-  array: 'a list',
-  string: 'text',
-};
-
-function explain(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === 'invalid_type') {
-    return issue.input === undefined ? 'is missing' : `must be ${KINDS[issue.expected] ?? issue.expected}`;
-  }
-  if (issue.code === 'invalid_value') {
-    const choices = issue.values.map(String);
-    return `must be one of ${choices.join(', ')}.${suggest(String(issue.input), choices)}`;
-  }
-  // Only here is the schema at hand, so its keys travel in the message to `toMistakes`.
-  if (issue.code === 'unrecognized_keys') return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
-  return undefined;
-}
-
-function toMistakes(issue: z.core.$ZodIssue): Mistake[] {
-  const key = issue.path.map(String);
-  const inside = (nested: z.core.$ZodIssue[]): Mistake[] =>
-    nested.flatMap((inner) => toMistakes({ ...inner, path: [...issue.path, ...inner.path] }));
-  if (issue.code === 'invalid_key') return inside(issue.issues);
-  if (issue.code === 'invalid_union' && issue.message === 'Invalid input') return inside(intendedForm(issue.errors));
-  if (issue.code !== 'unrecognized_keys') return [{ key, message: issue.message }];
-  const known = issue.message.split(' ');
-  return issue.keys.map((name) => ({
-    key: [...key, name],
-    message: `is not a known key.${suggest(name, known) || ` The keys here are ${known.join(', ')}.`}`,
-  }));
-}
-
-/** Of the forms that a key may take, the issues of the one that the writer seems to have meant. */
-function intendedForm(forms: z.core.$ZodIssue[][]): z.core.$ZodIssue[] {
-  const wrongKind = (issue: z.core.$ZodIssue): boolean =>
-    issue.path.length === 0 &&
-    (issue.code === 'invalid_type' ||
-      (issue.code === 'invalid_value' && issue.values.length === 1) ||
-      (issue.code === 'invalid_union' && issue.errors.every((form) => form.every(wrongKind))));
-  return forms.find((form) => !form.every(wrongKind)) ?? forms.at(-1) ?? [];
 }
 
 /** Where a key is written, or else the nearest key above it. */

@@ -1,7 +1,9 @@
+import { clip } from '../report/text.ts';
 import { isForbidden, trying } from './errors.ts';
 import type { GitHub } from './github.ts';
+import { MARKER_START } from './marker.ts';
 import { ONCE } from './once.ts';
-import { cut, cutSummary, cutTitle } from './sizes.ts';
+import { cutSummary, cutTitle } from './sizes.ts';
 
 export interface Annotation {
   path: string;
@@ -37,7 +39,7 @@ interface Listed {
   isPending: boolean;
 }
 
-const FIXABLE = '<!-- leash:fixable -->\n';
+const FIXABLE = `${MARKER_START}fixable -->\n`;
 const ANNOTATIONS_PER_REQUEST = 50;
 // 64 KB, at up to three bytes for each UTF-16 unit.
 const MESSAGE_CHARACTERS = 21_000;
@@ -96,9 +98,9 @@ async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> 
     end_line: line,
     annotation_level: level,
     title: cutTitle(title),
-    message: cut(message || title, MESSAGE_CHARACTERS),
+    message: clip(message || title, MESSAGE_CHARACTERS),
   }));
-  const actions = button && [{ ...button, label: cut(button.label, 20), description: cut(button.description, 40) }];
+  const actions = button && [{ ...button, label: clip(button.label, 20), description: clip(button.description, 40) }];
   // An update appends its annotations, so it is no safer to repeat than the creation.
   const next = () => ({
     owner,
@@ -136,7 +138,7 @@ async function createStatus({ octokit, owner, repo }: GitHub, check: Check): Pro
     // A status cannot be neutral, and a neutral check does not block a merge.
     state: check.conclusion === 'failure' ? 'failure' : 'success',
     // GitHub refuses a description with characters outside the Basic Multilingual Plane.
-    description: cut(check.title.replace(/[\u{10000}-\u{10ffff}]/gu, '\ufffd'), 140),
+    description: clip(check.title.replace(/[\u{10000}-\u{10ffff}]/gu, '\ufffd'), 140),
     ...ONCE,
   });
 }

@@ -1,3 +1,4 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { trying } from './errors.ts';
 import type { GitHub } from './github.ts';
 import { findMarked, marked } from './marker.ts';
@@ -18,6 +19,8 @@ export interface PostedComment {
 
 export type Reaction = '+1' | '-1' | 'confused' | 'eyes' | 'rocket';
 
+type Reply = RestEndpointMethodTypes['issues']['getComment']['response']['data'];
+
 const PERMISSIONS = '`pull-requests: write` (on an issue, `issues: write`)';
 
 /** Writes or rewrites one comment on an issue or pull request. Safe to repeat. Null if `onlyUpdate` found none. */
@@ -27,9 +30,9 @@ export function upsertComment(github: GitHub, number: number, comment: MarkedCom
   const issue = { owner, repo, issue_number: number };
   const body = marked(comment.key, comment.body);
   return trying(`comment on #${number}`, PERMISSIONS, async () => {
-    const find = async () =>
+    const find = async (): Promise<Reply | null> =>
       findMarked(github, comment.key, await octokit.paginate(issues.listComments, { ...issue, per_page: 100 }));
-    const create = async () => (await issues.createComment({ ...issue, body, ...ONCE })).data;
+    const create = async (): Promise<Reply> => (await issues.createComment({ ...issue, body, ...ONCE })).data;
 
     const posted = (await find()) ?? (comment.onlyUpdate ? null : await createOnce(create, find));
     if (!posted) return null;

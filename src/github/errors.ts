@@ -21,7 +21,8 @@ const GRAPHQL_STATUS: Record<string, number> = { FORBIDDEN: 403, NOT_FOUND: 404,
 
 export function statusOf(error: unknown): number | null {
   const { response, errors } = error as Failure;
-  return response?.status ?? (errors ? (GRAPHQL_STATUS[errors[0]?.type ?? ''] ?? 422) : null);
+  const ofGraphql = errors && (GRAPHQL_STATUS[errors[0]?.type ?? ''] ?? 422);
+  return response?.status ?? ofGraphql ?? null;
 }
 
 export function isRateLimit(error: unknown): boolean {
@@ -36,6 +37,12 @@ export function isForbidden(error: unknown): boolean {
 /** The request may or may not have taken effect. */
 export function isUncertain(error: unknown): boolean {
   return (statusOf(error) ?? 500) >= 500;
+}
+
+/** Whether the same request could succeed later with nothing changed. */
+export function isTemporary(error: unknown): boolean {
+  if (!(error instanceof GitHubError)) return false;
+  return error.status === 403 ? !isForbidden(error.cause) : ![404, 410, 422].includes(error.status ?? 0);
 }
 
 /** For `catch`, where a 404 is an answer. */

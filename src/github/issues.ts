@@ -17,11 +17,8 @@ export function upsertDashboard(github: GitHub, dashboard: { title: string; body
   const body = marked(DASHBOARD_KEY, dashboard.body);
   const search = async (filter: { state: 'open' | 'all'; labels?: string }): Promise<Reply | null> => {
     const listed = await octokit.paginate(issues.listForRepo, { owner, repo, ...filter, per_page: 100 });
-    return findMarked(
-      github,
-      DASHBOARD_KEY,
-      listed.filter((issue) => !issue.pull_request),
-    );
+    const notPulls = listed.filter((issue) => !issue.pull_request);
+    return findMarked(github, DASHBOARD_KEY, notPulls);
   };
   // The label finds it in one request among thousands of issues, but anyone who triages can take it off.
   const find = async (): Promise<Reply | null> =>
@@ -32,7 +29,8 @@ export function upsertDashboard(github: GitHub, dashboard: { title: string; body
 
   return trying('update the dashboard issue', '`issues: write`', async () => {
     const issue = (await find()) ?? (await createOnce(create, find));
-    if (issue.state === 'open' && issue.body !== body)
+    if (issue.state === 'open' && issue.body !== body) {
       await issues.update({ owner, repo, issue_number: issue.number, body });
+    }
   });
 }

@@ -2,13 +2,16 @@ import { isForbidden } from './errors.ts';
 import type { GitHub } from './github.ts';
 import { cutBody } from './sizes.ts';
 
+/** How each of the marks begins that Leash hides in what it writes. */
+export const MARKER_START = '<!-- leash:';
+
 interface Written {
   body?: string | null;
   user: { login: string; type: string } | null;
 }
 
 function markerOf(key: string): string {
-  return `<!-- leash:${encodeURIComponent(key)} -->`;
+  return `${MARKER_START}${encodeURIComponent(key)} -->`;
 }
 
 /** The body under a hidden marker. That goes first, where neither a cut nor a quotation can move it. */

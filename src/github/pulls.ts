@@ -47,11 +47,16 @@ const ACTIONS_REFUSED =
   'GitHub Actions may not open pull requests in this repository. Turn on "Allow GitHub Actions to create and ' +
   'approve pull requests" under Settings > Actions > General.';
 
+function stateOf({ merged_at, state }: Reply): PullRequest['state'] {
+  if (merged_at) return 'merged';
+  return state === 'open' ? 'open' : 'closed';
+}
+
 function pullRequestOf(pull: Reply): PullRequest {
   return {
     number: pull.number,
     url: pull.html_url,
-    state: pull.merged_at ? 'merged' : pull.state === 'open' ? 'open' : 'closed',
+    state: stateOf(pull),
     draft: pull.draft ?? false,
     labels: pull.labels.map(({ name }) => name),
     title: pull.title,

@@ -1,15 +1,12 @@
+import { clip } from '../report/text.ts';
+
 const BODY_CHARACTERS = 65_536;
 const TITLE_CHARACTERS = 255;
 const CHECK_BYTES = 65_535;
 const NOTE = '\n\n(Cut to fit GitHub’s size limit.)';
 
-/** Plain text of at most `limit` characters. */
-export function cut(text: string, limit: number): string {
-  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
-}
-
 export function cutTitle(title: string): string {
-  return cut(title, TITLE_CHARACTERS);
+  return clip(title, TITLE_CHARACTERS);
 }
 
 /** The Markdown of a comment, issue or pull request. */

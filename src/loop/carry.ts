@@ -1,15 +1,17 @@
 // Bringing an open proposal to the current commit, with no model.
+
+import { isTask } from '../report/change.ts';
 import { commitMessage } from '../report/pull-request.ts';
+import { isRed } from '../report/report.ts';
 import type { Proposal } from '../state/state.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import { dated } from '../system/replay.ts';
 import type { Trees } from '../system/trees.ts';
 import { mayHide } from '../triage/cases.ts';
-import { isRed, newlyRed, type Site } from './site.ts';
+import { newlyRed, type Site } from './site.ts';
 
-export type Carried =
-  /** `mends` holds the ids of the failures that it still mends. */
-  { fate: 'kept'; site: Site; mends: string[] } | { fate: 'stale' | 'obsolete'; why: string };
+/** `mends` holds the ids of the failures that it still mends. */
+export type Carried = { fate: 'kept'; site: Site; mends: string[] } | { fate: 'stale' | 'obsolete'; why: string };
 
 export function fixesOf({ commits }: Pick<Proposal, 'commits'>): { id: string; name: string }[] {
   return commits.flatMap(({ change }) => change.fixes);
@@ -47,14 +49,14 @@ export async function carry(
   const before = await base.triageIfAny();
   const fixes = fixesOf(proposal).map(({ id }) => id);
   const needed = fixes.filter((id) => before?.failures.some((failure) => failure.id === id && isRed(failure)));
-  const onlyFixesTests = proposal.commits.every(({ change }) => change.fixes.length > 0);
+  const onlyFixesTests = proposal.commits.every(({ change }) => !isTask(change));
   if (onlyFixesTests && needed.length === 0 && before && !mayHide(before.run, null)) {
     return { fate: 'obsolete', why: 'The tests that it mends no longer fail without it.' };
   }
 
   const commits = await reapply(trees, proposal, base.commit, time);
-  const head = commits?.at(-1)?.sha;
   if (!commits) return { fate: 'stale', why: 'It no longer applies.' };
+  const head = commits.at(-1)?.sha;
   if (!head) return { fate: 'obsolete', why: 'Its changes are already there.' };
 
   const site = await base.next(await trees.of(head), 'The open proposal');

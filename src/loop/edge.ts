@@ -9,8 +9,9 @@ export function edgeRefusal(need: string, upstream: StepResult | undefined, runI
   if (!passed(upstream) && !gateDecided) {
     return `It needs "${need}", which did not end cleanly (${report.stop ?? report.outcome}).`;
   }
-  if (verdict?.runId === runId && !verdict.advance)
+  if (verdict?.runId === runId && !verdict.advance) {
     return `It needs "${need}", whose verdict says no: ${verdict.reason}`;
+  }
   if (verdict?.runId !== runId || verdict.tree !== tree || !passed(upstream)) {
     return `It needs "${need}", which has no verdict for this run and tree.`;
   }

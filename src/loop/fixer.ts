@@ -44,7 +44,8 @@ export class Fixer {
   ): Promise<AgentResult<FixerOutput>> {
     const { step, brief, targets } = this.assignment;
     const resume = step.context === 'keep' ? this.session : undefined;
-    const result = await (await this.shop.agent()).run({
+    const agent = await this.shop.agent();
+    const result = await agent.run({
       ...bounds,
       role: 'fixer',
       workspace: this.workspace,
@@ -79,8 +80,9 @@ export class Fixer {
       const { code, output } = await this.workspace.run({ argv: shell(step.until) });
       if (code !== 0) return `\`${step.until}\` still fails:\n${output.slice(-OUTPUT_SHOWN)}`;
     }
+    if (!before) return null;
     const checked = targets.slice(0, TARGETS_CHECKED).map(({ id }) => id);
-    for (const test of before ? failedIn(before.run).filter(({ id }) => checked.includes(id)) : []) {
+    for (const test of failedIn(before.run).filter(({ id }) => checked.includes(id))) {
       const { result, message } = await testsIn(this.workspace, this.shop.project).runWithFile(test);
       if (result !== 'pass') return `${test.name} still fails:\n${clip(message, OUTPUT_SHOWN)}`;
     }

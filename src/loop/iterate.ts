@@ -111,20 +111,10 @@ class StepRun {
       : null;
   }
 
-  private record({
-    output,
-    end,
-    denials,
-    spentUsd,
-    inputTokens,
-  }: AgentResult<FixerOutput>): StepReport['tries'][number] {
-    const denied =
-      denials.length > 0
-        ? ` (Denied: ${some(
-            denials.map((denial) => oneLine(denial, 100)),
-            3,
-          )})`
-        : '';
+  private record(result: AgentResult<FixerOutput>): StepReport['tries'][number] {
+    const { output, end, spentUsd, inputTokens } = result;
+    const denials = result.denials.map((denial) => oneLine(denial, 100));
+    const denied = denials.length > 0 ? ` (Denied: ${some(denials, 3)})` : '';
     const summary = clip(output?.summary ?? CUT_SHORT[end], TEXT_KEPT) + denied;
     const thisTry = { summary, refusal: null, spentUsd, inputTokens };
     this.tries.push(thisTry);
@@ -153,10 +143,13 @@ class StepRun {
     const { step, site, objectTo } = this.assignment;
     const objection = await objectTo?.(site.tree);
     if (objection) return objection;
-    const check = step.until ? await (await site.next(site.tree, '')).run(step.until) : null;
-    if (check && check.code !== 0) {
-      this.red = [{ name: `${step.until}`, message: check.output.slice(-TEXT_KEPT) }];
-      return `Nothing was changed, and \`${step.until}\` fails in a clean checkout.`;
+    if (step.until) {
+      const clean = await site.next(site.tree, '');
+      const { code, output } = await clean.run(step.until);
+      if (code !== 0) {
+        this.red = [{ name: step.until, message: output.slice(-TEXT_KEPT) }];
+        return `Nothing was changed, and \`${step.until}\` fails in a clean checkout.`;
+      }
     }
     this.verdict = this.judge.verdict(site.tree, true, 'Nothing needed changing.');
     return { outcome: 'clean', stop: null, reason: summary };
@@ -178,8 +171,9 @@ class StepRun {
   private async shipBestPartial(short: Ending): Promise<Ending> {
     const best = this.bestPartial();
     const answer = best && (await this.submit(best));
-    if (typeof answer === 'string')
+    if (typeof answer === 'string') {
       return { ...short, reason: `${short.reason} Its best patch was not proposed. ${answer}` };
+    }
     return answer?.outcome === 'proposed' ? { ...short, outcome: 'proposed' } : short;
   }
 

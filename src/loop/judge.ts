@@ -4,13 +4,14 @@ import { editedTests, type PatchRules, type Refusal } from '../gate/patch.ts';
 import { type Verdict as VerifierAnswer, verify } from '../gate/verifier.ts';
 import type { ChangeAccount } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
+import { isRed } from '../report/report.ts';
 import { clip } from '../report/text.ts';
 import { countsOf, failedIn } from '../triage/cases.ts';
 import type { Triage } from '../triage/triage.ts';
 import { type PlannedStep, rulesOf } from './plan.ts';
 import { type Brief, describeTask, type Red } from './prompts.ts';
 import type { GatedChange, Verdict } from './result.ts';
-import { isRed, type Site } from './site.ts';
+import type { Site } from './site.ts';
 import type { Workshop } from './workshop.ts';
 
 /** One step's task, where it starts, and what it is measured against. */

@@ -54,10 +54,11 @@ class PipelineRun {
       return { ...withoutAgent(step, outcome, reason, stop), tree: this.site.tree };
     });
     this.results.push(result);
-    if (step.kind !== 'triage' && !result.change && step.needs.every((need) => this.idle.has(need)))
-      this.idle.add(step.id);
-    if (passed(result) && result.tree && result.report.iterations > 0)
+    const isIdle = step.kind !== 'triage' && !result.change && step.needs.every((need) => this.idle.has(need));
+    if (isIdle) this.idle.add(step.id);
+    if (passed(result) && result.tree && result.report.iterations > 0) {
       this.site = await this.site.next(result.tree, step.id);
+    }
   }
 
   /** Each gate judged one step. Only the suite on the last tree shows whether together they broke something. */
@@ -103,6 +104,7 @@ class PipelineRun {
     }
 
     const { background, red, seed } = this.pipeline;
+    const isFirst = this.results.length === 0;
     const summaries = step.needs.map((need) => ({
       label: `summary-of-${need}`,
       text: `${upstream(need)?.report.reason}`,
@@ -116,7 +118,8 @@ class PipelineRun {
       before,
       testFiles: testFilesOf(before ?? this.baseline),
       targets,
-      ...(this.results.length === 0 && { red, seed }),
+      red: isFirst ? red : undefined,
+      seed: isFirst ? seed : undefined,
     });
   }
 

@@ -12,9 +12,9 @@ export interface PlannedStep extends Step {
 }
 
 const COMFORTABLE_STEPS = 4;
-/** By their names in the config. */
+/** The limits that are counts, by their names in the config. */
 const COUNTS = { iterations: 'iterations', turns: 'turns', 'tool-calls': 'toolCalls' } as const;
-/** No id in a config can hold a space. */
+/** Starts the id of a rebase's steps. No id in a config can hold a space, so none can clash. */
 const REBASE = 'rebase ';
 
 /** In the order in which they run. */
@@ -53,21 +53,27 @@ function spellOut(step: Step): PlannedStep[] {
     case 'babysit':
     case 'maintain':
       return [{ ...task, prompt: REVIEW }];
-    case 'upgrade': {
-      const own = { id: mendingOf(step.id), needs: [step.id], allow: undefined, until: undefined, editTests: false };
+    case 'upgrade':
       return [
         { ...task, prompt: UPGRADE, versionsOnly: true, editTests: false },
-        { ...task, ...own, kind: 'fix-broken' },
+        {
+          ...task,
+          kind: 'fix-broken',
+          id: mendingOf(step.id),
+          needs: [step.id],
+          allow: undefined,
+          until: undefined,
+          editTests: false,
+        },
       ];
-    }
   }
 }
 
 /** The step that settles one conflict of a rebase, with the settings of `step`. */
 export function conflictStep(step: Step, paths: readonly string[], number: number): PlannedStep {
   const allow = paths.map((path) => path.replace(/[^\w/.-]/gu, '\\$&'));
-  const own = { id: `${REBASE}conflict ${number}`, prompt: RESOLVE_CONFLICTS, until: undefined, allow };
-  return { ...step, ...own, kind: 'task', versionsOnly: false };
+  const id = `${REBASE}conflict ${number}`;
+  return { ...step, id, kind: 'task', prompt: RESOLVE_CONFLICTS, until: undefined, allow, versionsOnly: false };
 }
 
 /** Stands for the checks on the rebased branch as a whole. */

@@ -1,5 +1,6 @@
 // What the fixer is told. None of it is a guarantee: the gate enforces every rule that is mentioned here.
 import { quoted } from '../gate/quote.ts';
+import { blocks } from '../report/markdown.ts';
 import type { Failure, StepReport } from '../report/report.ts';
 import { oneLine } from '../report/text.ts';
 
@@ -53,10 +54,6 @@ function listed<T>(items: readonly T[], describe: (item: T) => string): string {
   return [...items.slice(0, FAILURES_SHOWN).map(describe), ...more].join('\n');
 }
 
-function paragraphs(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join('\n\n');
-}
-
 function describeTarget({ name, file, reproduce, culprit }: Failure): string {
   const lines = [`${name}${file ? ` (${file})` : ''}`, reproduce && `  to run it: ${reproduce}`];
   return [...lines, culprit && `  first failed in commit ${culprit}`].filter(Boolean).join('\n');
@@ -64,7 +61,7 @@ function describeTarget({ name, file, reproduce, culprit }: Failure): string {
 
 /** The task, as both the fixer and the verifier read it. */
 export function describeTask(brief: Brief, targets: readonly Failure[]): string {
-  return paragraphs(
+  return blocks(
     brief.prompt,
     targets.length > 0 && 'Make these failing tests pass by fixing the code that they test. Each fails every time.',
     targets.length > 0 && quoted('failing-tests', listed(targets, describeTarget), DATA_CHARS),
@@ -80,7 +77,7 @@ export function describeTask(brief: Brief, targets: readonly Failure[]): string 
 export function iterationPrompt(task: string | undefined, red: readonly Red[], tries: StepReport['tries']): string {
   const refusal = tries.at(-1)?.refusal;
   const notes = tries.slice(-TRIES_SHOWN).map(({ summary }) => `- ${oneLine(summary, 400)}`);
-  return paragraphs(
+  return blocks(
     task,
     red.length > 0 && 'This is what fails now:',
     red.length > 0 && listed(red, ({ name, message }) => quoted('failure', `${name}\n${message}`, MESSAGE_CHARS)),

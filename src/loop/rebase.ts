@@ -58,8 +58,9 @@ async function resolve(
   const testFiles = testFilesOf(baseline);
   const objectToPath = await objector(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
   const barred = conflict.paths.filter((path) => objectToPath(path) !== null);
-  if (barred.length > 0)
+  if (barred.length > 0) {
     return withoutAgent(step, 'stopped', `The conflict in ${some(barred)} is in a protected path.`, 'needs-human');
+  }
   if (shop.capUsd === 0) return withoutAgent(step, 'stopped', NO_MONEY, 'spend');
 
   const replayed = await trees.git.text(['show', '--no-ext-diff', '--format=%B', conflict.source]);

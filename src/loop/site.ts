@@ -1,4 +1,5 @@
 import type { Failure } from '../report/report.ts';
+import { isRed } from '../report/report.ts';
 import { setUp, testsIn } from '../runners/project.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { nullIfExpected } from '../system/errors.ts';
@@ -68,10 +69,6 @@ export class Site {
       tree === this.tree ? this.commit : await this.shop.checkouts.trees.commit(tree, [this.commit], message);
     return new Site(this.shop, commit, tree, 'agent');
   }
-}
-
-export function isRed(failure: Failure): boolean {
-  return failure.class === 'real' || failure.class === 'unknown';
 }
 
 /** What is red in `after` and was not in `before`. */

@@ -24,3 +24,8 @@ export const changeSchema = z.object({
 });
 
 export type ChangeAccount = z.infer<typeof changeSchema>;
+
+/** Whether it does what a step asked for, as opposed to mending failed tests. */
+export function isTask({ fixes }: ChangeAccount): boolean {
+  return fixes.length === 0;
+}

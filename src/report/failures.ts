@@ -6,7 +6,8 @@ import { shortSha } from './text.ts';
 const MESSAGES_SHOWN = 10;
 
 export function placeOf({ file, line }: Pick<Failure, 'file' | 'line'>): string {
-  return file === null ? '' : `${file}${line === null ? '' : `:${line}`}`;
+  if (file === null) return '';
+  return line === null ? file : `${file}:${line}`;
 }
 
 export function rerunsOf({ reruns, confirmations }: Failure): string {
@@ -15,8 +16,12 @@ export function rerunsOf({ reruns, confirmations }: Failure): string {
 
 /** What is known beyond its class. */
 export function remarksOn({ introduced, quarantined }: Failure): string[] {
-  const origin = introduced === null ? [] : [introduced ? 'introduced here' : 'also on the base'];
-  return [...origin, ...(quarantined ? ['was in quarantine'] : [])];
+  const remarks = [
+    introduced === true && 'introduced here',
+    introduced === false && 'also on the base',
+    quarantined && 'was in quarantine',
+  ];
+  return remarks.filter((remark) => typeof remark === 'string');
 }
 
 export function failureTable(failures: readonly Failure[]): string {

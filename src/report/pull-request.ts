@@ -1,5 +1,6 @@
 // A proposal as its reviewer meets it: title, description and commit messages.
 import type { ChangeAccount } from './change.ts';
+import { isTask } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
 import type { Report } from './report.ts';
@@ -26,7 +27,7 @@ const CI_HINT =
 
 function subjectOf(changes: readonly ChangeAccount[], fallback: string): string {
   const fixes = changes.flatMap((change) => change.fixes);
-  const task = changes.find((change) => change.fixes.length === 0);
+  const task = changes.find(isTask);
   if (task) return `${fallback}: ${task.summary.split(/(?<=\.)\s|\n/)[0]?.replace(/\.$/, '')}`;
   return fixes.length === 1 ? `Fix the failing test "${fixes[0]?.name}"` : `Fix ${fixes.length} failing tests`;
 }
@@ -54,7 +55,7 @@ export function describeProposal(view: ProposalView): { title: string; body: str
 /** Only the last `inFull` changes come with their evidence. */
 function bodyOf(view: ProposalView, inFull: number): string {
   const { loop, target, base, changes, report } = view;
-  const edited = changes.flatMap(({ editedTests }) => editedTests);
+  const edited = changes.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
   const fixed = new Set(changes.flatMap(({ fixes }) => fixes.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
   const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
@@ -62,10 +63,7 @@ function bodyOf(view: ProposalView, inFull: number): string {
   const older = changes.slice(0, firstInFull).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
   return blocks(
     edited.length > 0 &&
-      `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${some(
-        edited.map((path) => code(path)),
-        10,
-      )}. Review those first.`,
+      `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${some(edited, 10)}. Review those first.`,
     `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
     graphOf(view),
     folded(plural(older.length, 'earlier commit'), bullets(older)),

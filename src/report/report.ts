@@ -67,6 +67,11 @@ export type Failure = z.infer<typeof failureSchema>;
 export type StepReport = z.infer<typeof stepSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
+/** Flaky and order-dependent failures block nothing. */
+export function isRed(failure: Failure): boolean {
+  return failure.class === 'real' || failure.class === 'unknown';
+}
+
 export function createReport(outcome: Outcome, reason: string, details: Partial<Report> = {}): Report {
   return {
     version: 1,

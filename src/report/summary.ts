@@ -2,6 +2,7 @@
 import { failureMessages, failureTable } from './failures.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
+import { isRed } from './report.ts';
 import { money, plural, tally } from './text.ts';
 
 const SIGNS: Record<Outcome, string> = {
@@ -22,7 +23,7 @@ export function summarise(report: Report, subject?: string): string {
     spentUsd > 0 && `Spent: ${money(spentUsd)}, estimated at API list prices`,
   ];
   const withOrigin = (introduced: boolean | null): Report['failures'] =>
-    failures.filter((failure) => isStable(failure) && failure.introduced === introduced);
+    failures.filter((failure) => isRed(failure) && failure.introduced === introduced);
   return blocks(
     `## ${SIGNS[outcome]} Leash${subject ? ` ${code(subject)}` : ''}: ${outcome}`,
     prose(headline),
@@ -31,15 +32,11 @@ export function summarise(report: Report, subject?: string): string {
     section('Introduced here', failureTable(withOrigin(true))),
     section('Failing', failureTable(withOrigin(null))),
     section('Already failing on the base', failureTable(withOrigin(false))),
-    section('Flaky', failureTable(failures.filter((failure) => !isStable(failure)))),
+    section('Flaky', failureTable(failures.filter((failure) => !isRed(failure)))),
     failureMessages(failures),
     section('Steps', bullets(report.steps.filter(isWorthShowing).map(describeStep))),
     section('Notes', bullets(report.notes.map(describeNote))),
   );
-}
-
-function isStable(failure: Report['failures'][number]): boolean {
-  return failure.class === 'real' || failure.class === 'unknown';
 }
 
 export function isWorthShowing(step: StepReport, _index: number, steps: readonly StepReport[]): boolean {

@@ -12,8 +12,16 @@ export type Paint = (text: string, style?: Style) => string;
 const FAILURES_SHOWN = 30;
 const STACK_FRAME = /^[ \t]*(at|❯) .*$/gm;
 const COLOURS: Record<Outcome | Failure['class'], Style> = {
-  ...{ clean: 'green', proposed: 'green', skipped: 'yellow', failing: 'red', stopped: 'red', error: 'red' },
-  ...{ real: 'red', unknown: 'red', flaky: 'yellow', 'order-dependent': 'yellow' },
+  clean: 'green',
+  proposed: 'green',
+  skipped: 'yellow',
+  failing: 'red',
+  stopped: 'red',
+  error: 'red',
+  real: 'red',
+  unknown: 'red',
+  flaky: 'yellow',
+  'order-dependent': 'yellow',
 };
 
 export function painter(colour: boolean): Paint {
@@ -38,6 +46,11 @@ export function renderReport(report: Report, paint: Paint): string {
     report.notes.map((note) => `${paint('note', 'yellow')}  ${paint(note)}`),
     [`${paint(outcome, COLOURS[outcome])}  ${paint(reason, 'bold')}`],
   ];
+  return joinSections(sections);
+}
+
+/** Each section's lines, with an empty line between the sections that have any. */
+export function joinSections(sections: readonly string[][]): string {
   return sections
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))

@@ -16,6 +16,11 @@ export function tally({ passed, failed, skipped }: Report['tests']): string {
   return `${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
 }
 
+/** `2030-01-31 05:17 UTC`, from ISO 8601. */
+export function utcMinute(time: string): string {
+  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
+}
+
 export function shortSha(sha: string): string {
   return sha.slice(0, 7);
 }
@@ -26,13 +31,9 @@ export function clip(text: string, maxChars: number): string {
 }
 
 export function oneLine(text: string, maxChars = 200): string {
-  return clip(
-    text
-      .slice(0, maxChars * 10)
-      .replace(/\s+/g, ' ')
-      .trim(),
-    maxChars,
-  );
+  // Cut first, so that a huge text costs no more than a short one.
+  const start = text.slice(0, maxChars * 10);
+  return clip(start.replace(/\s+/g, ' ').trim(), maxChars);
 }
 
 /** The first few items, and how many more there are. */

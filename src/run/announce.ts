@@ -4,14 +4,13 @@ import { type Annotation, type Check, publishCheck } from '../github/checks.ts';
 import { upsertComment } from '../github/comments.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
-import { isRed } from '../loop/site.ts';
-import { createReport, type Failure, type Report } from '../report/report.ts';
+import { createReport, type Failure, isRed, type Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { inert, oneLine, shortSha, withoutControls } from '../report/text.ts';
 import { explain } from '../system/errors.ts';
-import type { RunRequest } from '../triggers/request.ts';
+import { answer, checkNameOf } from './answers.ts';
+import type { Finished } from './finished.ts';
 import { answerThreads } from './reviews.ts';
-import type { Finished } from './stack.ts';
 import type { Ticket } from './ticket.ts';
 
 const MOST_ANNOTATIONS = 200;
@@ -21,29 +20,24 @@ export async function announce(run: Finished, report: Report): Promise<void> {
   const { request, commit } = run.ticket;
   const github = await run.host.github();
   if (!github) return;
-  const note = (error: unknown): void => void report.notes.push(explain(error));
-  const number = usesModel(run.loop) ? undefined : request.pullRequest?.number;
-  const head = number && ((await getPullRequest(github, number).catch(note))?.head.sha ?? commit);
-  if (number && head === commit) {
-    await publishCheck(github, checkOf(run.ticket, report)).catch(note);
-    await commentOnTriage(github, number, run.ticket, report).catch(note);
-  } else if (number) {
-    const movedOn = `The pull request has moved on from ${shortSha(commit)}, so this result is not published.`;
-    const check = checkOf(run.ticket, createReport('skipped', movedOn));
-    await publishCheck(github, { ...check, repeatable: true, onlyIfStarted: true }).catch(note);
-    report.notes.push(movedOn);
+  const note = (error: unknown): undefined => {
+    report.notes.push(explain(error));
+  };
+  if (request.pullRequest && !usesModel(run.loop)) {
+    const { number } = request.pullRequest;
+    const pull = await getPullRequest(github, number).catch(note);
+    if (pull && pull.head.sha !== commit) {
+      const movedOn = `The pull request has moved on from ${shortSha(commit)}, so this result is not published.`;
+      const check = checkOf(run.ticket, createReport('skipped', movedOn));
+      await publishCheck(github, { ...check, repeatable: true, onlyIfStarted: true }).catch(note);
+      report.notes.push(movedOn);
+    } else {
+      await publishCheck(github, checkOf(run.ticket, report)).catch(note);
+      await commentOnTriage(github, number, run.ticket, report).catch(note);
+    }
   }
-  if (request.tend) await answerThreads(github, run, report).catch(note);
+  if (request.tend) await answerThreads(github, run.ticket, report).catch(note);
   await answer(github, request, report).catch(note);
-}
-
-/** One comment for each command and loop, however often it is published. */
-export async function answer(github: GitHub, { replyTo, key, loop }: RunRequest, report: Report): Promise<void> {
-  if (replyTo) await upsertComment(github, replyTo, { key: `${key} ${loop}`, body: summarise(report, loop) });
-}
-
-export function checkNameOf(loop: string): string {
-  return `Leash ${loop}`;
 }
 
 function checkOf({ request, commit }: Ticket, report: Report): Check {
@@ -84,15 +78,19 @@ function conclusionOf(report: Report): Check['conclusion'] {
   return outcome === 'clean' && !failures.some(({ introduced }) => introduced) ? 'success' : 'neutral';
 }
 
+function levelOf(failure: Failure): Annotation['level'] {
+  if (blocksMerge(failure)) return 'failure';
+  return failure.introduced ? 'warning' : 'notice';
+}
+
 function annotationOf(failure: Failure): Annotation[] {
   const { file, line, name, evidence, message } = failure;
   if (file === null) return [];
-  const level = blocksMerge(failure) ? 'failure' : failure.introduced ? 'warning' : 'notice';
   return [
     {
       path: file,
       line: line ?? 1,
-      level,
+      level: levelOf(failure),
       title: `${failure.class}: ${withoutControls(oneLine(name))}`,
       message: withoutControls(`${evidence}\n\n${message}`),
     },

@@ -1,5 +1,6 @@
 // What the agent is told beyond a step's own words: what started the run, and what the loop has proposed before.
 import type { Background } from '../loop/prompts.ts';
+import { isTask } from '../report/change.ts';
 import type { Proposal } from '../state/state.ts';
 import { openProposalOf, type Ticket } from './ticket.ts';
 
@@ -29,7 +30,7 @@ export function turnedDown({ proposals, request }: Ticket): Proposal[] {
 
 /** Test fixes are left out: code decides which of those are tried again. */
 function tasksIn(proposals: readonly Proposal[]): string {
-  const tasks = proposals.flatMap(({ commits }) => commits).filter(({ change }) => change.fixes.length === 0);
+  const tasks = proposals.flatMap(({ commits }) => commits).filter(({ change }) => isTask(change));
   return tasks
     .slice(-SUMMARIES_SHOWN)
     .map(({ change }) => `- ${change.summary}`)

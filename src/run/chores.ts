@@ -1,7 +1,7 @@
 // `babysit` and `maintain` pick their own targets: one request for them comes to none, one or several runs.
 import { randomUUID } from 'node:crypto';
 import type { Config, Loop } from '../config/config.ts';
-import { RECIPES } from '../config/schema.ts';
+import { loopNames } from '../config/config.ts';
 import type { GitHub } from '../github/github.ts';
 import { listPullRequests, type PullRequest } from '../github/pulls.ts';
 import { isProtected } from '../github/repository.ts';
@@ -49,7 +49,13 @@ export async function findChores(host: Host, config: Config, request: RunRequest
   const waiting = chores.length - afforded.length;
   if (waiting > 0) host.progress.note(`The budget leaves ${plural(waiting, 'pull request')} for the next run.`);
   return afforded.map(({ claims, ...chore }, index) => ({
-    ...{ trigger, actor, replyTo, guidance, limits, selfPaced, ...chore },
+    trigger,
+    actor,
+    replyTo,
+    guidance,
+    limits,
+    selfPaced,
+    ...chore,
     key: keyOf(retry ? [...claims, `retry=${randomUUID()}`] : claims),
     budgetUsd: Math.min(loop.limits.usd, totalUsd - index * loop.limits.usd),
   }));
@@ -70,7 +76,9 @@ async function babysit(search: Search, only: number | undefined): Promise<Chore[
     const rebaseOnto = mayPush && isNew(rebase) ? await newerBase(host, pull) : undefined;
     if (threads.length === 0 && !rebaseOnto) continue;
     chores.push({
-      ...{ loop: loop.name, branch: head.branch, sha: head.sha },
+      loop: loop.name,
+      branch: head.branch,
+      sha: head.sha,
       claims: [...threads.map(claimOf), ...(rebaseOnto ? [rebase] : [])],
       pullRequest: { number, baseBranch: base.branch, baseSha: base.sha, fromFork: false },
       tend: { by: loop.name, pullRequest: number, threads, rebaseOnto, mayPush },
@@ -110,13 +118,15 @@ async function maintain(search: Search): Promise<Chore[]> {
 
 /** The newest patch that has not been continued yet. It stays under its own loop's rules. */
 async function savedWork({ host, config, state, isNew }: Search): Promise<Chore | null> {
-  const loops = [...RECIPES, ...config.loops.map(({ name }) => name)];
+  const loops = loopNames(config);
   for (const { loop, target, runId, blob, request } of state.saved.toReversed()) {
     const claim: Claim = `continue=${runId}`;
     if (request === null || !isNew(claim) || pauseOn(state, loop)) continue;
     const asked = requestSchema.pick({ task: true, guidance: true, payload: true }).parse(request);
-    if ((asked.task || loops.includes(loop)) && (await headOf(host, target)))
+    const isRunnable = asked.task !== undefined || loops.includes(loop);
+    if (isRunnable && (await headOf(host, target))) {
       return { ...asked, loop, claims: [claim], branch: target, savedPatch: blob };
+    }
   }
   return null;
 }
@@ -129,7 +139,8 @@ async function ownProposals(search: Search): Promise<Chore[]> {
   const github = await host.github();
   const chores: Chore[] = [];
   for (const { loop: name, target, base, head, pullRequest, status } of state.proposals) {
-    const tip = status === 'open' && !pauseOn(state, name) && (await headOf(host, target));
+    if (status !== 'open' || pauseOn(state, name)) continue;
+    const tip = await headOf(host, target);
     if (!tip) continue;
     const threads = github && pullRequest ? await newThreads(search, github, pullRequest.number) : [];
     const refresh: Claim = `refresh=${head}..${tip}`;

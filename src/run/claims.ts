@@ -3,6 +3,7 @@
 import { isRebaseStep } from '../loop/plan.ts';
 import type { Report, StepReport } from '../report/report.ts';
 import type { State } from '../state/state.ts';
+import { eventKey } from '../triggers/request.ts';
 import type { Ticket } from './ticket.ts';
 
 /** A review comment by its id, the rebase of a head, a proposal's move to a commit, or the saved patch of a run. */
@@ -32,7 +33,7 @@ export function stepWasPaid({ steps, spentUsd }: Report): boolean {
 
 /** Safe to repeat. */
 export function releaseUntried(state: State, { request, admittedAt }: Ticket, report: Report): void {
-  const event = state.events.find(({ key, at }) => key === `${request.loop} ${request.key}` && at === admittedAt);
+  const event = state.events.find(({ key, at }) => key === eventKey(request) && at === admittedAt);
   if (!event || !request.key?.startsWith(MARK)) return;
   const kept = claimsIn(event.key).filter((claim) => wasTried(claim, report));
   state.events = state.events.filter((other) => other !== event);

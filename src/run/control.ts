@@ -2,7 +2,7 @@
 import { type ConfigSource, parseConfig } from '../config/load.ts';
 import { upsertComment } from '../github/comments.ts';
 import { createReport, type Report } from '../report/report.ts';
-import { statusMarkdown } from '../report/status.ts';
+import { statusMarkdown } from '../report/status-views.ts';
 import { summarise } from '../report/summary.ts';
 import { updateState } from '../state/store.ts';
 import { explain, LeashError } from '../system/errors.ts';
@@ -35,8 +35,9 @@ async function answerTo(host: Host, config: ConfigSource, order: Control): Promi
   if (order.kind === 'decline') return { report: createReport('skipped', order.reason) };
   const answered = createReport('clean', `Answered /loop-${order.kind}.`);
   if (order.kind === 'help') return { report: answered, body: helpText(parseConfig(config)) };
-  if (order.kind === 'status')
+  if (order.kind === 'status') {
     return { report: answered, body: statusMarkdown(await statusOf(host, parseConfig(config), order.loop)) };
+  }
 
   // A stop that is delivered again after a resume must not undo it.
   const isFirst = await updateState(host.repository, ({ events }) => {

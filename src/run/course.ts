@@ -57,10 +57,12 @@ export class Course {
     await this.collect();
 
     const { report, observations, rebased, changes } = this.result;
-    if (rebased && changes.every(({ account }) => isRebaseStep({ id: account.step })))
+    if (rebased && changes.every(({ account }) => isRebaseStep({ id: account.step }))) {
       return { outcome: 'proposed', reason: 'Rebased the branch.' };
-    if (this.steps.length === 0 && this.result.carried === 'kept' && !this.job.ticket.request.pullRequest)
+    }
+    if (this.steps.length === 0 && this.result.carried === 'kept' && !this.job.ticket.request.pullRequest) {
       return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
+    }
     return conclude({
       failures: report.failures,
       results: this.results,
@@ -80,7 +82,8 @@ export class Course {
       if (openProposalOf(ticket)) this.result.carried = 'obsolete';
       return { outcome: 'clean', reason: 'The goal is already met.' };
     }
-    if (task?.until === undefined || !turnedDown(ticket).some(({ base }) => base === ticket.commit)) return null;
+    const wasClosedHere = turnedDown(ticket).some(({ base }) => base === ticket.commit);
+    if (task?.until === undefined || !wasClosedHere) return null;
     return { outcome: 'failing', reason: 'A person closed the proposal for this goal. `--retry` tries again.' };
   }
 
@@ -90,19 +93,23 @@ export class Course {
     await this.bringProposalAlong();
     const { tend, pullRequest } = this.job.ticket.request;
     const isKept = this.result.carried === 'kept';
-    if (isKept && (await this.goalIsMet(this.start)))
+    if (isKept && (await this.goalIsMet(this.start))) {
       return { outcome: 'skipped', reason: 'The open proposal already meets the goal.' };
-    if (tend && !pullRequest && !isKept)
+    }
+    if (tend && !pullRequest && !isKept) {
       return { outcome: 'skipped', reason: 'The proposal has no place on this commit.' };
+    }
     return null;
   }
 
   private async conditionHolds(): Promise<boolean> {
     const condition = this.job.loop.if;
     if (condition === undefined) return true;
-    const { code, output } = await (await this.base.checkout()).workspace.run({ argv: shell(condition) });
-    if (code === null || NOT_RUNNABLE.includes(code))
+    const { workspace } = await this.base.checkout();
+    const { code, output } = await workspace.run({ argv: shell(condition) });
+    if (code === null || NOT_RUNNABLE.includes(code)) {
       throw new LeashError(`The loop's \`if\` could not be run: ${output}`);
+    }
     return code === 0;
   }
 
@@ -118,7 +125,10 @@ export class Course {
     const { host, ticket } = this.job;
     const found = await survey(this.shop, host.repository, ticket, this.base, this.answersForTests());
     const { report } = this.result;
-    if (!found) return void report.notes.push('No test suite could be run, so no test guards against breakage.');
+    if (!found) {
+      report.notes.push('No test suite could be run, so no test guards against breakage.');
+      return;
+    }
     this.result.observations = found.observations;
     Object.assign(report, { tests: found.triage.counts, failures: found.triage.failures });
     report.notes.push(...found.triage.notes);
@@ -134,8 +144,10 @@ export class Course {
       this.steps.length === 0 ? proposal.commits.findLast(({ change }) => change.until)?.change.until : null;
     const carried = await carry(this.shop.checkouts.trees, proposal, this.base, ticket.admittedAt, until);
     this.result.carried = carried.fate;
-    if (carried.fate !== 'kept')
-      return void this.result.report.notes.push(`The proposal on ${proposal.branch}: ${carried.why}`);
+    if (carried.fate !== 'kept') {
+      this.result.report.notes.push(`The proposal on ${proposal.branch}: ${carried.why}`);
+      return;
+    }
     this.start = carried.site;
     this.stillMended = carried.mends;
   }
@@ -145,8 +157,9 @@ export class Course {
     const onto = ticket.request.tend?.rebaseOnto;
     const [step] = planSteps(loop);
     if (!onto || !step) return;
-    if (!(await fetchForRebase(host.repository, ticket.commit, onto)))
+    if (!(await fetchForRebase(host.repository, ticket.commit, onto))) {
       throw new LeashError('The branch has commits with no history in its base, so a person must rebase it.');
+    }
     const { results, site } = await rebase(this.shop, step, this.base, onto, ticket.admittedAt);
     this.results.push(...results);
     this.result.rebased = site !== null;
@@ -173,8 +186,8 @@ export class Course {
     const { host, ticket, loop } = this.job;
     const { report } = this.result;
     const wanted = (failure: Failure): boolean => failure.class === 'real' && this.standing(failure) === 'fresh';
-    if (this.shop.capUsd === 0 || !this.steps.some(({ kind }) => kind === 'fix-tests') || !report.failures.some(wanted))
-      return;
+    const mayFix = this.shop.capUsd > 0 && this.steps.some(({ kind }) => kind === 'fix-tests');
+    if (!mayFix || !report.failures.some(wanted)) return;
     // A missing key should be heard of now, not after the search.
     await this.shop.agent();
     const triage = { ...(await this.base.triage()), failures: report.failures, notes: report.notes };

@@ -1,15 +1,18 @@
 // Puts a run's commits where a person will see them: on a branch, and in a pull request.
 import type { GitHub } from '../github/github.ts';
 import { closePullRequest, createPullRequest, updatePullRequest } from '../github/pulls.ts';
+import { isTask } from '../report/change.ts';
 import { describeProposal } from '../report/pull-request.ts';
 import type { Report } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { Proposal, State } from '../state/state.ts';
+import { BRANCH_PREFIX } from '../state/state.ts';
 import { readState, updateState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
-import { applyNews, BRANCH_PREFIX, catchUp } from './proposals.ts';
+import type { Finished } from './finished.ts';
+import { applyNews, catchUp } from './proposals.ts';
 import { pushBranch } from './push.ts';
-import { buildStack, type Finished, type Stack } from './stack.ts';
+import { buildStack, type Stack } from './stack.ts';
 import { openProposalOf, type Ticket } from './ticket.ts';
 
 /** Writes into `report` as it goes, so that a branch is still reported when its pull request fails. */
@@ -53,21 +56,30 @@ export class Delivery {
     applyNews(state, news);
     const own = state.proposals.filter((each) => each.loop === loop.name && each.target === ticket.target);
     const objection = this.objectionTo(stack, own);
-    if (objection) return void Object.assign(this.report, { outcome: 'skipped', reason: objection });
+    if (objection) {
+      this.report.outcome = 'skipped';
+      this.report.reason = objection;
+      return;
+    }
 
     const { refs } = await host.repository.listRemote([`refs/heads/${BRANCH_PREFIX}*`, `refs/heads/${ticket.target}`]);
     const open = own.find(({ status }) => status === 'open');
     const branch = open?.branch ?? freeBranch(`${BRANCH_PREFIX}${loop.name}/${ticket.target}`, refs, state);
     const proposal: Proposal = {
-      ...{ loop: loop.name, target: ticket.target, branch, status: 'open', base: ticket.commit, ...stack },
+      loop: loop.name,
+      target: ticket.target,
+      branch,
+      status: 'open',
+      base: ticket.commit,
+      ...stack,
       pullRequest: open?.pullRequest ?? null,
       at: new Date().toISOString(),
     };
     // Recorded before the push: if this run dies, the next one knows the branch as Leash's own and opens no second.
     await updateState(host.repository, (latest) => {
       applyNews(latest, news);
-      if (!latest.proposals.some((each) => each.branch === branch && each.head === stack.head))
-        latest.proposals.push(proposal);
+      const isRecorded = latest.proposals.some((each) => each.branch === branch && each.head === stack.head);
+      if (!isRecorded) latest.proposals.push(proposal);
     });
     await this.push(branch, open?.head ?? refs.get(`refs/heads/${branch}`) ?? null, stack);
 
@@ -79,11 +91,12 @@ export class Delivery {
     const seen = openProposalOf(this.run.ticket);
     const open = own.find(({ status }) => status === 'open');
     const closed = own.filter(({ status }) => status === 'closed');
-    if (own.some((each) => each.head === head && each.status !== 'open'))
+    if (own.some((each) => each.head === head && each.status !== 'open')) {
       return 'This very proposal has already been merged, closed or taken over.';
+    }
     if (open && open.head !== seen?.head && open.head !== head) return 'A later run has made a newer proposal.';
     if (closed.some((each) => each.head === seen?.head)) return 'A person closed the proposal during the run.';
-    const turnedDown = closed.flatMap((each) => each.commits).filter(({ change }) => change.fixes.length === 0);
+    const turnedDown = closed.flatMap((each) => each.commits).filter(({ change }) => isTask(change));
     const isRepeat = commits.some(({ patchId }) => turnedDown.some((commit) => commit.patchId === patchId));
     return isRepeat && !this.run.ticket.request.retry ? 'A person has already turned this very change down.' : null;
   }
@@ -148,9 +161,11 @@ export class Delivery {
     // A person may have committed to it since the run began.
     if ((await host.repository.listRemote([ref])).refs.get(ref) !== open.head) return;
     const github = await host.github();
-    const why = `This is no longer needed at ${shortSha(ticket.commit)}, so Leash closed it.`;
-    if (open.pullRequest && !github) return;
-    if (open.pullRequest && github) await closePullRequest(github, open.pullRequest.number, why);
+    if (open.pullRequest) {
+      if (!github) return;
+      const why = `This is no longer needed at ${shortSha(ticket.commit)}, so Leash closed it.`;
+      await closePullRequest(github, open.pullRequest.number, why);
+    }
     this.proposal = { ...open, status: 'done' };
   }
 
@@ -161,10 +176,11 @@ export class Delivery {
 
 function driftNotes({ target, commit, footing }: Ticket, tip: string | undefined): string[] {
   if (!tip || tip === commit) return [];
-  if (footing === 'ahead')
+  if (footing === 'ahead') {
     return [
       `This proposal also holds your commits after ${shortSha(tip)}, which ${target} on the remote lacks. No gate judged them.`,
     ];
+  }
   return [
     `The head of ${target} has moved to ${shortSha(tip)}. This proposal stays on ${shortSha(commit)}, the commit that was tested.`,
   ];

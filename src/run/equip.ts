@@ -56,7 +56,11 @@ export class Equipment {
     const progress = redacting(host.progress, redact);
     const capUsd = ticket.lease?.reservedUsd ?? 0;
     const shop: Workshop = {
-      ...{ supervisor, checkouts, secrets, progress, capUsd },
+      supervisor,
+      checkouts,
+      secrets,
+      progress,
+      capUsd,
       runId: ticket.runId,
       project: await detectProject(checkout.dir, config),
       protect: config.protect,
@@ -67,7 +71,9 @@ export class Equipment {
       agent: once(async () => {
         await reins.check();
         this.agent = await startAgent({
-          ...{ supervisor, progress, capUsd },
+          supervisor,
+          progress,
+          capUsd,
           env: host.env,
           prices: config.prices,
           connectors: Object.fromEntries(

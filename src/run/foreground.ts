@@ -33,17 +33,18 @@ export async function runInForeground(
   const expiresAt = new Date(+now + LIFETIME);
   const pause = await updateState(repository, (state) => {
     const paused = pauseOn(state, loop);
-    const times = { startedAt: now.toISOString(), expiresAt: expiresAt.toISOString() };
-    const entry = {
+    if (paused) return paused;
+    state.foreground.push({
       id,
       loop,
       where: hostname(),
       process: thisProcess(),
       cadence: describeWake(options.wake),
       totalUsd: options.totalUsd,
-    };
-    if (!paused) state.foreground.push({ ...entry, ...times });
-    return paused;
+      startedAt: now.toISOString(),
+      expiresAt: expiresAt.toISOString(),
+    });
+    return null;
   });
   if (pause) return createReport('skipped', `${loop} was paused by ${pause.by}. \`leash resume\` undoes that.`);
 
@@ -75,7 +76,8 @@ const STOPS: Partial<Record<Ending['why'], Stop>> = { cancelled: 'cancelled', bu
 /** The last run's report, with the whole loop's spend and ending. */
 function reportOf(loop: string, { why, reason, runs, spentUsd, last }: Ending): Report {
   const stop = STOPS[why];
-  const outcome = why === 'errors' ? 'error' : stop ? 'stopped' : (last?.outcome ?? 'clean');
+  const usual = stop ? 'stopped' : (last?.outcome ?? 'clean');
+  const outcome = why === 'errors' ? 'error' : usual;
   const steps = stop ? [withoutAgent({ id: loop, needs: [] }, outcome, reason, stop).report] : (last?.steps ?? []);
   return createReport(outcome, `${reason} It made ${plural(runs, 'run')}.`, { ...last, spentUsd, steps });
 }

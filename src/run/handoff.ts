@@ -37,9 +37,8 @@ export class Handoff {
   result({ runId }: Ticket): WorkResult | null {
     const path = join(this.dir, `result-${runId}.json`);
     try {
-      return statSync(path).size > MAX_RESULT_BYTES
-        ? null
-        : workResultSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+      if (statSync(path).size > MAX_RESULT_BYTES) return null;
+      return workResultSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
     } catch {
       return null;
     }

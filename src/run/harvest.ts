@@ -1,11 +1,9 @@
-// What the steps leave for publishing: changes if all of them passed, and otherwise the best patch.
-import { MAX_PATCH_BYTES } from '../gate/patch.ts';
 import { passed, type StepResult } from '../loop/result.ts';
 import type { Site } from '../loop/site.ts';
 import type { Workshop } from '../loop/workshop.ts';
-import { findSecret } from '../system/redact.ts';
 import { paceFrom, paceSchema } from '../triggers/interval.ts';
 import { isSelfPaced, type Job } from './equip.ts';
+import { mayKeep } from './saved-patch.ts';
 import type { WorkResult } from './ticket.ts';
 
 type Harvest = Pick<WorkResult, 'changes' | 'unmended' | 'savedPatch' | 'pace'>;
@@ -27,6 +25,5 @@ async function bestPatch(shop: Workshop, start: Site, results: readonly StepResu
   const tree = results.findLast((step) => step.tree)?.tree;
   if (!tree) return null;
   const patch = await shop.checkouts.trees.patch(start.tree, tree);
-  const mayKeep = patch.length > 0 && patch.length <= MAX_PATCH_BYTES && !findSecret(patch.toString(), shop.secrets);
-  return mayKeep ? patch.toString('base64') : null;
+  return mayKeep(patch, shop.secrets) ? patch.toString('base64') : null;
 }

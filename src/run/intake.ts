@@ -9,11 +9,12 @@ import { shortSha } from '../report/text.ts';
 import { readState, updateState } from '../state/store.ts';
 import { explain } from '../system/errors.ts';
 import type { RunRequest } from '../triggers/request.ts';
-import { admit, claimFiring, type Refusal, refusalOf, type Worker } from './admit.ts';
-import { answer, checkNameOf } from './announce.ts';
+import { admit, type Worker } from './admit.ts';
+import { answer, checkNameOf } from './answers.ts';
 import { findChores, isChore } from './chores.ts';
 import type { Host, Trusted } from './host.ts';
 import { loopFor } from './loop-for.ts';
+import { claimFiring, type Refusal, refusalOf } from './refusals.ts';
 import type { Ticket } from './ticket.ts';
 
 export interface Admitted {

@@ -33,7 +33,8 @@ export function listen(host: Host, reasonToStop: (state: State) => string | null
   let isLooking = false;
 
   async function poll(): Promise<void> {
-    if (unanswered++ * POLL_MS >= LONGEST_DEAFNESS) stop(`It could no longer be told to stop. ${trouble}`);
+    if (unanswered * POLL_MS >= LONGEST_DEAFNESS) stop(`It could no longer be told to stop. ${trouble}`);
+    unanswered += 1;
     if (isLooking || signal.aborted) return;
     isLooking = true;
     try {

@@ -27,8 +27,6 @@ function entryOf({ prompt, until, if: condition }: Task): LoopEntry {
 
 /** The same task gets the same name, and so the same lease, branch and proposal. */
 export function nameOfTask(kind: 'goal' | 'loop', task: Task): string {
-  return `${kind}-${createHash('sha256')
-    .update(JSON.stringify([task.prompt, task.until]))
-    .digest('hex')
-    .slice(0, 6)}`;
+  const words = JSON.stringify([task.prompt, task.until]);
+  return `${kind}-${createHash('sha256').update(words).digest('hex').slice(0, 6)}`;
 }

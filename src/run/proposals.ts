@@ -2,12 +2,11 @@
 import type { GitHub } from '../github/github.ts';
 import { findPullRequest, getPullRequest, type PullRequest } from '../github/pulls.ts';
 import type { Proposal, State } from '../state/state.ts';
+import { BRANCH_PREFIX } from '../state/state.ts';
 import type { Host } from './host.ts';
 
 /** A recorded proposal, and what it has become: null if there is nothing left to remember. */
 export type News = { was: Proposal; is: Proposal | null }[];
-
-export const BRANCH_PREFIX = 'leash/';
 
 /** Call it with a state that was read just before. `runId` is the caller's own run. */
 export async function catchUp(host: Host, state: State, runId: string): Promise<News> {
@@ -26,7 +25,8 @@ export async function catchUp(host: Host, state: State, runId: string): Promise<
     const rivals = settled.filter(
       ({ branch, status }) => branch === was.branch && (status === 'closed') === (was.status === 'closed'),
     );
-    const isTrue = was.status === 'closed' || was === (rivals.find((rival) => rival.head === head) ?? rivals[0]);
+    const borneOut = rivals.find((rival) => rival.head === head) ?? rivals[0];
+    const isTrue = was.status === 'closed' || was === borneOut;
     const pull = isTrue && github && was.status !== 'done' ? await pullRequestOf(github, was) : null;
     news.push({ was, is: isTrue ? fateOf(was, head, pull) : null });
   }
@@ -46,7 +46,8 @@ function fateOf(proposal: Proposal, head: string | undefined, pull: PullRequest 
   const isUntouched = head === proposal.head;
   // Remembered only so that the branch is known to be Leash's own, and can be used again.
   if (proposal.status === 'done' || pull?.state === 'merged') return isUntouched ? as('done') : null;
-  if (pull ? pull.state === 'closed' : proposal.status === 'closed') return as('closed');
+  const isClosed = pull ? pull.state === 'closed' : proposal.status === 'closed';
+  if (isClosed) return as('closed');
   if (head === undefined) return null;
   return as(isUntouched ? 'open' : 'adopted');
 }

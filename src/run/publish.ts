@@ -1,19 +1,19 @@
 // The last phase: the only one that holds a write token. It runs none of the repository's code.
 import { parseConfig } from '../config/load.ts';
-import { MAX_PATCH_BYTES } from '../gate/patch.ts';
 import { createReport, type Report } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { SavedPatch } from '../state/state.ts';
 import { commandToApply, storePatch, updateState } from '../state/store.ts';
 import { explain } from '../system/errors.ts';
-import { findSecret, redactor, secretsIn } from '../system/redact.ts';
+import { redactor, secretsIn } from '../system/redact.ts';
 import { announce } from './announce.ts';
 import { Delivery } from './deliver.ts';
+import type { Finished } from './finished.ts';
 import type { Host } from './host.ts';
 import { loopFor } from './loop-for.ts';
 import { remember } from './remember.ts';
-import type { Finished } from './stack.ts';
-import { bareResult, type Ticket, type WorkResult } from './ticket.ts';
+import { mayKeep } from './saved-patch.ts';
+import { bareResult, changesState, type Ticket, type WorkResult } from './ticket.ts';
 
 /** `reported` is null if work left no result. Safe to repeat, and a repeat costs nothing. */
 export async function publish(host: Host, ticket: Ticket, reported: WorkResult | null): Promise<Report> {
@@ -47,8 +47,7 @@ function vanishedReport({ lease }: Ticket): Report {
 
 async function record(run: Finished, report: Report, delivery: Delivery, vanished: boolean): Promise<void> {
   const { host, ticket, result } = run;
-  const hasNews = (result.observations?.unstable.length ?? 0) > 0;
-  if (!ticket.lease && ticket.request.trigger === 'pull-request' && !hasNews) return;
+  if (!changesState(ticket, result)) return;
   const saved = await savePatch(run, delivery);
   const lessons = { report, vanished, proposal: delivery.proposal, saved };
   report.notes.push(...(await updateState(host.repository, (state) => remember(state, run, lessons, new Date()))));
@@ -66,8 +65,7 @@ async function savePatch(
   const patch = unpushed
     ? await repository.trees.patch(commit, unpushed.head)
     : Buffer.from(result.savedPatch ?? '', 'base64');
-  if (patch.length === 0 || patch.length > MAX_PATCH_BYTES || findSecret(patch.toString(), secretsIn(host.env)))
-    return undefined;
+  if (!mayKeep(patch, secretsIn(host.env))) return undefined;
 
   // A limit may be worth another run. A plea for a person, a stop or a second failure is not.
   const stop = result.report.steps[0]?.stop;
@@ -78,6 +76,7 @@ async function savePatch(
     !request.pullRequest &&
     (stop === 'iterations' || stop === 'spend' || stop === 'time');
   const { task, guidance, payload } = request;
+  // By way of JSON, which drops the fields that are undefined, as storing them will.
   const again = mayContinue ? JSON.parse(JSON.stringify({ task, guidance, payload })) : null;
   return {
     loop: loop.name,

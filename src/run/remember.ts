@@ -1,14 +1,17 @@
 // What a finished run leaves in the state.
-import { isRed } from '../loop/site.ts';
+
+import { isTask } from '../report/change.ts';
 import type { Report } from '../report/report.ts';
+import { isRed } from '../report/report.ts';
 import { oneLine, some } from '../report/text.ts';
 import { settle } from '../state/ledger.ts';
 import { prune } from '../state/prune.ts';
 import type { Attempt, Proposal, SavedPatch, State } from '../state/state.ts';
 import { updateQuarantine } from '../triage/quarantine.ts';
 import { fingerprintOf } from '../triage/signature.ts';
+import { payingLoop } from '../triggers/request.ts';
 import { releaseUntried } from './claims.ts';
-import type { Finished } from './stack.ts';
+import type { Finished } from './finished.ts';
 
 export interface Lessons {
   report: Report;
@@ -36,7 +39,11 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
   const notes = earlier && !earlier.vanished ? [] : learn(state, run, report, now.toISOString());
   releaseUntried(state, run.ticket, report);
   settle(state, {
-    ...{ runId, loop: request.loop, target, trigger: request.trigger, vanished },
+    runId,
+    loop: request.loop,
+    target,
+    trigger: request.trigger,
+    vanished,
     at: now.toISOString(),
     outcome: report.outcome,
     reason: oneLine(report.reason),
@@ -49,7 +56,7 @@ export function remember(state: State, run: Finished, lessons: Lessons, now: Dat
 
 function learn(state: State, run: Finished, report: Report, at: string): string[] {
   const { ticket, config, result } = run;
-  const schedule = state.schedules.find(({ loop }) => loop === (ticket.request.tend?.by ?? ticket.request.loop));
+  const schedule = state.schedules.find(({ loop }) => loop === payingLoop(ticket.request));
   if (schedule && result.pace) schedule.pace = result.pace;
   if (!result.observations) return [];
 
@@ -106,9 +113,7 @@ function forgiveMended(state: State, { ticket, result }: Finished): void {
     if (!isPersons || proposal.target !== ticket.target) return proposal;
     const commits = proposal.commits.flatMap((commit) => {
       const fixes = commit.change.fixes.filter(({ id }) => failing.has(id));
-      return fixes.length > 0 || commit.change.fixes.length === 0
-        ? { ...commit, change: { ...commit.change, fixes } }
-        : [];
+      return fixes.length > 0 || isTask(commit.change) ? { ...commit, change: { ...commit.change, fixes } } : [];
     });
     return commits.length > 0 ? { ...proposal, commits } : [];
   });

@@ -1,5 +1,6 @@
 // Review threads: which are waiting for Leash, and its replies to them.
 import type { GitHub } from '../github/github.ts';
+import { MARKER_START } from '../github/marker.ts';
 import { canWrite } from '../github/repository.ts';
 import { listUnresolvedThreads, type ReviewComment, replyInThread } from '../github/threads.ts';
 import { blocks, code, prose } from '../report/markdown.ts';
@@ -7,11 +8,11 @@ import type { Report } from '../report/report.ts';
 import { clip } from '../report/text.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { stepWasPaid } from './claims.ts';
-import type { Finished } from './stack.ts';
+import type { Ticket } from './ticket.ts';
 
 export type Threads = NonNullable<RunRequest['tend']>['threads'];
 
-const REPLY_MARK = '<!-- leash:reply';
+const REPLY_MARK = `${MARKER_START}reply`;
 const THREAD_CHARS = 8000;
 
 function isReply({ body }: ReviewComment): boolean {
@@ -41,7 +42,7 @@ export async function waitingThreads(github: GitHub, pullRequest: number): Promi
 }
 
 /** Safe to repeat. A run that never got to the comments leaves them waiting. */
-export async function answerThreads(github: GitHub, { ticket }: Finished, report: Report): Promise<void> {
+export async function answerThreads(github: GitHub, ticket: Ticket, report: Report): Promise<void> {
   const { tend } = ticket.request;
   if (!tend?.threads.length || !stepWasPaid(report)) return;
   const mark = `${REPLY_MARK} ${ticket.runId} -->`;
@@ -56,8 +57,9 @@ export async function answerThreads(github: GitHub, { ticket }: Finished, report
 
 function replyFor({ outcome, reason, steps, pullRequest, branch }: Report): string {
   const step = steps.at(-1);
-  if (outcome === 'proposed' && step?.outcome === 'proposed')
+  if (outcome === 'proposed' && step?.outcome === 'proposed') {
     return blocks(`Addressed in ${pullRequest ?? code(branch ?? '')}.`, prose(step.reason));
+  }
   if (outcome !== 'error' && step?.outcome === 'clean') return blocks('Leash changed nothing.', prose(step.reason));
   return blocks(`Leash changed nothing (${step?.stop ?? outcome}).`, prose(reason), 'Reply here to have it try again.');
 }

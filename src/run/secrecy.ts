@@ -16,7 +16,10 @@ export function withoutSecrets<T>(data: T, secrets: readonly string[]): T {
   const redact = redactor(secrets);
   const known = spellings(secrets);
   const disguise = (id: string): string => known.reduce((text, secret) => text.replaceAll(secret, aliasOf(secret)), id);
-  return mapStrings(data, (text, field) => (EXACT.has(field) ? text : IDS.has(field) ? disguise(text) : redact(text)));
+  return mapStrings(data, (text, field) => {
+    if (EXACT.has(field)) return text;
+    return IDS.has(field) ? disguise(text) : redact(text);
+  });
 }
 
 /** Turns the ids that the state holds back into those that the runner gives. */

@@ -1,5 +1,3 @@
-// Turns work's result into commits, believing none of it: every patch is applied and checked here again.
-import type { Config, Loop } from '../config/config.ts';
 import { checkPatch, editedTests } from '../gate/patch.ts';
 import { reapply } from '../loop/carry.ts';
 import { conflictStep, type PlannedStep, planSteps, rulesOf } from '../loop/plan.ts';
@@ -10,17 +8,8 @@ import type { Proposal } from '../state/state.ts';
 import { LeashError } from '../system/errors.ts';
 import { secretsIn } from '../system/redact.ts';
 import { commitsToReplay, dated, fetchForRebase, replay } from '../system/replay.ts';
-import type { Host } from './host.ts';
-import { openProposalOf, type Ticket, type WorkResult } from './ticket.ts';
-
-/** A finished run, as publishing sees it. */
-export interface Finished {
-  host: Host;
-  ticket: Ticket;
-  config: Config;
-  loop: Loop;
-  result: WorkResult;
-}
+import type { Finished } from './finished.ts';
+import { openProposalOf } from './ticket.ts';
 
 export interface Stack {
   head: string;
@@ -72,8 +61,9 @@ async function rebased(run: Finished, waiting: GatedChange[]): Promise<string> {
   const { trees } = host.repository;
   const onto = ticket.request.tend?.rebaseOnto;
   const [step] = loop.steps;
-  if (!onto || !step || !(await fetchForRebase(host.repository, ticket.commit, onto)))
+  if (!onto || !step || !(await fetchForRebase(host.repository, ticket.commit, onto))) {
     throw refusal('no rebase was asked for');
+  }
   const commits = await commitsToReplay(trees, ticket.commit, onto);
   const head = await replay(trees, { commits, onto, time: ticket.admittedAt }, async ({ commit, paths }) => {
     const change = waiting.shift();

@@ -1,4 +1,6 @@
 // Whether a real failure earns a fix. Only newly failing tests do.
+
+import { isTask } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import type { Attempt, Proposal } from '../state/state.ts';
 import { redactor } from '../system/redact.ts';
@@ -15,7 +17,7 @@ export function isParked({ runs }: Attempt): boolean {
 
 /** A fix that follows a task, such as an upgrade, mends what that task broke, and not what fails on the target. */
 function claims({ commits }: Proposal, failure: Failure): boolean {
-  const firstTask = commits.findIndex(({ change }) => change.fixes.length === 0);
+  const firstTask = commits.findIndex(({ change }) => isTask(change));
   const beforeAnyTask = firstTask < 0 ? commits : commits.slice(0, firstTask);
   return beforeAnyTask.some(({ change }) => change.fixes.some(({ id }) => id === failure.id));
 }

@@ -1,12 +1,11 @@
 // What is going on in a repository, from its state.
 import type { Config } from '../config/config.ts';
 import { DAY } from '../config/duration.ts';
-import { upsertDashboard } from '../github/issues.ts';
 import { getWorkflowState } from '../github/workflow.ts';
 import { fixesOf } from '../loop/carry.ts';
-import { blocks } from '../report/markdown.ts';
-import { type Status, statusMarkdown } from '../report/status.ts';
+import type { Status } from '../report/status.ts';
 import { MONTH, sweep, usageIn } from '../state/ledger.ts';
+import { pauseOn } from '../state/pauses.ts';
 import type { State } from '../state/state.ts';
 import { commandToApply, readState } from '../state/store.ts';
 import { nullIfExpected } from '../system/errors.ts';
@@ -70,24 +69,13 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
   };
 }
 
-export async function updateDashboard(host: Host, config: Config): Promise<void> {
-  const github = config.dashboard ? await host.github() : null;
-  if (!github) return;
-  const intro =
-    'Leash rewrites this issue as runs start and end. People with write access can comment `/loop-help` here.';
-  await upsertDashboard(github, {
-    title: 'Leash dashboard',
-    body: blocks(intro, statusMarkdown(await statusOf(host, config))),
-  });
-}
-
 function schedulesOf(state: State, { loops }: Config, now: Date, seed: string): Status['schedules'] {
   return loops
     .filter(({ on }) => on.every !== undefined || on.cron !== undefined)
     .map((loop) => {
       const record = state.schedules.find((entry) => entry.loop === loop.name);
       const nextAt = nextTime(loop, record, now, seed)?.toISOString() ?? null;
-      const isPaused = state.pauses.some((pause) => (pause.loop ?? loop.name) === loop.name);
+      const isPaused = pauseOn(state, loop.name) !== undefined;
       return {
         loop: loop.name,
         nextAt,

@@ -31,20 +31,22 @@ export async function stopLoops(host: Host, loop: string | null, by: string): Pr
 
   host.progress.note(`Waiting for ${plural(live.length, 'live run')} to end.`);
   let left = live;
-  for (const end = Date.now() + CONFIRM_MS; left.length > 0 && Date.now() < end && !host.signal.aborted; ) {
+  const deadline = Date.now() + CONFIRM_MS;
+  while (left.length > 0 && Date.now() < deadline && !host.signal.aborted) {
     await sleep(SECOND / 2);
     // The pause is stored, so a failed look must not make the stop seem to have failed.
     left = (await readState(host.repository).then(liveIn, nullIfExpected)) ?? left;
   }
-  if (left.length === 0)
+  if (left.length === 0) {
     return createReport('clean', `${paused} Confirmed that ${plural(live.length, 'live run')} ended.`);
+  }
   const why = 'A run that is still queued stops before it spends, and a lost one is charged when its lease expires.';
   return createReport('failing', `${paused} These have not confirmed that they ended: ${some(left)}. ${why}`);
 }
 
 export function resumeLoops(host: Host, loop: string | null): Promise<Report> {
   return updateState(host.repository, (state) => {
-    const wasPaused = state.pauses.length;
+    const pausesBefore = state.pauses.length;
     resume(state, loop);
     if (loop !== null && pauseOn(state, loop)) {
       return createReport('failing', `All loops are paused, ${loop} among them. Resume them all by naming none.`);
@@ -54,7 +56,7 @@ export function resumeLoops(host: Host, loop: string | null): Promise<Report> {
       (record) => (loop ?? record.loop) === record.loop && record.pace?.nextAt === null,
     );
     for (const record of ended) delete record.pace;
-    const isChanged = state.pauses.length < wasPaused || ended.length > 0;
+    const isChanged = state.pauses.length < pausesBefore || ended.length > 0;
     return createReport('clean', isChanged ? `Resumed ${loop ?? 'all loops'}.` : 'Nothing was paused.');
   });
 }

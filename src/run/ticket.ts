@@ -56,8 +56,23 @@ export function openProposalOf({ proposals, request }: Ticket): Ticket['proposal
   return proposals.find(({ loop, status }) => loop === request.loop && status === 'open');
 }
 
+/** A pull request's triage leaves the state alone, unless it found an unstable test. */
+export function changesState({ lease, request }: Ticket, result: WorkResult | null): boolean {
+  const foundUnstable = (result?.observations?.unstable.length ?? 0) > 0;
+  return lease !== null || request.trigger !== 'pull-request' || foundUnstable;
+}
+
 /** A result with a report and nothing else. */
 export function bareResult({ runId, commit }: Ticket, report: WorkResult['report']): WorkResult {
-  const nothing = { observations: null, rebased: false, changes: [], unmended: [], savedPatch: null };
-  return { runId, commit, report, carried: 'none', ...nothing };
+  return {
+    runId,
+    commit,
+    report,
+    observations: null,
+    carried: 'none',
+    rebased: false,
+    changes: [],
+    unmended: [],
+    savedPatch: null,
+  };
 }

@@ -1,6 +1,6 @@
 // `leash doctor`: checks a set-up, and changes nothing in it.
 import type { Config } from '../config/config.ts';
-import { findConfig, parseConfig } from '../config/load.ts';
+import { findConfigIn, parseConfig } from '../config/load.ts';
 import { type Progress, silent } from '../report/progress.ts';
 import { openHost } from '../run/host.ts';
 import { detectProject } from '../runners/project.ts';
@@ -10,7 +10,6 @@ import { type Finding, fail, ok } from './checks/check.ts';
 import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
 import { checkTests } from './checks/tests.ts';
 import { checkEnabled, checkWorkflow } from './checks/workflow.ts';
-import { readText } from './files.ts';
 
 export interface DoctorOptions {
   cwd: string;
@@ -61,11 +60,12 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
 
   const host = await attempt('git', () => openHost(cwd, { env, signal, progress }));
   if (host) await check('git', () => checkGit(host.repository));
-  const [config, loaded] = (host && (await attempt('config', () => loadConfig(host.repository.root)))) ?? [];
-  if (loaded) add('config', loaded);
+  const loaded = host && (await attempt('config', () => loadConfig(host.repository.root)));
+  if (loaded) add('config', loaded.finding);
   await check('claude', () => checkClaude(env));
   await check('credentials', () => checkCredentials(env));
-  if (host && config) {
+  if (host && loaded) {
+    const { config } = loaded;
     await check('sandbox', () => checkSandbox(config.sandbox, env));
     // The check of the tests says why, if the project cannot be made out.
     const { suites } = await detectProject(host.repository.root, config).catch(() => ({ suites: [] }));
@@ -77,9 +77,10 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
   return { ok: checks.every(({ status }) => status !== 'fail'), checks };
 }
 
-async function loadConfig(root: string): Promise<[Config, Finding]> {
-  const source = await findConfig((path) => readText(root, path));
+async function loadConfig(root: string): Promise<{ config: Config; finding: Finding }> {
+  const source = await findConfigIn(root);
   const config = parseConfig(source);
   const origin = source.text === '' ? 'The defaults apply' : `${source.path} is valid`;
-  return [config, ok(`${origin}. Loops: ${config.loops.map(({ name }) => name).join(', ') || 'none'}.`)];
+  const loops = config.loops.map(({ name }) => name).join(', ') || 'none';
+  return { config, finding: ok(`${origin}. Loops: ${loops}.`) };
 }

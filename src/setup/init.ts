@@ -1,12 +1,13 @@
 // `leash init`: writes the config and the workflow, and never loses an edit.
-import { findConfig, parseConfig } from '../config/load.ts';
+
+import { readText, writeText } from '../config/files.ts';
+import { findConfigIn, parseConfig } from '../config/load.ts';
 import { silent } from '../report/progress.ts';
 import { openHost } from '../run/host.ts';
 import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import { shortfalls, stepsLeft } from './advice.ts';
-import { readText, writeText } from './files.ts';
 import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
 import { checkedAction, publishedAction, VENDOR_DIR } from './source.ts';
 import { type Choices, readStamp } from './stamp.ts';
@@ -55,7 +56,7 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const [choices, whyVendored] = await choose(options, existing === null ? null : readStamp(existing));
   const bundle = choices.action === null ? await readBundle(options.packageRoot) : null;
 
-  const source = await findConfig((path) => readText(root, path));
+  const source = await findConfigIn(root);
   const config = parseConfig(source);
   const [project, whyNoSuite] = await detect(root, config);
   const plan = await planWorkflow({ host, config, suites: project.suites }, choices);

@@ -2,19 +2,20 @@
 import { glob } from 'tinyglobby';
 import { parseDocument } from 'yaml';
 import type { Config } from '../config/config.ts';
+import { readText } from '../config/files.ts';
 import { WORKFLOW_FILE } from '../github/workflow.ts';
 import { type Host, seedOf } from '../run/host.ts';
 import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import { eventsFor, neededMinutes } from './events.ts';
-import { readText } from './files.ts';
 import type { Choices } from './stamp.ts';
 import { toolchainSteps } from './toolchains.ts';
 import type { WorkflowPlan } from './workflow.ts';
 
 export const WORKFLOW_PATH = `.github/workflows/${WORKFLOW_FILE}`;
 
-export interface Site {
+/** The repository that is being set up or checked. */
+export interface Subject {
   host: Host;
   config: Config;
   suites: readonly Suite[];
@@ -26,7 +27,7 @@ export async function readWorkflow(root: string): Promise<string | null> {
   throw new LeashError(`Leash knows its workflow as ${WORKFLOW_PATH}. Give ${misnamed} that name.`);
 }
 
-export async function planWorkflow({ host, config, suites }: Site, choices: Choices): Promise<WorkflowPlan> {
+export async function planWorkflow({ host, config, suites }: Subject, choices: Choices): Promise<WorkflowPlan> {
   const { root } = host.repository;
   return {
     ...choices,

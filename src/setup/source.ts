@@ -1,7 +1,7 @@
 // Where a workflow gets the Action from.
 import * as z from 'zod';
+import { readText } from '../config/files.ts';
 import { LeashError } from '../system/errors.ts';
-import { readText } from './files.ts';
 
 export const VENDOR_DIR = '.github/actions/leash';
 export const SCHEMA_FILE = 'leash.schema.json';

@@ -2,8 +2,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { glob } from 'tinyglobby';
+import { readText, writeText } from '../config/files.ts';
 import { LeashError } from '../system/errors.ts';
-import { readText, writeText } from './files.ts';
 import { SCHEMA_FILE, VENDOR_DIR } from './source.ts';
 import { digestOf } from './stamp.ts';
 

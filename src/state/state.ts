@@ -7,6 +7,9 @@ import { LeashError } from '../system/errors.ts';
 import { quarantineEntrySchema } from './quarantine.ts';
 import { scheduleRecordSchema } from './schedule.ts';
 
+/** Of every proposal's branch. On these only a person starts a run, so that Leash cannot set itself off. */
+export const BRANCH_PREFIX = 'leash/';
+
 const VERSION = 1;
 const time = z.iso.datetime();
 const usd = z.number().nonnegative();

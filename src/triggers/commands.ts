@@ -45,7 +45,8 @@ export function findCommands(comment: string): Command[] {
   let closing: RegExp | null = null;
   let offset = 0;
   for (const line of body.split('\n')) {
-    const [written, name] = (!closing && !INDENTED.test(line) && COMMAND.exec(line)) || [];
+    const isRunningText = !closing && !INDENTED.test(line);
+    const [written, name] = (isRunningText && COMMAND.exec(line)) || [];
     if (written && name) commands.push({ name: name.toLowerCase(), rest: body.slice(offset + written.length) });
     if (!closing) closing = blockOpenedBy(line, body.slice(offset + line.length));
     else if (closing.test(line)) closing = null;

@@ -1,7 +1,7 @@
 // From an event to orders that may be carried out: routing, plus what only GitHub can tell. Both doors use it.
 import { type Config, findLoop, resolveConfig, usesModel } from '../config/config.ts';
 import { addReaction } from '../github/comments.ts';
-import { GitHubError, isForbidden } from '../github/errors.ts';
+import { isTemporary } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
 import { hasWriteAccess } from '../github/repository.ts';
@@ -48,15 +48,9 @@ export async function ordersFor(event: GitHubEvent, door: Door): Promise<Routing
   return free.length > 0 ? { orders: free } : { ignored: refusal };
 }
 
-/** Whether the same request could succeed later with nothing changed. */
-export function mayPass(error: unknown): boolean {
-  if (!(error instanceof GitHubError)) return false;
-  return error.status === 403 ? !isForbidden(error.cause) : ![404, 410, 422].includes(error.status ?? 0);
-}
-
 /** The error, if it is this door's last word on the event. */
 function lasting(error: unknown, door: Door): LeashError {
-  if (!(error instanceof LeashError) || (door.name === 'app' && mayPass(error))) throw error;
+  if (!(error instanceof LeashError) || (door.name === 'app' && isTemporary(error))) throw error;
   return error;
 }
 

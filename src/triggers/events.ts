@@ -1,8 +1,10 @@
 // The first filter: what an event means, decided with no config and no API call.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { MARKER_START } from '../github/marker.ts';
+import { BRANCH_PREFIX } from '../state/state.ts';
 import { type Command, findCommands } from './commands.ts';
-import { type Ignored, OWN_BRANCHES } from './order.ts';
+import type { Ignored } from './order.ts';
 import * as payloads from './payloads.ts';
 import type { RunRequest } from './request.ts';
 
@@ -25,7 +27,6 @@ export interface Signal {
 type Reading = Signal | Ignored;
 type Payload<Name extends keyof typeof payloads> = z.output<(typeof payloads)[Name]>;
 
-const OWN_COMMENTS = '<!-- leash:';
 const OWN_WORKFLOW = /^\.github\/workflows\/leash\.ya?ml(@|$)/;
 // Only these take write access. Anyone can set off, say, an `issues` workflow, and it runs on the default branch too.
 const WRITERS_EVENTS = ['push', 'schedule', 'workflow_dispatch', 'repository_dispatch'];
@@ -86,7 +87,7 @@ function pull({ action, sender, repository, pull_request }: Payload<'pullRequest
   const { number, state, draft, head, base } = pull_request;
   const fromFork = head.repo?.id !== repository.id;
   if (state !== 'open') return { ignored: `#${number} is closed.` };
-  if (!fromFork && head.ref.startsWith(OWN_BRANCHES)) {
+  if (!fromFork && head.ref.startsWith(BRANCH_PREFIX)) {
     return { ignored: `#${number} is on one of Leash's own branches, where only a command starts a run.` };
   }
   const request: Signal['request'] = {
@@ -115,7 +116,7 @@ function review(payload: Payload<'reviewPayload'>): Reading {
 function comment({ comment: { id, user, body }, issue }: Payload<'commentPayload'>): Reading {
   if (isBot(user)) return { ignored: 'Comments by bots start nothing.' };
   // With a personal token, Leash comments under a person's name.
-  if (body.startsWith(OWN_COMMENTS)) return { ignored: "Leash's own comments start nothing." };
+  if (body.startsWith(MARKER_START)) return { ignored: "Leash's own comments start nothing." };
   const commands = findCommands(body);
   if (commands.length === 0) return { ignored: 'The comment holds no command.' };
   const onPullRequest = Boolean(issue.pull_request);

@@ -1,8 +1,6 @@
 import * as z from 'zod';
 import { type RunRequest, requestSchema } from './request.ts';
 
-/** On these, only a person starts a run, so that Leash cannot set itself off. */
-export const OWN_BRANCHES = 'leash/';
 export const CONTROLS = ['status', 'help', 'stop', 'resume'] as const;
 
 /** What an event asks of Leash. The App sends one, as JSON, in the workflow's `order` input. */

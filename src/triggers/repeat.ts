@@ -2,6 +2,7 @@
 import { DAY, formatDuration, MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Report } from '../report/report.ts';
+import { money, utcMinute } from '../report/text.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Workspace } from '../system/workspace.ts';
 import type { Clock } from './clock.ts';
@@ -115,9 +116,9 @@ function endAfter({ steps, spentUsd, reason }: Report, errors: number, usdLeft: 
 }
 
 function announcement({ wake, totalUsd, expiresAt, clock }: RepeatOptions): string {
-  const minute = `${expiresAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-  const expiry = `expires in ${formatDuration(Math.round((+expiresAt - +clock.now()) / MINUTE) * MINUTE)} (${minute})`;
-  return `This loop runs ${describeWake(wake)}, spends at most $${totalUsd.toFixed(2)} in all, and ${expiry}. It ends with this terminal.`;
+  const lifetime = formatDuration(Math.round((+expiresAt - +clock.now()) / MINUTE) * MINUTE);
+  const expiry = `expires in ${lifetime} (${utcMinute(expiresAt.toISOString())})`;
+  return `This loop runs ${describeWake(wake)}, spends at most ${money(totalUsd)} in all, and ${expiry}. It ends with this terminal.`;
 }
 
 export function describeWake(wake: Wake): string {

@@ -57,3 +57,13 @@ export const requestSchema = z.object({
 });
 
 export type RunRequest = z.infer<typeof requestSchema>;
+
+/** The loop whose settings, money and schedule the run uses: its own, unless another loop is looking after it. */
+export function payingLoop({ loop, tend }: RunRequest): string {
+  return tend?.by ?? loop;
+}
+
+/** How the state names an event that has had its run. */
+export function eventKey({ loop, key }: RunRequest): string | undefined {
+  return key && `${loop} ${key}`;
+}

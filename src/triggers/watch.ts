@@ -71,5 +71,6 @@ export class Watch {
 function describeExit({ code, output }: Exit): string {
   if (code === 0) return 'The watch command finished.';
   const lastLine = output.trim().split('\n').at(-1)?.slice(0, MAX_LINE_LENGTH);
-  return `The watch command ${code === null ? 'was killed' : `exited with code ${code}`}${lastLine ? `: ${lastLine}` : '.'}`;
+  const how = code === null ? 'was killed' : `exited with code ${code}`;
+  return `The watch command ${how}${lastLine ? `: ${lastLine}` : '.'}`;
 }

@@ -33,8 +33,9 @@ export async function checkGit(repository: Repository): Promise<Finding> {
 
 export async function checkClaude(env: Environment): Promise<Finding> {
   const found = await inspectClaude(env);
-  if (!found)
+  if (!found) {
     return ok(`Claude Code is not on PATH. Leash installs ${PINNED_VERSION} with npm when it is first needed.`);
+  }
   const remedy = `Update it, or take it off PATH so that Leash installs ${PINNED_VERSION}.`;
   if (found.version === null) return fail(`${found.path} does not tell its version.`, remedy);
   const message = `Claude Code ${found.version} is at ${found.path}.`;
@@ -56,8 +57,9 @@ export function checkCredentials(env: Environment): Finding {
 }
 
 export async function checkSandbox(mode: SandboxMode, env: Environment): Promise<Finding> {
-  if (mode === 'off')
+  if (mode === 'off') {
     return warn('The sandbox is off: the agent can read whatever you can.', 'Set `sandbox: required`.');
+  }
   const probe = await probeBubblewrap(env);
   if ('program' in probe) return ok(`bubblewrap works (${probe.program}).`);
   const effect = mode === 'required' ? 'the agent will not start' : 'the agent runs without isolation';

@@ -4,10 +4,10 @@ import { detectProject, setUp, testsIn } from '../../runners/project.ts';
 import type { TestCase, Tests } from '../../runners/tests.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { startSupervisor } from '../../system/supervisor.ts';
-import type { Site } from '../plan.ts';
+import type { Subject } from '../plan.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
 
-export async function checkTests({ host, config }: Omit<Site, 'suites'>): Promise<Finding[]> {
+export async function checkTests({ host, config }: Omit<Subject, 'suites'>): Promise<Finding[]> {
   const { repository, env, signal } = host;
   const commit = await repository.resolve('HEAD');
   if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
@@ -19,12 +19,8 @@ export async function checkTests({ host, config }: Omit<Site, 'suites'>): Promis
     const project = await detectProject(dir, config);
     if (project.suites.length === 0) {
       const needsTests = config.loops.some(({ steps }) => steps.some(({ uses }) => uses));
-      return [
-        (needsTests ? fail : warn)(
-          'The last commit has no test suite.',
-          'Commit it, or set `tests.runner` in the config.',
-        ),
-      ];
+      const finding = needsTests ? fail : warn;
+      return [finding('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')];
     }
     await setUp(workspace, project);
     const findings: Finding[] = [];

@@ -1,11 +1,11 @@
 // Whether the workflow matches the config, and whether GitHub is running it.
 import { parseDocument } from 'yaml';
+import { readText } from '../../config/files.ts';
 import { getWorkflowState, WORKFLOW_FILE, type WorkflowState } from '../../github/workflow.ts';
 import type { Host } from '../../run/host.ts';
 import { messageOf } from '../../system/errors.ts';
 import { shortfalls } from '../advice.ts';
-import { readText } from '../files.ts';
-import { planWorkflow, readWorkflow, type Site, WORKFLOW_PATH } from '../plan.ts';
+import { planWorkflow, readWorkflow, type Subject, WORKFLOW_PATH } from '../plan.ts';
 import { VENDOR_DIR } from '../source.ts';
 import { readStamp } from '../stamp.ts';
 import { renderWorkflow } from '../workflow.ts';
@@ -23,8 +23,8 @@ const STATES: Record<WorkflowState, Finding> = {
   disabled: fail('The workflow is disabled on GitHub.', ENABLE),
 };
 
-export async function checkWorkflow(site: Site, now: Date): Promise<Finding[]> {
-  const { root } = site.host.repository;
+export async function checkWorkflow(subject: Subject, now: Date): Promise<Finding[]> {
+  const { root } = subject.host.repository;
   const text = await readWorkflow(root);
   if (text === null) return [warn(`There is no ${WORKFLOW_PATH}, so nothing runs unattended.`, REGENERATE)];
   const document = parseDocument(text, { prettyErrors: false });
@@ -38,15 +38,16 @@ export async function checkWorkflow(site: Site, now: Date): Promise<Finding[]> {
 
   const stamp = readStamp(text);
   const seemsForApp = text.includes('inputs.order') && !('issue_comment' in workflow.on);
-  const plan = await planWorkflow(site, stamp ?? { app: seemsForApp, appToken: false, action: null });
-  const gaps = findGaps(workflow, plan, site.config, now);
-  const notes = shortfalls(site.config, plan).map((note) =>
+  const plan = await planWorkflow(subject, stamp ?? { app: seemsForApp, appToken: false, action: null });
+  const gaps = findGaps(workflow, plan, subject.config, now);
+  const notes = shortfalls(subject.config, plan).map((note) =>
     warn(note, 'Change the config, if that is not what you want.'),
   );
   const mismatch = `${WORKFLOW_PATH} does not match the config: ${gaps.join('; ')}.`;
   // Whoever wrote or edited it may have left a trigger out on purpose.
-  if (gaps.length > 0)
+  if (gaps.length > 0) {
     return [stamp?.edited === false ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
+  }
   if (stamp?.edited === false && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
     return [warn(`${WORKFLOW_PATH} works, but is out of date.`, REGENERATE), ...notes];
   }

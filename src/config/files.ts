@@ -1,3 +1,4 @@
+// The text files of a checkout that people edit: the config, and what `leash init` writes beside it.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LeashError, messageOf } from '../system/errors.ts';

@@ -1,0 +1,12 @@
+import type { Config, Loop } from '../config/config.ts';
+import type { Host } from './host.ts';
+import type { Ticket, WorkResult } from './ticket.ts';
+
+/** A finished run, as publishing sees it. */
+export interface Finished {
+  host: Host;
+  ticket: Ticket;
+  config: Config;
+  loop: Loop;
+  result: WorkResult;
+}
