@@ -8,6 +8,7 @@ import { plural } from '../report/text.ts';
 import { pauseOn } from '../state/pauses.ts';
 import { updateState } from '../state/store.ts';
 import { thisProcess } from '../system/liveness.ts';
+import type { Supervisor } from '../system/supervisor.ts';
 import { systemClock } from '../triggers/clock.ts';
 import { describeWake, type Ending, LIFETIME, type RepeatOptions, repeat, type Wake } from '../triggers/repeat.ts';
 import type { Host } from './host.ts';
@@ -49,8 +50,9 @@ export async function runInForeground(
   if (pause) return createReport('skipped', `${loop} was paused by ${pause.by}. \`leash resume\` undoes that.`);
 
   const listener = listen(host, (state) => (pauseOn(state, loop) ? 'The loop was paused.' : null));
-  const supervisor = await superviseFor(host, config, listener.signal);
+  let supervisor: Supervisor | undefined;
   try {
+    supervisor = await superviseFor(host, config, listener.signal);
     const workspace = await supervisor.workspace(repository.root, 'people');
     const ending = await repeat({
       ...options,
@@ -64,7 +66,7 @@ export async function runInForeground(
     return reportOf(loop, ending);
   } finally {
     listener.close();
-    await supervisor.close();
+    await supervisor?.close();
     await updateState(repository, (state) => {
       state.foreground = state.foreground.filter((entry) => entry.id !== id);
     });

@@ -77,3 +77,15 @@ test.each([
   expect(await loop.report).toMatchObject({ spentUsd: 0, reason: 'The loop was stopped. It made 1 run.' });
   expect(world.model.requests).toEqual([]);
 });
+
+test('a loop that cannot start says why, exits, and leaves no entry behind', async () => {
+  const world = await useWorld({ files });
+  const loop = world.start(['loop', '5m', 'triage'], { env: { TMPDIR: `${world.dir}/missing` } });
+  onTestFinished(() => void loop.kill('SIGKILL'));
+
+  expect(await loop).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('Point TMPDIR at a writable folder'),
+  });
+  expect(world.state().foreground).toEqual([]);
+});
