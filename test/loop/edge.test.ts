@@ -5,7 +5,9 @@ import { withoutAgent } from '../../src/loop/result.ts';
 const verdict = { runId: 'this-run', baseTree: 'base', tree: 'tree', advance: true, reason: 'It is sound.' };
 const upstream = (outcome, stop = null, fields = {}) => ({
   ...withoutAgent({ id: 'first', needs: [] }, outcome, 'Its summary.', stop),
-  ...{ tree: 'tree', verdict, ...fields },
+  tree: 'tree',
+  verdict,
+  ...fields,
 });
 const refused = { verdict: { ...verdict, advance: false, reason: 'It hides the error.' } };
 const NO_VERDICT = 'has no verdict for this run and tree.';

@@ -19,20 +19,44 @@ const LIVE = /@\w|#\d|GH-\d|:\/\/|www\./i;
 
 function viewOf(text: string) {
   const failure = {
-    ...{ id: 'a', name: text, file: `f${text}`, line: 1, class: 'real', reruns: ['fail'], confirmations: 0 },
-    ...{ message: `m${text}`, evidence: text, polluter: text, reproduce: `r${text}`, culprit: null },
-    ...{ introduced: null, quarantined: false },
+    id: 'a',
+    name: text,
+    file: `f${text}`,
+    line: 1,
+    class: 'real',
+    reruns: ['fail'],
+    confirmations: 0,
+    message: `m${text}`,
+    evidence: text,
+    polluter: text,
+    reproduce: `r${text}`,
+    culprit: null,
+    introduced: null,
+    quarantined: false,
   };
   const tries = [{ summary: text, refusal: text, spentUsd: 0, inputTokens: 0 }];
   const report = createReport('proposed', `Why${text.replace(/[\r\n]/g, '')}\n${text}`, {
     failures: [failure, { ...failure, id: 'b', class: 'flaky' }],
     steps: [{ id: 'fix', outcome: 'proposed', iterations: 1, stop: null, reason: text, needs: [], tries }],
-    ...{ remaining: [text], notes: [`Note ${text}`], branch: `leash/${text}` },
+    remaining: [text],
+    notes: [`Note ${text}`],
+    branch: `leash/${text}`,
   });
   const change = {
-    ...{ step: 'fix', needs: [], fixes: [{ id: 'a', name: text }], evidence: [failure], summary: text, verdict: text },
-    ...{ until: `u${text}`, before: null, after: null, editedTests: [text], caveats: [text], signs: [text] },
-    ...{ iterations: 1, spentUsd: 0 },
+    step: 'fix',
+    needs: [],
+    fixes: [{ id: 'a', name: text }],
+    evidence: [failure],
+    summary: text,
+    verdict: text,
+    until: `u${text}`,
+    before: null,
+    after: null,
+    editedTests: [text],
+    caveats: [text],
+    signs: [text],
+    iterations: 1,
+    spentUsd: 0,
   };
   return { loop: 'fix', target: text, base: '0'.repeat(40), changes: [change], report };
 }

@@ -133,7 +133,9 @@ test('claude-code#57719: a failure that beat three runs is parked, until a perso
   world.editState(({ attempts }) => attempts[0].runs++);
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'stopped' });
   expect(await world.leash(['run'])).toMatchObject({
-    ...{ exitCode: 1, outcome: 'failing', spentUsd: 0 },
+    exitCode: 1,
+    outcome: 'failing',
+    spentUsd: 0,
     reason: expect.stringContaining('parked'),
   });
   expect(await world.leash(['status'])).toMatchObject({ parked: [{ name: 'connects', runs: 3 }] });

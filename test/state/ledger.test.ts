@@ -11,12 +11,23 @@ const CAPS = { usdPerDay: 20, usdPerMonth: 50 };
 const RUN = { loop: 'fix-tests', target: 'main', trigger: 'manual' };
 
 const lease = (runId: string, fields: Partial<Lease> = {}): Lease => ({
-  ...{ ...RUN, runId, where: 'here', process: null, reservedUsd: 5 },
-  ...{ startedAt: after(0).toISOString(), expiresAt: after(HOUR).toISOString(), ...fields },
+  ...RUN,
+  runId,
+  where: 'here',
+  process: null,
+  reservedUsd: 5,
+  startedAt: after(0).toISOString(),
+  expiresAt: after(HOUR).toISOString(),
+  ...fields,
 });
 const ended = (runId: string, spentUsd: number, ms = 0): PastRun => ({
-  ...{ ...RUN, runId, spentUsd, at: after(ms).toISOString() },
-  ...{ outcome: 'stopped', reason: 'It stopped.', vanished: false },
+  ...RUN,
+  runId,
+  spentUsd,
+  at: after(ms).toISOString(),
+  outcome: 'stopped',
+  reason: 'It stopped.',
+  vanished: false,
 });
 
 function spend(state: State, usd: number, ms: number, fields: Partial<Lease> = {}) {

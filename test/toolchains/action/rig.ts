@@ -7,7 +7,10 @@ import { PACKAGE, type World } from '../../support/world.ts';
 export async function runWorkflow(world: World, { name, payload }: GitHubEvent, options: Partial<ActOptions> = {}) {
   const { machine, dir, github, repo, model } = world;
   const run = await act(machine, {
-    ...{ dir, event: name, payload, leash: PACKAGE },
+    dir,
+    event: name,
+    payload,
+    leash: PACKAGE,
     env: { ...github.env(repo), ANTHROPIC_BASE_URL: model.url },
     ...options,
     secrets: { ANTHROPIC_API_KEY: MADE_UP_KEY, ...options.secrets },
