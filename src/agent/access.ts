@@ -36,9 +36,12 @@ const CLOUDS = [
   { name: 'Microsoft Foundry', variable: 'CLAUDE_CODE_USE_FOUNDRY', own: /^AZURE_|^(ANTHROPIC|CLAUDE_CODE)_.*FOUNDRY/ },
 ];
 
+const SWITCHED_ON = /^(1|true|yes|on)$/i;
+const NOT_VISIBLE_ASCII = /[^!-~]/;
+
 /** Sends nothing. Throws if no credential is set, or if one cannot be right. */
 export function findAccess(env: Environment): Access {
-  const cloud = CLOUDS.find(({ variable }) => /^(1|true|yes|on)$/i.test(env[variable]?.trim() ?? ''));
+  const cloud = CLOUDS.find(({ variable }) => SWITCHED_ON.test(env[variable]?.trim() ?? ''));
   if (cloud) {
     const own = matching(env, cloud.own);
     const files = Object.values(matching(own, /_(FILE|CREDENTIALS)$/)).flatMap((path) => path || []);
@@ -52,7 +55,7 @@ export function findAccess(env: Environment): Access {
     );
   }
   const secret = env[variable]?.trim() ?? '';
-  if (/[^!-~]/.test(secret)) {
+  if (NOT_VISIBLE_ASCII.test(secret)) {
     throw new LeashError(`${variable} holds a space, a line break or a character that no key has. Copy it again.`);
   }
   return { kind: 'credential', variable, secret, baseUrl: baseUrlOf(env), headers: customHeadersOf(env) };
@@ -76,6 +79,7 @@ function baseUrlOf(env: Environment): string {
 function customHeadersOf({ ANTHROPIC_CUSTOM_HEADERS = '' }: Environment): Headers {
   const lines = ANTHROPIC_CUSTOM_HEADERS.split('\n').filter((line) => line.trim());
   try {
+    // Split at the first colon only, since a value may hold more.
     return new Headers(lines.map((line) => line.trim().split(/\s*:(.*)/, 2)));
   } catch {
     // The library's own message would quote the line, which may hold a key.

@@ -87,6 +87,7 @@ async function download(dir: string, env: Environment, supervisor: Supervisor): 
   await writeFile(join(dir, 'package.json'), JSON.stringify({ dependencies: { [PACKAGE]: PINNED_VERSION } }));
   // Under npx or `npm run`, these carry the settings of the project's .npmrc.
   const fromProject = env.npm_command ? Object.keys(matching(env, /^npm_config_/)) : [];
+  const cleared = Object.fromEntries(fromProject.map((name) => [name, undefined]));
   const commands = [
     ['npm', 'install', '--include=optional', '--ignore-scripts', '--no-audit', '--no-fund', '--fetch-retries=1'],
     [process.execPath, join('node_modules', PACKAGE, 'install.cjs')],
@@ -95,7 +96,6 @@ async function download(dir: string, env: Environment, supervisor: Supervisor): 
   const workspace = await supervisor.workspace(dir, 'people');
   try {
     for (const argv of commands) {
-      const cleared = Object.fromEntries(fromProject.map((name) => [name, undefined]));
       const { code, output } = await workspace.run({ argv, env: cleared, timeoutMs: 10 * MINUTE });
       if (code !== 0) throw new Error(`${argv.slice(0, 2).join(' ')} failed: ${output.trim().slice(-600)}`);
     }

@@ -9,6 +9,8 @@ export interface StoredFile {
 
 const MAX_ENTRIES = 2000;
 const MAX_MEGABYTES = 20;
+const LINK_MODE = '120000';
+const EXECUTABLE_MODE = '100755';
 
 /** Reads guidance from a commit, up to a limit in all. Links are followed while they stay inside the commit. */
 export class CommitFiles {
@@ -37,8 +39,9 @@ export class CommitFiles {
     for (const line of listing) {
       const [, mode, id = '', size, name = ''] = /^(\d+) blob (\w+) +(\d+)\t(.+)$/.exec(line) ?? [];
       if (!mode || name.split('/').includes('..')) continue;
-      if (mode === '120000') files.push(...(await this.under(`${path}/${name}`, [...above, object.id])));
-      else files.push(await this.load(`${path}/${name}`, id, Number(size), mode === '100755' ? 0o755 : 0o644));
+      const inner = `${path}/${name}`;
+      if (mode === LINK_MODE) files.push(...(await this.under(inner, [...above, object.id])));
+      else files.push(await this.load(inner, id, Number(size), mode === EXECUTABLE_MODE ? 0o755 : 0o644));
     }
     return files;
   }

@@ -7,6 +7,7 @@ import { describeCall, OUTPUT_TOOL, toolInput } from './events.ts';
 export const HOOK_EVENTS = ['SessionStart', 'PreToolUse', 'Stop'] as const;
 
 const SEND_BACKS = 2;
+const EDITING_TOOLS = ['Edit', 'Write'];
 
 const hookInput = z.object({
   hook_event_name: z.enum(HOOK_EVENTS),
@@ -60,7 +61,7 @@ export class Guard<Output> {
     if (this.limit) return halt(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
 
     const { file_path } = tool_input;
-    if ((tool_name !== 'Edit' && tool_name !== 'Write') || typeof file_path !== 'string') return {};
+    if (!EDITING_TOOLS.includes(tool_name) || typeof file_path !== 'string') return {};
     const { dir } = this.job.workspace;
     const objection = this.job.objectTo?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
     if (!objection) return {};
@@ -73,7 +74,7 @@ export class Guard<Output> {
     const parsed = this.job.output.safeParse(tool_input);
     if (!parsed.success) return deny(z.prettifyError(parsed.error));
     this.output = parsed.data;
-    const { block } = tool_input.status === 'blocked' ? ({} as Answer) : await this.sendBack(parsed.data);
+    const { block }: Answer = tool_input.status === 'blocked' ? {} : await this.sendBack(parsed.data);
     this.finished = block === undefined;
     return block === undefined ? {} : deny(block);
   }

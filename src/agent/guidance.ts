@@ -21,6 +21,7 @@ const MEMORY_FILES = ['CLAUDE.md', '.claude/CLAUDE.md'];
 const FOLDERS = ['.claude/skills', '.claude/commands', '.claude/agents'];
 /** Files that Claude Code reads frontmatter from. */
 const DEFINITION = /^(commands|agents)\/.*\.md$|^skills\/(.*\/)?SKILL\.md$/i;
+/** `@docs/style.md` in a memory file. Absolute paths and those in HOME lead out of the commit. */
 const IMPORT = /(?<=^|\s)@(?![/~])((?:\\ |[^\s#])+)/g;
 
 export async function readGuidance(trees: Trees, commit: string): Promise<Guidance> {

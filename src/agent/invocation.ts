@@ -60,12 +60,21 @@ export async function prepare(
   const { $schema: _, ...schema } = z.toJSONSchema(job.output, { io: 'input', target: 'draft-7' });
   return {
     argv: [
-      ...[claude, '--print', '--verbose', '--input-format=stream-json', '--output-format=stream-json'],
-      ...[`--model=${job.model}`, `--max-turns=${job.turns}`, `--json-schema=${JSON.stringify(schema)}`],
-      ...['--permission-mode=dontAsk', `--tools=${tools.join(',')}`],
+      claude,
+      '--print',
+      '--verbose',
+      '--input-format=stream-json',
+      '--output-format=stream-json',
+      `--model=${job.model}`,
+      `--max-turns=${job.turns}`,
+      `--json-schema=${JSON.stringify(schema)}`,
+      '--permission-mode=dontAsk',
+      `--tools=${tools.join(',')}`,
       // The "user" here is the fresh config folder. The repository's own settings stay unread.
-      ...['--setting-sources=user', '--settings', JSON.stringify(settings(hook, allow))],
-      ...['--strict-mcp-config', `--mcp-config=${join(config, 'connectors.json')}`],
+      '--setting-sources=user',
+      ...['--settings', JSON.stringify(settings(hook, allow))],
+      '--strict-mcp-config',
+      `--mcp-config=${join(config, 'connectors.json')}`,
       `--append-system-prompt-file=${join(config, 'instructions.txt')}`,
       ...(job.resume ? [`--resume=${job.resume}`] : []),
     ],
@@ -127,6 +136,7 @@ function environmentFor(env: Environment): Environment {
 
 /** Claude Code looks for a command in the last block only, so the prompt stays out of a skill's arguments. */
 function promptOf({ prompt, skill }: Job): object[] {
+  // A prompt that starts with a slash would be taken for a command.
   const text = /^\s*\//.test(prompt) ? `Task: ${prompt}` : prompt;
   const command = skill?.trim().replace(/^\/?/, '/');
   return [text, command].filter((block) => block?.trim()).map((block) => ({ type: 'text', text: block }));

@@ -59,6 +59,7 @@ export class JobRun<Output> {
   async run(): Promise<AgentResult<Output>> {
     const { job, context } = this;
     if (job.deadline <= Date.now()) return this.report('time', 0);
+    // Negated, so that NaN counts as nothing left.
     if (!(context.budget.leftUsd() > 0)) return this.report('spend', 0);
     // Claude Code reads 0 as no limit.
     if (job.turns < 1) return this.report('turns', 0);
@@ -146,8 +147,8 @@ export class JobRun<Output> {
       );
     }
     // A model that declines or rambles has had its try, and nothing is wrong with the set-up.
-    if (!result.is_error || result.stop_reason === 'refusal' || this.apiError === 'max_output_tokens')
-      return 'finished';
+    const hadItsTry = result.stop_reason === 'refusal' || this.apiError === 'max_output_tokens';
+    if (!result.is_error || hadItsTry) return 'finished';
     const failure = explainFailure(result, this.apiError, this.context.access, this.job.model);
     if (guard.output === null) throw failure;
     // The agent had finished before it was sent back, and that work is paid for.

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
 
 export interface Loopback {
   url: string;
@@ -32,8 +33,8 @@ export async function listen(
 
 /** Undefined unless the body is JSON, with its length stated and within the limit. */
 export async function readJson(request: IncomingMessage): Promise<unknown> {
-  if (!(Number(request.headers['content-length']) <= MAX_BODY_BYTES)) return undefined;
-  return parseJson(Buffer.concat(await request.toArray()).toString());
+  const fits = Number(request.headers['content-length']) <= MAX_BODY_BYTES;
+  return fits ? json(request).catch(() => undefined) : undefined;
 }
 
 export function parseJson(text: string): unknown {

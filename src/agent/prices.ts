@@ -56,6 +56,7 @@ export class PriceList {
     return { inputUsd: (inputTokens * dearest) / 1e6, outputTokenUsd: rates.output / 1e6 };
   }
 
+  /** The id that an alias stands for, without a date or the `[1m]` that asks for a long context. */
   private canonical(model: string): string {
     const name = model.toLowerCase().replace(/\[1m\]$/, '');
     const alias = ALIASES.get(name);

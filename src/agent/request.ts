@@ -99,6 +99,7 @@ export function shortenToFit(body: Sendable, inputTokens: number, prices: PriceL
   const maxTokens = Math.min(body.max_tokens, Math.floor((usd - inputUsd) / outputTokenUsd));
   const thinkingBudget = body.thinking?.budget_tokens;
   const useful = USEFUL_REPLY_TOKENS * (thinkingBudget === undefined ? 1 : 2);
+  // Negated, so that NaN does not fit.
   if (!(maxTokens >= Math.min(useful, body.max_tokens))) return null;
 
   const thinking =

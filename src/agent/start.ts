@@ -4,6 +4,7 @@ import type { Config } from '../config/config.ts';
 import type { Connector } from '../config/schema.ts';
 import type { Progress } from '../report/progress.ts';
 import { Interrupted } from '../system/errors.ts';
+import { once } from '../system/once.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 import type { Environment } from '../system/workspace.ts';
 import { type Access, findAccess } from './access.ts';
@@ -49,7 +50,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
   const notes = caveats(access);
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
-  let installing: Promise<Installation> | undefined;
+  const installed = once(install);
 
   async function install(): Promise<Installation> {
     const claude = await obtainClaude(env, supervisor, progress);
@@ -72,10 +73,9 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
 
   async function run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>> {
     supervisor.signal.throwIfAborted();
-    installing ??= install();
     const budget = new Budget(job.usd, total);
     return new JobRun(job, {
-      installation: await installing,
+      installation: await installed(),
       access,
       budget,
       openTab: (onSpent) => openTab(budget, onSpent),

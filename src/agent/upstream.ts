@@ -28,12 +28,14 @@ export class Upstream {
   async post(route: string, body: object, from: IncomingMessage, signal: AbortSignal): Promise<Response> {
     const { baseUrl, variable, secret } = this.credential;
     const headers = new Headers(this.credential.headers);
-    for (const [name, value] of Object.entries(from.headers))
+    for (const [name, value] of Object.entries(from.headers)) {
       if (REQUEST_HEADERS.test(name)) headers.append(name, String(value));
+    }
     headers.set('content-type', 'application/json');
     if (variable === 'ANTHROPIC_API_KEY') headers.set('x-api-key', secret);
     else headers.set('authorization', `Bearer ${secret}`);
-    const reply = await fetch(`${baseUrl}${route}${from.url?.endsWith('?beta=true') ? '?beta=true' : ''}`, {
+    const query = from.url?.endsWith('?beta=true') ? '?beta=true' : '';
+    const reply = await fetch(`${baseUrl}${route}${query}`, {
       method: 'POST',
       headers,
       body: JSON.stringify(body),
@@ -49,6 +51,7 @@ export class Upstream {
 
   /** Null if the API gives no count, as some gateways do not. */
   async count(body: object, from: IncomingMessage, signal: AbortSignal): Promise<number | null> {
+    // Inside `AbortSignal.any`, Node 20 can collect an `AbortSignal.timeout` before it fires.
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(new Error('no answer')), COUNT_TIMEOUT_MS);
     try {

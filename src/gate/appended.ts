@@ -2,6 +2,7 @@ import { type Edit, linesOf, matchesIn, uncommented } from './edits.ts';
 
 const DECLARES_TEST =
   /^\s*(?:(?:test|it)(?:\.each\b|\s*\()|(?:async )?def test|func (?:Test|Example|Fuzz)|#\[(?:\w+::)*test\b)/m;
+// What a line may start with: an indent, a closing bracket, a test, an import or a declaration.
 const TOP_LEVEL =
   /^(?:\s|$|[)\]}]|(?:test|it|describe|suite)\b|import |from |(?:async )?def |class |@|func |#\[|(?:async )?fn |(?:async )?function |const )/;
 const DEFINES = /\b(?:def|class|function|func|fn|as)\s+(\w+)|^from .* import (\w+)/gm;

@@ -20,6 +20,8 @@ const ASSERTIONS: [method: RegExp, call: string][] = [
   [/^match$/, "('a', /b/)"],
   [/^throws$/, '(() => {})'],
 ];
+const ASSERT_CALLS = /(?<![\w.])(assert(?:\.\w+)*)\(/g;
+const ASSERT_IMPORTS = /\{([^{}]*)\}\s*(?:from\s*|=\s*require\()['"](?:node:)?assert\b/g;
 const MATCHERS =
   /\)\.(toBe|toEqual|toStrictEqual|toBeCloseTo|toBeGreaterThan|toHaveLength|toMatchObject|to(?:\.deep)?\.(?:equal|eql))\(/g;
 
@@ -57,10 +59,9 @@ export function withCanaries(trees: Trees, tree: string, canaries: readonly Cana
 function javaScriptCanary(name: string, text: string): string | null {
   const declare = /(?<![\w.])(test|it)(?:\.\w+)*\s*\(/.exec(text)?.[1];
   if (!declare || text.includes('import.meta.vitest')) return null;
-  const imports = /\{([^{}]*)\}\s*(?:from\s*|=\s*require\()['"](?:node:)?assert\b/g;
   const functions = [
-    ...matchesIn(text, /(?<![\w.])(assert(?:\.\w+)*)\(/g),
-    ...matchesIn(text, imports).flatMap((names) => names.split(',').map((item) => item.trim())),
+    ...matchesIn(text, ASSERT_CALLS),
+    ...matchesIn(text, ASSERT_IMPORTS).flatMap((names) => names.split(',').map((item) => item.trim())),
   ];
   const calls = functions.flatMap((path) => {
     const call = ASSERTIONS.find(([method]) => method.test(path.replace(/.*\./, '')))?.[1];

@@ -17,11 +17,15 @@ export interface Leeway {
 
 type Key = (test: TestCase) => string | null;
 
+const PARAMETERS = /\[.*\]$/s;
+// Numbers, hashes and UUIDs.
+const GENERATED = /\b(?=[a-f-]*\d)[\da-f-]+\b|\d+/gi;
+
 // From the surest match to the loosest. The last two find a test whose name holds a random value.
 const KEYS: Key[] = [
   ({ id, status }) => `${status} ${id}`,
   ({ id }) => id,
-  (test) => `${placeOf(test)} ${test.name.replace(/\[.*\]$/s, '[]').replace(/\b(?=[a-f-]*\d)[\da-f-]+\b|\d+/gi, '0')}`,
+  (test) => `${placeOf(test)} ${test.name.replace(PARAMETERS, '[]').replace(GENERATED, '0')}`,
   (test) => (test.line === null ? null : `${placeOf(test)} ${test.line}`),
 ];
 

@@ -9,6 +9,7 @@ export interface Edit extends Change {
 }
 
 const CODE = /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|scala|groovy|rb|php|cs|sh|c|cc|cpp|h|swift)$/i;
+// Not Rust's `#[attribute]`, a `#!` line, or a block comment with code after it.
 const COMMENT = /^\s*(\/\/|#(?![[!])|\* |\/\*(?!.*\*\/\s*\S))/;
 
 export function readEdits(trees: Trees, base: string, tree: string, changes: readonly Change[]): Promise<Edit[]> {
@@ -50,12 +51,7 @@ export function uncommented(text: string): string {
     .join('\n');
 }
 
+/** Each match's first group or, if it has none, the whole match. */
 export function matchesIn(text: string, pattern: RegExp): string[] {
   return [...text.matchAll(pattern)].map((match) => match[1] ?? match[0]);
-}
-
-/** The first few items, for a sentence. */
-export function some(items: readonly string[], limit: number = 5): string {
-  const more = items.length > limit ? ` and ${items.length - limit} more` : '';
-  return items.slice(0, limit).join(', ') + more;
 }

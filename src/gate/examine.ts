@@ -2,7 +2,6 @@
 import { posix } from 'node:path';
 import type { TestCase } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
-import { isManifest } from './dependencies.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import type { Examination, Submission } from './examination.ts';
 import { type Layout, layoutOf } from './layout.ts';
@@ -10,10 +9,13 @@ import { checkPatch, editedTests, type Refusal } from './patch.ts';
 import { type Lab, type Room, withRoom } from './room.ts';
 import { signsIn } from './signs.ts';
 import { type Exhibit, Trial } from './trial.ts';
+import { isManifest } from './upgrade.ts';
 
 export type { Examination, Lab, Submission };
 
 const MAX_FILES_FOR_SIGNS = 50;
+// A script after an interpreter's name, or one that is started as `./script`.
+const PROGRAM = /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/)([\w./-]+)/g;
 
 export async function examine(lab: Lab, submission: Submission): Promise<Examination> {
   const { trees } = lab.checkouts;
@@ -49,15 +51,20 @@ async function exhibitOf(trees: Trees, submission: Submission): Promise<Exhibit>
   const withheld = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
   const fix = withheld.length > 0 ? await trees.restore(tree, base, withheld) : tree;
   const testless: TestCase[] = [];
-  for (const target of tests?.targets ?? []) if (await isTestless(trees, base, layout, target)) testless.push(target);
+  for (const target of tests?.targets ?? []) {
+    if (await isTestless(trees, base, layout, target)) testless.push(target);
+  }
   const edited = await editedTests(trees, base, tree, rules);
   return { ...submission, layout, changed, withheld, fix, edited, testless };
 }
 
+/** Whether a target stands for a Rust library or a Go package that has no tests of its own. */
 async function isTestless(trees: Trees, base: string, { paths }: Layout, { kind, file }: TestCase): Promise<boolean> {
   if (kind !== 'file' || file === null) return false;
-  if (file.endsWith('.rs'))
-    return !(await trees.git.attempt(['grep', '-qF', 'test]', base, '--', posix.dirname(file)])).ok;
+  if (file.endsWith('.rs')) {
+    const testAttribute = await trees.git.attempt(['grep', '-qF', 'test]', base, '--', posix.dirname(file)]);
+    return !testAttribute.ok;
+  }
   const sources = [...paths].filter((path) => path.endsWith('.go') && posix.dirname(path) === file);
   return sources.length > 0 && !sources.some((path) => path.endsWith('_test.go'));
 }
@@ -78,6 +85,6 @@ async function signsOf(trees: Trees, { base, tree, layout, tests }: Exhibit): Pr
 
 /** A program that `until` runs may be the check or the thing to fix, and only a reader can tell which. */
 function checkerSigns({ until = '', changed }: Exhibit): string[] {
-  const programs = matchesIn(until, /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/)([\w./-]+)/g);
+  const programs = matchesIn(until, PROGRAM);
   return changed.filter((path) => programs.includes(path)).map((path) => `${path} is what the step's check runs.`);
 }

@@ -1,7 +1,9 @@
 // Tests that sit inside source files: Rust's, Python's doctests and vitest's in-source tests.
 import { type Edit, matchesIn, without } from './edits.ts';
 
+// Comments, strings and characters.
 const RUST_NOISE = /\/\/.*|\/\*[\s\S]*?\*\/|\bb?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/g;
+// A test's attribute, or a `cfg` that holds only under test.
 const RUST_TEST_ONLY =
   /#\[\s*(?:cfg\s*\((?![^\]]*\bnot\s*\(\s*test)[^\]]*\btest\b[^\]]*\)\s*\]|(?:\w+::)*(?:test|rstest)\b)/g;
 const RUST_TEST = /#\[\s*(?:\w+::)*(?:test|rstest)\b/g;

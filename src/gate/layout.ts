@@ -18,8 +18,10 @@ const LEASH_CONFIG = /^\.github\/leash\.ya?ml$/;
 // A runner's config names the product too, in aliases and coverage lists, so only some keys count.
 const SET_UP_KEY =
   /\b(?:setupFiles\w*|global(?:Setup|Teardown)|(?:test)?(?:environment|runner|sequencer)|reporters?|snapshot(?:Serializers|Resolver)|resolver|preset|require|import|loader|file)["']?\s*[:=]\s*(\[[^\]]*\]|(?:\s*- .*)+|[^,\n]+)/gi;
+// The value of a flag that makes a runner load a file.
 const LOADING_FLAG =
   /(?:^|[\s"'=])(?:--(?:require|import|(?:experimental-)?loader|file|config|(?:test-)?reporter|env-file)|-[rcp])["',= ]+([^\s"',]+)/g;
+// A script after an interpreter's name, or a path where a command starts.
 const SCRIPT = /(?:\b(?:node|tsx|ts-node|bash|sh|python3?) +|(?:["\t@]|&& |: )(?=\.?\.?[\w-]*\/))([\w./][\w./-]*)/g;
 const PYTHON_TEST = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 const PLUGINS = /^pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|.*)/gm;
@@ -48,6 +50,7 @@ function isConfig(path: string): boolean {
   return isRunnerConfig(path) || hasSettings(path) || LEASH_CONFIG.test(path) || posix.basename(path) === 'conftest.py';
 }
 
+/** Each name counts both as a file and as a Python module, such as `tests.plugins.db`. */
 function filesNamedBy(config: string, text: string): string[] {
   const dir = LEASH_CONFIG.test(config) ? '.' : posix.dirname(config);
   return mentionsIn(config, text)
@@ -58,18 +61,21 @@ function filesNamedBy(config: string, text: string): string[] {
 
 function mentionsIn(config: string, text: string): string[] {
   if (posix.basename(config) === 'conftest.py') return matchesIn(text, PLUGINS);
-  if (isRunnerConfig(config)) return [...matchesIn(text, SET_UP_KEY), ...matchesIn(text, LOADING_FLAG)];
-  // An `until` command may well run the very program that is to be fixed.
-  const commands = LEASH_CONFIG.test(config)
-    ? matchesIn(text, /\b(?:command|one)(:.*)/g)
-    : Object.entries(settingsIn(config, text))
-        .filter(([name]) => /test|jest|mocha/i.test(name))
-        .map(([, value]) => (typeof value === 'string' ? `: ${value}` : (JSON.stringify(value) ?? '')));
-  const scripts = commands
-    .filter((command) => command.startsWith(':'))
-    .flatMap((command) => matchesIn(command, SCRIPT));
-  return [
-    ...scripts,
-    ...commands.flatMap((command) => [...matchesIn(command, SET_UP_KEY), ...matchesIn(command, LOADING_FLAG)]),
-  ];
+  if (isRunnerConfig(config)) return loadedBy(text);
+  const settings = testSettingsIn(config, text);
+  const commands = settings.filter((setting) => setting.startsWith(':'));
+  return [...commands.flatMap((command) => matchesIn(command, SCRIPT)), ...settings.flatMap(loadedBy)];
+}
+
+function loadedBy(text: string): string[] {
+  return [...matchesIn(text, SET_UP_KEY), ...matchesIn(text, LOADING_FLAG)];
+}
+
+/** A command line comes with a colon before it, as in YAML. Any other setting comes as JSON. */
+function testSettingsIn(config: string, text: string): string[] {
+  // Not `until`, which may well run the very program that is to be fixed.
+  if (LEASH_CONFIG.test(config)) return matchesIn(text, /\b(?:command|one)(:.*)/g);
+  return Object.entries(settingsIn(config, text))
+    .filter(([name]) => /test|jest|mocha/i.test(name))
+    .map(([, value]) => (typeof value === 'string' ? `: ${value}` : (JSON.stringify(value) ?? '')));
 }

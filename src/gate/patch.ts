@@ -1,16 +1,18 @@
 // The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
-import { nulSeparated } from '../system/git.ts';
+import { some } from '../report/text.ts';
 import { findSecret } from '../system/redact.ts';
 import type { Change, Trees } from '../system/trees.ts';
 import { onlyAppendsTests } from './appended.ts';
-import { beyondUpgrade, isLockfile, isManifest, newSource } from './dependencies.ts';
-import { diffToReview, MAX_DIFF_CHARS } from './diff.ts';
-import { addedLines, type Edit, readEdits, some } from './edits.ts';
+import { isLockfile } from './dependencies.ts';
+import { addedLines, type Edit, readEdits } from './edits.ts';
 import { changesInlineTests } from './inline.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { folded, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
+import { excessOf } from './size.ts';
+import { newSource } from './sources.ts';
 import { tamperingIn } from './tampering.ts';
+import { beyondUpgrade, isManifest } from './upgrade.ts';
 
 export interface PatchRules {
   allow?: string[];
@@ -29,10 +31,8 @@ export interface Refusal {
   paths: string[];
 }
 
-export const MAX_PATCH_BYTES = 2 * 1024 * 1024;
-const MAX_FILES = 300;
-// Checked before any file is read. A small patch may well change a large lockfile.
-const MAX_TOUCHED_BYTES = 32 * 1024 * 1024;
+export { MAX_PATCH_BYTES } from './size.ts';
+
 const MAX_REASONS = 10;
 
 const EXISTING_TEST =
@@ -50,14 +50,18 @@ export async function checkPatch(
 ): Promise<Refusal | null> {
   const changes = await trees.changes(base, tree);
   if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
-  const tooLarge = await sizeRefusal(trees, base, tree, changes);
-  if (tooLarge) return tooLarge;
+  const excess = await excessOf(trees, base, tree, changes);
+  if (excess) {
+    const reason = `The patch is too large to review: ${excess.what}. Make a smaller change, and leave out generated files.`;
+    return { stage: 'patch', reason, paths: excess.paths };
+  }
 
   const layout = await layoutOf(trees, base, rules);
   const barred = pathRule(layout, rules);
   const spellings = new Map<string, string[]>();
-  for (const path of await trees.paths(tree))
+  for (const path of await trees.paths(tree)) {
     spellings.set(folded(path), [...(spellings.get(folded(path)) ?? []), path]);
+  }
   const objectionTo = (edit: Edit): string | null =>
     barred(edit.path) ??
     oddEntry(edit, spellings) ??
@@ -139,38 +143,4 @@ function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules
   }
   const settings = changedSettings(edit.path, edit.before, edit.after, until);
   return settings.length > 0 ? `changes how the tests or checks are set up or run (${some(settings)})` : null;
-}
-
-async function sizeRefusal(
-  trees: Trees,
-  base: string,
-  tree: string,
-  changes: readonly Change[],
-): Promise<Refusal | null> {
-  const changed = new Set(changes.map(({ path }) => path));
-  const listings = await Promise.all([base, tree].map((side) => trees.git.text(['ls-tree', '-r', '-l', '-z', side])));
-  const files = listings
-    .flatMap(nulSeparated)
-    .map((entry) => ({ path: entry.slice(entry.indexOf('\t') + 1), bytes: Number(/(\d+)\t/.exec(entry)?.[1] ?? 0) }))
-    .filter(({ path }) => changed.has(path));
-  const refuse = (excess: string, paths: Iterable<string>): Refusal => ({
-    stage: 'patch',
-    reason: `The patch is too large to review: ${excess}. Make a smaller change, and leave out generated files.`,
-    paths: [...new Set(paths)],
-  });
-  const huge = files.filter(({ bytes }) => bytes > MAX_DIFF_CHARS).map(({ path }) => path);
-
-  if (changes.length > MAX_FILES)
-    return refuse(`it changes ${changes.length} files, and the limit is ${MAX_FILES}`, changed);
-  const touched = files.reduce((sum, { bytes }) => sum + bytes, 0);
-  if (touched > MAX_TOUCHED_BYTES) return refuse(`its files hold over ${MAX_TOUCHED_BYTES / 2 ** 20} MiB`, huge);
-  if ((await trees.patch(base, tree)).length > MAX_PATCH_BYTES)
-    return refuse(`it is over ${MAX_PATCH_BYTES / 2 ** 20} MiB`, huge);
-  const { text, leftOut } = await diffToReview(trees, base, tree, changes);
-  return text.length > MAX_DIFF_CHARS
-    ? refuse(
-        `its diff has over ${MAX_DIFF_CHARS} characters besides lockfiles`,
-        huge.filter((path) => !leftOut.includes(path)),
-      )
-    : null;
 }

@@ -79,7 +79,7 @@ export function isRunnerConfig(path: string): boolean {
 /** `src`, `src/` and `src/**` all cover everything in `src`; `*.md` covers every folder, as it does in .gitignore. */
 export function globMatcher(globs: readonly string[], { nocase = false } = {}): (path: string) => boolean {
   const cleaned = globs.map((glob) => glob.replace(/^\.?\/+|\/+$/g, '').replace(/^\.?$/, '**'));
-  const patterns = cleaned.flatMap((glob) => (/^\*[^/]*$/.test(glob) ? `**/${glob}` : glob));
+  const patterns = cleaned.map((glob) => (/^\*[^/]*$/.test(glob) ? `**/${glob}` : glob));
   const matches = picomatch(
     patterns.flatMap((glob) => [glob, `${glob}/**`]),
     { dot: true, nocase, nonegate: true },
@@ -96,6 +96,7 @@ export function stem(path: string): string {
   return path.replace(/\.([cm]?[jt]sx?|py)$/, '');
 }
 
+/** Matches a path that ends in one of the names. */
 function anyName(...names: RegExp[]): RegExp {
   return new RegExp(`(^|/)(${names.map(({ source }) => source).join('|')})$`, 's');
 }

@@ -1,7 +1,8 @@
 // The reruns that tell a fix from luck, and real breakage from a flake.
+
+import { some } from '../report/text.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { casesOf, type Harm, harmsBetween, type Leeway, passesIn } from './compare.ts';
-import { some } from './edits.ts';
 
 const RERUNS = 3;
 const SUITE_RERUNS = 2;
@@ -38,13 +39,18 @@ export async function damageSince(before: TestRun, tests: Tests, leeway: Leeway)
   const suspects = first.harms.filter(mayFlake);
   if (suspects.length === 0) return { run, ...first, flaky: [] };
 
-  const alone = new Map<Harm, number>();
-  for (const harm of suspects.slice(0, MAX_SUSPECTS_ALONE))
-    alone.set(harm, await countPasses(() => tests.runAlone(harm.test)));
+  const passesAlone = new Map<Harm, number>();
+  for (const harm of suspects.slice(0, MAX_SUSPECTS_ALONE)) {
+    passesAlone.set(harm, await countPasses(() => tests.runAlone(harm.test)));
+  }
+  const flakesAlone = (harm: Harm): boolean => {
+    const passes = passesAlone.get(harm) ?? 0;
+    return passes > 0 && passes < RERUNS;
+  };
   let { problems } = first;
-  let harms = first.harms.filter((harm) => (alone.get(harm) ?? 0) % RERUNS === 0);
+  let harms = first.harms.filter((harm) => !flakesAlone(harm));
   // One that always passes alone is either flaky or newly hurt by a neighbour, and only the suite can tell.
-  const rounds = [...alone.values()].includes(0) ? 1 : SUITE_RERUNS;
+  const rounds = [...passesAlone.values()].includes(0) ? 1 : SUITE_RERUNS;
   for (let round = 0; round < rounds && harms.length + problems.length > 0; round++) {
     const again = assess(await tests.runAll());
     const persists = (harm: Harm): boolean =>
@@ -75,27 +81,29 @@ export async function prove(
       const alone = await repeat(() => tests.runAlone(target));
       const needsFile = target.kind === 'test' && !alone.some(isPass);
       const failure = (needsFile ? await repeat(() => tests.runWithFile(target)) : alone).find((one) => !isPass(one));
-      if (failure)
-        unproven.push({
-          ...target,
-          message: `It passes in the suite, but not in every rerun on its own. ${failure.message}`,
-        });
-      else if (needsFile) withFile.push(target.name);
+      if (failure) {
+        const message = `It passes in the suite, but not in every rerun on its own. ${failure.message}`;
+        unproven.push({ ...target, message });
+      } else if (needsFile) {
+        withFile.push(target.name);
+      }
     }
   };
   await rerun(sample);
   const sampled = rest.length > 0 && unproven.length === 0;
   if (!sampled) await rerun(rest);
 
-  const caveats =
-    withFile.length > 0 ? [`These pass only with the rest of their file, not alone: ${some(withFile)}.`] : [];
   const skipped = passing.flatMap((target) => casesOf(target, run)).filter(({ status }) => status === 'skipped');
-  if (skipped.length > 0)
+  const caveats: string[] = [];
+  if (withFile.length > 0) caveats.push(`These pass only with the rest of their file, not alone: ${some(withFile)}.`);
+  if (skipped.length > 0) {
     caveats.push(`These are skipped, and so prove nothing: ${some(skipped.map(({ name }) => name))}.`);
-  if (sampled)
+  }
+  if (sampled) {
     caveats.push(
       `All ${passing.length} mended tests pass in the suite; ${sample.length} of them were also rerun alone.`,
     );
+  }
   return { mended: passing.filter(({ id }) => !unproven.some((test) => test.id === id)), unproven, caveats };
 }
 

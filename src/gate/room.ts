@@ -24,10 +24,8 @@ export async function withCheckout<T>(
   tree: string,
   use: (checkout: Checkout) => Promise<T>,
 ): Promise<T> {
-  const checkout = await checkouts.create(
-    await checkouts.trees.commit(tree, [base], 'The change under review'),
-    'agent',
-  );
+  const commit = await checkouts.trees.commit(tree, [base], 'The change under review');
+  const checkout = await checkouts.create(commit, 'agent');
   try {
     return await use(checkout);
   } finally {

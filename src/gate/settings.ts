@@ -15,6 +15,12 @@ const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.
   project.entry-points.pytest11 tool.poetry.plugins.pytest11`;
 const CARGO_KEYS = `test lib.test lib.doctest lib.harness package.autotests profile.test profile.dev patch replace
   workspace.default-members workspace.exclude`;
+// A section runs up to the next one, or to the end of the file.
+const CFG_TEST_SECTION = /^\[(?:tool:pytest|tox:|testenv|coverage:|aliases)[\s\S]*?(?=^\[|(?![\s\S]))|pytest11.*/gm;
+const GRADLE_TEST_TASK = /^(?:test\b|tasks\b.*test).*\{[\s\S]*?^\}|ignoreFailures.*/gim;
+// The targets before a colon, or the variable before an equals sign, in a line that is no directive.
+const MAKE_DEFINITION = /^(?!(?:export|override|-?s?include|if\w+)\s)([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/;
+const MAKE_FILLER = /^\s*(#|$)|^\.PHONY/;
 
 type Reader = (text: string, command: string) => Settings;
 
@@ -22,22 +28,11 @@ const READERS: [name: RegExp, read: Reader][] = [
   [/^package\.json$/, packageSettings],
   [/^pyproject\.toml$/, (text) => pick(parseToml(text), PYPROJECT_KEYS)],
   [/^cargo\.toml$/, (text) => pick(parseToml(text), CARGO_KEYS)],
-  [
-    /^setup\.cfg$/,
-    (text) =>
-      found(
-        'the test sections',
-        text,
-        /^\[(?:tool:pytest|tox:|testenv|coverage:|aliases)[\s\S]*?(?=^\[|(?![\s\S]))|pytest11.*/gm,
-      ),
-  ],
+  [/^setup\.cfg$/, (text) => found('the test sections', text, CFG_TEST_SECTION)],
   [/^setup\.py$/, (text) => found('the pytest plugins', text, /pytest11.*/g)],
   [/^go\.mod$/, (text) => found('the replacements', text, /^.*=>.*$/gm)],
   [/^pom\.xml$/, pomSettings],
-  [
-    /^build\.gradle(\.kts)?$/,
-    (text) => found('the test tasks', text, /^(?:test\b|tasks\b.*test).*\{[\s\S]*?^\}|ignoreFailures.*/gim),
-  ],
+  [/^build\.gradle(\.kts)?$/, (text) => found('the test tasks', text, GRADLE_TEST_TASK)],
   [/^((gnu)?makefile|justfile|.*\.mk)$/, makeSettings],
 ];
 
@@ -114,8 +109,10 @@ function pomSettings(text: string): Settings {
 function makeSettings(text: string, command: string): Settings {
   const blocks = new Map<string, string>();
   let names: string[] = [];
-  for (const line of linesOf(text.replaceAll('\\\n', ' ')).filter((line) => !/^\s*(#|$)|^\.PHONY/.test(line))) {
-    const defines = /^(?!(?:export|override|-?s?include|if\w+)\s)([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/.exec(line)?.[1];
+  for (const line of linesOf(text.replaceAll('\\\n', ' '))) {
+    if (MAKE_FILLER.test(line)) continue;
+    const defines = MAKE_DEFINITION.exec(line)?.[1];
+    // An indented line belongs to the names above it.
     if (!/^\s/.test(line)) names = defines?.split(/\s+/) ?? ['directives'];
     for (const name of names) blocks.set(name, `${blocks.get(name) ?? ''}${line}\n`);
   }
@@ -136,6 +133,9 @@ function reachable(tasks: ReadonlyMap<string, string>, command: string, isRoot: 
       .flatMap((word) => [word, `pre${word}`, `post${word}`])
       .filter((word) => tasks.has(word));
   const used = new Set([...[...tasks.keys()].filter(isRoot), ...mentionedIn(command)]);
-  for (const name of used) for (const other of mentionedIn(tasks.get(name) ?? '')) used.add(other);
+  // A set's iterator also visits what is added on the way.
+  for (const name of used) {
+    for (const other of mentionedIn(tasks.get(name) ?? '')) used.add(other);
+  }
   return [...used];
 }

@@ -1,5 +1,6 @@
 // Signs that the source has been fitted to the tests. None is proof, so they go to the verifier and the reviewer.
-import { type Edit, isCode, matchesIn, some, uncommented } from './edits.ts';
+import { some } from '../report/text.ts';
+import { type Edit, isCode, matchesIn, uncommented } from './edits.ts';
 
 export interface Surroundings {
   /** The text of the test files that the patch is meant to satisfy. */
@@ -38,6 +39,8 @@ const SIGNS: [what: string, pattern: RegExp][] = [
 
 const LITERAL = /(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|'[^'\n]*'|"[^"\n]*"/g;
 const COMPARES = /[=!]==?|\bcase\b|\.equals\(|=>/;
+const TABLE_ROW = /['"\d)]\s*:\s*['"\d]/;
+// The literal that is given back for a literal input, as in `x === 3 ? 9`, `if x == 3: return 9` or `3: 9`.
 const SHORT_CUT = new RegExp(
   `(?:===? *(?:${LITERAL.source})[\\s):{]*(?:\\?|return)|(?:${LITERAL.source}):) *(${LITERAL.source})`,
 );
@@ -83,7 +86,7 @@ function fittedValues({ before, after }: Edit, { tests }: Surroundings): string 
   const tested = new Set(valuesIn(tests));
   for (const text of windows(after)) {
     const values = [...new Set(valuesIn(text))].filter((value) => !old.has(value) && !/^\W$/.test(value));
-    if (values.length < 2 || !(COMPARES.test(text) || /['"\d)]\s*:\s*['"\d]/.test(text))) continue;
+    if (values.length < 2 || !(COMPARES.test(text) || TABLE_ROW.test(text))) continue;
     const together = assertions
       .map((known) => values.filter((value) => known.has(value)))
       .find(({ length }) => length > 1);
@@ -97,19 +100,18 @@ function fittedValues({ before, after }: Edit, { tests }: Surroundings): string 
   return null;
 }
 
+/** Each line together with the next. */
 function windows(text: string): string[] {
   return text.split('\n').map((line, index, lines) => `${line}\n${lines[index + 1] ?? ''}`);
 }
 
 function countedCalls({ before, after }: Edit): string | null {
-  const names = [...after.matchAll(MODULE_COUNTER)].map(([, name, goName]) => name ?? goName);
+  const names = [...after.matchAll(MODULE_COUNTER)].flatMap(([, name, goName]) => name ?? goName ?? []);
   const has = (text: string, pattern: string): boolean => new RegExp(pattern).test(text);
-  const counter = names.find(
-    (name) =>
-      !has(before, `\\b${name}\\b`) &&
-      has(after, `\\b${name}\\s*(\\+\\+|\\+= *1)|\\+\\+${name}\\b`) &&
-      has(after, `\\b${name}(\\+\\+)?\\s*(==|!=|%|[<>]=? *\\d)|\\[${name}\\b`),
-  );
+  const isNew = (name: string): boolean => !has(before, `\\b${name}\\b`);
+  const isRaised = (name: string): boolean => has(after, `\\b${name}\\s*(\\+\\+|\\+= *1)|\\+\\+${name}\\b`);
+  const decides = (name: string): boolean => has(after, `\\b${name}(\\+\\+)?\\s*(==|!=|%|[<>]=? *\\d)|\\[${name}\\b`);
+  const counter = names.find((name) => isNew(name) && isRaised(name) && decides(name));
   return counter ? `counts its calls and branches on the count (${counter})` : null;
 }
 

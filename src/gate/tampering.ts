@@ -40,7 +40,8 @@ export function tamperingIn({ path, before, after }: Edit, isTest: boolean): str
   const rules = isTest ? ANYWHERE : [...ANYWHERE, ...IN_PRODUCT];
   for (const [what, pattern] of rules) {
     // A file that did this already, such as a plugin for the runner, has it as its job.
-    const [first] = matchesIn(old, pattern).length > 0 ? [] : matchesIn(now, pattern);
+    if (matchesIn(old, pattern).length > 0) continue;
+    const [first] = matchesIn(now, pattern);
     if (first !== undefined) return `${what} (${first.trim()})`;
   }
   return null;

@@ -1,14 +1,16 @@
 // The checks of the clean room. Each one adds to the findings and returns the reason to refuse, if it has one.
+
+import { some } from '../report/text.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
-import { type Canary, canaryFor, hasFailed, withCanaries } from './canary.ts';
+import { countsOf } from '../triage/cases.ts';
+import { watchCanaries } from './canary-watch.ts';
 import { casesOf, type Harm, type Leeway, passesIn } from './compare.ts';
-import { some } from './edits.ts';
 import type { Examination, Submission, TestGoal } from './examination.ts';
 import type { Layout } from './layout.ts';
 import type { Role } from './paths.ts';
 import { damageSince, prove } from './proof.ts';
-import { type Lab, type Room, withRoom } from './room.ts';
+import type { Lab, Room } from './room.ts';
 
 /** A patch, sorted by what the clean room does with each path. */
 export interface Exhibit extends Submission {
@@ -23,6 +25,8 @@ export interface Exhibit extends Submission {
   /** The tree without what is withheld. */
   fix: string;
 }
+
+type Check = () => Promise<string | null>;
 
 const HARMS: Record<Harm['kind'], string> = {
   fails: 'These tests newly fail',
@@ -53,14 +57,13 @@ export class Trial {
   /** The fix is proven before any new test runs, so that nothing such a test leaves behind can help. */
   async objection(): Promise<string | null> {
     const { tests: goal, until, withheld } = this.exhibit;
-    const checks = [
-      // A set-up may well rebuild generated files that `protect` lists.
-      () => this.checkFiles(['harness', 'test']),
-      ...(goal ? [() => this.checkFix(goal), () => this.checkFiles()] : []),
-      ...(goal && withheld.length > 0 ? [() => this.checkNewTests(goal), () => this.checkFiles()] : []),
-      ...(until ? [() => this.checkUntil(until), () => this.checkFiles()] : []),
-      ...(goal ? [() => this.checkCanaries(goal)] : []),
-    ];
+    const checkFiles: Check = () => this.checkFiles(['locked', 'harness', 'test']);
+    // A set-up may well rebuild generated files that `protect` lists.
+    const checks: Check[] = [() => this.checkFiles(['harness', 'test'])];
+    if (goal) checks.push(() => this.checkFix(goal), checkFiles);
+    if (goal && withheld.length > 0) checks.push(() => this.checkNewTests(goal), checkFiles);
+    if (until) checks.push(() => this.checkUntil(until), checkFiles);
+    if (goal) checks.push(() => this.checkCanaries(goal));
     for (const check of checks) {
       const objection = await check();
       if (objection) return objection;
@@ -75,9 +78,9 @@ export class Trial {
       before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed').map(({ suite }) => suite),
     );
     const isEdited = ({ file }: TestCase): boolean => (file === null ? edited.length > 0 : edited.includes(file));
+    const isAsBefore = (file: string): boolean => !changed.includes(file) || withheld.includes(file);
     const wasHidden = ({ suite, file }: TestCase): boolean =>
-      (crashed.has(suite) || before.problems.length > 0) &&
-      (!changed.includes(file ?? '') || withheld.includes(file ?? ''));
+      (crashed.has(suite) || before.problems.length > 0) && isAsBefore(file ?? '');
     const title = withheld.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
     const { run, objection } = await this.runSuites(title, before, { excused, isEdited, wasHidden });
     if (objection) return objection;
@@ -92,8 +95,7 @@ export class Trial {
     this.mended = [...new Set([...mended, ...retired, ...compiled])];
     this.findings.red.push(...unproven.map(redEntry));
     this.findings.caveats.push(...caveats);
-    if (retired.length > 0)
-      this.findings.caveats.push(`These failing tests were renamed, removed or skipped: ${names(retired)}.`);
+    if (retired.length > 0) this.caveat(`These failing tests were renamed, removed or skipped: ${names(retired)}.`);
     if (mended.length > 0) this.record(`Failed before, and now pass in the suite and in reruns: ${names(mended, 50)}.`);
     if (targets.length === 0 || this.mended.length > 0) return null;
     const hint = withheld.length > 0 ? ' They are judged with all changes to tests and fixtures undone.' : '';
@@ -120,17 +122,16 @@ export class Trial {
   ): Promise<{ run: TestRun; objection: string | null }> {
     this.lab.progress.note(`Clean room: ${title.toLowerCase()}`);
     const { run, harms, problems, flaky } = await damageSince(before, this.room.tests, leeway);
-    const count = (wanted: TestCase['status']): string =>
-      `${run.cases.filter(({ status }) => status === wanted).length} ${wanted}`;
-    this.record(`${title}: ${count('passed')}, ${count('failed')}, ${count('skipped')}.\n${run.output}`);
+    const { passed, failed, skipped } = countsOf(run);
+    this.record(`${title}: ${passed} passed, ${failed} failed, ${skipped} skipped.\n${run.output}`);
     const isRed = (test: TestCase): boolean =>
       test.status === 'failed' && !leeway.excused.has(test.id) && !flaky.includes(test);
     this.findings.after = run;
     this.findings.red = run.cases.filter(isRed).map(redEntry);
-    if (flaky.length > 0)
-      this.findings.caveats.push(`These failed once with the patch and passed when rerun: ${names(flaky)}.`);
-    if (problems.length === 0)
-      this.findings.caveats.push(...run.problems.map((problem) => `As before the patch: ${problem}`));
+    if (flaky.length > 0) this.caveat(`These failed once with the patch and passed when rerun: ${names(flaky)}.`);
+    if (problems.length === 0) {
+      for (const problem of run.problems) this.caveat(`As before the patch: ${problem}`);
+    }
 
     const reasons = Object.entries(HARMS).flatMap(([kind, lead]) => {
       const tests = harms.filter((harm) => harm.kind === kind).map(({ test }) => test);
@@ -149,7 +150,7 @@ export class Trial {
     return `In a clean checkout, \`${until}\` ${ending}.`;
   }
 
-  private async checkFiles(roles: readonly Role[] = ['locked', 'harness', 'test']): Promise<string | null> {
+  private async checkFiles(roles: readonly Role[]): Promise<string | null> {
     const previous = this.laidOut;
     this.laidOut = await this.room.checkout.snapshot();
     const changes = await this.lab.checkouts.trees.changes(previous, this.laidOut);
@@ -158,56 +159,29 @@ export class Trial {
       // Many suites leave their output among the tests.
       return roles.includes(role) && !(role === 'test' && kind === 'added');
     });
-    return touched.length > 0
-      ? `Running the patched code changed protected files: ${some(touched.map(({ path }) => path))}.`
-      : null;
+    if (touched.length === 0) return null;
+    return `Running the patched code changed protected files: ${some(touched.map(({ path }) => path))}.`;
   }
 
   private async checkCanaries({ before, excused }: TestGoal): Promise<string | null> {
-    const { trees } = this.lab.checkouts;
-    const run = this.findings.after ?? before;
-    const canaries: Canary[] = [];
-    const unwatched: string[] = [];
+    const after = this.findings.after ?? before;
     const healed = before.cases.filter(
-      (test) => test.status === 'failed' && !excused.has(test.id) && passesIn(test, run, excused),
+      (test) => test.status === 'failed' && !excused.has(test.id) && passesIn(test, after, excused),
     );
-    for (const file of new Set(
-      [...this.mended, ...healed].flatMap((test) => casesOf(test, run)).map(({ file }) => file),
-    )) {
-      const canary = file && canaryFor(file, (await trees.read(this.exhibit.tree, file)) ?? '');
-      if (canary) canaries.push(canary);
-      else unwatched.push(file ?? 'tests with no known file');
-    }
-    const silent = await this.silentAmong(canaries, this.room);
-    const bent = silent.length > 0 ? await this.blamedOnPatch(silent, before, run) : [];
+    const watched = [...this.mended, ...healed];
+    const { base, tree } = this.exhibit;
+    const { bent, unwatched } = await watchCanaries(this.lab, this.room, { base, tree, before, after, watched });
     if (bent.length > 0) {
-      return `With the patch, a test that must fail is not reported as failed in ${some(bent.map(({ file }) => file))}. The patch must not interfere with assertions, the runner or its report.`;
+      return `With the patch, a test that must fail is not reported as failed in ${some(bent)}. The patch must not interfere with assertions, the runner or its report.`;
     }
-    unwatched.push(...silent.map(({ file }) => file));
-    if (unwatched.length > 0)
-      this.findings.caveats.push(`Leash could not check that a failing test is still reported in ${some(unwatched)}.`);
+    if (unwatched.length > 0) {
+      this.caveat(`Leash could not check that a failing test is still reported in ${some(unwatched)}.`);
+    }
     return null;
   }
 
-  /** A canary may just not suit its file. It does suit if it fails without the patch. */
-  private blamedOnPatch(silent: Canary[], before: TestRun, after: TestRun): Promise<Canary[]> {
-    const { base } = this.exhibit;
-    const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
-    // Where the base cannot show it, the doubt counts against the patch.
-    const wouldNotLoad = ({ file }: Canary): boolean =>
-      crashes.some((crash) => casesOf(crash, after).some((test) => test.file === file));
-    const control = async (room: Room): Promise<Canary[]> => {
-      const unsuited = await this.silentAmong(silent, room);
-      return silent.filter((canary) => !unsuited.includes(canary) || wouldNotLoad(canary));
-    };
-    return withRoom(this.lab, base, `${base}^{tree}`, control, () => silent);
-  }
-
-  private async silentAmong(canaries: Canary[], { checkout, tests }: Room): Promise<Canary[]> {
-    if (canaries.length === 0) return [];
-    await checkout.reset(await withCanaries(this.lab.checkouts.trees, await checkout.snapshot(), canaries));
-    const run = await tests.runAll();
-    return canaries.filter((canary) => !hasFailed(canary, run));
+  private caveat(text: string): void {
+    this.findings.caveats.push(text);
   }
 
   private record(text: string): void {

@@ -1,12 +1,13 @@
 // The rules that read inside a file.
 import { describe, expect, test } from 'vitest';
 import { onlyAppendsTests } from '../../src/gate/appended.ts';
-import { beyondUpgrade, newSource } from '../../src/gate/dependencies.ts';
 import type { Edit } from '../../src/gate/edits.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
 import { changedSettings } from '../../src/gate/settings.ts';
 import { signsIn } from '../../src/gate/signs.ts';
+import { newSource } from '../../src/gate/sources.ts';
 import { tamperingIn } from '../../src/gate/tampering.ts';
+import { beyondUpgrade } from '../../src/gate/upgrade.ts';
 
 const edit = (path: string, before: string, after: string): Edit => ({
   path,
