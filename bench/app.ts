@@ -4,7 +4,7 @@ import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCheck, startCheck } from '../src/github/checks.ts';
 import { connect } from '../src/github/connect.ts';
-import { claimFiring, refusalOf } from '../src/run/refusals.ts';
+import { claimFiring, refusalOf } from '../src/run/admit/refusals.ts';
 import { emptyState } from '../src/state/state.ts';
 import { orderSchema } from '../src/triggers/order.ts';
 import type { RunRequest } from '../src/triggers/request.ts';

@@ -1,6 +1,6 @@
 // Large reports, old state and loud tests. Memory is the peak of the largest Node process: Leash or the runner.
 import { DAY, HOUR } from '../../src/config/duration.ts';
-import { claimFiring } from '../../src/run/refusals.ts';
+import { claimFiring } from '../../src/run/admit/refusals.ts';
 import { settle } from '../../src/state/ledger.ts';
 import { prune } from '../../src/state/prune.ts';
 import { emptyState } from '../../src/state/state.ts';

@@ -55,7 +55,7 @@ export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
 export async function check(clone: Host, { env, mode }: Inputs): Promise<Reports> {
   const config = parseConfig((await trustedOf(clone)).config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal: clone.signal, progress });
-  const { testHere, triageHere } = await import('../run/here.ts');
+  const { testHere, triageHere } = await import('../run/local/here.ts');
   return [await (mode === 'test' ? testHere(host, config) : triageHere(host, config, { confirm: true }))];
 }
 

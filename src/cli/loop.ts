@@ -2,7 +2,7 @@
 
 import { loopNames } from '../config/config.ts';
 import type { Triggers } from '../config/schema.ts';
-import { runInForeground } from '../run/foreground.ts';
+import { runInForeground } from '../run/local/foreground.ts';
 import { loopFor, nameOfTask } from '../run/loop-for.ts';
 import { LeashError } from '../system/errors.ts';
 import { splitInterval } from '../triggers/interval.ts';

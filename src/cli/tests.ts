@@ -1,5 +1,5 @@
 // `leash triage` and `test`.
-import { type TriageHereOptions, testHere, triageHere } from '../run/here.ts';
+import { type TriageHereOptions, testHere, triageHere } from '../run/local/here.ts';
 import { configOf, hostHere } from './checkout.ts';
 import type { Result } from './terminal.ts';
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { withoutAgent } from '../../src/loop/result.ts';
 import { createReport } from '../../src/report/report.ts';
+import { claimFiring } from '../../src/run/admit/refusals.ts';
 import { claimedIn, keyOf, releaseUntried } from '../../src/run/claims.ts';
-import { claimFiring } from '../../src/run/refusals.ts';
 import { emptyState } from '../../src/state/state.ts';
 
 const [COMMENT, REBASE] = ['comment=7', 'rebase=abc'];

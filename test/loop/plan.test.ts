@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
 import { planSteps } from '../../src/loop/plan.ts';
+import { preview } from '../../src/run/local/preview.ts';
 import { loopFor } from '../../src/run/loop-for.ts';
-import { preview } from '../../src/run/preview.ts';
 
 const configOf = (loop, rest = {}) =>
   parseConfig({ path: 'leash.yml', text: JSON.stringify({ loops: { mine: loop }, ...rest }) });

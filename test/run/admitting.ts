@@ -1,6 +1,6 @@
 // Admission in the test's own process, for cases that need a ticket but no agent.
 import { silent } from '../../src/report/progress.ts';
-import { admit } from '../../src/run/admit.ts';
+import { admit } from '../../src/run/admit/admit.ts';
 import { openHost } from '../../src/run/host.ts';
 import type { RunRequest } from '../../src/triggers/request.ts';
 import type { World } from '../support/world.ts';

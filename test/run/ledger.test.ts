@@ -2,9 +2,9 @@
 import { expect, test, vi } from 'vitest';
 import { DAY } from '../../src/config/duration.ts';
 import { createReport } from '../../src/report/report.ts';
-import { publish } from '../../src/run/publish.ts';
+import { publish } from '../../src/run/publish/publish.ts';
 import { bareResult, type Ticket } from '../../src/run/ticket.ts';
-import { work } from '../../src/run/work.ts';
+import { work } from '../../src/run/work/work.ts';
 import { updateState } from '../../src/state/store.ts';
 import { requestSchema } from '../../src/triggers/request.ts';
 import { useWorld } from '../support/fixtures.ts';

@@ -1,21 +1,21 @@
 // Admission as the doors use it: of several requests at once, with an answer for each that gets no run.
-import { type Config, usesModel } from '../config/config.ts';
-import { parseConfig } from '../config/load.ts';
-import { hasCheck, publishCheck, startCheck } from '../github/checks.ts';
-import { getPullRequest } from '../github/pulls.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { summarise } from '../report/summary.ts';
-import { shortSha } from '../report/text.ts';
-import { readState, updateState } from '../state/store.ts';
-import { explain } from '../system/errors.ts';
-import type { RunRequest } from '../triggers/request.ts';
+import { type Config, usesModel } from '../../config/config.ts';
+import { parseConfig } from '../../config/load.ts';
+import { hasCheck, publishCheck, startCheck } from '../../github/checks.ts';
+import { getPullRequest } from '../../github/pulls.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { summarise } from '../../report/summary.ts';
+import { shortSha } from '../../report/text.ts';
+import { readState, updateState } from '../../state/store.ts';
+import { explain } from '../../system/errors.ts';
+import type { RunRequest } from '../../triggers/request.ts';
+import { answer, checkNameOf } from '../answers.ts';
+import type { Host, Trusted } from '../host.ts';
+import { loopFor } from '../loop-for.ts';
+import type { Ticket } from '../ticket.ts';
 import { admit, type Worker } from './admit.ts';
-import { answer, checkNameOf } from './answers.ts';
 import { findChores, isChore } from './chores.ts';
-import type { Host, Trusted } from './host.ts';
-import { loopFor } from './loop-for.ts';
 import { claimFiring, type Refusal, refusalOf } from './refusals.ts';
-import type { Ticket } from './ticket.ts';
 
 export interface Admitted {
   tickets: Ticket[];

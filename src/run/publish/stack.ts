@@ -1,15 +1,15 @@
-import { checkPatch, editedTests } from '../gate/patch.ts';
-import { reapply } from '../loop/carry.ts';
-import { conflictStep, type PlannedStep, planSteps, rulesOf } from '../loop/plan.ts';
-import type { GatedChange } from '../loop/result.ts';
-import type { ChangeAccount } from '../report/change.ts';
-import { commitMessage } from '../report/pull-request.ts';
-import type { Proposal } from '../state/state.ts';
-import { LeashError } from '../system/errors.ts';
-import { secretsIn } from '../system/redact.ts';
-import { commitsToReplay, dated, fetchForRebase, replay } from '../system/replay.ts';
+import { checkPatch, editedTests } from '../../gate/patch.ts';
+import { reapply } from '../../loop/carry.ts';
+import { conflictStep, type PlannedStep, planSteps, rulesOf } from '../../loop/plan.ts';
+import type { GatedChange } from '../../loop/result.ts';
+import type { ChangeAccount } from '../../report/change.ts';
+import { commitMessage } from '../../report/pull-request.ts';
+import type { Proposal } from '../../state/state.ts';
+import { LeashError } from '../../system/errors.ts';
+import { secretsIn } from '../../system/redact.ts';
+import { commitsToReplay, dated, fetchForRebase, replay } from '../../system/replay.ts';
+import { openProposalOf } from '../ticket.ts';
 import type { Finished } from './finished.ts';
-import { openProposalOf } from './ticket.ts';
 
 export interface Stack {
   head: string;

@@ -1,19 +1,19 @@
 // A loop that lives as long as its terminal, and can be seen and stopped from anywhere meanwhile.
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Config } from '../config/config.ts';
-import { withoutAgent } from '../loop/result.ts';
-import { createReport, type Report, type Stop } from '../report/report.ts';
-import { plural } from '../report/text.ts';
-import { pauseOn } from '../state/pauses.ts';
-import { updateState } from '../state/store.ts';
-import { thisProcess } from '../system/liveness.ts';
-import type { Supervisor } from '../system/supervisor.ts';
-import { systemClock } from '../triggers/clock.ts';
-import { describeWake, type Ending, LIFETIME, type RepeatOptions, repeat, type Wake } from '../triggers/repeat.ts';
-import type { Host } from './host.ts';
-import { listen } from './listen.ts';
-import { superviseFor } from './supervise.ts';
+import type { Config } from '../../config/config.ts';
+import { withoutAgent } from '../../loop/result.ts';
+import { createReport, type Report, type Stop } from '../../report/report.ts';
+import { plural } from '../../report/text.ts';
+import { pauseOn } from '../../state/pauses.ts';
+import { updateState } from '../../state/store.ts';
+import { thisProcess } from '../../system/liveness.ts';
+import type { Supervisor } from '../../system/supervisor.ts';
+import { systemClock } from '../../triggers/clock.ts';
+import { describeWake, type Ending, LIFETIME, type RepeatOptions, repeat, type Wake } from '../../triggers/repeat.ts';
+import type { Host } from '../host.ts';
+import { listen } from '../steer/listen.ts';
+import { superviseFor } from '../supervise.ts';
 
 export interface ForegroundLoop {
   loop: string;

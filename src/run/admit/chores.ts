@@ -1,20 +1,20 @@
 // `babysit` and `maintain` pick their own targets: one request for them comes to none, one or several runs.
 import { randomUUID } from 'node:crypto';
-import type { Config, Loop } from '../config/config.ts';
-import { loopNames } from '../config/config.ts';
-import type { GitHub } from '../github/github.ts';
-import { listPullRequests, type PullRequest } from '../github/pulls.ts';
-import { isProtected } from '../github/repository.ts';
-import { plural } from '../report/text.ts';
-import { pauseOn } from '../state/pauses.ts';
-import type { State } from '../state/state.ts';
-import { LeashError } from '../system/errors.ts';
-import { type RunRequest, requestSchema } from '../triggers/request.ts';
-import { type Claim, claimedIn, keyOf } from './claims.ts';
-import type { Host } from './host.ts';
-import { loopFor } from './loop-for.ts';
-import { applyNews, catchUp } from './proposals.ts';
-import { type Threads, waitingThreads } from './reviews.ts';
+import type { Config, Loop } from '../../config/config.ts';
+import { loopNames } from '../../config/config.ts';
+import type { GitHub } from '../../github/github.ts';
+import { listPullRequests, type PullRequest } from '../../github/pulls.ts';
+import { isProtected } from '../../github/repository.ts';
+import { plural } from '../../report/text.ts';
+import { pauseOn } from '../../state/pauses.ts';
+import type { State } from '../../state/state.ts';
+import { LeashError } from '../../system/errors.ts';
+import { type RunRequest, requestSchema } from '../../triggers/request.ts';
+import { type Claim, claimedIn, keyOf } from '../claims.ts';
+import type { Host } from '../host.ts';
+import { loopFor } from '../loop-for.ts';
+import { applyNews, catchUp } from '../proposals.ts';
+import { type Threads, waitingThreads } from '../reviews.ts';
 
 interface Chore extends Omit<RunRequest, 'trigger' | 'key'> {
   claims: Claim[];

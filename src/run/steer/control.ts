@@ -1,14 +1,14 @@
 // Comment commands that start no run. Each ends in one answer.
-import { type ConfigSource, parseConfig } from '../config/load.ts';
-import { upsertComment } from '../github/comments.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { statusMarkdown } from '../report/status-views.ts';
-import { summarise } from '../report/summary.ts';
-import { updateState } from '../state/store.ts';
-import { explain, LeashError } from '../system/errors.ts';
-import { helpText } from '../triggers/commands.ts';
-import type { Order } from '../triggers/order.ts';
-import type { Host } from './host.ts';
+import { type ConfigSource, parseConfig } from '../../config/load.ts';
+import { upsertComment } from '../../github/comments.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { statusMarkdown } from '../../report/status-views.ts';
+import { summarise } from '../../report/summary.ts';
+import { updateState } from '../../state/store.ts';
+import { explain, LeashError } from '../../system/errors.ts';
+import { helpText } from '../../triggers/commands.ts';
+import type { Order } from '../../triggers/order.ts';
+import type { Host } from '../host.ts';
 import { statusOf } from './status.ts';
 import { resumeLoops, stopLoops } from './steer.ts';
 

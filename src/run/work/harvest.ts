@@ -1,10 +1,10 @@
-import { passed, type StepResult } from '../loop/result.ts';
-import type { Site } from '../loop/site.ts';
-import type { Workshop } from '../loop/workshop.ts';
-import { paceFrom, paceSchema } from '../triggers/interval.ts';
+import { passed, type StepResult } from '../../loop/result.ts';
+import type { Site } from '../../loop/site.ts';
+import type { Workshop } from '../../loop/workshop.ts';
+import { paceFrom, paceSchema } from '../../triggers/interval.ts';
+import { mayKeep } from '../saved-patch.ts';
+import type { WorkResult } from '../ticket.ts';
 import { isSelfPaced, type Job } from './equip.ts';
-import { mayKeep } from './saved-patch.ts';
-import type { WorkResult } from './ticket.ts';
 
 type Harvest = Pick<WorkResult, 'changes' | 'unmended' | 'savedPatch' | 'pace'>;
 

@@ -1,17 +1,17 @@
 // The second phase: the only one that runs the repository's code or the model. It writes no state and pushes nothing.
-import { parseConfig } from '../config/load.ts';
-import { toEnding } from '../loop/ending.ts';
-import { withoutAgent } from '../loop/result.ts';
-import { createReport } from '../report/report.ts';
-import { LeashError } from '../system/errors.ts';
-import { secretsIn } from '../system/redact.ts';
+import { parseConfig } from '../../config/load.ts';
+import { toEnding } from '../../loop/ending.ts';
+import { withoutAgent } from '../../loop/result.ts';
+import { createReport } from '../../report/report.ts';
+import { LeashError } from '../../system/errors.ts';
+import { secretsIn } from '../../system/redact.ts';
+import type { Host } from '../host.ts';
+import { loopFor } from '../loop-for.ts';
+import { withExactIds, withoutSecrets } from '../secrecy.ts';
+import { bareResult, type Ticket, type WorkResult } from '../ticket.ts';
 import { Course } from './course.ts';
 import { Equipment } from './equip.ts';
-import type { Host } from './host.ts';
-import { loopFor } from './loop-for.ts';
 import { holdReins } from './reins.ts';
-import { withExactIds, withoutSecrets } from './secrecy.ts';
-import { bareResult, type Ticket, type WorkResult } from './ticket.ts';
 
 /** Once it has begun, it always gives a result, with what was spent, however the work ended. */
 export async function work(host: Host, admitted: Ticket, transcript: (line: string) => void): Promise<WorkResult> {

@@ -1,6 +1,6 @@
-import type { Config, Loop } from '../config/config.ts';
-import type { Host } from './host.ts';
-import type { Ticket, WorkResult } from './ticket.ts';
+import type { Config, Loop } from '../../config/config.ts';
+import type { Host } from '../host.ts';
+import type { Ticket, WorkResult } from '../ticket.ts';
 
 /** A finished run, as publishing sees it. */
 export interface Finished {

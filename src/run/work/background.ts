@@ -1,8 +1,8 @@
 // What the agent is told beyond a step's own words: what started the run, and what the loop has proposed before.
-import type { Background } from '../loop/prompts.ts';
-import { isTask } from '../report/change.ts';
-import type { Proposal } from '../state/state.ts';
-import { openProposalOf, type Ticket } from './ticket.ts';
+import type { Background } from '../../loop/prompts.ts';
+import { isTask } from '../../report/change.ts';
+import type { Proposal } from '../../state/state.ts';
+import { openProposalOf, type Ticket } from '../ticket.ts';
 
 const SUMMARIES_SHOWN = 10;
 

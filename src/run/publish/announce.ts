@@ -1,17 +1,17 @@
 // Tells people on GitHub how a run ended: a check, one comment for triage, answers to whoever asked.
-import { usesModel } from '../config/config.ts';
-import { type Annotation, type Check, publishCheck } from '../github/checks.ts';
-import { upsertComment } from '../github/comments.ts';
-import type { GitHub } from '../github/github.ts';
-import { getPullRequest } from '../github/pulls.ts';
-import { createReport, type Failure, isRed, type Report } from '../report/report.ts';
-import { summarise } from '../report/summary.ts';
-import { inert, oneLine, shortSha, withoutControls } from '../report/text.ts';
-import { explain } from '../system/errors.ts';
-import { answer, checkNameOf } from './answers.ts';
+import { usesModel } from '../../config/config.ts';
+import { type Annotation, type Check, publishCheck } from '../../github/checks.ts';
+import { upsertComment } from '../../github/comments.ts';
+import type { GitHub } from '../../github/github.ts';
+import { getPullRequest } from '../../github/pulls.ts';
+import { createReport, type Failure, isRed, type Report } from '../../report/report.ts';
+import { summarise } from '../../report/summary.ts';
+import { inert, oneLine, shortSha, withoutControls } from '../../report/text.ts';
+import { explain } from '../../system/errors.ts';
+import { answer, checkNameOf } from '../answers.ts';
+import { answerThreads } from '../reviews.ts';
+import type { Ticket } from '../ticket.ts';
 import type { Finished } from './finished.ts';
-import { answerThreads } from './reviews.ts';
-import type { Ticket } from './ticket.ts';
 
 const MOST_ANNOTATIONS = 200;
 

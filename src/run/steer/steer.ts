@@ -1,15 +1,15 @@
 // Stopping and resuming loops, from anywhere.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../config/duration.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { plural, some } from '../report/text.ts';
-import { sweep } from '../state/ledger.ts';
-import { pause, pauseOn, resume } from '../state/pauses.ts';
-import type { State } from '../state/state.ts';
-import { readState, updateState } from '../state/store.ts';
-import { nullIfExpected } from '../system/errors.ts';
-import { isDead } from '../system/liveness.ts';
-import type { Host } from './host.ts';
+import { SECOND } from '../../config/duration.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { plural, some } from '../../report/text.ts';
+import { sweep } from '../../state/ledger.ts';
+import { pause, pauseOn, resume } from '../../state/pauses.ts';
+import type { State } from '../../state/state.ts';
+import { readState, updateState } from '../../state/store.ts';
+import { nullIfExpected } from '../../system/errors.ts';
+import { isDead } from '../../system/liveness.ts';
+import type { Host } from '../host.ts';
 
 const CONFIRM_MS = 30 * SECOND;
 

@@ -1,14 +1,14 @@
 // What a run would do, and the most that it could cost. Nothing is run or written.
-import { type Config, usesModel } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
-import { type PlannedStep, planSteps, planWarnings } from '../loop/plan.ts';
-import { withoutAgent } from '../loop/result.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { money, oneLine, plural } from '../report/text.ts';
-import type { RunRequest } from '../triggers/request.ts';
-import { roundingNotes } from '../triggers/ticks.ts';
-import { isChore } from './chores.ts';
-import { loopFor } from './loop-for.ts';
+import { type Config, usesModel } from '../../config/config.ts';
+import { formatDuration } from '../../config/duration.ts';
+import { type PlannedStep, planSteps, planWarnings } from '../../loop/plan.ts';
+import { withoutAgent } from '../../loop/result.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { money, oneLine, plural } from '../../report/text.ts';
+import type { RunRequest } from '../../triggers/request.ts';
+import { roundingNotes } from '../../triggers/ticks.ts';
+import { isChore } from '../admit/chores.ts';
+import { loopFor } from '../loop-for.ts';
 
 export function preview(config: Config, request: RunRequest): Report & { maxUsd: number } {
   const loop = loopFor(config, request);

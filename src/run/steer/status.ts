@@ -1,19 +1,19 @@
 // What is going on in a repository, from its state.
-import type { Config } from '../config/config.ts';
-import { DAY } from '../config/duration.ts';
-import { getWorkflowState } from '../github/workflow.ts';
-import { fixesOf } from '../loop/carry.ts';
-import type { Status } from '../report/status.ts';
-import { MONTH, sweep, usageIn } from '../state/ledger.ts';
-import { pauseOn } from '../state/pauses.ts';
-import type { State } from '../state/state.ts';
-import { commandToApply, readState } from '../state/store.ts';
-import { nullIfExpected } from '../system/errors.ts';
-import { isDead } from '../system/liveness.ts';
-import { isQuiet, nextTime } from '../triggers/schedule.ts';
-import { roundingNotes } from '../triggers/ticks.ts';
-import { type Host, seedOf } from './host.ts';
-import { isParked } from './standing.ts';
+import type { Config } from '../../config/config.ts';
+import { DAY } from '../../config/duration.ts';
+import { getWorkflowState } from '../../github/workflow.ts';
+import { fixesOf } from '../../loop/carry.ts';
+import type { Status } from '../../report/status.ts';
+import { MONTH, sweep, usageIn } from '../../state/ledger.ts';
+import { pauseOn } from '../../state/pauses.ts';
+import type { State } from '../../state/state.ts';
+import { commandToApply, readState } from '../../state/store.ts';
+import { nullIfExpected } from '../../system/errors.ts';
+import { isDead } from '../../system/liveness.ts';
+import { isQuiet, nextTime } from '../../triggers/schedule.ts';
+import { roundingNotes } from '../../triggers/ticks.ts';
+import { type Host, seedOf } from '../host.ts';
+import { isParked } from '../standing.ts';
 
 const RUNS_SHOWN = 10;
 const DAYS_CHARTED = 14;

@@ -1,9 +1,9 @@
 // Hearing a stop that was given anywhere, by polling the state.
-import { MINUTE, SECOND } from '../config/duration.ts';
-import type { State } from '../state/state.ts';
-import { readState } from '../state/store.ts';
-import { Interrupted, messageOf } from '../system/errors.ts';
-import type { Host } from './host.ts';
+import { MINUTE, SECOND } from '../../config/duration.ts';
+import type { State } from '../../state/state.ts';
+import { readState } from '../../state/store.ts';
+import { Interrupted, messageOf } from '../../system/errors.ts';
+import type { Host } from '../host.ts';
 
 export interface Listener {
   /** Also aborted when the host's signal is. */

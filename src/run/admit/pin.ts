@@ -1,8 +1,8 @@
 // Which commit a request is about, and how that stands to its branch on the remote.
-import { LeashError } from '../system/errors.ts';
-import type { Repository } from '../system/repository.ts';
-import type { RunRequest } from '../triggers/request.ts';
-import type { Ticket } from './ticket.ts';
+import { LeashError } from '../../system/errors.ts';
+import type { Repository } from '../../system/repository.ts';
+import type { RunRequest } from '../../triggers/request.ts';
+import type { Ticket } from '../ticket.ts';
 
 export type Pinned = Pick<Ticket, 'target' | 'commit' | 'upstream' | 'footing'>;
 

@@ -1,22 +1,22 @@
 // The first phase: may this request run, on which commit, and with how much money?
 import { randomBytes } from 'node:crypto';
-import { type Config, type Loop, usesModel } from '../config/config.ts';
-import { MINUTE } from '../config/duration.ts';
-import { parseConfig } from '../config/load.ts';
-import { planSteps } from '../loop/plan.ts';
-import { headroom, sweep } from '../state/ledger.ts';
-import { prune } from '../state/prune.ts';
-import type { Lease, State } from '../state/state.ts';
-import { readState, updateState } from '../state/store.ts';
-import { isDead } from '../system/liveness.ts';
-import type { RunRequest } from '../triggers/request.ts';
-import { payingLoop } from '../triggers/request.ts';
-import type { Host, Trusted } from './host.ts';
-import { loopFor } from './loop-for.ts';
+import { type Config, type Loop, usesModel } from '../../config/config.ts';
+import { MINUTE } from '../../config/duration.ts';
+import { parseConfig } from '../../config/load.ts';
+import { planSteps } from '../../loop/plan.ts';
+import { headroom, sweep } from '../../state/ledger.ts';
+import { prune } from '../../state/prune.ts';
+import type { Lease, State } from '../../state/state.ts';
+import { readState, updateState } from '../../state/store.ts';
+import { isDead } from '../../system/liveness.ts';
+import type { RunRequest } from '../../triggers/request.ts';
+import { payingLoop } from '../../triggers/request.ts';
+import type { Host, Trusted } from '../host.ts';
+import { loopFor } from '../loop-for.ts';
+import { applyNews, catchUp } from '../proposals.ts';
+import type { Ticket } from '../ticket.ts';
 import { pin } from './pin.ts';
-import { applyNews, catchUp } from './proposals.ts';
 import { claimFiring, type Refusal, refusalOf, refusalOfStale } from './refusals.ts';
-import type { Ticket } from './ticket.ts';
 
 /** Who will do the work, for the lease. */
 export interface Worker extends Pick<Lease, 'where' | 'process'> {

@@ -1,19 +1,19 @@
 // Puts a run's commits where a person will see them: on a branch, and in a pull request.
-import type { GitHub } from '../github/github.ts';
-import { closePullRequest, createPullRequest, updatePullRequest } from '../github/pulls.ts';
-import { isTask } from '../report/change.ts';
-import { describeProposal } from '../report/pull-request.ts';
-import type { Report } from '../report/report.ts';
-import { shortSha } from '../report/text.ts';
-import type { Proposal, State } from '../state/state.ts';
-import { BRANCH_PREFIX } from '../state/state.ts';
-import { readState, updateState } from '../state/store.ts';
-import { LeashError } from '../system/errors.ts';
+import type { GitHub } from '../../github/github.ts';
+import { closePullRequest, createPullRequest, updatePullRequest } from '../../github/pulls.ts';
+import { isTask } from '../../report/change.ts';
+import { describeProposal } from '../../report/pull-request.ts';
+import type { Report } from '../../report/report.ts';
+import { shortSha } from '../../report/text.ts';
+import type { Proposal, State } from '../../state/state.ts';
+import { BRANCH_PREFIX } from '../../state/state.ts';
+import { readState, updateState } from '../../state/store.ts';
+import { LeashError } from '../../system/errors.ts';
+import { applyNews, catchUp } from '../proposals.ts';
+import { openProposalOf, type Ticket } from '../ticket.ts';
 import type { Finished } from './finished.ts';
-import { applyNews, catchUp } from './proposals.ts';
 import { pushBranch } from './push.ts';
 import { buildStack, type Stack } from './stack.ts';
-import { openProposalOf, type Ticket } from './ticket.ts';
 
 /** Writes into `report` as it goes, so that a branch is still reported when its pull request fails. */
 export class Delivery {

@@ -1,7 +1,7 @@
 // Why a request gets no run, and the record that keeps an event from getting a second.
-import { pauseOn } from '../state/pauses.ts';
-import type { State } from '../state/state.ts';
-import { eventKey, payingLoop, type RunRequest } from '../triggers/request.ts';
+import { pauseOn } from '../../state/pauses.ts';
+import type { State } from '../../state/state.ts';
+import { eventKey, payingLoop, type RunRequest } from '../../triggers/request.ts';
 import type { Pinned } from './pin.ts';
 
 export interface Refusal {

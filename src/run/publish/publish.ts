@@ -1,19 +1,19 @@
 // The last phase: the only one that holds a write token. It runs none of the repository's code.
-import { parseConfig } from '../config/load.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { shortSha } from '../report/text.ts';
-import type { SavedPatch } from '../state/state.ts';
-import { commandToApply, storePatch, updateState } from '../state/store.ts';
-import { explain } from '../system/errors.ts';
-import { redactor, secretsIn } from '../system/redact.ts';
+import { parseConfig } from '../../config/load.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { shortSha } from '../../report/text.ts';
+import type { SavedPatch } from '../../state/state.ts';
+import { commandToApply, storePatch, updateState } from '../../state/store.ts';
+import { explain } from '../../system/errors.ts';
+import { redactor, secretsIn } from '../../system/redact.ts';
+import type { Host } from '../host.ts';
+import { loopFor } from '../loop-for.ts';
+import { mayKeep } from '../saved-patch.ts';
+import { bareResult, changesState, type Ticket, type WorkResult } from '../ticket.ts';
 import { announce } from './announce.ts';
 import { Delivery } from './deliver.ts';
 import type { Finished } from './finished.ts';
-import type { Host } from './host.ts';
-import { loopFor } from './loop-for.ts';
 import { remember } from './remember.ts';
-import { mayKeep } from './saved-patch.ts';
-import { bareResult, changesState, type Ticket, type WorkResult } from './ticket.ts';
 
 /** `reported` is null if work left no result. Safe to repeat, and a repeat costs nothing. */
 export async function publish(host: Host, ticket: Ticket, reported: WorkResult | null): Promise<Report> {

@@ -1,8 +1,8 @@
 // The only place where Leash moves a branch.
-import { isProtected } from '../github/repository.ts';
-import { BRANCH_PREFIX } from '../state/state.ts';
-import { LeashError } from '../system/errors.ts';
-import type { Host } from './host.ts';
+import { isProtected } from '../../github/repository.ts';
+import { BRANCH_PREFIX } from '../../state/state.ts';
+import { LeashError } from '../../system/errors.ts';
+import type { Host } from '../host.ts';
 
 /** Moves `branch` to `commit` if it is still at `expected` (null: absent). Never the default or a protected branch. */
 export async function pushBranch(host: Host, branch: string, expected: string | null, commit: string): Promise<void> {

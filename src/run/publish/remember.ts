@@ -1,16 +1,16 @@
 // What a finished run leaves in the state.
 
-import { isTask } from '../report/change.ts';
-import type { Report } from '../report/report.ts';
-import { isRed } from '../report/report.ts';
-import { oneLine, some } from '../report/text.ts';
-import { settle } from '../state/ledger.ts';
-import { prune } from '../state/prune.ts';
-import type { Attempt, Proposal, SavedPatch, State } from '../state/state.ts';
-import { updateQuarantine } from '../triage/quarantine.ts';
-import { fingerprintOf } from '../triage/signature.ts';
-import { payingLoop } from '../triggers/request.ts';
-import { releaseUntried } from './claims.ts';
+import { isTask } from '../../report/change.ts';
+import type { Report } from '../../report/report.ts';
+import { isRed } from '../../report/report.ts';
+import { oneLine, some } from '../../report/text.ts';
+import { settle } from '../../state/ledger.ts';
+import { prune } from '../../state/prune.ts';
+import type { Attempt, Proposal, SavedPatch, State } from '../../state/state.ts';
+import { updateQuarantine } from '../../triage/quarantine.ts';
+import { fingerprintOf } from '../../triage/signature.ts';
+import { payingLoop } from '../../triggers/request.ts';
+import { releaseUntried } from '../claims.ts';
 import type { Finished } from './finished.ts';
 
 export interface Lessons {

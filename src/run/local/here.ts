@@ -1,20 +1,20 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
-import type { Config } from '../config/config.ts';
-import { createReport, type Report } from '../report/report.ts';
-import { detectProject, type Project, testsIn } from '../runners/project.ts';
-import type { Tests } from '../runners/tests.ts';
-import { readState } from '../state/store.ts';
-import { Checkouts } from '../system/checkouts.ts';
-import { LeashError } from '../system/errors.ts';
-import { redactor, secretsIn } from '../system/redact.ts';
-import type { Supervisor } from '../system/supervisor.ts';
-import { checkSuite } from '../triage/check.ts';
-import { type Triage, triage } from '../triage/triage.ts';
-import type { Host } from './host.ts';
-import { conclude } from './outcome.ts';
-import { redacting, withExactIds, withoutSecrets } from './secrecy.ts';
-import { superviseFor } from './supervise.ts';
-import { againstBase, withCulprits } from './survey.ts';
+import type { Config } from '../../config/config.ts';
+import { createReport, type Report } from '../../report/report.ts';
+import { detectProject, type Project, testsIn } from '../../runners/project.ts';
+import type { Tests } from '../../runners/tests.ts';
+import { readState } from '../../state/store.ts';
+import { Checkouts } from '../../system/checkouts.ts';
+import { LeashError } from '../../system/errors.ts';
+import { redactor, secretsIn } from '../../system/redact.ts';
+import type { Supervisor } from '../../system/supervisor.ts';
+import { checkSuite } from '../../triage/check.ts';
+import { type Triage, triage } from '../../triage/triage.ts';
+import type { Host } from '../host.ts';
+import { conclude } from '../outcome.ts';
+import { redacting, withExactIds, withoutSecrets } from '../secrecy.ts';
+import { superviseFor } from '../supervise.ts';
+import { againstBase, withCulprits } from '../survey.ts';
 
 export interface TriageHereOptions {
   reruns?: number;

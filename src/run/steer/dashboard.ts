@@ -1,9 +1,9 @@
 // The issue that shows the status on GitHub.
-import type { Config } from '../config/config.ts';
-import { upsertDashboard } from '../github/issues.ts';
-import { blocks } from '../report/markdown.ts';
-import { statusMarkdown } from '../report/status-views.ts';
-import type { Host } from './host.ts';
+import type { Config } from '../../config/config.ts';
+import { upsertDashboard } from '../../github/issues.ts';
+import { blocks } from '../../report/markdown.ts';
+import { statusMarkdown } from '../../report/status-views.ts';
+import type { Host } from '../host.ts';
 import { statusOf } from './status.ts';
 
 export async function updateDashboard(host: Host, config: Config): Promise<void> {

@@ -1,21 +1,21 @@
 // Sets up the workshop of one run, and takes it down.
-import type { Agent } from '../agent/agent.ts';
-import { assertSkillExists, readGuidance } from '../agent/guidance.ts';
-import { startAgent } from '../agent/start.ts';
-import type { Config, Loop } from '../config/config.ts';
-import { Site } from '../loop/site.ts';
-import { fixerOutputSchema, type Workshop } from '../loop/workshop.ts';
-import { detectProject } from '../runners/project.ts';
-import { Checkouts } from '../system/checkouts.ts';
-import { once } from '../system/once.ts';
-import { redactor, secretsIn } from '../system/redact.ts';
-import type { Supervisor } from '../system/supervisor.ts';
-import { paceSchema } from '../triggers/interval.ts';
-import type { Host } from './host.ts';
+import type { Agent } from '../../agent/agent.ts';
+import { assertSkillExists, readGuidance } from '../../agent/guidance.ts';
+import { startAgent } from '../../agent/start.ts';
+import type { Config, Loop } from '../../config/config.ts';
+import { Site } from '../../loop/site.ts';
+import { fixerOutputSchema, type Workshop } from '../../loop/workshop.ts';
+import { detectProject } from '../../runners/project.ts';
+import { Checkouts } from '../../system/checkouts.ts';
+import { once } from '../../system/once.ts';
+import { redactor, secretsIn } from '../../system/redact.ts';
+import type { Supervisor } from '../../system/supervisor.ts';
+import { paceSchema } from '../../triggers/interval.ts';
+import type { Host } from '../host.ts';
+import { redacting } from '../secrecy.ts';
+import { superviseFor } from '../supervise.ts';
+import { openProposalOf, type Ticket } from '../ticket.ts';
 import type { Reins } from './reins.ts';
-import { redacting } from './secrecy.ts';
-import { superviseFor } from './supervise.ts';
-import { openProposalOf, type Ticket } from './ticket.ts';
 
 export interface Job {
   host: Host;

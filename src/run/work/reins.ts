@@ -1,12 +1,12 @@
 // What ends work early: its time limit, a stop from anywhere, the loss of its lease, or the door.
-import { formatDuration } from '../config/duration.ts';
-import { pauseOn } from '../state/pauses.ts';
-import type { State } from '../state/state.ts';
-import { Interrupted } from '../system/errors.ts';
-import { payingLoop } from '../triggers/request.ts';
-import type { Host } from './host.ts';
-import { type Listener, listen } from './listen.ts';
-import type { Ticket } from './ticket.ts';
+import { formatDuration } from '../../config/duration.ts';
+import { pauseOn } from '../../state/pauses.ts';
+import type { State } from '../../state/state.ts';
+import { Interrupted } from '../../system/errors.ts';
+import { payingLoop } from '../../triggers/request.ts';
+import type { Host } from '../host.ts';
+import { type Listener, listen } from '../steer/listen.ts';
+import type { Ticket } from '../ticket.ts';
 
 export interface Reins extends Listener {
   /** In milliseconds since the epoch. */
