@@ -3,13 +3,13 @@
 /** Keys that only describe. Others run hooks, grant tools, start servers or subagents, or change the model. */
 const HARMLESS = /^(name|description|when_to_use|argument-hint|arguments|disable-model-invocation)\s*:/;
 
-const FRONTMATTER = /^\s*---[ \t]*\n(.*?)^---[ \t]*$\n?/msy;
 const START_OF_KEY = /^(?=[^\s-])/m;
 
 /** Each entry is a top-level key with the lines that belong to it. */
 export function readFrontmatter(content: Uint8Array): { entries: string[]; body: string } {
   const text = new TextDecoder().decode(content).replaceAll('\r\n', '\n');
-  const [whole = '', block = ''] = FRONTMATTER.exec(text) ?? [];
+  // Sticky, so that it matches only at the very start. A shared sticky pattern would remember its last position.
+  const [whole = '', block = ''] = /^\s*---[ \t]*\n(.*?)^---[ \t]*$\n?/msy.exec(text) ?? [];
   return { entries: block.split(START_OF_KEY), body: text.slice(whole.length) };
 }
 
