@@ -55,6 +55,7 @@ export function nodeTraps(rig: () => Rig) {
           test('parent', async (t) => { await t.test('fine', () => {}); await t.test('wrong', fail); });
           test('twice', () => {}); test('twice', fail);
           test('planned', { todo: true }, fail);
+          test('compares', () => require('node:assert').strictEqual(1, 2));
           test('  spaced ', () => {});`),
       },
       rig(),
@@ -63,6 +64,8 @@ export function nodeTraps(rig: () => Rig) {
     expect(statuses(run)).toMatchObject({ parent: 'passed', 'parent wrong': 'failed', planned: 'skipped' });
     expect(named(run, 'from a helper').file).toBe('a.test.js');
     expect(named(run, 'bad same').line).toBe(6);
+    // The message ends with its stack, and with none of the error's own settings.
+    expect(named(run, 'compares').message).toMatch(/1 !== 2.*a\.test\.js:\d+:\d+\)?$/s);
     const expected = {
       'from a helper': 'pass',
       'good same': 'pass',

@@ -1,6 +1,6 @@
 // Writes results file by file, because Jest's own report is lost when a test ends the process.
 import { readFileSync } from 'node:fs';
-import { openJob } from './job.ts';
+import { openJob, statusOf } from './job.ts';
 
 interface Assertion {
   ancestorTitles: string[];
@@ -40,7 +40,7 @@ export default class Reporter {
         unit,
         name: [...test.ancestorTitles, test.title].join(' '),
         line: test.location?.line,
-        status: test.status === 'failed' ? 'failed' : passed ? 'passed' : 'skipped',
+        status: statusOf({ failed: test.status === 'failed', passed }),
         retried: passed && (test.invocations ?? 1) > 1,
         message: test.failureMessages.join('\n'),
       });

@@ -3,7 +3,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import type { Choice, RunEvent } from '../events.ts';
+import type { Choice, RunEvent, TestEvent } from '../events.ts';
 import { tidy } from '../message.ts';
 
 export interface ReporterJob {
@@ -33,11 +33,20 @@ export function inChosenOrder<File>(choices: Choice[], files: File[], pathOf: (f
   return files.filter((file) => rankOf(file) >= 0).sort((one, other) => rankOf(one) - rankOf(other));
 }
 
+/** A test that did neither, such as one that is expected to fail, counts as skipped. */
+export function statusOf({ failed, passed }: { failed: boolean; passed: boolean }): TestEvent['status'] {
+  if (failed) return 'failed';
+  return passed ? 'passed' : 'skipped';
+}
+
+// Newer versions of node:assert keep the name of a setting in `diff`, where Vitest keeps the difference itself.
+const DIFF_SETTINGS = ['simple', 'full'];
+
 /** The message, any diff and the stack of whatever was thrown. */
 export function describeError(error: unknown): string {
   const { message, stack, diff } = Object(error) as Record<string, unknown>;
   if (typeof message !== 'string') return typeof error === 'string' ? error : inspect(error);
   const trace = typeof stack === 'string' ? stack : '';
   const text = trace.includes(message) ? trace : `${message}\n${trace}`;
-  return typeof diff === 'string' ? `${text}\n${diff}` : text;
+  return typeof diff === 'string' && !DIFF_SETTINGS.includes(diff) ? `${text}\n${diff}` : text;
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { extend } from '../message.ts';
-import { describeError, openJob } from './job.ts';
+import { describeError, openJob, statusOf } from './job.ts';
 import { FILE_MARKER } from './node-marker.ts';
 
 interface Data {
@@ -36,8 +36,9 @@ export default async function* reporter(source: AsyncIterable<{ type: string; da
     if (type === 'test:stdout' && data.message.startsWith(FILE_MARKER)) {
       entry = data.message.slice(FILE_MARKER.length).split('\n')[0];
       waiting.length = 0;
-    } else if (type === 'test:stdout') yield* passOn(data.message);
-    else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
+    } else if (type === 'test:stdout') {
+      yield* passOn(data.message);
+    } else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
       const unit = type === 'test:stderr' ? resolve(data.file ?? '') : (entry ?? '');
       printed.set(unit, extend(printed.get(unit), `${data.message.trimEnd()}\n`));
       yield* passOn(data.message);
@@ -54,9 +55,11 @@ export default async function* reporter(source: AsyncIterable<{ type: string; da
 function reportTopLevel(result: Result, entry: string | undefined, printed: Map<string, string>): void {
   const { name, file = '', details } = result;
   // The file itself is shown as a test if it failed outside its tests, or has none.
-  if (resolve(name) !== file) visit(result, entry ?? file, []);
-  else if (details.error)
+  if (resolve(name) !== file) {
+    visit(result, entry ?? file, []);
+  } else if (details.error) {
     emit({ type: 'broken', unit: file, message: `${failureOf(result)}\n${printed.get(file) ?? ''}` });
+  }
 }
 
 /** A subtest cannot be selected by name, so it takes the `selector` of the test that makes it. */
@@ -71,7 +74,7 @@ function visit(result: Result, unit: string, parents: string[], selector?: strin
     return;
   }
   const select = selector ?? (MATCHES_PATHS ? name.trim() : result.name);
-  const status = skipped ? 'skipped' : message === undefined ? 'passed' : 'failed';
+  const status = statusOf({ failed: !skipped && message !== undefined, passed: !skipped });
   emit({ type: 'test', unit, name, select, line: result.file === unit ? result.line : null, status, message });
   for (const child of result.children) visit(child, unit, path, select, skipped);
 }

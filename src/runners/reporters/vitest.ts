@@ -1,6 +1,5 @@
 // Vitest's JSON reporter calls a run with unhandled errors or a dead worker a success, and hides `it.fails`.
-import type { TestEvent } from '../events.ts';
-import { describeError, inChosenOrder, openJob } from './job.ts';
+import { describeError, inChosenOrder, openJob, statusOf } from './job.ts';
 
 interface Task {
   name: string;
@@ -80,11 +79,12 @@ function visit({ tasks, result, ...task }: Task, file: FileTask, path: string[])
     return tasks.map((child) => visit(child, file, [...path, child.name])).every(Boolean) && finished;
   }
   const passed = result?.state === 'pass' && !task.fails;
-  const status: TestEvent['status'] = result?.state === 'fail' ? 'failed' : passed ? 'passed' : 'skipped';
+  const status = statusOf({ failed: result?.state === 'fail', passed });
   const retried = passed && Boolean(result.retryCount);
   // Type tests are checked a file at a time, and a name pattern skips them all.
   const select = file.meta?.typecheck ? null : undefined;
-  if (finished)
+  if (finished) {
     emit({ type: 'test', unit, name: path.join(' '), select, line: task.location?.line, status, retried, message });
+  }
   return finished;
 }
