@@ -1,6 +1,6 @@
 // The lines of Claude Code's `stream-json` output that Leash acts on.
 import * as z from 'zod';
-import { parseJson } from './loopback.ts';
+import { parseJson } from '../system/json.ts';
 import type { Claim } from './tab.ts';
 
 export const OUTPUT_TOOL = 'StructuredOutput';

@@ -1,6 +1,7 @@
 // Runs one Claude Code process under its guard and its tab, and says how it ended.
 import type { Progress } from '../report/progress.ts';
 import { LeashError } from '../system/errors.ts';
+import { LONGEST_TIMER_MS } from '../system/timers.ts';
 import type { Exit } from '../system/workspace.ts';
 import type { Access } from './access.ts';
 import type { AgentJob, AgentResult } from './agent.ts';
@@ -14,7 +15,6 @@ import type { Tab } from './tab.ts';
 
 /** How long Claude Code gets to leave by itself after its result. */
 const GRACE_MS = 2000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type End = AgentResult<unknown>['end'];
 

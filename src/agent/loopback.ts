@@ -36,11 +36,3 @@ export async function readJson(request: IncomingMessage): Promise<unknown> {
   const fits = Number(request.headers['content-length']) <= MAX_BODY_BYTES;
   return fits ? json(request).catch(() => undefined) : undefined;
 }
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

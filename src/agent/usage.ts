@@ -1,7 +1,7 @@
 // Reads what a reply was billed while its bytes pass through.
 import { createParser } from 'eventsource-parser';
 import * as z from 'zod';
-import { parseJson } from './loopback.ts';
+import { parseJson } from '../system/json.ts';
 import type { Tokens } from './prices.ts';
 
 const count = z.number().nonnegative().nullish();

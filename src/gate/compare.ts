@@ -1,5 +1,6 @@
 // What a patch did to the tests, from one run before it and one after.
 import { sharesUnit, type TestCase, type TestRun } from '../runners/tests.ts';
+import { indexBy } from '../system/groups.ts';
 
 export interface Harm {
   kind: 'fails' | 'skipped' | 'missing';
@@ -69,12 +70,8 @@ function pairUp(
   const pairs: [TestCase, TestCase][] = [];
   let [gone, added] = [[...before], [...after]];
   for (const keyOf of KEYS) {
-    const waiting = new Map<string | null, TestCase[]>();
     // Each list is kept backwards, since taking the first of a long list copies it.
-    for (const test of added.toReversed()) {
-      const key = keyOf(test);
-      if (!waiting.get(key)?.push(test)) waiting.set(key, [test]);
-    }
+    const waiting = indexBy(added.toReversed(), keyOf);
     gone = gone.filter((was) => {
       const key = keyOf(was);
       const now = key === null ? undefined : waiting.get(key)?.pop();

@@ -1,5 +1,6 @@
 // The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
 import { some } from '../report/text.ts';
+import { indexBy } from '../system/groups.ts';
 import { findSecret } from '../system/redact.ts';
 import type { Change, Trees } from '../system/trees.ts';
 import { onlyAppendsTests } from './appended.ts';
@@ -58,10 +59,7 @@ export async function checkPatch(
 
   const layout = await layoutOf(trees, base, rules);
   const barred = pathRule(layout, rules);
-  const spellings = new Map<string, string[]>();
-  for (const path of await trees.paths(tree)) {
-    spellings.set(folded(path), [...(spellings.get(folded(path)) ?? []), path]);
-  }
+  const spellings = indexBy(await trees.paths(tree), folded);
   const objectionTo = (edit: Edit): string | null =>
     barred(edit.path) ??
     oddEntry(edit, spellings) ??

@@ -36,8 +36,12 @@ export interface Arguments {
   after?: string[];
 }
 
+// A run of `$(…)`, backticks, quoted text, escapes and plain characters.
 const WORD = /(?:\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s;&|<>()\\])+/s;
+// A continued line, which is skipped; a comment or an operator, in group 1; or a word, in group 2.
 const TOKEN = new RegExp(String.raw`\\\n|(#[^\n]*|\d*[<>]+&?|&&|\|\||[;&|()\n])|(${WORD.source})`, 'gs');
+const PIPE_OR_REDIRECTION = /^(\||\d*[<>].*)$/;
+const FOLDER_OR_QUOTE = /^.*(bin|node_modules\/.*)\/|['"]/g;
 
 export function simpleCommands(line: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
@@ -46,7 +50,7 @@ export function simpleCommands(line: string): SimpleCommand[] {
   for (const { 1: operator, 2: word, index } of line.matchAll(TOKEN)) {
     if (operator !== undefined) {
       current = null;
-      attached = /^(\||\d*[<>].*)$/.test(operator);
+      attached = PIPE_OR_REDIRECTION.test(operator);
     } else if (word !== undefined) {
       if (!current) {
         current = { words: [], ends: [], start: index, attached };
@@ -72,9 +76,7 @@ function cut(line: string, { words, ends, start }: SimpleCommand, programWords: 
 export function findCall(line: string, { program, needs }: Signature): Call | null {
   for (const command of simpleCommands(line).reverse()) {
     const { words } = command;
-    const at = words.findIndex(
-      (word) => !word.includes('=') && program.test(word.replace(/^.*(bin|node_modules\/.*)\/|['"]/g, '')),
-    );
+    const at = words.findIndex((word) => !word.includes('=') && program.test(word.replace(FOLDER_OR_QUOTE, '')));
     if (at >= 0 && (needs === undefined || words.includes(needs, at))) return cut(line, command, at + 1);
   }
   return null;

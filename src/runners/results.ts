@@ -5,7 +5,7 @@ import type { RunEvent, TestEvent } from './events.ts';
 import { tidy } from './message.ts';
 import type { Outcome } from './runner.ts';
 import type { Suite } from './suite.ts';
-import { type Rerun, sharesUnit, type TestCase, type TestRun } from './tests.ts';
+import type { TestCase, TestRun } from './tests.ts';
 
 export interface Setting {
   suite: Suite;
@@ -29,7 +29,9 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
     if (!known) {
       broken.set(failure.id, failure);
       cases.push(failure);
-    } else if (!known.message.includes(failure.message)) known.message = tidy(`${known.message}\n\n${failure.message}`);
+    } else if (!known.message.includes(failure.message)) {
+      known.message = tidy(`${known.message}\n\n${failure.message}`);
+    }
   };
   for (const event of events) {
     if (event.type === 'test') cases.push(make.test(event));
@@ -44,7 +46,8 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
   const unexplained = cutShort.length === 0 && problems.length === 0 && troubleOf(events, cases, exit);
   if (unexplained) {
     const { name, command } = setting.suite;
-    const advice = events.length === 0 && exit.code !== 127 && !exit.timedOut ? adviceFor(setting.suite) : '';
+    const ranSilently = events.length === 0 && exit.code !== 127 && !exit.timedOut;
+    const advice = ranSilently ? adviceFor(setting.suite) : '';
     problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.${advice}\n${output}`));
   }
   return { cases, problems, output: exit.output };
@@ -63,9 +66,8 @@ function troubleOf(events: readonly RunEvent[], cases: readonly TestCase[], exit
   if (exit.timedOut) return 'hung';
   if (events.length === 0) return 'gave no report';
   if (exit.code === null || !events.some(({ type }) => type === 'end')) return 'ended early';
-  return exit.code !== 0 && !cases.some(({ status }) => status === 'failed') && cases.length > 0
-    ? 'failed outside its tests'
-    : null;
+  const noneFailed = cases.length > 0 && !cases.some(({ status }) => status === 'failed');
+  return exit.code !== 0 && noneFailed ? 'failed outside its tests' : null;
 }
 
 function adviceFor({ runner, report }: Suite): string {
@@ -131,29 +133,4 @@ function caseMaker({ suite, root }: Setting): CaseMaker {
       };
     },
   };
-}
-
-/** What a run says about one test. Other tests' failures are not held against it; a failure of its file is. */
-export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
-  const inUnit = cases.filter((other) => sharesUnit(test, other));
-  const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
-  const failure =
-    own.find(({ status, id }) => status === 'failed' && id === test.id) ??
-    own.find(({ status }) => status === 'failed') ??
-    inUnit.find(({ kind }) => kind === 'file');
-  if (failure) return { result: 'fail', message: failure.message };
-
-  const passed = own.some(({ status }) => status === 'passed');
-  const [problem] = problems;
-  if (problem !== undefined) return { result: passed ? 'fail' : 'missing', message: problem };
-  if (!passed) {
-    const cause = cases.find(({ kind }) => kind === 'file')?.message ?? '';
-    return {
-      result: 'missing',
-      message: own.length > 0 ? 'The test was skipped.' : `The test did not run.\n${cause}`.trim(),
-    };
-  }
-  const retried = own.find((found) => found.retried && found.id === test.id);
-  if (!retried) return { result: 'pass', message: '' };
-  return { result: 'fail', message: `It passed only on the runner's own retry.\n${retried.message}`.trim() };
 }

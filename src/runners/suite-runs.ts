@@ -5,8 +5,9 @@ import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { argvOf, type Call, callIn, lineOf, quote } from './command-line.ts';
 import type { Choice } from './events.ts';
+import { judge } from './judge.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
-import { judge, toTestRun } from './results.ts';
+import { toTestRun } from './results.ts';
 import type { Job, Outcome, Runner } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { Rerun, SuiteTraits, TestCase, TestRun } from './tests.ts';
@@ -108,7 +109,8 @@ function choicesOf(tests: readonly TestCase[]): Choice[] {
     const [unit = '', name] = selector;
     const names = units.get(unit);
     if (at === tests.length - 1) units.delete(unit);
-    units.set(unit, names === null || name === undefined ? null : (names ?? new Set<string>()).add(name));
+    const runsWhole = names === null || name === undefined;
+    units.set(unit, runsWhole ? null : (names ?? new Set<string>()).add(name));
   }
   return [...units].map(([unit, names]) => ({ unit, names: names && [...names] }));
 }

@@ -23,8 +23,17 @@ export interface Checkout {
 const HISTORY_DEPTH = 20;
 // What runners, package managers and editing tools leave behind, whether or not the project ignores it.
 const BY_PRODUCTS = [
-  ...['node_modules', '__pycache__/', '.pytest_cache/', '*.egg-info/', '.venv/'],
-  ...['nohup.out', '*.bak', '*.orig', '*.rej', '*.swp', '.DS_Store'],
+  'node_modules',
+  '__pycache__/',
+  '.pytest_cache/',
+  '*.egg-info/',
+  '.venv/',
+  'nohup.out',
+  '*.bak',
+  '*.orig',
+  '*.rej',
+  '*.swp',
+  '.DS_Store',
 ];
 
 /** One run's private object store, and the checkouts made from it. */
@@ -76,11 +85,8 @@ export class Checkouts {
         }),
       markByProducts: () =>
         onDisk(async (options) => {
-          const untracked = await git.text(
-            ['ls-files', '-z', '--others', '--directory', '--exclude-standard'],
-            options,
-          );
-          excludes.push(...nulSeparated(untracked).map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}`));
+          const args = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
+          excludes.push(...nulSeparated(await git.text(args, options)).map(ignorePatternFor));
           await saveExcludes();
         }),
       async remove() {
@@ -96,6 +102,7 @@ export class Checkouts {
     const history = await store.text(['rev-list', '--parents', `--max-count=${HISTORY_DEPTH}`, commit]);
     const rows = history.split('\n').map((row) => row.split(' '));
     const commits = rows.map(([sha = '']) => sha);
+    // Each row is a commit and its parents. The clone's history ends where a parent is left out, or there is none.
     const cutOff = rows.filter((row) => row.length === 1 || !row.every((sha) => commits.includes(sha)));
 
     await git.text(['init', '--quiet', '--template=', '--initial-branch=leash']);
@@ -107,4 +114,9 @@ export class Checkouts {
     await writeFile(join(dir, '.git/shallow'), cutOff.map(([sha]) => `${sha}\n`).join(''));
     await git.text(['reset', '--quiet', '--hard', commit]);
   }
+}
+
+/** A line for an ignore file that matches this path alone. */
+function ignorePatternFor(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
 }

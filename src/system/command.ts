@@ -7,6 +7,7 @@ import { messageOf } from './errors.ts';
 import { Output } from './output.ts';
 import type { Pipes } from './pipes.ts';
 import { interrupt, kill, marked } from './processes.ts';
+import { LONGEST_TIMER_MS } from './timers.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { Command, Environment, Exit } from './workspace.ts';
 
@@ -27,8 +28,6 @@ type Ending = 'done' | 'aborted' | 'timeout';
 // Claude Code needs 0.2 s to print its result. A cancelled job has 7.5 s, and must also settle its ledger.
 const GRACE_MS = 2000;
 const DRAIN_MS = 100;
-// A longer timer would fire at once.
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ['stdout', 'stderr'] as const;
 
 /** Runs a command to its end, then ends what it left behind. If `onLine` throws, so does this. */

@@ -114,12 +114,11 @@ function readProc(pid: string, file: string): string {
 function rowsFromPs(): Row[] {
   const columns = ['pid', 'ppid', 'pgid', 'state', 'command'].flatMap((column) => ['-o', `${column}=`]);
   const listing = execFileSync('/bin/ps', ['axeww', ...columns], { encoding: 'latin1', env: {}, maxBuffer: 2 ** 28 });
-  return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* (.*)$/gm)].map(
-    ([, pid, parent, group, labels = '']) => ({
-      pid: Number(pid),
-      parent: Number(parent),
-      group: Number(group),
-      labels,
-    }),
-  );
+  const living = [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* (.*)$/gm)];
+  return living.map(([, pid, parent, group, labels = '']) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    group: Number(group),
+    labels,
+  }));
 }

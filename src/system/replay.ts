@@ -28,7 +28,9 @@ export async function fetchForRebase(repository: Repository, head: string, onto:
   const isWhole = async (): Promise<boolean> =>
     (await repository.git.text(['rev-list', '--max-parents=0', `${onto}..${head}`])) === '';
   if (!(await repository.mergeBase(head, onto))) return false;
-  for (const commits of DEEPENINGS) if (!(await isWhole())) await repository.deepen([head, onto], commits);
+  for (const commits of DEEPENINGS) {
+    if (!(await isWhole())) await repository.deepen([head, onto], commits);
+  }
   return isWhole();
 }
 

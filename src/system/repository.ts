@@ -96,8 +96,9 @@ export class Repository {
   async fetchRefs(refspecs: readonly string[]): Promise<void> {
     const { ok, stderr } = await this.git.attempt([...FETCH, '--depth=1', this.remote, ...refspecs]);
     if (ok) return;
-    if (stderr.includes("couldn't find remote ref HEAD"))
+    if (stderr.includes("couldn't find remote ref HEAD")) {
       throw new LeashError('The repository has no default branch yet.');
+    }
     throw unreachable(stderr);
   }
 
@@ -127,7 +128,9 @@ export class Repository {
     const flags = ['--porcelain', '--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     const lease = `--force-with-lease=${ref}:${expected ?? ''}`;
     const { ok, stdout, stderr } = await this.git.attempt(['push', ...flags, lease, this.remote, `${commit}:${ref}`]);
-    return ok ? null : [/^!\t.*\t(.*)$/m.exec(stdout)?.[1], stderr].filter(Boolean).join('\n');
+    if (ok) return null;
+    const rejection = /^!\t.*\t(.*)$/m.exec(stdout)?.[1];
+    return [rejection, stderr].filter(Boolean).join('\n');
   }
 
   private isShallow(): boolean {

@@ -54,16 +54,22 @@ export function placesOf(env: Environment, inherited: Environment): Places {
   const config = env.XDG_CONFIG_HOME ?? join(home, '.config');
   const cargo = env.CARGO_HOME ?? join(home, '.cargo');
   const go = env.GOPATH?.split(':')[0] ?? join(home, 'go');
+  // An Actions runner keeps its own Node in `externals`, beside its credentials.
+  const [actionsRunner] = process.execPath.split('/externals/');
+  const withheld = Object.keys(env).filter((name) => !(name in inherited));
   return {
     secret: existing([
       ...[home, homedir()].flatMap(secretsOfHome),
       ...under(home, SETTINGS_FILES),
       ...under(config, SECRET_IN_CONFIG),
       ...under(cargo, ['credentials', 'credentials.toml']),
-      ...under(process.execPath.split('/externals/')[0], ['.credentials', '.credentials_rsaparams', '_diag']),
+      ...under(actionsRunner, ['.credentials', '.credentials_rsaparams', '_diag']),
       ...under('/var', ['snap/lxd', 'lib/lxd', 'lib/incus']),
-      ...[env.CLAUDE_CONFIG_DIR, env.GH_CONFIG_DIR, env.DOCKER_CONFIG, env.DOCKER_HOST?.replace('unix://', '')],
-      ...existing(Object.keys(env).map((name) => (name in inherited ? undefined : env[name]))).filter(isData),
+      env.CLAUDE_CONFIG_DIR,
+      env.GH_CONFIG_DIR,
+      env.DOCKER_CONFIG,
+      env.DOCKER_HOST?.replace('unix://', ''),
+      ...existing(withheld.map((name) => env[name])).filter(isData),
     ]),
     temporary: existing(['/tmp', '/var/tmp', env.TMPDIR, env.RUNNER_TEMP]),
     blank: existing(['/run', '/var/run', env.XDG_RUNTIME_DIR]),

@@ -18,6 +18,7 @@ interface Budget {
 
 const SMALL: Budget = { entries: 300, bytes: 8e6 };
 const LARGE: Budget = { entries: 30_000, bytes: 500e6 };
+// A line that sets a credential, unless it takes the value from a `${VARIABLE}`.
 const LITERAL_CREDENTIAL = /^.*(auth(token|ident)?|password|extraheader)"?\s*[=:](?!.*\$\{).*$/gim;
 
 export class View {
@@ -34,7 +35,9 @@ export class View {
     const { secret, temporary, blank, kept, shadowed, caches } = this.places;
     const visible = (path: string): boolean => !secret.some((other) => path === other || isInside(path, other));
     for (const folder of [...temporary, ...blank].filter(visible)) await this.standIn(folder);
-    for (const folder of shadowed.filter(visible)) if (!this.mounts.has(folder)) await this.shadow(folder);
+    for (const folder of shadowed.filter(visible)) {
+      if (!this.mounts.has(folder)) await this.shadow(folder);
+    }
     for (const cache of caches.filter(visible)) {
       if (!this.mounts.has(cache) && !shadowed.includes(dirname(cache))) await this.replaceCache(cache);
     }

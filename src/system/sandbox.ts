@@ -58,15 +58,20 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     const parentsFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
     // Bubblewrap creates mount points while it can still reach the host, and would follow a link planted on the way.
     const [diverted] = parentsFirst.find(([path]) => crossesLink(mounts, path)) ?? [];
-    if (diverted)
+    if (diverted) {
       throw new LeashError(`Code in the sandbox put a link on the way to ${diverted}. Nothing more runs there.`);
+    }
     return [
       program,
       ...CONFINEMENT,
       ...parentsFirst.flatMap(([path, mount]) => mountArguments(path, mount)),
       ...(keepServices ? [] : ['--die-with-parent']),
+      ...['--chdir', cwd],
+      '--',
       // Through env, a missing program gives 127, where bubblewrap would give 1.
-      ...['--chdir', cwd, '--', '/usr/bin/env', '--', ...argv],
+      '/usr/bin/env',
+      '--',
+      ...argv,
     ];
   };
 }
@@ -108,13 +113,11 @@ function crossesLink(mounts: Mounts, path: string): boolean {
   const cover = coverOf(mounts, path);
   if (cover?.mount.kind !== 'private') return false;
   let step = cover.mount.source;
-  return path
-    .slice(cover.at.length + 1)
-    .split('/')
-    .some((name) => {
-      step = join(step, name);
-      return lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink();
-    });
+  for (const name of path.slice(cover.at.length + 1).split('/')) {
+    step = join(step, name);
+    if (lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink()) return true;
+  }
+  return false;
 }
 
 /** pnpm, uv and bun install hard links into their stores, through which a write inside `dir` would reach the host. */

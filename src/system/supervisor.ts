@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { childEnvironment } from './environment.ts';
 import { Interrupted, LeashError, messageOf } from './errors.ts';
 import { removeFolders } from './folders.ts';
+import { once } from './once.ts';
 import { pipeMaker } from './pipes.ts';
 import { markOf, newRunId } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -63,8 +64,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
-  let found: Promise<string | null> | undefined;
-  const bubblewrap = (): Promise<string | null> => (found ??= findBubblewrap(options));
+  const bubblewrap = once(() => findBubblewrap(options));
   let closed: Promise<void> | undefined;
 
   // Tests that use Docker can leave files that belong to root. That must not cost a run its result.
@@ -105,13 +105,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
         folders.push(layer);
       }
       if (closed) throw new Interrupted('cancelled', 'The run has ended.');
-      const supervised = new SupervisedWorkspace(
-        run,
-        dir,
-        folders,
-        { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp },
-        sandbox,
-      );
+      const childEnv = { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp };
+      const supervised = new SupervisedWorkspace(run, dir, folders, childEnv, sandbox);
       const workspace: Workspace = { dir, scratch, run: (command) => supervised.run(command) };
       workspaces.set(workspace, supervised);
       return workspace;

@@ -39,13 +39,8 @@ export class Trees {
 
   async changes(from: string, to: string): Promise<Change[]> {
     const listing = await this.git.text(['diff-tree', '-r', '-z', '--no-renames', from, to]);
-    return [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)].map(
-      ([, mode = '', status = '', path = '']) => ({
-        path,
-        kind: KINDS[status] ?? 'modified',
-        mode,
-      }),
-    );
+    const entries = [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)];
+    return entries.map(([, mode = '', status = '', path = '']) => ({ path, kind: KINDS[status] ?? 'modified', mode }));
   }
 
   /** A patch that `apply` turns back into exactly `to`. */
@@ -68,6 +63,7 @@ export class Trees {
       const wanted = new Set(paths);
       const entries = nulSeparated(await this.git.text(['ls-tree', '-r', '-z', '--full-tree', source]));
       const kept = entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)));
+      // Mode 0 and a hash of zeros remove an entry.
       const removed = paths.map((path) => `0 ${'0'.repeat(source.length)}\t${path}`);
       const input = [...removed, ...kept].map((entry) => `${entry}\0`).join('');
       await this.git.text(['update-index', '-z', '--index-info'], { env, input });

@@ -27,8 +27,9 @@ interface Base {
 /** The results up to and including the first that is not `usual`. */
 async function repeat(usual: Result, limit: number, once: () => Promise<Result>, expired: TimeBox): Promise<Result[]> {
   const results: Result[] = [];
-  while (results.length < limit && results.every((result) => result === usual) && !expired())
+  while (results.length < limit && results.every((result) => result === usual) && !expired()) {
     results.push(await once());
+  }
   return results;
 }
 

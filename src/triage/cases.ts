@@ -2,6 +2,7 @@
 import type { Failure, Report } from '../report/report.ts';
 import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
+import { groupBy, indexBy } from '../system/groups.ts';
 
 export type Result = Rerun['result'];
 export type Verdict = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
@@ -10,17 +11,6 @@ export type Verdict = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
 export const HARNESS_ID = 'leash:harness';
 
 const OUTPUT_SHOWN = 2000;
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    group.push(item);
-  }
-  return [...groups.values()];
-}
 
 export function requireTests({ cases, problems, output }: TestRun): void {
   if (cases.length > 0) return;
@@ -62,11 +52,10 @@ export function mayHide(run: TestRun, file: string | null): boolean {
 }
 
 // A mass failure looks up thousands of tests in one run.
-const indexes = new WeakMap<TestRun, Map<string | undefined, TestCase[]>>();
+const indexes = new WeakMap<TestRun, Map<string, TestCase[]>>();
 
 export function casesWithId(run: TestRun, id: string): TestCase[] {
-  const index =
-    indexes.get(run) ?? new Map(groupBy(run.cases, (test) => test.id).map((group) => [group[0]?.id, group]));
+  const index = indexes.get(run) ?? indexBy(run.cases, (test) => test.id);
   indexes.set(run, index);
   return index.get(id) ?? [];
 }
@@ -83,8 +72,21 @@ export function failureOf(
   verdict: Verdict,
 ): Failure {
   const { id, name, file, line, message } = test;
-  const unset = { polluter: null, reproduce: null, culprit: null, introduced: null, quarantined: false };
-  return { id, name, file, line, message, reruns: [], confirmations: 0, ...unset, ...verdict };
+  return {
+    id,
+    name,
+    file,
+    line,
+    message,
+    reruns: [],
+    confirmations: 0,
+    polluter: null,
+    reproduce: null,
+    culprit: null,
+    introduced: null,
+    quarantined: false,
+    ...verdict,
+  };
 }
 
 /** What needs no rerun to be classed: passes on a retry, and problems that no case accounts for. */

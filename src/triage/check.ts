@@ -1,5 +1,6 @@
 // The suite as a CI check that excuses quarantined tests, and nothing else.
 import { createReport, type Failure, type Report } from '../report/report.ts';
+import { plural } from '../report/text.ts';
 import type { TestCase, Tests } from '../runners/tests.ts';
 import { countsOf, evidentFailures, failedIn, failureOf } from './cases.ts';
 import { isQuarantined } from './quarantine.ts';
@@ -8,9 +9,9 @@ import type { TriageOptions } from './triage.ts';
 import { conclude, confirm, openInquiry, rerunAlone } from './trial.ts';
 
 function reasonFor(blocking: readonly Failure[], excused: readonly Failure[]): string {
-  const count = ({ length }: readonly Failure[]): string => (length === 1 ? '1 failure' : `${length} failures`);
-  const excuses = excused.length > 0 ? ` The quarantine excused ${count(excused)}.` : '';
-  return `${blocking.length > 0 ? `Found ${count(blocking)} with no excuse.` : 'The suite passes.'}${excuses}`;
+  const verdict =
+    blocking.length > 0 ? `Found ${plural(blocking.length, 'failure')} with no excuse.` : 'The suite passes.';
+  return excused.length > 0 ? `${verdict} The quarantine excused ${plural(excused.length, 'failure')}.` : verdict;
 }
 
 /** Throws if the suite ran no tests. */

@@ -2,10 +2,12 @@
 import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
+import { shortSha } from '../report/text.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Git } from '../system/git.ts';
-import { failedIn, groupBy } from './cases.ts';
+import { groupBy } from '../system/groups.ts';
+import { failedIn } from './cases.ts';
 import { History } from './history.ts';
 import { type OpenCommit, probe } from './probe.ts';
 import { timeBox } from './reruns.ts';
@@ -16,6 +18,8 @@ export interface CulpritOptions {
   /** The run in which the failures were seen. */
   run: TestRun;
   head: string;
+  /** `run` was made in a fresh checkout of `head`, so that commit need not be set up and tried again. */
+  seenAtHead?: boolean;
   /** The full hash of a commit on which nothing real failed. It is ignored unless it is a first-parent ancestor. */
   lastGreen: string | null;
   /** Only read. */
@@ -39,6 +43,7 @@ interface Search {
   end?: { culprit: string } | { whyNot: string };
 }
 
+/** The usable commit nearest to the middle of what is still open. */
 function middleOf({ failing, before, unusable }: Search): number | undefined {
   const middle = (failing + before) / 2;
   return Array.from({ length: before - failing - 1 }, (_, offset) => failing + 1 + offset)
@@ -64,37 +69,39 @@ async function nextStep(search: Search, history: History, lastGreen: string | nu
   const next = await history.reach(2 * oldest + 1);
   if (next > oldest) return next;
   // Old commits often cannot be set up any more, and the leap to them may have passed over good ones.
-  const skipped = middleOf({
-    ...search,
-    before: Math.min(...[...unusable].filter((index) => index > failing), oldest + 1),
-  });
+  const unusableBehind = [...unusable].filter((index) => index > failing);
+  const skipped = middleOf({ ...search, before: Math.min(...unusableBehind, oldest + 1) });
   return skipped ?? { whyNot: 'no commit from before the failure was found' };
 }
 
+/** One checkout serves every search that has yet to decide on this commit. */
+async function tryCommit(
+  index: number,
+  commit: string,
+  searches: readonly Search[],
+  { open, progress }: CulpritOptions,
+): Promise<void> {
+  progress.note(`Trying ${shortSha(commit)}.`);
+  const served = searches.filter(({ end, failing, before }) => !end && failing < index && index < before);
+  const tests = served.map(({ test }) => test);
+  const findings = await probe(open, commit, tests);
+  for (const search of served) {
+    const finding = findings.get(search.test.id) ?? 'unknown';
+    if (finding === 'unknown') search.unusable.add(index);
+    else search[finding] = index;
+  }
+}
+
 async function searchAll(searches: readonly Search[], options: CulpritOptions): Promise<void> {
-  const { head, git, deepen, lastGreen, open, progress, timeMs = TIME_MS, now = Date.now } = options;
+  const { head, git, deepen, lastGreen, timeMs = TIME_MS, now = Date.now } = options;
   const expired = timeBox(now, timeMs);
   const history = await History.of(head, git, deepen);
   for (const search of searches) {
     while (!search.end) {
       const step = await nextStep(search, history, lastGreen);
-      if (typeof step !== 'number' || expired()) {
-        search.end = typeof step === 'number' ? { whyNot: 'time ran out' } : step;
-        break;
-      }
-      const commit = `${history.commits[step]}`;
-      progress.note(`Trying ${commit.slice(0, 7)}.`);
-      const served = searches.filter((other) => !other.end && other.failing < step && step < other.before);
-      const findings = await probe(
-        open,
-        commit,
-        served.map(({ test }) => test),
-      );
-      for (const other of served) {
-        const finding = findings.get(other.test.id) ?? 'unknown';
-        if (finding === 'unknown') other.unusable.add(step);
-        else other[finding] = step;
-      }
+      if (typeof step !== 'number') search.end = step;
+      else if (expired()) search.end = { whyNot: 'time ran out' };
+      else await tryCommit(step, `${history.commits[step]}`, searches, options);
     }
   }
 }
@@ -105,9 +112,10 @@ export async function findCulprits(
   options: CulpritOptions,
 ): Promise<{ failures: Failure[]; notes: string[] }> {
   const real = new Set(failures.filter((failure) => failure.class === 'real').map(({ id }) => id));
+  const failing = options.seenAtHead ? 0 : -1;
   const searches = failedIn(options.run)
     .filter(({ id }) => real.has(id))
-    .map((test): Search => ({ test, failing: -1, before: Number.POSITIVE_INFINITY, unusable: new Set() }));
+    .map((test): Search => ({ test, failing, before: Number.POSITIVE_INFINITY, unusable: new Set() }));
   if (searches.length === 0) return { failures: [...failures], notes: [] };
 
   options.progress.phase('Looking for the commit that broke it');

@@ -1,7 +1,8 @@
 // Too many failures to rerun each: a sample speaks for the others with the same cause.
 import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
-import { failureOf, groupBy, type Verdict } from './cases.ts';
+import { groupBy } from '../system/groups.ts';
+import { failureOf, type Verdict } from './cases.ts';
 import { type TimeBox, timeBox } from './reruns.ts';
 import { causeOf } from './signature.ts';
 import type { Inquiry } from './trial.ts';

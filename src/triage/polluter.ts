@@ -1,6 +1,7 @@
 // Tests that pass alone and failed in the suite: chance, or another test's leftovers?
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { groupBy, type Verdict } from './cases.ts';
+import { groupBy } from '../system/groups.ts';
+import type { Verdict } from './cases.ts';
 import type { TimeBox } from './reruns.ts';
 import type { Inquiry } from './trial.ts';
 
@@ -73,7 +74,9 @@ export class PolluterSearch {
 
   private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<Suspect> {
     const groups = lineUps(this.inquiry.run, victim, this.inquiry.reruns.tests);
-    for (const suspect of groups.at(-1) ?? []) if (this.known.has(suspect.name) && !expired()) yield suspect;
+    for (const suspect of groups.at(-1) ?? []) {
+      if (this.known.has(suspect.name) && !expired()) yield suspect;
+    }
     for (const group of groups) {
       if (group.length === 0 || expired() || !(await this.breaks(group, victim))) continue;
       yield* await this.bisect(group, victim, expired);
@@ -116,7 +119,9 @@ export class PolluterSearch {
     const neighbours = this.inquiry.run.cases
       .filter((test) => test.file === file && test.status === 'passed' && !cases.includes(test))
       .slice(0, NEIGHBOURS_TRIED);
-    for (const test of neighbours) if (!(await this.breaks([{ name: test.name, cases: [test] }], victim))) return null;
+    for (const test of neighbours) {
+      if (!(await this.breaks([{ name: test.name, cases: [test] }], victim))) return null;
+    }
     return neighbours.length > 0 ? file : null;
   }
 

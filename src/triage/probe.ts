@@ -55,8 +55,9 @@ export async function probe(
     opened = await open(commit);
     const reruns = new Reruns(opened.tests);
     for (const test of wanted) {
-      const alone = wanted.length <= MOST_PROBED_ALONE && opened.tests.traitsOf(test).selectsOne;
-      findings.set(test.id, (alone ? await findAlone(test, reruns) : null) ?? (await findInSuite(test, reruns)));
+      const tryAlone = wanted.length <= MOST_PROBED_ALONE && opened.tests.traitsOf(test).selectsOne;
+      const alone = tryAlone ? await findAlone(test, reruns) : null;
+      findings.set(test.id, alone ?? (await findInSuite(test, reruns)));
     }
   } catch (error) {
     if (!(error instanceof LeashError)) throw error;

@@ -131,9 +131,17 @@ export function addToQuarantine(
 ): QuarantineEntry[] {
   const named = tidy(test);
   const evidence = test.reason?.slice(0, MESSAGE_KEPT) || 'A person quarantined it.';
-  const unmeasured = { reruns: [], message: '', polluter: null, reproduce: null };
-  const others = entries.filter((entry) => !isSame(entry, named));
-  return [...others, { ...named, class: 'manual', evidence, ...unmeasured, ...freshAt(now) }];
+  const added: QuarantineEntry = {
+    ...named,
+    class: 'manual',
+    evidence,
+    reruns: [],
+    message: '',
+    polluter: null,
+    reproduce: null,
+    ...freshAt(now),
+  };
+  return [...entries.filter((entry) => !isSame(entry, named)), added];
 }
 
 /** Removes every entry of that name, or only those in `file`. Throws if there is none. */

@@ -4,6 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 
 // Repeats are bounded, so that a huge message costs linear time.
 const NOISE: readonly (readonly [RegExp, string])[] = [
+  // The folder of one of Leash's checkouts.
   [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}-\w{4,12}\/?/g, ''],
   [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
   [/(?<![\w.])(?:\/private)?(?:\/var\/folders\/[^\s/]+\/[^\s/]+\/T|(?:\/var)?\/tmp)\/[\w.-]+/g, '<tmp>'],

@@ -4,7 +4,8 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { failureOf, groupBy, type Result, requireTests, type Verdict } from './cases.ts';
+import { groupBy } from '../system/groups.ts';
+import { failureOf, type Result, requireTests, type Verdict } from './cases.ts';
 import { Reruns, type TimeBox } from './reruns.ts';
 import { fingerprintOf } from './signature.ts';
 

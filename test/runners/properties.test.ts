@@ -2,6 +2,7 @@ import { execaSync } from 'execa';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { argvOf, callIn, quote } from '../../src/runners/command-line.ts';
+import { expandScripts } from '../../src/runners/detect/package-scripts.ts';
 import type { RunEvent } from '../../src/runners/events.ts';
 import { CargoOutput } from '../../src/runners/kinds/cargo-output.ts';
 import { GoOutput } from '../../src/runners/kinds/go-output.ts';
@@ -49,6 +50,17 @@ test("the shell hands on both the user's quoted words and Leash's arguments unch
     expect(execaSync(sh, rest).stdout.split('\0')).toEqual([...words, ...args, 'end', '']);
   });
   fc.assert(property, { ...SEEDED, numRuns: 40 });
+});
+
+test('a script is expanded where it is called, and never inside a quoted word', () => {
+  const word = fc.oneof(text, fc.constantFrom('x && npm run unit', '; eslint .'));
+  const property = fc.property(fc.array(word), fc.array(word), (echoed, args) => {
+    const echo = ['echo', ...echoed.map(quote)].join(' ');
+    const runner = ['jest', ...args.map(quote)].join(' ');
+    const scripts = new Map(Object.entries({ test: `eslint . && ${echo} && npm run unit`, unit: runner }));
+    expect(expandScripts('npm test', scripts)).toBe(`${echo} && ${runner}`);
+  });
+  fc.assert(property, SEEDED);
 });
 
 test('a message is bounded and keeps both ends, however much is added', () => {

@@ -71,6 +71,17 @@ test.each([
   expect(opened.length).toBeLessThanOrEqual(most);
 });
 
+test.each([
+  [99, -1],
+  [99, 98],
+  [70, 60],
+])('a failure seen at the head spares that checkout: commit %i, green commit %i', async (culprit, green) => {
+  const unseen = await search(brokenAt(culprit), { green });
+  const seen = await search(brokenAt(culprit), { green, seenAtHead: true });
+  expect(seen.culprits).toEqual([culprit]);
+  expect([HEAD, ...seen.opened]).toEqual(unseen.opened);
+});
+
 test('a green commit that is no ancestor is ignored', async () => {
   expect((await search(brokenAt(90), { lastGreen: 'f'.repeat(40) })).culprits).toEqual([90]);
 });
@@ -115,6 +126,7 @@ test.each<[string, Past, number | null]>([
 
 test.each<[string, Past, Settings]>([
   ['the last green commit now fails too', since(50, []), { green: 90 }],
+  ['the last green commit now fails too', brokenAt(50), { green: HEAD, seenAtHead: true }],
   ['a fresh checkout of the commit does not show', brokenAt(100), { seen: [{ name: 't', behaves: fails }] }],
   ['time ran out', brokenAt(50), { timeMs: 3 }],
 ])('nothing is guessed when %s', async (reason, past, settings) => {

@@ -17,10 +17,10 @@ export const rust: Ecosystem = {
   runners: ['cargo'],
   manifests: ['Cargo.toml'],
   detect: (folder) => (folder.has('Cargo.toml') ? ['cargo'] : []),
-  defaults: (folder, _runner, command) => ({
-    command:
-      command ?? (/^\s*\[workspace\]/m.test(folder.text('Cargo.toml')) ? 'cargo test --workspace' : 'cargo test'),
-  }),
+  defaults: (folder, _runner, command) => {
+    const isWorkspace = /^\s*\[workspace\]/m.test(folder.text('Cargo.toml'));
+    return { command: command ?? (isWorkspace ? 'cargo test --workspace' : 'cargo test') };
+  },
   toolchain: () => ({ language: 'rust', packageManager: 'cargo' }),
   setup: (folder) => ({
     dir: folder.dir,

@@ -64,16 +64,16 @@ function managersOf(home: Folder): Manager[] {
 }
 
 function isModernYarn(home: Folder): boolean {
-  return (
-    managersOf(home)[0] === 'yarn' && (home.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(home).packageManager))
-  );
+  if (managersOf(home)[0] !== 'yarn') return false;
+  return home.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(home).packageManager);
 }
 
 function installCommand(home: Folder, manager: Manager): string {
   const locked = home.has(...LOCKFILES[manager]);
   if (manager === 'npm') return `npm ${locked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
   if (isModernYarn(home)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
-  const install = `install ${locked ? '--frozen-lockfile' : manager === 'bun' ? '--no-save' : '--no-lockfile'}`;
+  const writeNoLockfile = manager === 'bun' ? '--no-save' : '--no-lockfile';
+  const install = `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`;
   const version = /@\d[\d.]*/.exec(manifestOf(home).packageManager)?.[0] ?? '';
   return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${manager}${version} ${install}; fi`;
 }
@@ -105,8 +105,8 @@ export const javascript: Ecosystem = {
     const { signature } = RUNNER_BY_NAME[runner];
     if (command !== undefined && (!signature || findCall(command, signature))) return { command };
     const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.get('test') ?? '');
-    const call =
-      callOf(command ?? 'npm test', folder, runner) ?? command ?? (wrapped ? 'npm test' : COMMANDS[runner]) ?? '';
+    const usual = wrapped ? 'npm test' : (COMMANDS[runner] ?? '');
+    const call = callOf(command ?? 'npm test', folder, runner) ?? command ?? usual;
     // Under Plug'n'Play there is no node_modules, and only Yarn can start the runner.
     const throughYarn = isModernYarn(installRoot(folder)) && /^(vitest|jest|mocha|node)\b/.test(call);
     return { command: throughYarn ? `corepack yarn ${call}` : call };

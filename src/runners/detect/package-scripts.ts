@@ -3,6 +3,7 @@
 import { LeashError } from '../../system/errors.ts';
 import { findCall, type Signature, simpleCommands } from '../command-line.ts';
 
+/** A package manager that runs a script. The script's name and its arguments are captured. */
 const SCRIPT_CALL =
   /^(?:npm(?= t| run)|pnpm|yarn|bun(?= run)) (?:run(?:-script)? )?(?:(?:-s|--silent) )?([\w:.-]+)(?: --)?( .*)?$/s;
 /** Steps that judge the code and build nothing. Their failure must not keep the tests from running. */
@@ -46,5 +47,7 @@ export function runnerCall(script: string, signature: Signature, others: readonl
   }
   const wrapper = call.program.findIndex((word) => COVERAGE_WRAPPER.test(word));
   const program = wrapper < 0 ? call.program : [...call.program.slice(0, wrapper), ...call.program.slice(-1)];
-  return `${call.prelude}${[...program, ...call.words].join(' ')}${call.prelude.includes('(') ? call.rest : ''}`;
+  // A subshell that opens before the call closes after it.
+  const rest = call.prelude.includes('(') ? call.rest : '';
+  return `${call.prelude}${[...program, ...call.words].join(' ')}${rest}`;
 }

@@ -73,7 +73,7 @@ function findBelow(root: string, entry: SuiteEntry): Found | undefined {
   const manifests = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.manifests).join(',');
   const paths = new Folder(root, '.').find(`*/{${manifests}}`, `*/*/{${manifests}}`);
   const dirs = [...new Set(paths.filter((path) => !SIDE_PROJECTS.test(path)).map(dirname))];
-  const wanted = (runner: RunnerName): boolean => runner === (entry.runner ?? runner);
+  const wanted = (runner: RunnerName): boolean => entry.runner === undefined || runner === entry.runner;
   const tested = dirs.filter((dir) => runnersIn(new Folder(root, dir), {}).some(wanted));
   const [dir, ...others] = tested.filter((inner) => !tested.some((outer) => inner.startsWith(`${outer}/`)));
   if (others.length > 0) {

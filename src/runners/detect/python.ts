@@ -28,8 +28,8 @@ function pyprojectOf(folder: Folder): z.output<typeof pyproject> {
 }
 
 function managerOf(folder: Folder): 'uv' | 'poetry' | 'pip' {
-  if (folder.has('poetry.lock') && !folder.has('uv.lock')) return 'poetry';
-  return folder.has('uv.lock') ? 'uv' : 'pip';
+  if (folder.has('uv.lock')) return 'uv';
+  return folder.has('poetry.lock') ? 'poetry' : 'pip';
 }
 
 /** The names for tests among `available`. Groups for development are large, so they are the last resort. */
@@ -54,13 +54,11 @@ function pipArguments(folder: Folder): string[] {
     project.dependencies.length > 0 ||
     /install_requires\s*=(?!\s*\[\s*\])/.test(legacy.join('\n')) ||
     folder.text('pyproject.toml').includes('[tool.poetry.dependencies]');
-  return [
-    ...requirementFiles(folder).flatMap((file) => ['-r', file]),
-    ...forTests(Object.keys(grouped)).flatMap(
-      (name) => grouped[name]?.filter((item) => typeof item === 'string') ?? [],
-    ),
-    ...(depends || extras.length > 0 ? ['-e', extras.length > 0 ? `.[${extras}]` : '.'] : []),
-  ];
+  const files = requirementFiles(folder).flatMap((file) => ['-r', file]);
+  const group = forTests(Object.keys(grouped)).flatMap((name) => grouped[name] ?? []);
+  const wanted = [...files, ...group.filter((item) => typeof item === 'string')];
+  if (extras.length > 0) return [...wanted, '-e', `.[${extras}]`];
+  return depends ? [...wanted, '-e', '.'] : wanted;
 }
 
 /** Each installs into `.venv` in the checkout, whatever environment is active. */

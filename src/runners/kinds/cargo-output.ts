@@ -19,6 +19,11 @@ type Target = { unit: string; file: string };
 
 const NAMED_KINDS = ['test', 'bin', 'example', 'bench'];
 const STATUSES: Record<string, TestEvent['status']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
+const HARNESS_BEGINS = /^ +(?:Running .*\((.+)\)|Doc-tests (\S+))$/;
+const HARNESS_ENDS = /^test result: \w+\. \d+ passed; /;
+const RESULT = /^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$/s;
+/** Its file, the item that it documents, and its line. */
+const DOCTEST_NAME = /^(.+?) - (?:(.+) )?\(line (\d+)\)$/;
 
 export class CargoOutput {
   private readonly all: RunEvent[] = [];
@@ -36,8 +41,8 @@ export class CargoOutput {
   constructor(private readonly dir: string) {}
 
   readonly read = (line: string): void => {
-    const begins = /^ +(?:Running .*\((.+)\)|Doc-tests (\S+))$/.exec(line);
-    if (/^test result: \w+\. \d+ passed; /.test(line)) this.finishHarness();
+    const begins = HARNESS_BEGINS.exec(line);
+    if (HARNESS_ENDS.test(line)) this.finishHarness();
     else if (begins && !this.quoted) this.target = this.targets.get(basename(begins[1] ?? begins[2] ?? ''));
     else if (this.target) this.readHarness(line, this.target);
     else if (line.startsWith('{"reason":"compiler-')) this.readBuild(line);
@@ -63,24 +68,29 @@ export class CargoOutput {
 
   private readHarness(line: string, target: Target): void {
     const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
-    if (heading !== undefined) this.quoted = this.tests.get(heading) ?? this.quoted;
-    else if (this.quoted && line === 'failures:') this.quoted = { ...this.quoted };
-    else if (this.quoted) this.quoted.message = extend(this.quoted.message, `${line}\n`);
-    else if (/^running \d+ tests?$/.test(line)) {
+    if (heading !== undefined) {
+      this.quoted = this.tests.get(heading) ?? this.quoted;
+    } else if (this.quoted && line === 'failures:') {
+      // The list of names that follows goes into a copy, and so into no message.
+      this.quoted = { ...this.quoted };
+    } else if (this.quoted) {
+      this.quoted.message = extend(this.quoted.message, `${line}\n`);
+    } else if (/^running \d+ tests?$/.test(line)) {
       this.all.push({ type: 'start', ...target });
       this.announced = Number(line.split(' ')[1]);
       this.tests = new Map();
-    } else this.readResult(line, target);
+    } else {
+      this.readResult(line, target);
+    }
   }
 
   private readResult(line: string, target: Target): void {
-    const [, name = this.awaited, rest = line] =
-      /^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$/s.exec(line) ?? [];
+    const [, name = this.awaited, rest = line] = RESULT.exec(line) ?? [];
     if (name === undefined) return;
     const status = STATUSES[/^(ok$|FAILED$|ignored(?=$|,))/.exec(rest)?.[0] ?? ''];
     this.awaited = status ? undefined : name;
     if (!status) return;
-    const [, file, item = '', at] = /^(.+?) - (?:(.+) )?\(line (\d+)\)$/.exec(name) ?? [];
+    const [, file, item = '', at] = DOCTEST_NAME.exec(name) ?? [];
     const doctest = file
       ? { name: `${file} - ${item || 'crate'}`, select: item.replace(/[\s<].*/, ''), line: Number(at) }
       : {};

@@ -45,13 +45,14 @@ export class GoOutput {
     const event = parseLine(goEvent, line);
     const text = event?.Output ?? `${line}\n`;
     if (!/^\s*(=== |--- PASS)/.test(text)) this.text = extend(this.text, text);
-    if (event?.Package) this.record(event);
-    else {
-      const path = event?.ImportPath ?? '';
-      this.builds.set(path, extend(this.builds.get(path), text));
-      const unbuilt = /^FAIL\t(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
-      if (unbuilt) this.record(goEvent.parse({ Action: 'fail', Package: unbuilt }));
+    if (event?.Package) {
+      this.record(event);
+      return;
     }
+    const path = event?.ImportPath ?? '';
+    this.builds.set(path, extend(this.builds.get(path), text));
+    const unbuilt = /^FAIL\t(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
+    if (unbuilt) this.record(goEvent.parse({ Action: 'fail', Package: unbuilt }));
   };
 
   events(timedOut: boolean): RunEvent[] {
@@ -84,14 +85,19 @@ export class GoOutput {
     const events: RunEvent[] = [{ type: 'start', unit }];
     const cutShort: string[] = [];
     for (const [name, test] of tests) {
-      if (test.status === undefined) cutShort.push(`${name} did not finish.\n${test.output}`);
-      else if (test.subtestFailed && test.status === 'failed')
+      if (test.status === undefined) {
+        cutShort.push(`${name} did not finish.\n${test.output}`);
+      } else if (test.subtestFailed && test.status === 'failed') {
+        // Go fails a test along with its subtest, which would count one failure twice.
         events.push({ type: 'test', unit, name, status: 'passed' });
-      else events.push({ type: 'test', unit, name, status: test.status, message: failureOf(name, tests) });
+      } else {
+        events.push({ type: 'test', unit, name, status: test.status, message: failureOf(name, tests) });
+      }
     }
     const failed = events.some((event) => event.type === 'test' && event.status === 'failed');
-    if (cutShort.length > 0) events.push({ type: 'broken', unit, message: `${cutShort.join('\n')}${output}` });
-    else if (end?.Action === 'fail' && !failed) {
+    if (cutShort.length > 0) {
+      events.push({ type: 'broken', unit, message: `${cutShort.join('\n')}${output}` });
+    } else if (end?.Action === 'fail' && !failed) {
       events.push({ type: 'broken', unit, message: `${this.builds.get(end.FailedBuild) ?? ''}${output}` });
     } else if (end?.Action === 'pass' && tests.size === 0 && !/^PASS$/m.test(output)) {
       events.push({ type: 'broken', unit, message: `The package exited without running its tests.\n${output}` });

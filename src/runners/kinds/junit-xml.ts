@@ -35,8 +35,9 @@ export async function readJUnit(
   parser.on('cdata', addText);
   parser.on('opentag', ({ name, attributes }) => {
     const outer = open.at(-1)?.suite;
-    if (!outer && !/^testsuites?$/.test(name))
+    if (!outer && !/^testsuites?$/.test(name)) {
       throw new Error(`its root is <${name}>, not <testsuites> or <testsuite>`);
+    }
     const suite = name === 'testsuite' ? { file: outer?.file, name: outer?.name, ...attributes } : (outer ?? {});
     open.push({ name, attributes, suite, text: '', test: name === 'testcase' ? caseOf(attributes, suite) : undefined });
   });

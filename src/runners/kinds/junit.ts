@@ -26,7 +26,8 @@ const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) =>
   const fill = (word: string): string =>
     word.replace(/\{(name|classname|file|method)\}/g, (_, key) => values[key] ?? '');
   const [first = '', ...rest] = one;
-  if (/^-|\{\w+\}/.test(first)) return { before: [], args: one.map(fill), call: callIn(command) };
+  const onlyArguments = /^-|\{\w+\}/.test(first);
+  if (onlyArguments) return { before: [], args: one.map(fill), call: callIn(command) };
   return { before: [], args: rest.map(fill), call: { prelude: '', program: [quote(first)], words: [], rest: '' } };
 };
 
@@ -48,9 +49,8 @@ async function reportsOf({ suite, dir }: Job): Promise<Map<string, bigint>> {
 /** Finds the source of each JVM class, and records the name and file that `tests.one` is filled with. */
 async function withFiles(events: RunEvent[], dir: string): Promise<RunEvent[]> {
   const sources = await glob('**/src/test/*/**/*.{java,kt,scala,groovy}', { cwd: dir, ignore: SKIPPED });
-  const byClass = new Map(
-    sources.map((path) => [path.replace(/^.*?src\/test\/\w+\/|\.\w+$/g, '').replaceAll('/', '.'), path]),
-  );
+  const classOf = (path: string): string => path.replace(/^.*?src\/test\/\w+\/|\.\w+$/g, '').replaceAll('/', '.');
+  const byClass = new Map(sources.map((path) => [classOf(path), path]));
   return events.map((event) => {
     if (event.type !== 'test' && event.type !== 'broken') return event;
     const file = event.file

@@ -33,7 +33,10 @@ export const pytest: Runner = {
     const outcome = await launchReporting(job, {
       before: job.words,
       args: [
-        ...['-p', 'leash_pytest', '--continue-on-collection-errors', '--maxfail=0', '--tb=short'],
+        ...['-p', 'leash_pytest'],
+        '--continue-on-collection-errors',
+        '--maxfail=0',
+        '--tb=short',
         `--override-ini=cache_dir=${join(job.folder, 'cache')}`,
       ],
       preamble: PREAMBLE,

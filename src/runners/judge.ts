@@ -1,0 +1,26 @@
+import { type Rerun, sharesUnit, type TestCase, type TestRun } from './tests.ts';
+
+/** What a run says about one test. Other tests' failures are not held against it; a failure of its file is. */
+export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
+  const inUnit = cases.filter((other) => sharesUnit(test, other));
+  const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
+  const failure =
+    own.find(({ status, id }) => status === 'failed' && id === test.id) ??
+    own.find(({ status }) => status === 'failed') ??
+    inUnit.find(({ kind }) => kind === 'file');
+  if (failure) return { result: 'fail', message: failure.message };
+
+  const passed = own.some(({ status }) => status === 'passed');
+  const [problem] = problems;
+  if (problem !== undefined) return { result: passed ? 'fail' : 'missing', message: problem };
+  if (!passed) {
+    const cause = cases.find(({ kind }) => kind === 'file')?.message ?? '';
+    return {
+      result: 'missing',
+      message: own.length > 0 ? 'The test was skipped.' : `The test did not run.\n${cause}`.trim(),
+    };
+  }
+  const retried = own.find((found) => found.retried && found.id === test.id);
+  if (!retried) return { result: 'pass', message: '' };
+  return { result: 'fail', message: `It passed only on the runner's own retry.\n${retried.message}`.trim() };
+}

@@ -1,0 +1,16 @@
+/** `Map.groupBy`, which Node 20 lacks. */
+export function indexBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** The groups alone, in the order of their first items. */
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
+  return [...indexBy(items, keyOf).values()];
+}
