@@ -1,6 +1,6 @@
 // What a trusted commit tells the agent: its CLAUDE.md, skills, commands and agents, as text and never as code.
 import { posix } from 'node:path';
-import { closest } from 'fastest-levenshtein';
+import { suggest } from '../config/spelling.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Trees } from '../system/trees.ts';
 import { CommitFiles, type StoredFile } from './commit-files.ts';
@@ -51,9 +51,9 @@ export async function readGuidance(trees: Trees, commit: string): Promise<Guidan
 export function assertSkillExists({ skills }: Guidance, skill: string): void {
   const [name = ''] = skill.trim().replace(/^\//, '').split(/\s/);
   if (skills.includes(name)) return;
-  const next =
-    skills.length > 0 ? `Did you mean /${closest(name, skills)}?` : `Commit it as .claude/skills/${name}/SKILL.md.`;
-  throw new LeashError(`There is no skill /${name} in .claude/skills or .claude/commands. ${next}`);
+  const offered = skills.map((known) => `/${known}`);
+  const next = suggest(`/${name}`, offered) || ` Commit it as .claude/skills/${name}/SKILL.md.`;
+  throw new LeashError(`There is no skill /${name} in .claude/skills or .claude/commands.${next}`);
 }
 
 /** The files keep their layout under `project/`, where no import can land on one of Claude Code's own. */

@@ -81,6 +81,7 @@ test('an unknown skill is refused with the nearest name', async () => {
   const guidance = await read({ '.claude/skills/tidy/SKILL.md': 'Tidy.', '.claude/commands/docs/check.md': 'Check.' });
   for (const skill of ['/tidy src', 'tidy', '/docs:check'])
     expect(() => assertSkillExists(guidance, skill)).not.toThrow();
-  expect(() => assertSkillExists(guidance, '/tidyy src')).toThrow('Did you mean /tidy?');
+  expect(() => assertSkillExists(guidance, '/tidyy src')).toThrow('Did you mean "/tidy"?');
+  expect(() => assertSkillExists(guidance, '/release')).toThrow('Commit it as .claude/skills/release/SKILL.md.');
   expect(() => assertSkillExists({ ...guidance, skills: [] }, '/loop')).toThrow('.claude/skills/loop/SKILL.md');
 });

@@ -134,7 +134,7 @@ loops:
   const { requests } = world.model;
   expect(await world.leash(['run', 'slip'])).toMatchObject({
     outcome: 'error',
-    reason: expect.stringContaining('Did you mean /tidy?'),
+    reason: expect.stringMatching(/Did you mean .*\/tidy/),
   });
   expect(requests).toEqual([]);
 
