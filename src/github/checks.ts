@@ -102,11 +102,10 @@ async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> 
   }));
   const actions = button && [{ ...button, label: clip(button.label, 20), description: clip(button.description, 40) }];
   // An update appends its annotations, so it is no safer to repeat than the creation.
-  const next = () => ({
-    owner,
-    repo,
-    output: { ...text, annotations: waiting.splice(0, ANNOTATIONS_PER_REQUEST) },
-    ...ONCE,
+  const common = { owner, repo, ...ONCE };
+  const nextOutput = (): typeof text & { annotations: typeof waiting } => ({
+    ...text,
+    annotations: waiting.splice(0, ANNOTATIONS_PER_REQUEST),
   });
 
   const result = {
@@ -118,14 +117,15 @@ async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> 
   const pending = (await checksFor(github, check)).find(({ isPending }) => isPending);
   if (!pending && check.onlyIfStarted) return true;
   const created = await (pending
-    ? octokit.rest.checks.update({ ...next(), ...result, check_run_id: pending.id })
-    : octokit.rest.checks.create({ ...next(), ...result, name, head_sha: sha })
+    ? octokit.rest.checks.update({ ...common, output: nextOutput(), ...result, check_run_id: pending.id })
+    : octokit.rest.checks.create({ ...common, output: nextOutput(), ...result, name, head_sha: sha })
   ).catch((error: unknown) => {
     if (isForbidden(error)) return null;
     throw error;
   });
   if (!created) return false;
-  while (waiting.length > 0) await octokit.rest.checks.update({ ...next(), check_run_id: Number(created.data.id) });
+  while (waiting.length > 0)
+    await octokit.rest.checks.update({ ...common, output: nextOutput(), check_run_id: Number(created.data.id) });
   return true;
 }
 

@@ -6,8 +6,10 @@ import type { Paint } from './terminal.ts';
 import { oneLine } from './text.ts';
 
 export function renderListing({ title, header, rows }: Listing, paint: Paint): string {
-  const textOf = (cell: Cell): string =>
-    typeof cell === 'string' ? oneLine(cell, 100) : oneLine('exact' in cell ? cell.exact : cell.link, 300);
+  const textOf = (cell: Cell): string => {
+    if (typeof cell === 'string') return oneLine(cell, 100);
+    return oneLine('exact' in cell ? cell.exact : cell.link, 300);
+  };
   const grid = [header, ...rows].map((cells) => cells.map(textOf));
   const widths = header.map((_, column) =>
     grid.reduce((widest, cells) => Math.max(widest, cells[column]?.length ?? 0), 0),

@@ -75,7 +75,6 @@ function admit({ events, action }: WorkflowPlan): Lines {
 function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
   const key = (input: string, secret: string): string =>
     `${input}: ${expression(`needs.admit.outputs.needs-model == 'true' && secrets.${secret} || ''`)} ${NO_ENVIRONMENT}`;
-  const { readFiles } = toolchains;
   return [
     "# Runs the tests and the agent, with a token that cannot write. A fork's pull request gets no key.",
     block('work', [
@@ -83,9 +82,7 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
       "if: needs.admit.outputs.tickets != ''",
       machine(Math.min(neededMinutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES), ['contents: read', 'pull-requests: read']),
       block('steps', [
-        action === null
-          ? checkOutDefaultBranch(readFiles ? undefined : VENDOR_DIR)
-          : readFiles && uses('actions/checkout', ['persist-credentials: false']),
+        checkOutForWork(action, toolchains),
         toolchains.steps,
         download('leash-tickets'),
         leash(action, [
@@ -99,6 +96,11 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
       ]),
     ]),
   ];
+}
+
+function checkOutForWork(action: Action, { readFiles }: ToolchainSteps): Lines {
+  if (action === null) return checkOutDefaultBranch(readFiles ? undefined : VENDOR_DIR);
+  return readFiles ? uses('actions/checkout', ['persist-credentials: false']) : [];
 }
 
 function publish({ action, appToken }: WorkflowPlan): Lines {

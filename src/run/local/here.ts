@@ -40,13 +40,12 @@ interface Here {
 async function here(host: Host, config: Config, use: (here: Here) => Promise<Report>): Promise<Report> {
   const { root } = host.repository;
   const secrets = secretsIn(host.env);
-  const [project, supervisor] = [await detectProject(root, config), await superviseFor(host, config, host.signal)];
+  const project = await detectProject(root, config);
+  const supervisor = await superviseFor(host, config, host.signal);
   try {
     const tests = testsIn(await supervisor.workspace(root, 'people'), project);
-    return withoutSecrets(
-      await use({ supervisor, project, tests, progress: redacting(host.progress, redactor(secrets)) }),
-      secrets,
-    );
+    const progress = redacting(host.progress, redactor(secrets));
+    return withoutSecrets(await use({ supervisor, project, tests, progress }), secrets);
   } finally {
     await supervisor.close();
   }

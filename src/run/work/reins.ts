@@ -3,6 +3,7 @@ import { formatDuration } from '../../config/duration.ts';
 import { pauseOn } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
 import { Interrupted } from '../../system/errors.ts';
+import { LONGEST_TIMER_MS } from '../../system/timers.ts';
 import { payingLoop } from '../../triggers/request.ts';
 import type { Host } from '../host.ts';
 import { type Listener, listen } from '../steer/listen.ts';
@@ -13,13 +14,10 @@ export interface Reins extends Listener {
   deadline: number;
 }
 
-// A longer timer would overflow and fire at once.
-const LONGEST_TIMER = 2 ** 31 - 1;
-
 export function holdReins(host: Host, ticket: Ticket, timeMs: number): Reins {
   const listener = listen(host, (state) => reasonToStop(state, ticket));
   const leaseMs = ticket.lease ? Date.parse(ticket.lease.expiresAt) - Date.now() : timeMs;
-  const leftMs = Math.max(0, Math.min(timeMs, leaseMs, LONGEST_TIMER));
+  const leftMs = Math.max(0, Math.min(timeMs, leaseMs, LONGEST_TIMER_MS));
   const reason =
     leaseMs < timeMs
       ? 'The run waited so long that its lease ran out.'
