@@ -26,5 +26,5 @@ test('a crate that would not compile is mended, though its tests are all outside
   const gate = await openGate(machine, { ...cargo, files });
   const { refusal, mended } = await gate.judge({ files: editor(files)('src/lib.rs', '"1"', '1') }).finally(gate.close);
   expect(refusal).toBeNull();
-  expect(mended).toEqual([expect.stringContaining('lib')]);
+  expect(mended).toEqual(['cargo::Cargo.toml --test=one']);
 });
