@@ -6,7 +6,7 @@ import type { Report } from '../../src/report/report.ts';
 import { writeFiles } from '../../test/support/machine.ts';
 import { createWorld, type World, type WorldOptions } from '../../test/support/world.ts';
 
-export const ROUNDS = 5;
+const ROUNDS = 5;
 export const MOST_MB = 500;
 
 export interface Row {
@@ -17,7 +17,7 @@ export interface Row {
   met: boolean;
 }
 
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 export const seconds = (ms: number) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
 export function ratioRow(work: string, against: string, ms: number, baseMs: number, most: number): Row {

@@ -34,6 +34,7 @@ export interface CulpritSearch {
   lastGreen: string | null;
   wanted(failure: Failure): boolean;
   timeMs?: number;
+  seenAtHead?: boolean;
 }
 
 export async function withCulprits(

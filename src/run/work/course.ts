@@ -194,6 +194,7 @@ export class Course {
     const search = {
       head: ticket.commit,
       lastGreen: ticket.lastGreen,
+      seenAtHead: true,
       wanted,
       timeMs: loop.limits.timeMs * CULPRIT_SHARE_OF_TIME,
     };

@@ -1,7 +1,6 @@
 // Sets up the workshop of one run, and takes it down.
 import type { Agent } from '../../agent/agent.ts';
 import { assertSkillExists, readGuidance } from '../../agent/guidance.ts';
-import { startAgent } from '../../agent/start.ts';
 import type { Config, Loop } from '../../config/config.ts';
 import { Site } from '../../loop/site.ts';
 import { fixerOutputSchema, type Workshop } from '../../loop/workshop.ts';
@@ -70,6 +69,8 @@ export class Equipment {
       verifier: async () => (await guidance()).verifier,
       agent: once(async () => {
         await reins.check();
+        // Most runs are green, and need not load it.
+        const { startAgent } = await import('../../agent/start.ts');
         this.agent = await startAgent({
           supervisor,
           progress,
