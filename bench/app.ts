@@ -17,7 +17,7 @@ import { type FakeGitHub, startGitHub } from '../test/support/github/server.ts';
 const DELIVERIES = 2000;
 const PER_SECOND = 200;
 const REPOSITORIES = 200;
-const ROUNDS = 3;
+const ROUNDS = 5;
 const SETTLE_WITHIN_MS = 90_000;
 
 const EMPTY_PROBOT = `
@@ -220,6 +220,7 @@ export async function run(): Promise<string> {
       'at most 2',
       leash <= 2 * empty,
     ],
+    ['The same, round by round', rounds.map(([own, other]) => (own / other).toFixed(2)).join(', ')],
     ['Events that should run, among duplicates, 502s and a SIGKILL', result.wanted],
     ['Deliveries that failed at first', result.failed],
     ['Lost', result.lost, '0', result.lost === 0],
