@@ -20,7 +20,7 @@ export const MADE_UP_KEY = 'sk-ant-api03-made-up-for-tests-0123456789';
 const TOOLS = process.env.LEASH_TOOLS ?? join(homedir(), '.cache/leash-tools');
 
 /** The `bin` folder of a toolchain that .ci/toolchains installs. A missing one fails the test. */
-export function toolchain(name: 'main' | 'node24' | 'rust') {
+export function toolchain(name: 'main' | 'node24' | 'node-oldest' | 'rust') {
   const bin = join(TOOLS, name, 'bin');
   if (!existsSync(bin)) throw new Error(`${bin} is missing. Run .ci/toolchains first.`);
   return bin;
