@@ -62,17 +62,25 @@ export const green = () =>
 
 export function someFailures() {
   const fails = (file: number, test: number) => file < FAILURES && test === 0;
-  const reruns = upTo(FAILURES).flatMap((file) =>
-    upTo(3).map(() => `node --test --test-name-pattern='^${nameOf(file, 0)}$' ${fileOf(file)}`),
-  );
+  const rerunsOf = (files: number[]) =>
+    files
+      .flatMap((file) => upTo(3).map(() => `node --test --test-name-pattern='^${nameOf(file, 0)}$' ${fileOf(file)}`))
+      .join('; ');
+  const lane = (parity: number) => rerunsOf(upTo(FAILURES).filter((file) => file % 2 === parity));
   const against = 'the suite plus three serial reruns each';
   return inWorld({ files: project(fails) }, (serial) =>
     inWorld({ files: project(fails, 'tests: { parallel: true }') }, async (parallel) => {
-      const jobs = [triage(serial, FAILURES), triage(parallel, FAILURES), bare(serial, 1, ...reruns)];
-      const [serialMs, parallelMs, baseMs] = await sideBySide(...jobs);
+      const [serialMs, parallelMs, baseMs, floorMs] = await sideBySide(
+        triage(serial, FAILURES),
+        triage(parallel, FAILURES),
+        bare(serial, 1, rerunsOf(upTo(FAILURES))),
+        // The least that two cores allow: the same reruns in two lanes, with no Leash.
+        bare(serial, 1, `(${lane(0)}) &`, lane(1), 'wait $!'),
+      );
+      const row = ratioRow('the same with `tests.parallel`', against, parallelMs, baseMs, 0.8);
       return [
         ratioRow(`triage of ${FAILURES} failures`, against, serialMs, baseMs, 1.1),
-        ratioRow('the same with `tests.parallel`', against, parallelMs, baseMs, 0.8),
+        { ...row, measured: `${row.measured}; a shell with two lanes takes ${(floorMs / baseMs).toFixed(2)}x` },
       ];
     }),
   );
