@@ -13,6 +13,7 @@ const init = z.object({
   type: z.literal('system'),
   subtype: z.literal('init'),
   session_id: z.string(),
+  tools: z.array(z.string()).default([]),
   mcp_servers: z.array(z.object({ name: z.string(), status: z.string() })).default([]),
 });
 

@@ -121,12 +121,15 @@ export class JobRun<Output> {
     }
   }
 
-  private faultAtStart({ mcp_servers }: Init): string | null {
+  private faultAtStart({ mcp_servers, tools }: Init): string | null {
     if (!this.guard.loaded) {
       return `Claude Code started without Leash's hooks, so it was stopped. Check that no managed setting switches hooks off, and that ${this.context.installation.claude} is up to date.`;
     }
     const down = mcp_servers.find(({ status }) => status === 'failed' || status === 'needs-auth');
-    return down ? `The connector "${down.name}" did not start (${down.status}). Check it under \`connectors\`.` : null;
+    if (down) return `The connector "${down.name}" did not start (${down.status}). Check it under \`connectors\`.`;
+    // A server counts as connected even if it then fails to list its tools.
+    const empty = mcp_servers.find(({ name }) => !tools.some((tool) => tool.startsWith(`mcp__${name}__`)));
+    return empty ? `The connector "${empty.name}" offers no tools. Check it under \`connectors\`.` : null;
   }
 
   private halt(why: End | Error): void {
