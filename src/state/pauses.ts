@@ -1,7 +1,13 @@
-import type { State } from './state.ts';
+import type { Lease, State } from './state.ts';
 
-export function pauseOn(state: State, loop: string): State['pauses'][number] | undefined {
-  return state.pauses.find((pause) => pause.loop === null || pause.loop === loop);
+/** A pause on any of `loops`. */
+export function pauseOn(state: State, ...loops: string[]): State['pauses'][number] | undefined {
+  return state.pauses.find((pause) => pause.loop === null || loops.includes(pause.loop));
+}
+
+/** Whether stopping `loop` ends this live run. A null loop means all of them. */
+export function answersTo(run: Pick<Lease, 'loop' | 'by' | 'continuedBy'>, loop: string | null): boolean {
+  return loop === null || [run.loop, run.by, run.continuedBy].includes(loop);
 }
 
 /** A null loop means all of them. */

@@ -22,6 +22,8 @@ const leaseSchema = z.object({
   loop: z.string(),
   /** The loop that pays and can be stopped instead, when it looks after the proposal of `loop`. */
   by: z.string().optional(),
+  /** The loop that can stop it too, when it continues a saved patch of `loop`. */
+  continuedBy: z.string().optional(),
   target: z.string(),
   trigger: z.string(),
   /** For a person: a host name, or the address of a workflow run. */

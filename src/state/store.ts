@@ -58,6 +58,15 @@ export function storePatch(repository: Repository, patch: Uint8Array): Promise<s
   return repository.git.text(['hash-object', '-w', '--stdin'], { input: patch });
 }
 
+/** Loads the state first, which is how a fresh clone comes by its patches. */
+export async function readPatch(repository: Repository, blob: string): Promise<Buffer> {
+  const { saved } = await readState(repository);
+  if (!saved.some((patch) => patch.blob === blob)) {
+    throw new LeashError('The saved patch has been dropped since this run was admitted, so there is none to continue.');
+  }
+  return repository.git.bytes(['cat-file', 'blob', blob]);
+}
+
 export function commandToApply({ runId }: SavedPatch, { originUrl }: Repository): string {
   return `git fetch ${originUrl === null ? '.' : 'origin'} ${STATE_REF} && git show FETCH_HEAD:patches/${runId}.patch | git apply`;
 }

@@ -54,6 +54,8 @@ export const requestSchema = z.object({
     .optional(),
   /** The blob of a stopped run's patch, from which the agent goes on. */
   savedPatch: shaSchema.optional(),
+  /** The loop that took `savedPatch` up. The run stays that of `loop`, which pays, but either can stop it. */
+  continuedBy: z.string().optional(),
 });
 
 export type RunRequest = z.infer<typeof requestSchema>;
@@ -61,6 +63,11 @@ export type RunRequest = z.infer<typeof requestSchema>;
 /** The loop whose settings, money and schedule the run uses: its own, unless another loop is looking after it. */
 export function payingLoop({ loop, tend }: RunRequest): string {
   return tend?.by ?? loop;
+}
+
+/** The loops whose pause refuses or stops the run. */
+export function loopsOver({ loop, tend, continuedBy }: RunRequest): string[] {
+  return [loop, tend?.by, continuedBy].filter((name) => name !== undefined);
 }
 
 /** How the state names an event that has had its run. */

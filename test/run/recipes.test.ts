@@ -1,7 +1,9 @@
 // The `feedback` and `maintain` recipes.
-import { expect, test } from 'vitest';
+import { hostname } from 'node:os';
+import { expect, test, vi } from 'vitest';
+import { comment, replies } from '../action/rig.ts';
 import { useWorld } from '../support/fixtures.ts';
-import { approve, done, refuse, write } from '../support/model.ts';
+import { approve, done, hang, refuse, write } from '../support/model.ts';
 import { config } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
@@ -83,4 +85,31 @@ loops:
   });
   expect(repo.sha(BRANCH)).toBe(tended);
   expect(await world.leash(MAINTAIN)).toMatchObject(IDLE);
+});
+
+test("maintain's `if`, status and stop reach a run that it continues under another loop's name", async () => {
+  const world = await useWorld({
+    files: config(`
+loops:
+  maintain: { if: test -e wanted }
+  docs: { limits: { iterations: 1 }, steps: [{ prompt: Write the guide. }] }`),
+    script: ({ role, turn }) =>
+      role === 'verifier' ? refuse('Half.') : [write('one.md', '1\n'), done('Began.')][turn],
+  });
+  const { requests } = world.model;
+  expect(await world.leash(['run', 'docs'])).toMatchObject({ steps: [{ stop: 'iterations' }] });
+  const paid = requests.length;
+  expect(await world.leash(MAINTAIN)).toMatchObject({ outcome: 'skipped', spentUsd: 0 });
+
+  world.push({ wanted: '' });
+  world.script(() => hang());
+  const running = world.leash(MAINTAIN);
+  await vi.waitFor(() => expect(requests[paid]?.billed).toBeDefined(), { timeout: 120_000 });
+  const { number } = world.repo.openIssue();
+  await world.action(comment(world, number, '/loop-status maintain'));
+  expect(replies(world, number)).toEqual([expect.stringContaining(hostname())]);
+  const elsewhere = { cwd: world.clone() };
+  expect((await world.leash(['stop', 'maintain'], elsewhere)).reason).toContain('Confirmed that 1 live run ended');
+  expect(await running).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'cancelled' }] });
+  expect(world.state()).toMatchObject({ leases: [], pauses: [{ loop: 'maintain' }], ledger: [{ loop: 'docs' }] });
 });

@@ -84,6 +84,7 @@ export async function admit(
       runId,
       loop: loop.name,
       by: request.tend?.by,
+      continuedBy: request.continuedBy,
       target: leased,
       trigger: request.trigger,
       where: worker.where,

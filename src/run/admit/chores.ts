@@ -117,7 +117,7 @@ async function maintain(search: Search): Promise<Chore[]> {
 }
 
 /** The newest patch that has not been continued yet. It stays under its own loop's rules. */
-async function savedWork({ host, config, state, isNew }: Search): Promise<Chore | null> {
+async function savedWork({ host, config, loop: { name }, state, isNew }: Search): Promise<Chore | null> {
   const loops = loopNames(config);
   for (const { loop, target, runId, blob, request } of state.saved.toReversed()) {
     const claim: Claim = `continue=${runId}`;
@@ -125,7 +125,7 @@ async function savedWork({ host, config, state, isNew }: Search): Promise<Chore 
     const asked = requestSchema.pick({ task: true, guidance: true, payload: true }).parse(request);
     const isRunnable = asked.task !== undefined || loops.includes(loop);
     if (isRunnable && (await headOf(host, target))) {
-      return { ...asked, loop, claims: [claim], branch: target, savedPatch: blob };
+      return { ...asked, loop, claims: [claim], branch: target, savedPatch: blob, continuedBy: name };
     }
   }
   return null;

@@ -1,7 +1,7 @@
 // Why a request gets no run, and the record that keeps an event from getting a second.
 import { pauseOn } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
-import { eventKey, payingLoop, type RunRequest } from '../../triggers/request.ts';
+import { eventKey, loopsOver, type RunRequest } from '../../triggers/request.ts';
 import type { Pinned } from './pin.ts';
 
 export interface Refusal {
@@ -25,9 +25,9 @@ export function refusalOf(state: State, request: RunRequest, target: string | nu
   if (state.events.some(({ key }) => key === eventKey(request)) || (due && due.after !== lastDue)) {
     return { refused: 'This event has already had its run.', isDuplicate: true };
   }
-  const pause = pauseOn(state, loop) ?? pauseOn(state, payingLoop(request));
+  const pause = pauseOn(state, ...loopsOver(request));
   if (pause) {
-    const refused = `${loop} was paused by ${pause.by} at ${pause.at}. \`leash resume\` or \`/loop-resume\` undoes that.`;
+    const refused = `${pause.loop ?? loop} was paused by ${pause.by} at ${pause.at}. \`leash resume\` or \`/loop-resume\` undoes that.`;
     return { refused, isDuplicate: false };
   }
   const holder = state.leases.find((lease) => lease.loop === loop && lease.target === target);

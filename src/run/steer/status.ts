@@ -5,7 +5,7 @@ import { getWorkflowState } from '../../github/workflow.ts';
 import { fixesOf } from '../../loop/carry.ts';
 import type { Status } from '../../report/status.ts';
 import { MONTH, sweep, usageIn } from '../../state/ledger.ts';
-import { pauseOn } from '../../state/pauses.ts';
+import { answersTo, pauseOn } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
 import { commandToApply, readState } from '../../state/store.ts';
 import { nullIfExpected } from '../../system/errors.ts';
@@ -35,7 +35,7 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
   return {
     warnings: [...(await workflowWarnings(host)), ...quiet, ...roundingNotes(config)],
     paused: state.pauses,
-    live: state.leases.filter(isShown).map(({ process, trigger, ...shown }) => shown),
+    live: state.leases.filter((lease) => answersTo(lease, only ?? null)).map(({ process, trigger, ...shown }) => shown),
     foreground: state.foreground.map(({ process, id, ...shown }) => shown),
     schedules,
     spend: {

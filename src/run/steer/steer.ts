@@ -4,7 +4,7 @@ import { SECOND } from '../../config/duration.ts';
 import { createReport, type Report } from '../../report/report.ts';
 import { plural, some } from '../../report/text.ts';
 import { sweep } from '../../state/ledger.ts';
-import { pause, pauseOn, resume } from '../../state/pauses.ts';
+import { answersTo, pause, pauseOn, resume } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
 import { readState, updateState } from '../../state/store.ts';
 import { nullIfExpected } from '../../system/errors.ts';
@@ -17,9 +17,7 @@ const CONFIRM_MS = 30 * SECOND;
 export async function stopLoops(host: Host, loop: string | null, by: string): Promise<Report> {
   const liveIn = (state: State): string[] => {
     sweep(state, new Date(), isDead);
-    const claims = [...state.leases, ...state.foreground].filter(
-      (claim) => loop === null || claim.loop === loop || ('by' in claim && claim.by === loop),
-    );
+    const claims = [...state.leases, ...state.foreground].filter((claim) => answersTo(claim, loop));
     return [...new Set(claims.map((claim) => `${claim.loop} (${claim.where})`))];
   };
   const live = await updateState(host.repository, (state) => {

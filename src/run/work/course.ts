@@ -1,4 +1,5 @@
 // The course of a run's work: look, bring the open proposal along, then take the steps.
+import { findLoop } from '../../config/config.ts';
 import { carry } from '../../loop/carry.ts';
 import { runPipeline } from '../../loop/pipeline.ts';
 import { isRebaseStep, type PlannedStep, planSteps, planWarnings } from '../../loop/plan.ts';
@@ -8,6 +9,7 @@ import { passed, type StepResult } from '../../loop/result.ts';
 import type { Site } from '../../loop/site.ts';
 import type { Workshop } from '../../loop/workshop.ts';
 import type { Failure } from '../../report/report.ts';
+import { readPatch } from '../../state/store.ts';
 import { LeashError } from '../../system/errors.ts';
 import { fetchForRebase } from '../../system/replay.ts';
 import { shell } from '../../system/workspace.ts';
@@ -77,7 +79,7 @@ export class Course {
     const { ticket, loop } = this.job;
     const { task, payload, guidance } = ticket.request;
     if (loop.steps.some(({ uses }) => uses === 'feedback') && !payload && !guidance) throw new LeashError(NO_MESSAGE);
-    if (!(await this.conditionHolds())) return { outcome: 'skipped', reason: "The loop's `if` found nothing to do." };
+    if (!(await this.conditionsHold())) return { outcome: 'skipped', reason: "The loop's `if` found nothing to do." };
     if (await this.goalIsMet(this.base)) {
       if (openProposalOf(ticket)) this.result.carried = 'obsolete';
       return { outcome: 'clean', reason: 'The goal is already met.' };
@@ -102,8 +104,14 @@ export class Course {
     return null;
   }
 
-  private async conditionHolds(): Promise<boolean> {
-    const condition = this.job.loop.if;
+  private async conditionsHold(): Promise<boolean> {
+    const { config, loop, ticket } = this.job;
+    const { continuedBy } = ticket.request;
+    if (continuedBy && !(await this.holds(findLoop(config, continuedBy).if))) return false;
+    return this.holds(loop.if);
+  }
+
+  private async holds(condition: string | undefined): Promise<boolean> {
     if (condition === undefined) return true;
     const { workspace } = await this.base.checkout();
     const { code, output } = await workspace.run({ argv: shell(condition) });
@@ -177,7 +185,7 @@ export class Course {
       red: this.unmet,
       earnsFix: (failure: Failure): boolean => this.standing(failure) === 'fresh',
       known: this.result.report.failures,
-      seed: savedPatch ? await host.repository.git.bytes(['cat-file', 'blob', savedPatch]) : undefined,
+      seed: savedPatch ? await readPatch(host.repository, savedPatch) : undefined,
     };
     this.results.push(...(await runPipeline(this.shop, pipeline)));
   }

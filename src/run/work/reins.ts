@@ -4,7 +4,7 @@ import { pauseOn } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
 import { Interrupted } from '../../system/errors.ts';
 import { LONGEST_TIMER_MS } from '../../system/timers.ts';
-import { payingLoop } from '../../triggers/request.ts';
+import { loopsOver } from '../../triggers/request.ts';
 import type { Host } from '../host.ts';
 import { type Listener, listen } from '../steer/listen.ts';
 import type { Ticket } from '../ticket.ts';
@@ -36,7 +36,7 @@ export function holdReins(host: Host, ticket: Ticket, timeMs: number): Reins {
 }
 
 function reasonToStop(state: State, { runId, request, lease }: Ticket): string | null {
-  const pause = pauseOn(state, request.loop) ?? pauseOn(state, payingLoop(request));
+  const pause = pauseOn(state, ...loopsOver(request));
   if (pause) return `The run was stopped by ${pause.by}.`;
   const isHeld = lease === null || state.leases.some((held) => held.runId === runId);
   return isHeld ? null : 'The run has lost its lease, so it may not spend. Start a new run.';
