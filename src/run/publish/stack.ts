@@ -61,8 +61,9 @@ async function rebased(run: Finished, waiting: GatedChange[]): Promise<string> {
   const { trees } = host.repository;
   const onto = ticket.request.tend?.rebaseOnto;
   const [step] = loop.steps;
-  if (!onto || !step || !(await fetchForRebase(host.repository, ticket.commit, onto))) {
-    throw refusal('no rebase was asked for');
+  if (!onto || !step) throw refusal('no rebase was asked for');
+  if (!(await fetchForRebase(host.repository, ticket.commit, onto))) {
+    throw refusal(`the history that was rebased is out of reach, as it is once ${ticket.target} has moved off it`);
   }
   const commits = await commitsToReplay(trees, ticket.commit, onto);
   const head = await replay(trees, { commits, onto, time: ticket.admittedAt }, async ({ commit, paths }) => {
