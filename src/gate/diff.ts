@@ -20,8 +20,14 @@ export async function diffToReview(
   changes: readonly Change[],
 ): Promise<Diff> {
   const leftOut = changes.map(({ path }) => path).filter((path) => isLockfile(path) || MEDIA.test(path));
-  const shown = leftOut.length > 0 ? await trees.restore(tree, base, leftOut) : tree;
+  const sides = leftOut.length > 0 ? await withoutFiles(trees, [base, tree], leftOut) : [base, tree];
   // Without --text, one NUL in a comment would hide a whole file as binary.
-  const args = ['diff-tree', '-r', '-p', '--text', '--find-renames', '--irreversible-delete', base, shown];
+  const args = ['diff-tree', '-r', '-p', '--text', '--find-renames', '--irreversible-delete', ...sides];
   return { text: await trees.git.text(args), leftOut };
+}
+
+/** Takes them out of both sides. Putting a file back would hide a folder that has taken its name. */
+async function withoutFiles(trees: Trees, sides: readonly string[], paths: readonly string[]): Promise<string[]> {
+  const empty = await trees.git.text(['mktree']);
+  return Promise.all(sides.map((side) => trees.restore(side, empty, paths)));
 }

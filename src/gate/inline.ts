@@ -1,8 +1,12 @@
 // Tests that sit inside source files: Rust's, Python's doctests and vitest's in-source tests.
 import { type Edit, matchesIn, without } from './edits.ts';
 
-// Comments, strings and characters.
-const RUST_NOISE = /\/\/.*|\/\*[\s\S]*?\*\/|\bb?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/g;
+// Comments, strings and characters. Rust's block comments nest.
+const RUST_COMMENT = /\/\/.*|\/\*(?:(?!\/\*|\*\/)[\s\S]|\/\*(?:(?!\/\*|\*\/)[\s\S])*\*\/)*\*\//;
+const RUST_TEXT = /\b[bc]?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/;
+const RUST_NOISE = new RegExp(`${RUST_COMMENT.source}|${RUST_TEXT.source}`, 'gu');
+const RUST_NOISE_OR_SPACE = new RegExp(String.raw`${RUST_NOISE.source}|\s+`, 'gu');
+const SCRIPT_NOISE = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^\\`])*`|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'/g;
 // A test's attribute, or a `cfg` that holds only under test.
 const RUST_TEST_ONLY =
   /#\[\s*(?:cfg\s*\((?![^\]]*\bnot\s*\(\s*test)[^\]]*\btest\b[^\]]*\)\s*\]|(?:\w+::)*(?:test|rstest)\b)/g;
@@ -10,7 +14,7 @@ const RUST_TEST = /#\[\s*(?:\w+::)*(?:test|rstest)\b/g;
 const RUST_DOC_EXAMPLE = /^[ \t]*\/\/[/!] *```.*\n(?:[ \t]*\/\/[/!].*\n)*?[ \t]*\/\/[/!] *```/gm;
 const DOCTEST = /^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>> |"""|'''|\r?$)).*)*/gm;
 const PYTHON_TESTS = /^(?:(?:import|from) (?:pytest|unittest)\b|def test_|class Test)/m;
-const IN_SOURCE = /^if \(import\.meta\.vitest\b[\s\S]*?^\}/gm;
+const IN_SOURCE = /^if \(import\.meta\.vitest\b/gm;
 
 /** Whether a file in which the runner reported tests is product code all the same. */
 export function isSourceWithTests(path: string, text: string): boolean {
@@ -20,11 +24,32 @@ export function isSourceWithTests(path: string, text: string): boolean {
 }
 
 /** Whether the edit does anything to the file's own tests but add to them. `ran`: the runner reported tests in it. */
-export function changesInlineTests({ path, before, after }: Edit, ran: boolean): boolean {
-  const loses = (pattern: RegExp): boolean =>
-    without(matchesIn(before, pattern).map(squeezed), matchesIn(after, pattern).map(squeezed)).length > 0;
-  if (path.endsWith('.rs')) return loses(RUST_DOC_EXAMPLE) || changesRustTests(before, after);
-  return path.endsWith('.py') ? ran && loses(DOCTEST) : loses(IN_SOURCE);
+export function changesInlineTests(edit: Edit, ran: boolean): boolean {
+  const before = edit.before.replaceAll('\r\n', '\n');
+  const after = edit.after.replaceAll('\r\n', '\n');
+  const loses = (testsIn: (text: string) => string[]): boolean => without(testsIn(before), testsIn(after)).length > 0;
+  if (edit.path.endsWith('.rs')) return loses(rustDocExamples) || changesRustTests(before, after);
+  return edit.path.endsWith('.py') ? ran && loses(doctests) : loses(inSourceBlocks);
+}
+
+/** An example may move sideways as a whole. Within it, indentation is part of the expected output. */
+function doctests(text: string): string[] {
+  return matchesIn(text, DOCTEST).map((example) => {
+    const indent = example.slice(0, example.indexOf('>>>'));
+    return `\n${example}`.replaceAll(`\n${indent}`, '\n');
+  });
+}
+
+/** Each runs up to the first brace that starts a line and is code, which one in a snapshot is not. */
+function inSourceBlocks(text: string): string[] {
+  return [...text.matchAll(IN_SOURCE)].map(({ index }) => {
+    const end = blanked(text.slice(index), SCRIPT_NOISE).indexOf('\n}');
+    return text.slice(index, end < 0 ? undefined : index + end);
+  });
+}
+
+function rustDocExamples(text: string): string[] {
+  return matchesIn(text, RUST_DOC_EXAMPLE).map(squeezed);
 }
 
 function changesRustTests(before: string, after: string): boolean {
@@ -38,7 +63,7 @@ function changesRustTests(before: string, after: string): boolean {
 /** Each item that carries the attribute, from its first attribute to its end. */
 function rustItems(text: string, attribute: RegExp): string[] {
   // With comments and strings blanked out, a copy of a test in a comment is no test.
-  const code = text.replace(RUST_NOISE, (noise) => ' '.repeat(noise.length));
+  const code = blanked(text, RUST_NOISE);
   return [...code.matchAll(attribute)].map(({ index }) => text.slice(itemStart(code, index), itemEnd(code, index)));
 }
 
@@ -63,6 +88,11 @@ function functionName(item: string): string | undefined {
   return /\bfn\s+(\w+)/.exec(item.replace(RUST_NOISE, ''))?.[1];
 }
 
+function blanked(text: string, noise: RegExp): string {
+  return text.replace(noise, ({ length }) => ' '.repeat(length));
+}
+
+/** Rust without its indentation and blank lines. Strings keep theirs, since a test may expect them. */
 function squeezed(text: string): string {
-  return text.replace(/\s*\n\s*/g, '\n').trim();
+  return text.replace(RUST_NOISE_OR_SPACE, (found) => (/^\s*\n/.test(found) ? '\n' : found)).trim();
 }

@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { linesOf, matchesIn } from './edits.ts';
+import { pomSettings } from './pom.ts';
 
 /** The protected parts of a file, by a name that a person would know them by. */
 type Settings = Record<string, unknown>;
@@ -18,8 +19,9 @@ const CARGO_KEYS = `test lib.test lib.doctest lib.harness package.autotests prof
 // A section runs up to the next one, or to the end of the file.
 const CFG_TEST_SECTION = /^\[(?:tool:pytest|tox:|testenv|coverage:|aliases)[\s\S]*?(?=^\[|(?![\s\S]))|pytest11.*/gm;
 const GRADLE_TEST_TASK = /^(?:test\b|tasks\b.*test).*\{[\s\S]*?^\}|ignoreFailures.*/gim;
-// The targets before a colon, or the variable before an equals sign, in a line that is no directive.
-const MAKE_DEFINITION = /^(?!(?:export|override|-?s?include|if\w+)\s)([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/;
+// The targets before a colon, or the variable before an equals sign, in a line that is no directive. In a justfile,
+// the name of a quiet recipe follows an `@`.
+const MAKE_DEFINITION = /^(?!(?:export|override|-?s?include|if\w+)\s)@?([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/;
 const MAKE_FILLER = /^\s*(#|$)|^\.PHONY/;
 
 type Reader = (text: string, command: string) => Settings;
@@ -91,17 +93,6 @@ function packageSettings(text: string, command: string): Settings {
     ...pick(manifest, PACKAGE_KEYS),
     ...Object.fromEntries(used.map((name) => [`scripts.${name}`, scripts.get(name)])),
     ...Object.fromEntries(impostors.map((name) => [`the name ${name}`, true])),
-  };
-}
-
-function pomSettings(text: string): Settings {
-  const plugins = matchesIn(text, /<plugin>[\s\S]*?<\/plugin>/g).filter((plugin) =>
-    /surefire|failsafe|antrun|exec-/.test(plugin),
-  );
-  const properties = /<(?:skip\w*|test\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|argLine|groups|excludedGroups)>[^<]*/g;
-  return {
-    ...found('the test plugins', plugins.join('').replace(/<version>[^<]*<\/version>|\s/g, ''), /.+/g),
-    ...found('the test properties', text, properties),
   };
 }
 

@@ -45,6 +45,12 @@ function npmSources([place, { name, resolved }]: [string, Record<string, unknown
   const origin = /^https?:\/\/[^/]+/.exec(resolved)?.[0];
   // Packages depend on two versions of another through aliases such as wrap-ansi-cjs.
   const expected = place.startsWith(`${name}-`) ? name : place;
-  if (origin && resolved.includes(`/${expected}/-/`)) return [origin];
+  if (origin && packageAt(resolved) === expected) return [origin];
   return [`${place} from ${resolved.replace(/-\d[\w.+-]*\.tgz$/, '')}`];
+}
+
+/** The name, with its scope, of the package that a registry serves at this address. */
+function packageAt(address: string): string | undefined {
+  const path = URL.parse(address)?.pathname.replace(/%40/g, '@').replace(/%2f/gi, '/') ?? '';
+  return /\/((?:@[^/]+\/)?[^/]+)\/-\//.exec(path)?.[1];
 }
