@@ -163,3 +163,21 @@ test('a goal cannot be met by rewriting its script, and a change to the program 
   const { signs } = await gate.judge({ files: { 'lint.sh': 'exit 0' } }, { tests: undefined, until: 'sh lint.sh' });
   expect(signs).toEqual(["lint.sh is what the step's check runs."]);
 });
+
+test('a build that wrote no report is mended once its tests pass, and not by leaving a module out', async () => {
+  const source = (body: string) => ({ 'cart/src/main/java/Cart.java': body });
+  const pom = (module: string) => ({ 'pom.xml': `<project><modules>${module}</modules></project>` });
+  const mvnw = `#!/bin/sh
+grep -q typo cart/src/main/java/Cart.java && echo '[ERROR] Cart.java:[1,1] cannot find symbol' && exit 1
+grep -q right cart/src/main/java/Cart.java || failure='<failure/>'
+mkdir -p target/surefire-reports
+echo "<testsuite><testcase name='adds'>$failure</testcase></testsuite>" >target/surefire-reports/TEST-a.xml`;
+  const files = { mvnw, ...pom('<module>cart</module>'), ...source('typo') };
+  const gate = await openGate(useMachine(), { runner: 'junit', files });
+  onTestFinished(gate.close);
+
+  expect((await gate.judge({ files: pom('') })).refusal?.reason).toContain('the modules');
+  const compiles = await gate.judge({ files: source('wrong') });
+  expect([compiles.refusal?.stage, names(compiles.red)]).toEqual(['clean-room', ['adds']]);
+  expect(await gate.judge({ files: source('right') })).toMatchObject({ accepted: true, mended: ['junit::the build'] });
+});

@@ -124,16 +124,32 @@ test("the Maven preset reads Surefire's reports and selects a row by its method"
 
 test('a Maven compile error is a failure of the build, which passes once its tests do', async () => {
   const error = 'src/main/java/shop/Cart.java:[3,40] cannot find symbol';
+  const detail = '  symbol:   variable c';
   const { dir, tests } = await useProject({
     'pom.xml': '<project/>',
     mvnw: `#!/bin/sh
-if [ -e broken ]; then for again in 1 2; do echo "[ERROR] $PWD/${error}"; done; exit 1; fi
+if [ -e broken ]; then for tag in '' '[ERROR] '; do echo "[ERROR] $PWD/${error}\n$tag${detail}"; done; exit 1; fi
 mkdir -p target/surefire-reports; echo '${PASSED}' >target/surefire-reports/TEST-a.xml`,
     broken: '',
   });
   const run = await tests.runAll();
-  expect(run).toMatchObject({ cases: [{ name: 'the build', kind: 'file', message: error }], problems: [] });
+  expect(run).toMatchObject({
+    cases: [{ name: 'the build', kind: 'file', message: `${error}\n${detail}` }],
+    problems: [],
+  });
   expect((await tests.runAlone(run.cases[0])).result).toBe('fail');
   rmSync(join(dir, 'broken'));
   expect((await tests.runAlone(run.cases[0])).result).toBe('pass');
+});
+
+test("javac's own errors are a failure of the build, unless a failed test may have printed them", async () => {
+  const error = 'src/Cart.java:2: error: cannot find symbol\n  return c;\n         ^\n  symbol:   variable c';
+  const command = 'cat said; cp samples/* .; exit 1';
+  const said = `${error}\n1 error\n`;
+  const broken = await reporting({ said }, command);
+  expect(await broken.tests.runAll()).toMatchObject({ cases: [{ name: 'the build', message: error }], problems: [] });
+
+  const xml = '<testsuite><testcase name="a"><failure/></testcase></testsuite>';
+  const failing = await reporting({ said, 'samples/report.xml': xml }, command);
+  expect(statuses(await failing.tests.runAll())).toEqual({ a: 'failed' });
 });

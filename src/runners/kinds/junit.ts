@@ -13,7 +13,8 @@ import { BUILD_UNIT } from '../tests.ts';
 import { readJUnit } from './junit-xml.ts';
 
 const SKIPPED = ['**/{node_modules,.git}'];
-const COMPILE_ERROR = /(?<=^\[ERROR\] ).+\.java:\[\d+,\d+\] .+/gm;
+const MAVEN_ERROR = /^\[ERROR\] .+\.java:\[\d+,\d+\] .+(?:\n(?:\[ERROR\] )? {2}\w+: .+)*/gm;
+const JAVAC_ERROR = /^\S.*\.java:\d+: error: .+(?:\n[ \t].*)*/gm;
 
 /** Runs one test if there is a template for it, and the whole suite otherwise. */
 const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) => {
@@ -72,10 +73,13 @@ async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
   throw new LeashError(`No test cases in ${paths.map((path) => relative(dir, path)).join(', ')}.`);
 }
 
-/** Maven writes no report for a module that does not compile. */
-function compileErrorsIn({ code, output }: Exit): RunEvent[] {
-  const errors = new Set(code ? output.match(COMPILE_ERROR) : []);
-  if (errors.size === 0) return [];
+/** No report is written for a module that does not compile. */
+function compileErrorsIn({ code, output }: Exit, reported: readonly RunEvent[]): RunEvent[] {
+  // A test may call the compiler, and print what it says.
+  const testFailed = reported.some((event) => event.type === 'test' && event.status === 'failed');
+  const fromMaven = output.match(MAVEN_ERROR)?.map((error) => error.replaceAll('[ERROR] ', ''));
+  const errors = new Set(fromMaven ?? (testFailed ? [] : output.match(JAVAC_ERROR)));
+  if (!code || errors.size === 0) return [];
   return [{ type: 'broken', unit: BUILD_UNIT, file: '.', message: [...errors].join('\n') }, { type: 'end' }];
 }
 
@@ -90,6 +94,6 @@ export const junit: Runner = {
     const fresh = [...(await reportsOf(job))].filter(([path, time]) => before.get(path) !== time).map(([path]) => path);
     const events = fresh.length > 0 ? await readAll(fresh, job.dir).catch(asProblem) : [];
     await Promise.all(fresh.filter((path) => !before.has(path)).map((path) => rm(path)));
-    return { events: [...events, ...compileErrorsIn(exit)], exit };
+    return { events: [...events, ...compileErrorsIn(exit, events)], exit };
   },
 };
