@@ -2,7 +2,8 @@ import type { RunnerName } from '../config/schema.ts';
 
 /** What must be on a machine before a suite can be set up. */
 export type Toolchain =
-  | { language: 'node'; packageManager: 'npm' | 'pnpm' | 'yarn' | 'bun' }
+  // `release` is the manager with its version, if that is known: `pnpm@9`.
+  | { language: 'node'; packageManager: 'npm' | 'pnpm' | 'yarn' | 'bun'; release: string }
   | { language: 'python'; packageManager: 'pip' | 'uv' | 'poetry' }
   | { language: 'go'; packageManager: 'go' }
   | { language: 'rust'; packageManager: 'cargo' }

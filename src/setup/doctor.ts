@@ -70,7 +70,8 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
     // The check of the tests says why, if the project cannot be made out.
     const { suites } = await detectProject(host.repository.root, config).catch(() => ({ suites: [] }));
     await check('workflow', () => checkWorkflow({ host, config, suites }, new Date()));
-    await check('github', () => checkEnabled(host));
+    // The check of git says so, if there is no remote to ask.
+    if (host.repository.originUrl !== null) await check('github', () => checkEnabled(host));
     progress.phase('Running the tests on a fresh checkout');
     await check('tests', () => checkTests({ host, config }));
   }

@@ -86,7 +86,9 @@ export async function init(options: InitOptions): Promise<InitResult> {
   return {
     files,
     notes: flatten([
-      project.suites.map(({ runner, command }) => `The tests run with ${runner}: \`${command}\`.`),
+      project.suites.map(
+        ({ dir, runner, command }) => `The tests ${dir === '.' ? '' : `in ${dir} `}run with ${runner}: \`${command}\`.`,
+      ),
       Boolean(usesCopy) && whyVendored,
       shortfalls(config, plan),
       refusals,

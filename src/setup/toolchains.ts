@@ -19,7 +19,6 @@ const VERSIONS = {
 };
 
 const MANAGERS: Partial<Record<Toolchain['packageManager'], Lines>> = {
-  pnpm: item(['run: npm install --global pnpm']),
   bun: uses('oven-sh/setup-bun', ['no-cache: true']),
   // For a project with no dependencies, whose set-up installs nothing.
   pip: item(['run: python -m pip install pytest']),
@@ -33,7 +32,15 @@ export function toolchainSteps(root: string, suites: readonly Suite[]): Toolchai
   const languages = needed
     .filter(({ language }, index) => needed.findIndex((other) => other.language === language) === index)
     .map(({ dir, language }) => install(language, new Folder(root, dir)));
-  const managers = [...new Set(needed.map(({ packageManager }) => MANAGERS[packageManager]))];
+  const managers = needed
+    .filter(
+      ({ packageManager }, index) => needed.findIndex((other) => other.packageManager === packageManager) === index,
+    )
+    .map((toolchain) =>
+      toolchain.packageManager === 'pnpm'
+        ? item([`run: npm install --global ${toolchain.release}`])
+        : MANAGERS[toolchain.packageManager],
+    );
   return {
     steps: [languages, managers],
     readFiles: flatten(languages).some((line) => line.includes('-version-file:')),

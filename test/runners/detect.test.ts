@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { parseConfig } from '../../src/config/load.ts';
 import type { SuiteEntry } from '../../src/config/schema.ts';
 import { detectProject } from '../../src/runners/project.ts';
 import { useMachine } from '../support/fixtures.ts';
@@ -45,6 +46,14 @@ test.each<[string, Files, object]>([
   ['go.mod', { 'go.mod': 'module a' }, { runner: 'go', command: 'go test ./...' }],
   ['a cargo workspace', { 'Cargo.toml': '[workspace]' }, { runner: 'cargo', command: 'cargo test --workspace' }],
   ['pom.xml', { 'pom.xml': '', mvnw: '' }, { runner: 'junit', command: './mvnw -B test' }],
+  [
+    'the package to which a workspace hands on its tests',
+    {
+      'package.json': json({ ...WITH_VITEST, workspaces: ['web'], scripts: { test: 'npm test --workspaces' } }),
+      'web/package.json': manifest('vitest --globals'),
+    },
+    { dir: 'web', command: 'vitest --globals' },
+  ],
   ['a subfolder', { 'api/go.mod': '', 'examples/a/go.mod': '' }, { runner: 'go', dir: 'api', name: 'api' }],
 ])('finds the suite from %s', async (_, files, suite) => {
   expect((await detect(files)).suites).toMatchObject([suite]);
@@ -55,6 +64,9 @@ test.each<[Files, string]>([
   [{ 'package-lock.json': '' }, 'npm ci --no-audit --no-fund'],
   [{ 'yarn.lock': '' }, 'then yarn install --frozen-lockfile;'],
   [{ 'yarn.lock': '', '.yarnrc.yml': '' }, 'corepack yarn install --immutable'],
+  [{ 'pnpm-lock.yaml': "lockfileVersion: '6.0'\n" }, 'else npx --yes pnpm@8 install --frozen-lockfile; fi'],
+  [{ 'pnpm-lock.yaml': 'lockfileVersion: 5.4\n' }, 'else npx --yes pnpm@7 install'],
+  [{ 'pnpm-lock.yaml': "lockfileVersion: '99.0'\n" }, 'else npx --yes pnpm install'],
   [{ 'bun.lock': '' }, 'then bun install --frozen-lockfile;'],
   [
     { 'package.json': json({ ...WITH_VITEST, packageManager: 'pnpm@9.1.0+sha;id' }), 'yarn.lock': '' },
@@ -122,6 +134,13 @@ test.each<[SuiteEntry, object]>([
   const scripts = { test: 'vitest run && mocha spec/', unit: 'node --test unit/' };
   const files = { 'package.json': json({ scripts }), 'server/pytest.ini': '' };
   expect(await detect(files, [entry], ['make deps'])).toMatchObject({ setup: ['make deps'], suites: [suite] });
+});
+
+test('where there are several suites, the message holds the config that lists them', async () => {
+  const files = { 'packages/a, b/go.mod': '', 'packages/web/package.json': manifest('jest') };
+  const { message } = await detect(files).catch((error) => error);
+  const { suites } = parseConfig({ path: 'leash.yml', text: /`(tests: .*)`/.exec(message)?.[1] ?? '' });
+  expect((await detect(files, suites)).suites).toMatchObject([{ runner: 'go' }, { runner: 'jest' }]);
 });
 
 test('a repository without tests still has its set-up', async () => {

@@ -72,6 +72,12 @@ describe('doctor', () => {
     expect(summary(outside)).toBe('git fail, claude ok, credentials warn');
   });
 
+  test('says once that there is no remote', async () => {
+    const { machine, dir } = useProject({ 'README.md': '' });
+    const { checks } = await doctor({ cwd: dir, env: machine.env, signal });
+    expect(checks.filter(({ message }) => message.includes('"origin"'))).toMatchObject([{ name: 'git' }]);
+  });
+
   test('an abort is no diagnosis', async () => {
     const { env, root } = useMachine();
     await expect(doctor({ cwd: root, env, signal: AbortSignal.abort(new Error('Stopped.')) })).rejects.toThrow(

@@ -38,6 +38,14 @@ describe('the config', () => {
     expect(parseConfig({ path: CONFIG, text: read(CONFIG) }).suites).toEqual([]);
   });
 
+  test('with several suites has each named by its folder', async () => {
+    const files = { 'go.mod': 'module a', 'api/go.mod': 'module b', [CONFIG]: 'tests: [{ dir: . }, { dir: api }]' };
+    expect((await useProject(files).init()).notes.slice(0, 2)).toEqual([
+      'The tests run with go: `go test ./...`.',
+      'The tests in api run with go: `go test ./...`.',
+    ]);
+  });
+
   test('is kept, under either name and even with --force, and the workflow follows it', async () => {
     const text = asWindowsSavesIt('loops:\n  fix-tests:\n    on: { every: 90m }\n');
     const { init, read, dir, machine, workflow } = useProject({ ...NODE_PROJECT, '.github/leash.yaml': text });

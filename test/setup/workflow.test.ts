@@ -87,6 +87,11 @@ test.each([
     { '.nvmrc': '22', 'web/package.json': '{ "scripts": { "test": "jest" } }', 'web/pnpm-lock.yaml': '' },
     ['checkout false', 'setup-node .nvmrc', 'npm install --global pnpm'],
   ],
+  [{ ...NODE_PROJECT, 'pnpm-lock.yaml': "lockfileVersion: '9.0'" }, ['setup-node 24', 'npm install --global pnpm@10']],
+  [
+    { 'package.json': '{ "scripts": { "test": "jest" }, "packageManager": "pnpm@9.1.0+sha;id" }' },
+    ['setup-node 24', 'npm install --global pnpm@9.1.0'],
+  ],
   [{ 'pytest.ini': '', 'uv.lock': '' }, ['setup-python 3.13', 'setup-uv false']],
   [{ 'pytest.ini': '' }, ['setup-python 3.13', 'python -m pip install pytest']],
   [{ 'api/go.mod': 'module a' }, ['checkout false', 'setup-go api/go.mod']],

@@ -26,6 +26,9 @@ const LOCKFILES = {
 type Manager = keyof typeof LOCKFILES;
 const MANAGERS = Object.keys(LOCKFILES) as Manager[];
 
+/** By lockfile format. pnpm refuses the format of another major, and from 11 on fails on unapproved build scripts. */
+const PNPM_MAJORS: Record<string, string> = { '5.4': '7', '6.0': '8', '6.1': '8', '9.0': '10' };
+
 const table = z.record(z.string(), z.unknown()).catch({});
 const manifest = z.object({
   scripts: table.transform((all) => new Map(Object.entries(all).map(([name, text]) => [name, String(text)]))),
@@ -68,14 +71,21 @@ function isModernYarn(home: Folder): boolean {
   return home.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(home).packageManager);
 }
 
+/** The manager as `npm install` names it, at the version that the project pins or that its lockfile calls for. */
+function releaseOf(home: Folder, manager: Manager): string {
+  const pinned = new RegExp(`^${manager}@\\d[\\d.]*`).exec(manifestOf(home).packageManager)?.[0];
+  if (pinned || manager !== 'pnpm') return pinned ?? manager;
+  const major = PNPM_MAJORS[/^lockfileVersion: '?([\d.]+)/m.exec(home.text('pnpm-lock.yaml'))?.[1] ?? ''];
+  return major ? `pnpm@${major}` : manager;
+}
+
 function installCommand(home: Folder, manager: Manager): string {
   const locked = home.has(...LOCKFILES[manager]);
   if (manager === 'npm') return `npm ${locked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
   if (isModernYarn(home)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
   const writeNoLockfile = manager === 'bun' ? '--no-save' : '--no-lockfile';
   const install = `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`;
-  const version = /@\d[\d.]*/.exec(manifestOf(home).packageManager)?.[0] ?? '';
-  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${manager}${version} ${install}; fi`;
+  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${releaseOf(home, manager)} ${install}; fi`;
 }
 
 function callOf(line: string, folder: Folder, runner: RunnerName): string | null {
@@ -88,13 +98,16 @@ export const javascript: Ecosystem = {
   runners: RUNNERS,
   manifests: ['package.json'],
 
-  detect(folder, command = 'npm test') {
+  detect(folder, command) {
     const found = manifestOf(folder);
-    const called = RUNNERS.filter((runner) => callOf(command, folder, runner) !== null);
+    const called = RUNNERS.filter((runner) => callOf(command ?? 'npm test', folder, runner) !== null);
     if (called.length > 0) return called;
     if (JEST_WRAPPER.test(found.scripts.get('test') ?? '')) return ['jest'];
+    // As in `pnpm -r test` or `turbo run test`. Run from here, a runner would miss each package's own config.
+    const delegates = command === undefined && isWorkspace(folder) && found.scripts.has('test');
+    const dependencies = delegates ? [] : dependenciesOf(found);
     const signs = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
-      (runner) => dependenciesOf(found).includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
+      (runner) => dependencies.includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
     );
     if (signs.length > 0 || !folder.has('package.json') || isWorkspace(folder)) return signs;
     const samples = folder.find('**/*.test.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs,ts}').slice(0, 20);
@@ -112,7 +125,11 @@ export const javascript: Ecosystem = {
     return { command: throughYarn ? `corepack yarn ${call}` : call };
   },
 
-  toolchain: (folder) => ({ language: 'node', packageManager: managersOf(installRoot(folder))[0] ?? 'npm' }),
+  toolchain(folder) {
+    const home = installRoot(folder);
+    const [packageManager = 'npm'] = managersOf(home);
+    return { language: 'node', packageManager, release: releaseOf(home, packageManager) };
+  },
 
   setup(folder) {
     const home = installRoot(folder);

@@ -77,8 +77,9 @@ function findBelow(root: string, entry: SuiteEntry): Found | undefined {
   const tested = dirs.filter((dir) => runnersIn(new Folder(root, dir), {}).some(wanted));
   const [dir, ...others] = tested.filter((inner) => !tested.some((outer) => inner.startsWith(`${outer}/`)));
   if (others.length > 0) {
+    const entries = [dir, ...others].map((each) => `{ dir: ${JSON.stringify(each)} }`);
     throw new LeashError(
-      `Found test suites in ${[dir, ...others].join(', ')}. Set \`tests.dir\`, or list a suite for each under \`tests\`.`,
+      `Found test suites in ${[dir, ...others].join(', ')}. Set \`tests.dir\` in .github/leash.yml, or list them all: \`tests: [${entries.join(', ')}]\`.`,
     );
   }
   return dir === undefined ? undefined : findSuite(root, { ...entry, dir });
