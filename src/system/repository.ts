@@ -104,12 +104,19 @@ export class Repository {
 
   /** Fetches a commit that has no parents, which needs no record in a shallow clone. */
   async fetchRoot(commit: string): Promise<void> {
-    if ((await this.resolve(commit)) === null) await this.git.text([...FETCH, this.remote, commit]);
+    // A fetch that is under way, or was cut off, leaves the commit without its files.
+    const isWhole = (await this.git.attempt(['rev-list', '--quiet', '--objects', commit])).ok;
+    if (!isWhole) await this.git.text([...FETCH, this.remote, commit]);
   }
 
   /** Gives a shallow clone more of the history behind `tips`. */
   async deepen(tips: readonly string[], commits: number): Promise<void> {
-    if (this.isShallow()) await this.git.text([...FETCH, `--deepen=${commits}`, this.remote, ...tips]);
+    if (!this.isShallow()) return;
+    // `--deepen` does nothing for a head that was rewritten, since no ref of the remote reaches it. `--depth` does,
+    // but could shorten another branch's history, so it is kept to a clone of Leash's own.
+    const held = Number(await this.git.text(['rev-list', '--count', '--first-parent', ...tips]));
+    const reach = this.root === this.gitDir ? `--depth=${held + commits}` : `--deepen=${commits}`;
+    await this.git.text([...FETCH, reach, this.remote, ...tips]);
   }
 
   /** Where two commits' histories meet, or null if they do not within reach of a shallow clone. */

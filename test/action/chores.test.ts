@@ -21,7 +21,7 @@ function advanceMain({ machine, dir }: World, commits: number) {
     machine.git(dir, 'commit', '--quiet', '--allow-empty', '--message=Move on');
 }
 
-test('a branch that is far behind, and once merged its base, is rebased for free', async () => {
+test('a branch that is far behind, and once merged its base, is rebased for free, and publishing can be repeated', async () => {
   const world = await useWorld({ files: FILES });
   const { repo, machine, dir } = world;
   repo.label(openPull(world, { 'greeting.txt': 'Hi\n' }).number, 'leash');
@@ -39,7 +39,10 @@ test('a branch that is far behind, and once merged its base, is rebased for free
     base,
     'Developer: Add more\nDeveloper: Change files',
   ]);
-  expect([world.model.requests, world.state()?.leases]).toEqual([[], []]);
+
+  const head = repo.sha('feature');
+  expect((await publish()).outputs.outcome).toBe('proposed');
+  expect([repo.sha('feature'), world.model.requests, world.state()?.leases]).toEqual([head, [], []]);
 });
 
 test('a branch that a person rewrites between work and publishing is left alone, and the reason says so', async () => {

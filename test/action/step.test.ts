@@ -4,7 +4,9 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { useWorld } from '../support/fixtures.ts';
 import { MADE_UP_KEY, writeFiles } from '../support/machine.ts';
-import { config, FLAKE, maths } from '../support/projects.ts';
+import { write } from '../support/model.ts';
+import { config, FIXES, FLAKE, maths } from '../support/projects.ts';
+import { fixer } from '../support/world.ts';
 import { openPull } from './rig.ts';
 
 test('workflow_dispatch runs fix-tests on the chosen branch, with every output, log groups and masks', async () => {
@@ -27,6 +29,16 @@ test('workflow_dispatch runs fix-tests on the chosen branch, with every output, 
     '::endgroup::',
   ]);
   expect(world.state()?.history).toMatchObject([{ loop: 'fix-tests', target: 'feature', trigger: 'manual' }]);
+});
+
+test('a culprit far behind is found, though the clone starts with one commit', async () => {
+  const world = await useWorld({ files: maths(), script: fixer([write('src/add.js', FIXES.add)]) });
+  const culprit = world.push(maths('add'));
+  for (let made = 0; made < 40; made++) world.machine.commit(world.dir, {});
+  world.push({});
+
+  const { outputs } = await world.action(world.repo.events.workflowDispatch());
+  expect(JSON.parse(readFileSync(outputs.report, 'utf8'))).toMatchObject({ failures: [{ name: 'adds', culprit }] });
 });
 
 test('bad inputs fail the step with the cause, and events that are not for Leash are skipped', async () => {

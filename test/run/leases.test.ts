@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';
@@ -38,4 +40,16 @@ test('different targets and loops run side by side, and together reserve no more
   expect(tickets.map(({ lease }) => lease?.reservedUsd).sort()).toEqual([2, 5, 5]);
   expect(world.state()?.leases).toHaveLength(3);
   await expect(ticket({ branch: 'release' })).rejects.toThrow('already running on release');
+});
+
+test('state is read in a clone whose fetch of it was cut off after the commit', async () => {
+  const world = await useWorld({ files: { 'README.md': 'No tests.\n' } });
+  const elsewhere = world.clone('--no-local');
+  await world.leash(['stop']);
+  const commit = join(world.machine.root, 'commit');
+  writeFileSync(commit, world.repo.git('cat-file', 'commit', 'refs/leash/state'));
+  expect(world.machine.git(elsewhere, 'hash-object', '-w', '-t', 'commit', commit)).toBe(
+    world.repo.sha('refs/leash/state'),
+  );
+  expect(await world.leash(['status'], { cwd: elsewhere })).toMatchObject({ paused: [{ loop: null }] });
 });
