@@ -47,6 +47,16 @@ test('vitest: hooks, stray errors, dead workers, `.only`, retries and expected f
   expect(changes()).toBe('');
 });
 
+test('vitest: a test in a project has its line, without the flag that Vitest 2 refuses', async () => {
+  const files = {
+    'run.sh': '#!/bin/sh\ncase "$*" in *--includeTaskLocation*) exit 1;; esac\nexec vitest "$@"',
+    'vitest.config.mjs': "export default { test: { projects: [{ test: { name: 'unit', globals: true } }] } };",
+    'a.test.js': "\nit('adds', () => {});",
+  };
+  const { tests } = await useProject(files, { suites: [{ runner: 'vitest', command: './run.sh' }] });
+  expect(named(await tests.runAll(), 'adds')).toMatchObject({ status: 'passed', line: 2 });
+});
+
 test('jest: hooks, `.only`, retries, open timers, its own arguments and an early exit', async () => {
   const { tests, changes } = await useProject({
     'package.json': JSON.stringify({

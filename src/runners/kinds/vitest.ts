@@ -20,7 +20,7 @@ export const vitest: Runner = {
     const { before, args } = byName(without(job.words, REPLACED, VALUED), job.choices, NAME_OPTIONS);
     const [first, second] = job.choices;
     args.push(...AS_IN_CI, '--reporter=dot', `--reporter=${await install(job, 'reporter.mjs', reporter)}`);
-    if (!first) return launchReporting(job, { before, args: [...args, '--includeTaskLocation'] });
+    if (!first) return launchReporting(job, { before, args });
     // The reporter picks the files. Naming a single one as well spares Vitest from preparing the others.
     if (!second) return launchReporting(job, { before, args: [...args, resolve(job.dir, first.unit)] });
     return launchReporting(job, {

@@ -11,6 +11,7 @@ interface Task {
 }
 type FileTask = Task & { filepath: string; meta?: { typecheck?: boolean } };
 type Module = { moduleId: string; task: FileTask };
+type Project = { config: { sequence: { sequencer: unknown }; includeTaskLocation?: boolean } };
 /** A file to run: an object since Vitest 2.1, and a pair of project and path before. */
 type Specification = { moduleId?: string; 1?: string };
 
@@ -26,9 +27,11 @@ export default class Reporter {
   private readonly reported = new Set<FileTask>();
   private readonly started = new Set<string>();
 
-  onInit(vitest: { config: { sequence: { sequencer: unknown } } }): void {
+  onInit(vitest: Project & { projects: Project[] }): void {
     // A file argument is only a substring filter, and its position means nothing.
     if (choices.length > 0) vitest.config.sequence.sequencer = Sequencer;
+    // Vitest 2 has this setting, but refuses it as a flag.
+    else for (const { config } of [vitest, ...vitest.projects]) config.includeTaskLocation = true;
   }
 
   onTestModuleQueued({ moduleId }: Module): void {
