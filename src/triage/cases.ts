@@ -14,9 +14,12 @@ const OUTPUT_SHOWN = 2000;
 
 export function requireTests({ cases, problems, output }: TestRun): void {
   if (cases.length > 0) return;
+  const printed = output.trim().slice(-OUTPUT_SHOWN);
+  const lastLine = printed.slice(printed.lastIndexOf('\n') + 1);
+  const isQuoted = problems.some((problem) => problem.endsWith(lastLine));
   const parts = [
     problems.join('\n') || 'The suite ran no tests.',
-    output.trim() && `The runner printed:\n${output.trim().slice(-OUTPUT_SHOWN)}`,
+    printed && !isQuoted && `The runner printed:\n${printed}`,
     'Check that the test command works in a fresh clone, or set `setup` and `tests.command` in .github/leash.yml.',
   ];
   throw new LeashError(parts.filter(Boolean).join('\n'));

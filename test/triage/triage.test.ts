@@ -81,6 +81,13 @@ describe('classes', () => {
       /no (tests|report).*what the runner printed.*tests\.command/s,
     );
   });
+
+  test('output that a problem already quotes is not shown again', async () => {
+    const { message } = await triaged([], { problems: ['No report.\nwhat the runner printed'] }).catch(
+      (error) => error,
+    );
+    expect(message.match(/what the runner printed/g)).toHaveLength(1);
+  });
 });
 
 describe('confirmation', () => {
