@@ -119,8 +119,12 @@ function makeSettings(text: string, command: string): Settings {
 
 /** The tasks that are roots or that the command mentions, those that they mention, and so on. */
 function reachable(tasks: ReadonlyMap<string, string>, command: string, isRoot: (name: string) => boolean): string[] {
+  // `run-s build:*` starts every script whose name begins so.
+  const expanded = (word: string): string[] =>
+    word.endsWith('*') ? [...tasks.keys()].filter((name) => name.startsWith(word.slice(0, -1))) : [word];
   const mentionedIn = (text: string): string[] =>
-    matchesIn(text, /[\w./-]+(?::[\w./-]+)*/g)
+    matchesIn(text, /[\w./-]+(?::[\w./-]+)*(?::\*)?/g)
+      .flatMap(expanded)
       .flatMap((word) => [word, `pre${word}`, `post${word}`])
       .filter((word) => tasks.has(word));
   const used = new Set([...[...tasks.keys()].filter(isRoot), ...mentionedIn(command)]);

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { onlyAppendsTests } from '../../src/gate/appended.ts';
 import { diffToReview } from '../../src/gate/diff.ts';
 import type { Edit } from '../../src/gate/edits.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
@@ -135,6 +136,19 @@ describe('tests inside a source file', () => {
   });
 });
 
+test('tests may be appended to a file, unless a line among them acts on the older ones', () => {
+  const before = "import { add } from './add.js';\ntest('adds', () => {});\n";
+  const harmless = oneOf('', '// beforeEach()', "it.each([1])('a', () => {\n  add(1);\n});", 'const two = 2;');
+  const harmful = oneOf('beforeEach(skip);', "  vi.mock('./add.js');", 'function add() {}', 'process.exit(0);');
+  const lines = fc.array(harmless, { maxLength: 3 });
+  const property = fc.property(lines, fc.option(harmful), lines, oneOf('\n', '\r\n'), (first, bad, last, newline) => {
+    const after = [before, ...first, bad ?? '', "test('more', () => {});", ...last].join('\n');
+    const saved = (text: string) => text.replaceAll('\n', newline);
+    expect(onlyAppendsTests(edit('a.test.js', saved(before), saved(after)))).toBe(bad === null);
+  });
+  fc.assert(property, SEEDED);
+});
+
 describe('test settings', () => {
   const TASKS = ['test', 'unit', 'unit-db', 'build', 'docs'];
   /** For each task, those that it calls. */
@@ -161,6 +175,27 @@ describe('test settings', () => {
     const property = fc.property(graph, oneOf(...TASKS), oneOf('', '\uFEFF'), (calls, task, mark) => {
       const after = mark + write(tasksOf(calls, task)).replaceAll('\n', '\r\n');
       expect(changedSettings(path, write(tasksOf(calls)), after)).toHaveLength(reaches(calls, 'test', task) ? 1 : 0);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('in package.json include the scripts that a pattern starts, as in `run-s build:*`', () => {
+    const name = fc.array(oneOf('build', 'js'), { minLength: 2, maxLength: 3 }).map((parts) => parts.join(':'));
+    const property = fc.property(name, oneOf('*', '**'), (script, stars) => {
+      const write = (line: string) => JSON.stringify({ scripts: { test: `run-s "build:${stars}"`, [script]: line } });
+      const changed = changedSettings('package.json', write('tsc'), write('true'));
+      expect(changed).toEqual(script.startsWith('build:') ? [`scripts.${script}`] : []);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('in setup.cfg are the test sections, wherever they stand', () => {
+    const names = fc.shuffledSubarray(['tool:pytest', 'metadata', 'coverage:run', 'flake8'], { minLength: 1 });
+    const property = fc.property(names, fc.nat(), oneOf('', '\n', '\r\n\r\n'), (sections, n, end) => {
+      const edited = sections[n % sections.length];
+      const write = (value: string) =>
+        sections.map((name) => `[${name}]\n# [a]\n\nkey =\n  [b]\n  ${name === edited ? value : 0}`).join('\n');
+      expect(changedSettings('setup.cfg', write('0'), write('1') + end)).toHaveLength(edited.includes(':') ? 1 : 0);
     });
     fc.assert(property, SEEDED);
   });
