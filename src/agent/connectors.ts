@@ -6,11 +6,6 @@ import type { Environment } from '../system/workspace.ts';
 /** The `mcpServers` of Claude Code's MCP config. */
 export function mcpServers(connectors: Record<string, Connector>, env: Environment): Record<string, object> {
   const server = (name: string, { url, command, args = [], env: names = [] }: Connector): object => {
-    if (url && args.length + names.length > 0) {
-      throw new LeashError(
-        `The connector "${name}" has a \`url\`, so its \`args\` and \`env\` would reach nothing. Remove them, or give it a \`command\` that signs in to the server.`,
-      );
-    }
     if (url) return { type: 'http', url };
     return {
       command,

@@ -115,7 +115,11 @@ const connector = z
     url: z.url().describe('The address of a remote MCP server.'),
   })
   .partial()
-  .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either `command` or `url`');
+  .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either `command` or `url`')
+  .refine(
+    ({ url, args = [], env = [] }) => url === undefined || args.length + env.length === 0,
+    'has a `url`, so its `args` and `env` would reach nothing. Remove them, or give it a `command` that signs in to the server',
+  );
 
 const price = z.strictObject({
   input: dollars.describe('Dollars for a million input tokens.'),
