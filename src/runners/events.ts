@@ -23,8 +23,8 @@ export const runEvent = z.discriminatedUnion('type', [
     retried: z.boolean().optional(),
     message: z.string().optional(),
   }),
-  /** A unit failed outside its tests. */
-  z.object({ type: z.literal('broken'), ...place, message: z.string() }),
+  /** A unit failed outside its tests. `uncounted`: its report has no case for that, so neither do the totals. */
+  z.object({ type: z.literal('broken'), ...place, message: z.string(), uncounted: z.boolean().optional() }),
   /** Something failed that no unit accounts for. */
   z.object({ type: z.literal('problem'), message: z.string() }),
   /** The runner came to its own end. */

@@ -23,8 +23,8 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
   const cases: TestCase[] = [];
   const problems: string[] = [];
   const broken = new Map<string, TestCase>();
-  const breakUnit = (place: Place, message: string): void => {
-    const failure = make.file(place, message);
+  const breakUnit = (place: Place, message: string, uncounted?: boolean): void => {
+    const failure = { ...make.file(place, message), uncounted };
     const known = broken.get(failure.id);
     if (!known) {
       broken.set(failure.id, failure);
@@ -35,7 +35,7 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
   };
   for (const event of events) {
     if (event.type === 'test') cases.push(make.test(event));
-    else if (event.type === 'broken') breakUnit(event, event.message);
+    else if (event.type === 'broken') breakUnit(event, event.message, event.uncounted);
     else if (event.type === 'problem') problems.push(make.text(event.message));
   }
 

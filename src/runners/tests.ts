@@ -15,6 +15,8 @@ export interface TestCase {
   status: 'passed' | 'failed' | 'skipped';
   /** It failed first and passed on the runner's own retry. */
   retried: boolean;
+  /** Left out of the totals, which then agree with the runner's own report. */
+  uncounted?: boolean;
   message: string;
   /** What its runner needs to select it again. */
   selector: string[];

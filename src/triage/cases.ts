@@ -26,7 +26,8 @@ export function requireTests({ cases, problems, output }: TestRun): void {
 }
 
 export function countsOf({ cases }: TestRun): Report['tests'] {
-  const count = (wanted: TestCase['status']): number => cases.filter(({ status }) => status === wanted).length;
+  const count = (wanted: TestCase['status']): number =>
+    cases.filter(({ status, uncounted }) => status === wanted && !uncounted).length;
   return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
 }
 

@@ -1,6 +1,7 @@
 import { readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { countsOf } from '../../src/triage/cases.ts';
 import type { Files } from '../support/machine.ts';
 import { AWKWARD } from './contract.ts';
 import { named, statuses, useProject } from './rig.ts';
@@ -55,6 +56,19 @@ test.each([
 ])('names a report %s', async (_, xml) => {
   const { tests } = await reporting({ 'samples/report.xml': xml });
   expect(await tests.runAll()).toMatchObject({ cases: [], problems: [expect.stringContaining('report.xml')] });
+});
+
+test('an error directly under a suite is not counted as a case, and with no case at all it names the report', async () => {
+  const error = '<error message="no connection"/>';
+  const cases = '<testcase name="a"/><testcase name="" classname="Db"><error/></testcase>';
+  const beside = await reporting({ 'samples/report.xml': `<testsuite>${cases}${error}</testsuite>` });
+  expect(countsOf(await beside.tests.runAll())).toEqual({ passed: 1, failed: 1, skipped: 0 });
+
+  const alone = await reporting({ 'samples/report.xml': `<testsuite>${error}</testsuite>` });
+  expect(await alone.tests.runAll()).toMatchObject({
+    cases: [],
+    problems: ['No test cases in report.xml.\nno connection'],
+  });
 });
 
 test('neither reads nor deletes a report from before the run', async () => {

@@ -48,7 +48,7 @@ export async function readJUnit(
     else if (element && parent?.test) addResult(parent.test, element);
     else if (element && parent?.name.startsWith('testsuite') && FAILURES.includes(element.name)) {
       const { name = fileName, file = null } = element.suite;
-      events.push({ type: 'broken', unit: name, file, message: describe(element) });
+      events.push({ type: 'broken', unit: name, file, message: describe(element), uncounted: true });
     }
   });
   try {

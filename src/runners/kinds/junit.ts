@@ -68,9 +68,11 @@ async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
   const reports: RunEvent[][] = [];
   for (const path of paths) reports.push(await readJUnit(createReadStream(path, 'utf8'), relative(dir, path)));
   const events = reports.flat();
+  const suiteErrors = events.flatMap((event) => (event.type === 'broken' && event.uncounted ? [event.message] : []));
   // Some tools write an empty report for a class whose tests are all in nested ones.
-  if (events.length > 0) return [...(await withFiles(events, dir)), { type: 'end' }];
-  throw new LeashError(`No test cases in ${paths.map((path) => relative(dir, path)).join(', ')}.`);
+  if (events.length > suiteErrors.length) return [...(await withFiles(events, dir)), { type: 'end' }];
+  const names = paths.map((path) => relative(dir, path)).join(', ');
+  throw new LeashError([`No test cases in ${names}.`, ...suiteErrors].join('\n'));
 }
 
 /** No report is written for a module that does not compile. */
