@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { Folder } from '../runners/detect/folder.ts';
 import type { Suite, Toolchain } from '../runners/project.ts';
+import { firstOfEach } from '../system/groups.ts';
 import { flatten, item, type Lines, quoted, uses } from './steps.ts';
 
 export interface ToolchainSteps {
@@ -29,18 +30,14 @@ const MANAGERS: Partial<Record<Toolchain['packageManager'], Lines>> = {
 /** Of several suites in one language, the first decides its version. */
 export function toolchainSteps(root: string, suites: readonly Suite[]): ToolchainSteps {
   const needed = suites.flatMap(({ dir, toolchain }) => (toolchain ? [{ dir, ...toolchain }] : []));
-  const languages = needed
-    .filter(({ language }, index) => needed.findIndex((other) => other.language === language) === index)
-    .map(({ dir, language }) => install(language, new Folder(root, dir)));
-  const managers = needed
-    .filter(
-      ({ packageManager }, index) => needed.findIndex((other) => other.packageManager === packageManager) === index,
-    )
-    .map((toolchain) =>
-      toolchain.packageManager === 'pnpm'
-        ? item([`run: npm install --global ${toolchain.release}`])
-        : MANAGERS[toolchain.packageManager],
-    );
+  const languages = firstOfEach(needed, ({ language }) => language).map(({ dir, language }) =>
+    install(language, new Folder(root, dir)),
+  );
+  const managers = firstOfEach(needed, ({ packageManager }) => packageManager).map((toolchain) =>
+    toolchain.packageManager === 'pnpm'
+      ? item([`run: npm install --global ${toolchain.release}`])
+      : MANAGERS[toolchain.packageManager],
+  );
   return {
     steps: [languages, managers],
     readFiles: flatten(languages).some((line) => line.includes('-version-file:')),

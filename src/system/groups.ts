@@ -14,3 +14,7 @@ export function indexBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): M
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
   return [...indexBy(items, keyOf).values()];
 }
+
+export function firstOfEach<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return groupBy(items, keyOf).flatMap((group) => group.slice(0, 1));
+}

@@ -2,7 +2,7 @@
 import type { Failure, Report } from '../report/report.ts';
 import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
-import { groupBy, indexBy } from '../system/groups.ts';
+import { firstOfEach, indexBy } from '../system/groups.ts';
 
 export type Result = Rerun['result'];
 export type Verdict = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
@@ -32,7 +32,7 @@ export function countsOf({ cases }: TestRun): Report['tests'] {
 }
 
 function onePerId(cases: readonly TestCase[]): TestCase[] {
-  return groupBy(cases, ({ id }) => id).flatMap((sharing) => sharing.slice(0, 1));
+  return firstOfEach(cases, ({ id }) => id);
 }
 
 export function failedIn({ cases }: TestRun): TestCase[] {

@@ -8,14 +8,7 @@ import { signsIn } from '../../src/gate/signs.ts';
 import { newSource } from '../../src/gate/sources.ts';
 import { tamperingIn } from '../../src/gate/tampering.ts';
 import { beyondUpgrade } from '../../src/gate/upgrade.ts';
-
-const edit = (path: string, before: string, after: string): Edit => ({
-  path,
-  kind: 'modified',
-  mode: '100644',
-  before,
-  after,
-});
+import { edit } from './edit.ts';
 
 const lock = (entry: string) => `{ "packages": { "node_modules/left": { ${entry} } } }`;
 const FILES: Record<string, string> = {

@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { onlyAppendsTests } from '../../src/gate/appended.ts';
 import { diffToReview } from '../../src/gate/diff.ts';
-import type { Edit } from '../../src/gate/edits.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
 import { changedSettings } from '../../src/gate/settings.ts';
 import { newSource } from '../../src/gate/sources.ts';
@@ -12,17 +11,11 @@ import { beyondUpgrade } from '../../src/gate/upgrade.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { Trees } from '../../src/system/trees.ts';
 import { useMachine } from '../support/fixtures.ts';
+import { edit } from './edit.ts';
 
 const SEEDED = { seed: 20, numRuns: 300 };
 
 const oneOf = fc.constantFrom;
-const edit = (path: string, before: string, after: string): Edit => ({
-  path,
-  kind: 'modified',
-  mode: '100644',
-  before,
-  after,
-});
 
 describe('with real git', () => {
   const RUNS = { ...SEEDED, numRuns: 20 };
