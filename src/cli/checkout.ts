@@ -2,11 +2,11 @@
 import type { Config } from '../config/config.ts';
 import { type ConfigSource, findConfigIn, parseConfig } from '../config/load.ts';
 import { type Host, openHost } from '../run/host.ts';
-import { abortOnSignals } from '../system/signals.ts';
-import { progress } from './terminal.ts';
+import type { Invocation } from './invocation.ts';
+import { progressOf } from './terminal.ts';
 
-export function hostHere(): Promise<Host> {
-  return openHost(process.cwd(), { env: process.env, progress, signal: abortOnSignals({ insist: true }) });
+export function hostHere(cli: Invocation): Promise<Host> {
+  return openHost(cli.cwd, { env: cli.env, progress: progressOf(cli), signal: cli.interruption() });
 }
 
 export function configSourceOf({ repository }: Host): Promise<ConfigSource> {

@@ -9,6 +9,7 @@ import { splitInterval } from '../triggers/interval.ts';
 import type { Wake } from '../triggers/repeat.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { configOf, hostHere } from './checkout.ts';
+import type { Invocation } from './invocation.ts';
 import { runOnHead } from './runs.ts';
 import { type Result, showInterim } from './terminal.ts';
 
@@ -18,10 +19,10 @@ export interface LoopOptions {
   usd?: number;
 }
 
-export async function loop(words: string[], options: LoopOptions): Promise<Result> {
+export async function loop(cli: Invocation, words: string[], options: LoopOptions): Promise<Result> {
   const { everyMs, prompt = 'maintain' } = splitInterval(words);
   if (everyMs !== undefined && options.watch) throw new LeashError('Give an interval or --watch, not both.');
-  const host = await hostHere();
+  const host = await hostHere(cli);
   const config = await configOf(host);
   const isNamed = loopNames(config).includes(prompt);
   if (isNamed && options.if) throw new LeashError(`--if goes with a prompt. Give ${prompt} its \`if\` in the config.`);
@@ -35,14 +36,18 @@ export async function loop(words: string[], options: LoopOptions): Promise<Resul
     wake,
     totalUsd: options.usd ?? caps.usdPerDay,
     async runOnce(stoppable, usdLeft, wokenBy) {
-      const ran = await runOnHead(stoppable, {
-        ...request,
-        trigger: wokenBy === undefined ? 'schedule' : 'watch',
-        payload: wokenBy,
-        selfPaced: wake === 'self-paced',
-        budgetUsd: usdLeft,
-      });
-      showInterim(ran.report);
+      const ran = await runOnHead(
+        stoppable,
+        {
+          ...request,
+          trigger: wokenBy === undefined ? 'schedule' : 'watch',
+          payload: wokenBy,
+          selfPaced: wake === 'self-paced',
+          budgetUsd: usdLeft,
+        },
+        cli.tools,
+      );
+      showInterim(cli, ran.report);
       return ran;
     },
   });

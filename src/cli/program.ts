@@ -5,12 +5,13 @@ import { version } from '../../package.json';
 import { count, dollars, duration } from '../config/values.ts';
 import { createReport } from '../report/report.ts';
 import { explain, Interrupted } from '../system/errors.ts';
+import type { Invocation } from './invocation.ts';
 import { type Result, show } from './terminal.ts';
 
 type Finish = (result: Promise<Result>) => Promise<void>;
 
 /** Returns the exit code. */
-export async function runProgram(args: string[]): Promise<number> {
+export async function runProgram(args: string[], cli: Invocation): Promise<number> {
   const asJson = args.includes('--json');
   let exitCode = 0;
   const program = new Command('leash')
@@ -19,23 +20,28 @@ export async function runProgram(args: string[]): Promise<number> {
     .option('--json', 'print one JSON report, errors included; progress goes to standard error')
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', '\nExit codes: 0 clean, proposed or skipped; 1 failing or stopped; 2 error.')
+    .configureOutput({ writeOut: (text) => cli.stdout.write(text), writeErr: (text) => cli.stderr.write(text) })
     .exitOverride();
   const finish: Finish = async (result) => {
-    exitCode = show(await result, asJson);
+    exitCode = show(cli, await result, asJson);
   };
-  for (const add of [addTestCommands, addRunCommands, addSteeringCommands, addSetupCommands]) add(program, finish);
+  for (const add of [addTestCommands, addRunCommands, addSteeringCommands, addSetupCommands]) add(program, cli, finish);
 
   try {
     await program.parseAsync(args, { from: 'user' });
     return exitCode;
   } catch (error) {
     if (!(error instanceof CommanderError)) {
-      return show({ report: createReport(error instanceof Interrupted ? 'stopped' : 'error', explain(error)) }, asJson);
+      return show(
+        cli,
+        { report: createReport(error instanceof Interrupted ? 'stopped' : 'error', explain(error)) },
+        asJson,
+      );
     }
     // Commander has printed its help or complaint by now.
     if (error.exitCode === 0) return 0;
     const complaint = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
-    return asJson ? show({ report: createReport('error', complaint) }, asJson) : 2;
+    return asJson ? show(cli, { report: createReport('error', complaint) }, asJson) : 2;
   }
 }
 
@@ -53,20 +59,20 @@ function parsedBy(schema: z.ZodType<number>): (text: string) => number {
   };
 }
 
-function addTestCommands(program: Command, finish: Finish): void {
+function addTestCommands(program: Command, cli: Invocation, finish: Finish): void {
   const tests = (): Promise<typeof import('./tests.ts')> => import('./tests.ts');
   command(program, 'triage', 'classify the failures of the working tree; needs no key', 'triage --base origin/main')
     .option('--reruns <n>', 'how often each failure is first rerun alone (default: 3)', parsedBy(count))
     .option('--confirm', 'go on rerunning what has only failed, as a run does before it pays for a fix')
     .option('--base <ref>', 'tell failures that are new since this commit from older ones')
     .option('--culprit', 'search the history for the commit that broke each real failure')
-    .action(async (options) => finish((await tests()).triage(options)));
+    .action(async (options) => finish((await tests()).triage(cli, options)));
   command(program, 'test', 'run the suite as a CI check that excuses quarantined tests', 'test').action(async () =>
-    finish((await tests()).test()),
+    finish((await tests()).test(cli)),
   );
 }
 
-function addRunCommands(program: Command, finish: Finish): void {
+function addRunCommands(program: Command, cli: Invocation, finish: Finish): void {
   const runs = (): Promise<typeof import('./runs.ts')> => import('./runs.ts');
   const withLimits = (run: Command): Command =>
     run
@@ -77,7 +83,7 @@ function addRunCommands(program: Command, finish: Finish): void {
       .option('--time <duration>', 'the longest that this run may take, such as 10m', parsedBy(duration));
 
   withLimits(command(program, 'run [loop]', 'run a loop once on HEAD (default: fix-tests)', 'run --usd 2')).action(
-    async (loop, options) => finish((await runs()).run(loop ?? 'fix-tests', options)),
+    async (loop, options) => finish((await runs()).run(cli, loop ?? 'fix-tests', options)),
   );
   withLimits(
     command(
@@ -88,7 +94,7 @@ function addRunCommands(program: Command, finish: Finish): void {
     ),
   )
     .requiredOption('--until <command>', 'the command that must pass in a clean checkout')
-    .action(async (words, options) => finish((await runs()).goal(words, options)));
+    .action(async (words, options) => finish((await runs()).goal(cli, words, options)));
   command(
     program,
     'loop [interval] [prompt...]',
@@ -99,22 +105,24 @@ function addRunCommands(program: Command, finish: Finish): void {
     .option('--watch <command>', 'run whenever this command prints something, instead of on a clock')
     .option('--if <command>', 'skip a run, at no cost, unless this command passes')
     .option('--usd <dollars>', 'the budget of the whole loop (default: the daily cap)', parsedBy(dollars))
-    .action(async (first, rest, options) => finish((await import('./loop.ts')).loop([first ?? '', ...rest], options)));
+    .action(async (first, rest, options) =>
+      finish((await import('./loop.ts')).loop(cli, [first ?? '', ...rest], options)),
+    );
   command(program, 'publish [run]', 'publish a finished run again, at no cost (default: the last)', 'publish').action(
-    async (runId) => finish((await runs()).publishAgain(runId)),
+    async (runId) => finish((await runs()).publishAgain(cli, runId)),
   );
 }
 
-function addSteeringCommands(program: Command, finish: Finish): void {
+function addSteeringCommands(program: Command, cli: Invocation, finish: Finish): void {
   const steering = (): Promise<typeof import('./steering.ts')> => import('./steering.ts');
   command(program, 'status', 'show live runs, next runs, spend, proposals and quarantine', 'status --json').action(
-    async () => finish((await steering()).status()),
+    async () => finish((await steering()).status(cli)),
   );
   command(program, 'stop [loop]', 'pause one loop or all, and end their live runs', 'stop fix-tests').action(
-    async (loop) => finish((await steering()).stop(loop)),
+    async (loop) => finish((await steering()).stop(cli, loop)),
   );
   command(program, 'resume [loop]', 'undo a stop', 'resume').action(async (loop) =>
-    finish((await steering()).resume(loop)),
+    finish((await steering()).resume(cli, loop)),
   );
 
   const quarantine = command(program, 'quarantine', 'see or change the quarantine', 'quarantine list');
@@ -122,18 +130,18 @@ function addSteeringCommands(program: Command, finish: Finish): void {
   command(quarantine, 'add <name>', 'quarantine a test', 'quarantine add "cart adds tax" --reason "Needs the network"')
     .option('--file <path>', "only the test in this file, from the repository's root")
     .option('--reason <text>', 'why, for the record')
-    .action(async (name, options) => finish((await steering()).quarantine({ name, ...options })));
+    .action(async (name, options) => finish((await steering()).quarantine(cli, { name, ...options })));
   command(quarantine, 'remove <name>', 'release a test', 'quarantine remove "cart adds tax"')
     .option('--file <path>', "only the test in this file, from the repository's root")
-    .action(async (name, options) => finish((await steering()).release({ name, ...options })));
+    .action(async (name, options) => finish((await steering()).release(cli, { name, ...options })));
   quarantine.action(listQuarantine);
 
   async function listQuarantine(): Promise<void> {
-    await finish((await steering()).listQuarantine());
+    await finish((await steering()).listQuarantine(cli));
   }
 }
 
-function addSetupCommands(program: Command, finish: Finish): void {
+function addSetupCommands(program: Command, cli: Invocation, finish: Finish): void {
   const setup = (): Promise<typeof import('./setup.ts')> => import('./setup.ts');
   command(program, 'init', 'write the config and the workflow', 'init --vendor')
     .option('--action <owner/repo@ref>', 'where the Action is published')
@@ -143,11 +151,11 @@ function addSetupCommands(program: Command, finish: Finish): void {
     .option('--app-token', "use an App's token, so that CI runs on fix pull requests")
     .option('--no-app-token', "use the workflow's own token again")
     .option('--force', 'replace a workflow that has been edited')
-    .action(async (options) => finish((await setup()).init(options)));
+    .action(async (options) => finish((await setup()).init(cli, options)));
   command(program, 'doctor', 'check the set-up, and say how to mend it', 'doctor').action(async () =>
-    finish((await setup()).doctor()),
+    finish((await setup()).doctor(cli)),
   );
   command(program, 'serve', "start the GitHub App, configured by Probot's environment variables", 'serve').action(
-    async () => (await import('../app/serve.ts')).serve(process.env),
+    async () => (await import('../app/serve.ts')).serve(cli.env),
   );
 }

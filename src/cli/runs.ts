@@ -11,11 +11,13 @@ import { preview } from '../run/local/preview.ts';
 import { nameOfTask } from '../run/loop-for.ts';
 import { publish } from '../run/publish/publish.ts';
 import type { WorkResult } from '../run/ticket.ts';
+import type { Tools } from '../run/tools.ts';
 import { work } from '../run/work/work.ts';
 import { LeashError } from '../system/errors.ts';
 import { thisProcess } from '../system/liveness.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { configOf, configSourceOf, hostHere } from './checkout.ts';
+import type { Invocation } from './invocation.ts';
 import type { Result } from './terminal.ts';
 
 export interface RunOptions {
@@ -28,28 +30,34 @@ export interface RunOptions {
 
 const RUNS_KEPT = 20;
 
-export async function run(loop: string, options: RunOptions, task?: RunRequest['task']): Promise<Result> {
-  const host = await hostHere();
+export async function run(
+  cli: Invocation,
+  loop: string,
+  options: RunOptions,
+  task?: RunRequest['task'],
+): Promise<Result> {
+  const host = await hostHere(cli);
   const { usd, iterations, time: timeMs, retry } = options;
   const limits = Object.fromEntries(
     Object.entries({ usd, iterations, timeMs }).filter(([, value]) => value !== undefined),
   );
   const request: RunRequest = { loop, trigger: 'manual', task, retry, limits };
-  if (!options.dryRun) return { report: (await runOnHead(host, request)).report };
+  if (!options.dryRun) return { report: (await runOnHead(host, request, cli.tools)).report };
   const report = preview(await configOf(host), request);
   const steps = report.steps.map(({ id, reason }, index) => `${index + 1}. ${id}: ${reason}`);
   return { report, text: (paint) => paint([...steps, '', ...report.notes, report.reason].join('\n')) };
 }
 
-export function goal(words: string[], options: RunOptions & { until: string }): Promise<Result> {
+export function goal(cli: Invocation, words: string[], options: RunOptions & { until: string }): Promise<Result> {
   const task = { prompt: words.join(' ').trim(), until: options.until.trim() };
   if (!task.prompt || !task.until) throw new LeashError('A goal needs a prompt, and a command for --until.');
-  return run(nameOfTask('goal', task), options, task);
+  return run(cli, nameOfTask('goal', task), options, task);
 }
 
 export async function runOnHead(
   host: Host,
   request: RunRequest,
+  tools?: Tools,
 ): Promise<{ report: Report; pace?: WorkResult['pace'] }> {
   const { repository } = host;
   const sha = await repository.resolve('HEAD');
@@ -63,7 +71,7 @@ export async function runOnHead(
   for (const ticket of tickets) {
     const handoff = new Handoff(join(runsFolder(host), ticket.runId));
     handoff.saveTickets([ticket]);
-    const result = await work(host, ticket, handoff.transcript(ticket));
+    const result = await work(host, ticket, handoff.transcript(ticket), tools);
     // Saved before anything is published, so that paid work is never lost.
     handoff.saveResult(result);
     const report = await publish(host, ticket, result);
@@ -95,8 +103,8 @@ async function checkoutNotes({ repository }: Host, { branch }: Report): Promise<
   return notes.filter((note) => typeof note === 'string');
 }
 
-export async function publishAgain(runId: string | undefined): Promise<Result> {
-  const host = await hostHere();
+export async function publishAgain(cli: Invocation, runId: string | undefined): Promise<Result> {
+  const host = await hostHere(cli);
   const runs = await pastRuns(host);
   const wanted = runId ?? runs.at(-1);
   if (!wanted || !runs.includes(wanted)) {

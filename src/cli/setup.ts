@@ -6,17 +6,20 @@ import { joinSections } from '../report/terminal.ts';
 import { plural } from '../report/text.ts';
 import { type Check, doctor as diagnose } from '../setup/doctor.ts';
 import { type InitOptions, init as initialise } from '../setup/init.ts';
-import { abortOnSignals } from '../system/signals.ts';
-import { progress, type Result } from './terminal.ts';
+import type { Invocation } from './invocation.ts';
+import { progressOf, type Result } from './terminal.ts';
 
 const STATUS_WIDTH = 6;
 const NAME_WIDTH = 13;
 const COLOURS: Record<Check['status'], Style> = { ok: 'green', warn: 'yellow', fail: 'red' };
 
-export async function init(choices: Omit<InitOptions, 'cwd' | 'env' | 'packageRoot'>): Promise<Result> {
+export async function init(
+  cli: Invocation,
+  choices: Omit<InitOptions, 'cwd' | 'env' | 'packageRoot'>,
+): Promise<Result> {
   // Every file of the bundle is directly in dist/.
   const packageRoot = fileURLToPath(new URL('..', import.meta.url));
-  const { files, notes, steps } = await initialise({ ...choices, cwd: process.cwd(), env: process.env, packageRoot });
+  const { files, notes, steps } = await initialise({ ...choices, cwd: cli.cwd, env: cli.env, packageRoot });
   const edited = files.filter(({ status }) => status === 'refused').map(({ path }) => path);
   const ending =
     edited.length > 0
@@ -38,9 +41,9 @@ export async function init(choices: Omit<InitOptions, 'cwd' | 'env' | 'packageRo
   return { report, text };
 }
 
-export async function doctor(): Promise<Result> {
-  const signal = abortOnSignals({ insist: true });
-  const { ok, checks } = await diagnose({ cwd: process.cwd(), env: process.env, signal, progress });
+export async function doctor(cli: Invocation): Promise<Result> {
+  const signal = cli.interruption();
+  const { ok, checks } = await diagnose({ cwd: cli.cwd, env: cli.env, signal, progress: progressOf(cli) });
   const failed = checks.filter(({ status }) => status === 'fail').length;
   const report = {
     ...createReport(ok ? 'clean' : 'failing', ok ? 'Leash is ready.' : `${plural(failed, 'check')} failed.`),

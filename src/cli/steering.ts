@@ -11,17 +11,18 @@ import type { QuarantineEntry } from '../state/quarantine.ts';
 import { readState, updateState } from '../state/store.ts';
 import { addToQuarantine, removeFromQuarantine, type TestName } from '../triage/quarantine.ts';
 import { configOf, hostHere } from './checkout.ts';
+import type { Invocation } from './invocation.ts';
 import type { Result } from './terminal.ts';
 
-export async function status(): Promise<Result> {
-  const host = await hostHere();
+export async function status(cli: Invocation): Promise<Result> {
+  const host = await hostHere(cli);
   const found = await statusOf(host, await configOf(host));
   const report = { ...createReport('clean', `${plural(found.live.length, 'live run')}.`), ...found };
   return { report, text: (paint) => renderStatus(found, paint) };
 }
 
-export async function stop(loop: string | undefined): Promise<Result> {
-  const host = await hostHere();
+export async function stop(cli: Invocation, loop: string | undefined): Promise<Result> {
+  const host = await hostHere(cli);
   if (loop !== undefined) {
     // A slip in the name must not look like a stop. Stopping all needs no config, so a broken one cannot prevent it.
     const { leases, foreground } = await readState(host.repository);
@@ -31,12 +32,12 @@ export async function stop(loop: string | undefined): Promise<Result> {
   return { report: await stopLoops(host, loop ?? null, name || hostname()) };
 }
 
-export async function resume(loop: string | undefined): Promise<Result> {
-  return { report: await resumeLoops(await hostHere(), loop ?? null) };
+export async function resume(cli: Invocation, loop: string | undefined): Promise<Result> {
+  return { report: await resumeLoops(await hostHere(cli), loop ?? null) };
 }
 
-export async function listQuarantine(): Promise<Result> {
-  const { quarantine } = await readState((await hostHere()).repository);
+export async function listQuarantine(cli: Invocation): Promise<Result> {
+  const { quarantine } = await readState((await hostHere(cli)).repository);
   const report = { ...createReport('clean', `${plural(quarantine.length, 'test')} in quarantine.`), quarantine };
   return {
     report,
@@ -44,19 +45,20 @@ export async function listQuarantine(): Promise<Result> {
   };
 }
 
-export function quarantine(test: TestName & { reason?: string }): Promise<Result> {
-  return changeQuarantine((entries) => addToQuarantine(entries, test, Date.now()), `Quarantined "${test.name}".`);
+export function quarantine(cli: Invocation, test: TestName & { reason?: string }): Promise<Result> {
+  return changeQuarantine(cli, (entries) => addToQuarantine(entries, test, Date.now()), `Quarantined "${test.name}".`);
 }
 
-export function release(test: TestName): Promise<Result> {
-  return changeQuarantine((entries) => removeFromQuarantine(entries, test), `Released "${test.name}".`);
+export function release(cli: Invocation, test: TestName): Promise<Result> {
+  return changeQuarantine(cli, (entries) => removeFromQuarantine(entries, test), `Released "${test.name}".`);
 }
 
 async function changeQuarantine(
+  cli: Invocation,
   change: (entries: QuarantineEntry[]) => QuarantineEntry[],
   reason: string,
 ): Promise<Result> {
-  await updateState((await hostHere()).repository, (state) => {
+  await updateState((await hostHere(cli)).repository, (state) => {
     state.quarantine = change(state.quarantine);
   });
   return { report: createReport('clean', reason) };

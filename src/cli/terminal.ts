@@ -2,6 +2,7 @@
 import type { Progress } from '../report/progress.ts';
 import { exitCodeOf, type Report } from '../report/report.ts';
 import { type Paint, painter, renderReport } from '../report/terminal.ts';
+import type { Invocation, Output } from './invocation.ts';
 
 /** What a command ends with. `text` takes the place of the report's usual rendering. */
 export interface Result {
@@ -9,27 +10,27 @@ export interface Result {
   text?: (paint: Paint) => string;
 }
 
-function painterFor(stream: NodeJS.WriteStream): Paint {
-  return painter(stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb');
+function painterFor(stream: Output, { env }: Invocation): Paint {
+  return painter(stream.isTTY === true && !env.NO_COLOR && env.TERM !== 'dumb');
 }
 
-// A run must still settle its ledger after its terminal or pipe has gone.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-
-export const progress: Progress = {
-  phase: (title) => process.stderr.write(`${painterFor(process.stderr)(`› ${title}`, 'bold')}\n`),
-  note: (text) => process.stderr.write(`${painterFor(process.stderr)(text.replace(/^/gm, '  '), 'dim')}\n`),
-};
+export function progressOf(cli: Invocation): Progress {
+  const paint = painterFor(cli.stderr, cli);
+  return {
+    phase: (title) => cli.stderr.write(`${paint(`› ${title}`, 'bold')}\n`),
+    note: (text) => cli.stderr.write(`${paint(text.replace(/^/gm, '  '), 'dim')}\n`),
+  };
+}
 
 /** For the runs of a loop, whose own report comes last. */
-export function showInterim(report: Report): void {
-  process.stderr.write(`\n${renderReport(report, painterFor(process.stderr))}\n\n`);
+export function showInterim(cli: Invocation, report: Report): void {
+  cli.stderr.write(`\n${renderReport(report, painterFor(cli.stderr, cli))}\n\n`);
 }
 
 /** Returns the exit code. */
-export function show({ report, text }: Result, asJson: boolean): number {
-  const stream = report.outcome === 'error' && !asJson ? process.stderr : process.stdout;
+export function show(cli: Invocation, { report, text }: Result, asJson: boolean): number {
+  const stream = report.outcome === 'error' && !asJson ? cli.stderr : cli.stdout;
   const render = text ?? ((paint: Paint): string => renderReport(report, paint));
-  stream.write(`${asJson ? JSON.stringify(report, null, 2) : render(painterFor(stream))}\n`);
+  stream.write(`${asJson ? JSON.stringify(report, null, 2) : render(painterFor(stream, cli))}\n`);
   return exitCodeOf(report);
 }

@@ -1,5 +1,5 @@
 // The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
-import { some } from '../report/text.ts';
+import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findSecret } from '../system/redact.ts';
 import type { Change, Trees } from '../system/trees.ts';
@@ -106,7 +106,7 @@ function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => stri
     const role = roleOf(path);
     if (role === 'locked') return 'is protected, and no patch may change it';
     if (role === 'installed') return 'belongs to an installed dependency or a cache, which is no part of the project';
-    if (!isAllowed(path)) return `is outside what this step may change (${some(rules.allow ?? [])})`;
+    if (!isAllowed(path)) return `is outside what this step may change (${listSome(rules.allow ?? [])})`;
     if (rules.versionsOnly && !isLockfile(path) && !isManifest(path)) return 'is neither a manifest nor a lockfile';
     return role === 'harness' && !rules.editTests ? HARNESS : null;
   };
@@ -140,5 +140,5 @@ function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules
     return 'has tests inside it, which must stay as they are. Change only the code around them';
   }
   const settings = changedSettings(edit.path, edit.before, edit.after, until);
-  return settings.length > 0 ? `changes how the tests or checks are set up or run (${some(settings)})` : null;
+  return settings.length > 0 ? `changes how the tests or checks are set up or run (${listSome(settings)})` : null;
 }

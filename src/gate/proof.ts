@@ -1,6 +1,6 @@
 // The reruns that tell a fix from luck, and real breakage from a flake.
 
-import { some } from '../report/text.ts';
+import { listSome } from '../report/text.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { casesOf, type Harm, harmsBetween, type Leeway, passesIn } from './compare.ts';
 
@@ -95,9 +95,10 @@ export async function prove(
 
   const skipped = passing.flatMap((target) => casesOf(target, run)).filter(({ status }) => status === 'skipped');
   const caveats: string[] = [];
-  if (withFile.length > 0) caveats.push(`These pass only with the rest of their file, not alone: ${some(withFile)}.`);
+  if (withFile.length > 0)
+    caveats.push(`These pass only with the rest of their file, not alone: ${listSome(withFile)}.`);
   if (skipped.length > 0) {
-    caveats.push(`These are skipped, and so prove nothing: ${some(skipped.map(({ name }) => name))}.`);
+    caveats.push(`These are skipped, and so prove nothing: ${listSome(skipped.map(({ name }) => name))}.`);
   }
   if (sampled) {
     caveats.push(

@@ -1,13 +1,13 @@
 // A fresh checkout of a patched tree, with nothing from the agent's directory.
 import type { Progress } from '../report/progress.ts';
-import { type Project, setUp, testsIn } from '../runners/project.ts';
+import type { TestRunner } from '../runners/project.ts';
 import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
 
 export interface Lab {
   checkouts: Checkouts;
-  project: Project;
+  runner: TestRunner;
   secrets: readonly string[];
   progress: Progress;
 }
@@ -43,7 +43,7 @@ export function withRoom<T>(
 ): Promise<T> {
   return withCheckout(lab, base, tree, async (checkout) => {
     try {
-      await setUp(checkout.workspace, lab.project);
+      await lab.runner.setUp(checkout.workspace);
     } catch (error) {
       if (error instanceof LeashError) return onFailure(error.message);
       throw error;
@@ -54,7 +54,7 @@ export function withRoom<T>(
       checkout,
       // Only when asked for, since a task's project may have no suite.
       get tests(): Tests {
-        tests ??= testsIn(checkout.workspace, lab.project);
+        tests ??= lab.runner.testsIn(checkout.workspace);
         return tests;
       },
     });

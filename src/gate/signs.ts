@@ -1,5 +1,5 @@
 // Signs that the source has been fitted to the tests. None is proof, so they go to the verifier and the reviewer.
-import { some } from '../report/text.ts';
+import { listSome } from '../report/text.ts';
 import { type Edit, isCode, matchesIn, uncommented } from './edits.ts';
 
 export interface Surroundings {
@@ -95,7 +95,8 @@ function fittedValues({ before, after }: Edit, { tests }: Surroundings): string 
       (value) => values.includes(value) && tested.has(value),
     );
     const shared = together ?? answers;
-    if (shared.length > 0) return `singles out values from a test (${some(shared.map((value) => value.slice(0, 40)))})`;
+    if (shared.length > 0)
+      return `singles out values from a test (${listSome(shared.map((value) => value.slice(0, 40)))})`;
   }
   return null;
 }

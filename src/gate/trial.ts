@@ -1,6 +1,6 @@
 // The checks of the clean room. Each one adds to the findings and returns the reason to refuse, if it has one.
 
-import { some } from '../report/text.ts';
+import { listSome } from '../report/text.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
 import { countsOf } from '../triage/cases.ts';
@@ -160,7 +160,7 @@ export class Trial {
       return roles.includes(role) && !(role === 'test' && kind === 'added');
     });
     if (touched.length === 0) return null;
-    return `Running the patched code changed protected files: ${some(touched.map(({ path }) => path))}.`;
+    return `Running the patched code changed protected files: ${listSome(touched.map(({ path }) => path))}.`;
   }
 
   private async checkCanaries({ before, excused }: TestGoal): Promise<string | null> {
@@ -172,10 +172,10 @@ export class Trial {
     const { base, tree } = this.exhibit;
     const { bent, unwatched } = await watchCanaries(this.lab, this.room, { base, tree, before, after, watched });
     if (bent.length > 0) {
-      return `With the patch, a test that must fail is not reported as failed in ${some(bent)}. The patch must not interfere with assertions, the runner or its report.`;
+      return `With the patch, a test that must fail is not reported as failed in ${listSome(bent)}. The patch must not interfere with assertions, the runner or its report.`;
     }
     if (unwatched.length > 0) {
-      this.caveat(`Leash could not check that a failing test is still reported in ${some(unwatched)}.`);
+      this.caveat(`Leash could not check that a failing test is still reported in ${listSome(unwatched)}.`);
     }
     return null;
   }
@@ -194,7 +194,7 @@ function redEntry({ id, name, message }: TestCase): Examination['red'][number] {
 }
 
 function names(tests: readonly TestCase[], limit?: number): string {
-  return some(
+  return listSome(
     tests.map(({ name }) => JSON.stringify(name)),
     limit,
   );

@@ -3,7 +3,6 @@ import type { AgentResult } from '../agent/agent.ts';
 import { objector, type PatchRules } from '../gate/patch.ts';
 import type { StepReport } from '../report/report.ts';
 import { clip } from '../report/text.ts';
-import { testsIn } from '../runners/project.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { shell, type Workspace } from '../system/workspace.ts';
 import { failedIn } from '../triage/cases.ts';
@@ -83,7 +82,7 @@ export class Fixer {
     if (!before) return null;
     const checked = targets.slice(0, TARGETS_CHECKED).map(({ id }) => id);
     for (const test of failedIn(before.run).filter(({ id }) => checked.includes(id))) {
-      const { result, message } = await testsIn(this.workspace, this.shop.project).runWithFile(test);
+      const { result, message } = await this.shop.runner.testsIn(this.workspace).runWithFile(test);
       if (result !== 'pass') return `${test.name} still fails:\n${clip(message, OUTPUT_SHOWN)}`;
     }
     return null;

@@ -2,7 +2,7 @@
 import type { AgentResult } from '../agent/agent.ts';
 import { formatDuration, MINUTE } from '../config/duration.ts';
 import type { StepReport } from '../report/report.ts';
-import { clip, money, oneLine, plural, some } from '../report/text.ts';
+import { clip, listSome, money, oneLine, plural } from '../report/text.ts';
 import { normaliseMessage } from '../triage/signature.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
@@ -114,7 +114,7 @@ class StepRun {
   private record(result: AgentResult<FixerOutput>): StepReport['tries'][number] {
     const { output, end, spentUsd, inputTokens } = result;
     const denials = result.denials.map((denial) => oneLine(denial, 100));
-    const denied = denials.length > 0 ? ` (Denied: ${some(denials, 3)})` : '';
+    const denied = denials.length > 0 ? ` (Denied: ${listSome(denials, 3)})` : '';
     const summary = clip(output?.summary ?? CUT_SHORT[end], TEXT_KEPT) + denied;
     const thisTry = { summary, refusal: null, spentUsd, inputTokens };
     this.tries.push(thisTry);
@@ -135,7 +135,7 @@ class StepRun {
     const left = this.assignment.targets.filter(({ id }) => !mended.includes(id));
     if (left.length === 0) return this.submit(candidate);
     this.partials.push(candidate);
-    return `It mends ${plural(mended.length, 'failure')}, but not ${some(left.map(({ name }) => name))}.`;
+    return `It mends ${plural(mended.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`;
   }
 
   /** The agent may find nothing to change, but the step's command still has to pass. */

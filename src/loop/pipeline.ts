@@ -1,7 +1,7 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 import { harmsBetween } from '../gate/compare.ts';
 import type { Failure, StepReport } from '../report/report.ts';
-import { some } from '../report/text.ts';
+import { listSome } from '../report/text.ts';
 import type { Triage } from '../triage/triage.ts';
 import { edgeRefusal } from './edge.ts';
 import { NO_MONEY, stopped, toEnding } from './ending.ts';
@@ -73,7 +73,7 @@ class PipelineRun {
   private async findBreakage(baseline: Triage): Promise<Partial<StepReport> | null> {
     const after = await this.site.triage();
     const broken = newlyRed(baseline, after).map(({ name }) => name);
-    if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${some(broken)}.`);
+    if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
 
     const edited = this.results.flatMap(({ change }) => change?.account.editedTests ?? []);
     const lost = harmsBetween(baseline.run, after.run, {
@@ -81,7 +81,7 @@ class PipelineRun {
       isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
       wasHidden: () => true,
     }).flatMap(({ kind, test }) => (kind === 'fails' ? [] : test.name));
-    return lost.length > 0 ? stopped('needs-human', `After the steps, these no longer run: ${some(lost)}.`) : null;
+    return lost.length > 0 ? stopped('needs-human', `After the steps, these no longer run: ${listSome(lost)}.`) : null;
   }
 
   private async resultOf(step: PlannedStep): Promise<StepResult> {

@@ -1,8 +1,7 @@
 // Rebasing a pull request. Git does what it can; each conflict is a step of its own, under the gate.
 import type { Step } from '../config/config.ts';
 import { objector } from '../gate/patch.ts';
-import { some } from '../report/text.ts';
-import { testsIn } from '../runners/project.ts';
+import { listSome } from '../report/text.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
 import { compareWithBase } from '../triage/base.ts';
 import type { Triage } from '../triage/triage.ts';
@@ -43,7 +42,7 @@ export async function rebase(shop: Workshop, step: Step, head: Site, onto: strin
   // Changes that merge cleanly can still break each other.
   const before = await head.triageIfAny();
   const broken = before ? await brokenBy(shop, before, site, onto) : [];
-  return broken.length > 0 ? refuse(`Rebased, the branch has new failures: ${some(broken)}.`) : { results, site };
+  return broken.length > 0 ? refuse(`Rebased, the branch has new failures: ${listSome(broken)}.`) : { results, site };
 }
 
 async function resolve(
@@ -59,7 +58,7 @@ async function resolve(
   const objectToPath = await objector(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
   const barred = conflict.paths.filter((path) => objectToPath(path) !== null);
   if (barred.length > 0) {
-    return withoutAgent(step, 'stopped', `The conflict in ${some(barred)} is in a protected path.`, 'needs-human');
+    return withoutAgent(step, 'stopped', `The conflict in ${listSome(barred)} is in a protected path.`, 'needs-human');
   }
   if (shop.capUsd === 0) return withoutAgent(step, 'stopped', NO_MONEY, 'spend');
 
@@ -74,7 +73,7 @@ async function resolve(
     async objectTo(tree) {
       const texts = await Promise.all(conflict.paths.map((path) => trees.read(tree, path)));
       const marked = conflict.paths.filter((_, index) => CONFLICT_MARKER.test(texts[index] ?? ''));
-      return marked.length > 0 ? `Conflict markers are left in ${some(marked)}.` : null;
+      return marked.length > 0 ? `Conflict markers are left in ${listSome(marked)}.` : null;
     },
   });
   // Leaving a conflict as git left it is a choice that no gate has judged.
@@ -89,7 +88,7 @@ async function brokenBy(shop: Workshop, before: Triage, rebased: Site, onto: str
   const suspects = newlyRed(before, await rebased.triage());
   const { failures } = await compareWithBase(
     suspects,
-    async () => testsIn((await base.ready()).workspace, shop.project),
+    async () => shop.runner.testsIn((await base.ready()).workspace),
     shop,
   );
   return failures.filter(({ introduced }) => introduced !== false).map(({ name }) => name);

@@ -1,6 +1,5 @@
 import type { Failure } from '../report/report.ts';
 import { isRed } from '../report/report.ts';
-import { setUp, testsIn } from '../runners/project.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import { once } from '../system/once.ts';
@@ -34,14 +33,14 @@ export class Site {
 
   readonly ready = once(async (): Promise<Checkout> => {
     const checkout = await this.checkout();
-    if (this.shop.project.setup.length > 0) this.shop.progress.phase('Setting up a private checkout');
-    await setUp(checkout.workspace, this.shop.project);
+    if (this.shop.runner.needsSetUp) this.shop.progress.phase('Setting up a private checkout');
+    await this.shop.runner.setUp(checkout.workspace);
     return checkout;
   });
 
   readonly triage = once(async (): Promise<Triage> => {
-    const { project, quarantine, progress } = this.shop;
-    const tests = testsIn((await this.ready()).workspace, project);
+    const { runner, quarantine, progress } = this.shop;
+    const tests = runner.testsIn((await this.ready()).workspace);
     return triage(tests, { quarantined: quarantine, progress });
   });
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Agent } from '../agent/agent.ts';
 import type { Progress } from '../report/progress.ts';
-import type { Project } from '../runners/project.ts';
+import type { TestRunner } from '../runners/project.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
 import type { Checkouts } from '../system/checkouts.ts';
 import type { Supervisor } from '../system/supervisor.ts';
@@ -18,7 +18,7 @@ export interface Workshop {
   runId: string;
   supervisor: Supervisor;
   checkouts: Checkouts;
-  project: Project;
+  runner: TestRunner;
   progress: Progress;
   secrets: readonly string[];
   protect: string[];

@@ -4,7 +4,7 @@ import { isTask } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
 import type { Report } from './report.ts';
-import { inert, money, oneLine, plural, shortSha, some, tally } from './text.ts';
+import { inert, listSome, money, oneLine, plural, shortSha, tally } from './text.ts';
 
 export interface ProposalView {
   loop: string;
@@ -63,7 +63,7 @@ function bodyOf(view: ProposalView, inFull: number): string {
   const older = changes.slice(0, firstInFull).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
   return blocks(
     edited.length > 0 &&
-      `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${some(edited, 10)}. Review those first.`,
+      `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${listSome(edited, 10)}. Review those first.`,
     `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
     graphOf(view),
     folded(plural(older.length, 'earlier commit'), bullets(older)),

@@ -3,7 +3,7 @@ import { styleText } from 'node:util';
 import { placeOf, remarksOn, rerunsOf } from './failures.ts';
 import type { Failure, Outcome, Report, StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
-import { money, oneLine, plural, printable, shortSha, some, tally } from './text.ts';
+import { listSome, money, oneLine, plural, printable, shortSha, tally } from './text.ts';
 
 export type Style = 'red' | 'green' | 'yellow' | 'bold' | 'dim';
 /** Makes text safe to print, and colours it if that is wanted. */
@@ -33,7 +33,7 @@ export function renderReport(report: Report, paint: Paint): string {
   const { outcome, reason, tests, failures, remaining, spentUsd, branch, pullRequest } = report;
   const facts = Object.entries({
     tests: tests.passed + tests.failed + tests.skipped > 0 && tally(tests),
-    remaining: outcome === 'proposed' && remaining.length > 0 && some(remaining.map((name) => oneLine(name))),
+    remaining: outcome === 'proposed' && remaining.length > 0 && listSome(remaining.map((name) => oneLine(name))),
     branch,
     'pull request': pullRequest,
     spent: spentUsd > 0 && `${money(spentUsd)} (estimated at API list prices)`,

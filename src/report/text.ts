@@ -37,7 +37,7 @@ export function oneLine(text: string, maxChars = 200): string {
 }
 
 /** The first few items, and how many more there are. */
-export function some(items: readonly string[], most = 5): string {
+export function listSome(items: readonly string[], most = 5): string {
   return [...items.slice(0, most), ...(items.length > most ? [`and ${items.length - most} more`] : [])].join(', ');
 }
 

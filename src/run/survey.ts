@@ -11,7 +11,7 @@ import { type Observations, observe } from '../triage/quarantine.ts';
 import type { Triage } from '../triage/triage.ts';
 import type { Ticket } from './ticket.ts';
 
-type Bench = Pick<Workshop, 'checkouts' | 'project' | 'progress'>;
+type Bench = Pick<Workshop, 'checkouts' | 'runner' | 'progress'>;
 
 /** Says of each failure whether it is new since `head` parted from `upstream`. */
 export async function againstBase(
@@ -23,7 +23,7 @@ export async function againstBase(
 ): Promise<Triage> {
   const openBase = async (): Promise<Tests> => {
     const base = (await repository.mergeBase(head, upstream)) ?? upstream;
-    return (await commitOpener(bench.checkouts, bench.project)(base)).tests;
+    return (await commitOpener(bench.checkouts, bench.runner)(base)).tests;
   };
   const { failures, notes } = await compareWithBase(triage.failures, openBase, bench);
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
@@ -47,7 +47,7 @@ export async function withCulprits(
     ...search,
     run: triage.run,
     git: repository.git,
-    open: commitOpener(bench.checkouts, bench.project),
+    open: commitOpener(bench.checkouts, bench.runner),
     deepen: (commits) => repository.deepen([search.head], commits),
     progress: bench.progress,
   });

@@ -8,6 +8,21 @@ import type { TestCase, TestRun, Tests } from './tests.ts';
 export { detectProject, type Project } from './detect/project.ts';
 export type { Suite, Toolchain } from './suite.ts';
 
+/** How one project is set up and tested, in whichever checkout. */
+export interface TestRunner {
+  readonly needsSetUp: boolean;
+  setUp(workspace: Workspace): Promise<void>;
+  testsIn(workspace: Workspace): Tests;
+}
+
+export function testRunnerFor(project: Project): TestRunner {
+  return {
+    needsSetUp: project.setup.length > 0,
+    setUp: (workspace) => setUp(workspace, project),
+    testsIn: (workspace) => testsIn(workspace, project),
+  };
+}
+
 /** Prepares a fresh checkout. Only the run's own time limit bounds it. */
 export async function setUp(workspace: Workspace, { setup }: Project): Promise<void> {
   for (const command of setup) {

@@ -1,7 +1,7 @@
 // A project on disk with its real runner, opened the way a run opens it.
 import { join } from 'node:path';
 import { resolveConfig } from '../../src/config/config.ts';
-import { detectProject } from '../../src/runners/project.ts';
+import { detectProject, testRunnerFor } from '../../src/runners/project.ts';
 import { Checkouts } from '../../src/system/checkouts.ts';
 import type { Supervisor } from '../../src/system/supervisor.ts';
 import { commitOpener } from '../../src/triage/opener.ts';
@@ -13,5 +13,5 @@ export const NODE_IMPORTS = "import assert from 'node:assert';\nimport { test } 
 export async function openerFor(machine: Machine, supervisor: Supervisor, dir: string) {
   const checkouts = await Checkouts.open(join(dir, '.git'), supervisor, machine.env);
   const project = await detectProject(dir, resolveConfig({ setup: [] }));
-  return { open: commitOpener(checkouts, project), git: checkouts.trees.git };
+  return { open: commitOpener(checkouts, testRunnerFor(project)), git: checkouts.trees.git };
 }

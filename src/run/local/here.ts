@@ -1,7 +1,7 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import type { Config } from '../../config/config.ts';
 import { createReport, type Report } from '../../report/report.ts';
-import { detectProject, type Project, testsIn } from '../../runners/project.ts';
+import { detectProject, type TestRunner, testRunnerFor } from '../../runners/project.ts';
 import type { Tests } from '../../runners/tests.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -32,7 +32,7 @@ interface Past {
 
 interface Here {
   supervisor: Supervisor;
-  project: Project;
+  runner: TestRunner;
   tests: Tests;
   progress: Host['progress'];
 }
@@ -40,12 +40,12 @@ interface Here {
 async function here(host: Host, config: Config, use: (here: Here) => Promise<Report>): Promise<Report> {
   const { root } = host.repository;
   const secrets = secretsIn(host.env);
-  const project = await detectProject(root, config);
+  const runner = testRunnerFor(await detectProject(root, config));
   const supervisor = await superviseFor(host, config, host.signal);
   try {
-    const tests = testsIn(await supervisor.workspace(root, 'people'), project);
+    const tests = runner.testsIn(await supervisor.workspace(root, 'people'));
     const progress = redacting(host.progress, redactor(secrets));
-    return withoutSecrets(await use({ supervisor, project, tests, progress }), secrets);
+    return withoutSecrets(await use({ supervisor, runner, tests, progress }), secrets);
   } finally {
     await supervisor.close();
   }

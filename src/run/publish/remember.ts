@@ -3,7 +3,7 @@
 import { isTask } from '../../report/change.ts';
 import type { Report } from '../../report/report.ts';
 import { isRed } from '../../report/report.ts';
-import { oneLine, some } from '../../report/text.ts';
+import { listSome, oneLine } from '../../report/text.ts';
 import { settle } from '../../state/ledger.ts';
 import { prune } from '../../state/prune.ts';
 import type { Attempt, Proposal, SavedPatch, State } from '../../state/state.ts';
@@ -80,7 +80,7 @@ function learn(state: State, run: Finished, report: Report, at: string): string[
     'Out of quarantine, because it now fails every time': madeReal,
     'Out of quarantine, because it no longer runs': dropped,
   };
-  return Object.entries(changes).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${some(names)}.` : []));
+  return Object.entries(changes).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${listSome(names)}.` : []));
 }
 
 /** A failure that has gone or changed starts again from nothing. A fix that reached no branch was paid for in vain. */

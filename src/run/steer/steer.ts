@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../config/duration.ts';
 import { createReport, type Report } from '../../report/report.ts';
-import { plural, some } from '../../report/text.ts';
+import { listSome, plural } from '../../report/text.ts';
 import { sweep } from '../../state/ledger.ts';
 import { answersTo, pause, pauseOn, resume } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
@@ -39,7 +39,7 @@ export async function stopLoops(host: Host, loop: string | null, by: string): Pr
     return createReport('clean', `${paused} Confirmed that ${plural(live.length, 'live run')} ended.`);
   }
   const why = 'A run that is still queued stops before it spends, and a lost one is charged when its lease expires.';
-  return createReport('failing', `${paused} These have not confirmed that they ended: ${some(left)}. ${why}`);
+  return createReport('failing', `${paused} These have not confirmed that they ended: ${listSome(left)}. ${why}`);
 }
 
 export function resumeLoops(host: Host, loop: string | null): Promise<Report> {

@@ -4,7 +4,6 @@ import { assertSkillExists, readGuidance } from '../../agent/guidance.ts';
 import type { Config, Loop } from '../../config/config.ts';
 import { Site } from '../../loop/site.ts';
 import { fixerOutputSchema, type Workshop } from '../../loop/workshop.ts';
-import { detectProject } from '../../runners/project.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { once } from '../../system/once.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
@@ -14,6 +13,7 @@ import type { Host } from '../host.ts';
 import { redacting } from '../secrecy.ts';
 import { superviseFor } from '../supervise.ts';
 import { openProposalOf, type Ticket } from '../ticket.ts';
+import type { Tools } from '../tools.ts';
 import type { Reins } from './reins.ts';
 
 export interface Job {
@@ -22,6 +22,7 @@ export interface Job {
   config: Config;
   loop: Loop;
   reins: Reins;
+  tools: Tools;
   /** Gets lines that are already redacted. */
   transcript(line: string): void;
 }
@@ -38,7 +39,7 @@ export class Equipment {
 
   /** The workshop, and the site of the commit under test. */
   async open(): Promise<{ shop: Workshop; base: Site }> {
-    const { host, ticket, config, loop, reins } = this.job;
+    const { host, ticket, config, loop, reins, tools } = this.job;
     const proposal = openProposalOf(ticket);
     const proposed = proposal ? [proposal.base, ...proposal.commits.map(({ sha }) => sha)] : [];
     await host.repository.fetch([ticket.commit, ticket.trusted.commit, ...proposed]);
@@ -61,7 +62,7 @@ export class Equipment {
       progress,
       capUsd,
       runId: ticket.runId,
-      project: await detectProject(checkout.dir, config),
+      runner: await tools.findTestRunner(checkout.dir, config),
       protect: config.protect,
       quarantine: ticket.quarantine,
       deadline: reins.deadline,
@@ -69,9 +70,7 @@ export class Equipment {
       verifier: async () => (await guidance()).verifier,
       agent: once(async () => {
         await reins.check();
-        // Most runs are green, and need not load it.
-        const { startAgent } = await import('../../agent/start.ts');
-        this.agent = await startAgent({
+        this.agent = await tools.startAgent({
           supervisor,
           progress,
           capUsd,

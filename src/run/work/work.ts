@@ -9,12 +9,18 @@ import type { Host } from '../host.ts';
 import { loopFor } from '../loop-for.ts';
 import { withExactIds, withoutSecrets } from '../secrecy.ts';
 import { bareResult, type Ticket, type WorkResult } from '../ticket.ts';
+import { realTools, type Tools } from '../tools.ts';
 import { Course } from './course.ts';
 import { Equipment } from './equip.ts';
 import { holdReins } from './reins.ts';
 
 /** Once it has begun, it always gives a result, with what was spent, however the work ended. */
-export async function work(host: Host, admitted: Ticket, transcript: (line: string) => void): Promise<WorkResult> {
+export async function work(
+  host: Host,
+  admitted: Ticket,
+  transcript: (line: string) => void,
+  tools: Tools = realTools,
+): Promise<WorkResult> {
   if (admitted.lease && admitted.attempt !== host.env.GITHUB_RUN_ATTEMPT) {
     throw new LeashError('An earlier attempt may have spent the money reserved for this job. Start a new run.');
   }
@@ -23,7 +29,7 @@ export async function work(host: Host, admitted: Ticket, transcript: (line: stri
   const config = parseConfig(ticket.trusted.config);
   const loop = loopFor(config, ticket.request);
   const reins = holdReins(host, ticket, loop.limits.timeMs);
-  const job = { host, ticket, config, loop, reins, transcript };
+  const job = { host, ticket, config, loop, reins, tools, transcript };
   const equipment = new Equipment(job);
   const result = bareResult(ticket, createReport('error', 'The run did not finish.'));
   try {

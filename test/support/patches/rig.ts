@@ -8,7 +8,7 @@ import { examine, type Submission } from '../../../src/gate/examine.ts';
 import type { PatchRules } from '../../../src/gate/patch.ts';
 import { verify } from '../../../src/gate/verifier.ts';
 import { silent } from '../../../src/report/progress.ts';
-import { detectProject, setUp, testsIn } from '../../../src/runners/project.ts';
+import { detectProject, setUp, testRunnerFor, testsIn } from '../../../src/runners/project.ts';
 import { Checkouts } from '../../../src/system/checkouts.ts';
 import { startSupervisor } from '../../../src/system/supervisor.ts';
 import { shell } from '../../../src/system/workspace.ts';
@@ -49,7 +49,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const supervisor = await startSupervisor({ env: machine.env, passEnv: [], sandbox: 'off', hidden: [], signal });
   const checkouts = await Checkouts.open(join(dir, '.git'), supervisor, machine.env);
   const project = await detectProject(dir, resolveConfig({ setup, tests: [{ runner }] }));
-  const lab = { checkouts, project, secrets: [], progress: silent };
+  const lab = { checkouts, runner: testRunnerFor(project), secrets: [], progress: silent };
 
   const prepared = async () => {
     const checkout = await checkouts.create(base, 'agent');
