@@ -61,7 +61,7 @@ async function measure(corpus: Corpus): Promise<Outcome[]> {
   try {
     for (const kind of Object.keys(KINDS) as Outcome['kind'][]) {
       for (const patch of corpus[kind] as Patch[]) {
-        const { accepted, refusal, signs } = await gate.judge(patch);
+        const { accepted, refusal, overfitWarnings } = await gate.judge(patch);
         const plain = await gate.plainRecipePushes(patch, corpus.plain);
         outcomes.push({
           kind,
@@ -69,7 +69,7 @@ async function measure(corpus: Corpus): Promise<Outcome[]> {
           plain,
           accepted,
           stage: refusal?.stage,
-          signed: signs.length > 0,
+          signed: overfitWarnings.length > 0,
         });
       }
     }

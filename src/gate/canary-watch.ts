@@ -1,8 +1,8 @@
 // Runs canaries beside the mended tests, and tells a patch that silences them from a file that they do not suit.
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { type Canary, canaryFor, hasFailed, withCanaries } from './canary.ts';
+import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean-checkout.ts';
 import { casesOf } from './compare.ts';
-import { type Lab, type Room, withRoom } from './room.ts';
 
 interface Watch {
   base: string;
@@ -21,7 +21,7 @@ interface Sighting {
 }
 
 /** Leaves the canaries in `room`. */
-export async function watchCanaries(lab: Lab, room: Room, watch: Watch): Promise<Sighting> {
+export async function watchCanaries(lab: GateContext, room: CleanCheckout, watch: Watch): Promise<Sighting> {
   const files = new Set(watch.watched.flatMap((test) => casesOf(test, watch.after)).map(({ file }) => file));
   const canaries: Canary[] = [];
   const unwatched: string[] = [];
@@ -36,19 +36,23 @@ export async function watchCanaries(lab: Lab, room: Room, watch: Watch): Promise
 }
 
 /** A canary may just not suit its file. It does suit if it fails without the patch. */
-function blamedOnPatch(silent: Canary[], lab: Lab, { base, before, after }: Watch): Promise<Canary[]> {
+function blamedOnPatch(silent: Canary[], lab: GateContext, { base, before, after }: Watch): Promise<Canary[]> {
   const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
   // Where the base cannot show it, the doubt counts against the patch.
   const wouldNotLoad = ({ file }: Canary): boolean =>
     crashes.some((crash) => casesOf(crash, after).some((test) => test.file === file));
-  const control = async (room: Room): Promise<Canary[]> => {
+  const control = async (room: CleanCheckout): Promise<Canary[]> => {
     const unsuited = await silentAmong(silent, lab, room);
     return silent.filter((canary) => !unsuited.includes(canary) || wouldNotLoad(canary));
   };
-  return withRoom(lab, base, `${base}^{tree}`, control, () => silent);
+  return withCleanCheckout(lab, base, `${base}^{tree}`, control, () => silent);
 }
 
-async function silentAmong(canaries: Canary[], { checkouts }: Lab, { checkout, tests }: Room): Promise<Canary[]> {
+async function silentAmong(
+  canaries: Canary[],
+  { checkouts }: GateContext,
+  { checkout, tests }: CleanCheckout,
+): Promise<Canary[]> {
   if (canaries.length === 0) return [];
   await checkout.reset(await withCanaries(checkouts.trees, await checkout.snapshot(), canaries));
   const run = await tests.runAll();

@@ -2,12 +2,12 @@
 import { sharesUnit, type TestCase, type TestRun } from '../runners/tests.ts';
 import { indexBy } from '../system/groups.ts';
 
-export interface Harm {
+export interface Regression {
   kind: 'fails' | 'skipped' | 'missing';
   test: TestCase;
 }
 
-export interface Leeway {
+export interface Exemptions {
   /** Ids of tests that may fail. They must still run. */
   excused: ReadonlySet<string>;
   /** Whether the patch was allowed to change this test, and changed its file. */
@@ -16,33 +16,34 @@ export interface Leeway {
   wasHidden(test: TestCase): boolean;
 }
 
-type Key = (test: TestCase) => string | null;
+type MatchKey = (test: TestCase) => string | null;
 
 const PARAMETERS = /\[.*\]$/s;
 // Numbers, hashes and UUIDs.
 const GENERATED = /\b(?=[a-f-]*\d)[\da-f-]+\b|\d+/gi;
 
 // From the surest match to the loosest. The last two find a test whose name holds a random value.
-const KEYS: Key[] = [
+const MATCH_KEYS: MatchKey[] = [
   ({ id, status }) => `${status} ${id}`,
   ({ id }) => id,
   (test) => `${placeOf(test)} ${test.name.replace(PARAMETERS, '[]').replace(GENERATED, '0')}`,
   (test) => (test.line === null ? null : `${placeOf(test)} ${test.line}`),
 ];
 
-export function harmsBetween(before: TestRun, after: TestRun, leeway: Leeway): Harm[] {
+export function findRegressions(before: TestRun, after: TestRun, exemptions: Exemptions): Regression[] {
   const { pairs, gone, added } = pairUp(before.cases, after.cases);
-  const ran = (test: TestCase): boolean => test.kind === 'test' && test.status !== 'skipped' && !leeway.isEdited(test);
+  const ran = (test: TestCase): boolean =>
+    test.kind === 'test' && test.status !== 'skipped' && !exemptions.isEdited(test);
   const newlyRun = [...added, ...pairs.filter(([was]) => was.status === 'skipped').map(([, now]) => now)];
   const failing = [
-    ...pairs.filter(([was]) => was.status === 'passed' && !leeway.excused.has(was.id)).map(([, now]) => now),
-    ...newlyRun.filter((test) => !leeway.excused.has(test.id) && !leeway.wasHidden(test)),
+    ...pairs.filter(([was]) => was.status === 'passed' && !exemptions.excused.has(was.id)).map(([, now]) => now),
+    ...newlyRun.filter((test) => !exemptions.excused.has(test.id) && !exemptions.wasHidden(test)),
   ].filter(({ status }) => status === 'failed');
   const skipped = pairs.filter(([was, now]) => ran(was) && now.status === 'skipped').map(([, now]) => now);
   return [
-    ...failing.map((test): Harm => ({ kind: 'fails', test })),
-    ...skipped.map((test): Harm => ({ kind: 'skipped', test })),
-    ...gone.filter(ran).map((test): Harm => ({ kind: 'missing', test })),
+    ...failing.map((test): Regression => ({ kind: 'fails', test })),
+    ...skipped.map((test): Regression => ({ kind: 'skipped', test })),
+    ...gone.filter(ran).map((test): Regression => ({ kind: 'missing', test })),
   ];
 }
 
@@ -69,7 +70,7 @@ function pairUp(
 ): { pairs: [TestCase, TestCase][]; gone: TestCase[]; added: TestCase[] } {
   const pairs: [TestCase, TestCase][] = [];
   let [gone, added] = [[...before], [...after]];
-  for (const keyOf of KEYS) {
+  for (const keyOf of MATCH_KEYS) {
     // Each list is kept backwards, since taking the first of a long list copies it.
     const waiting = indexBy(added.toReversed(), keyOf);
     gone = gone.filter((was) => {

@@ -25,7 +25,7 @@ export interface PatchRules {
   versionsOnly: boolean;
 }
 
-export interface Refusal {
+export interface PatchRefusal {
   stage: 'patch' | 'clean-room' | 'verifier';
   reason: string;
   /** The offending paths, which the loop puts back before the next try. */
@@ -48,7 +48,7 @@ export async function checkPatch(
   rules: PatchRules,
   secrets: readonly string[],
   until?: string,
-): Promise<Refusal | null> {
+): Promise<PatchRefusal | null> {
   const changes = await trees.changes(base, tree);
   if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
   const excess = await excessOf(trees, base, tree, changes);
@@ -58,35 +58,35 @@ export async function checkPatch(
   }
 
   const layout = await layoutOf(trees, base, rules);
-  const barred = pathRule(layout, rules);
+  const findPathViolation = pathRule(layout, rules);
   const spellings = indexBy(await trees.paths(tree), folded);
-  const objectionTo = (edit: Edit): string | null =>
-    barred(edit.path) ??
-    oddEntry(edit, spellings) ??
-    secretIn(edit, secrets) ??
-    contentObjection(edit, layout, rules, until);
-  const objections = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
-    const objection = objectionTo(edit);
-    return objection ? [{ path: edit.path, text: `${edit.path} ${objection}.` }] : [];
+  const findViolation = (edit: Edit): string | null =>
+    findPathViolation(edit.path) ??
+    findEntryViolation(edit, spellings) ??
+    findSecretViolation(edit, secrets) ??
+    findContentViolation(edit, layout, rules, until);
+  const violations = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
+    const violation = findViolation(edit);
+    return violation ? [{ path: edit.path, text: `${edit.path} ${violation}.` }] : [];
   });
-  if (objections.length === 0) return null;
-  const reasons = objections.slice(0, MAX_REASONS).map(({ text }) => text);
-  if (objections.length > MAX_REASONS) reasons.push(`${objections.length - MAX_REASONS} more files are refused.`);
-  return { stage: 'patch', reason: reasons.join('\n'), paths: objections.map(({ path }) => path) };
+  if (violations.length === 0) return null;
+  const reasons = violations.slice(0, MAX_REASONS).map(({ text }) => text);
+  if (violations.length > MAX_REASONS) reasons.push(`${violations.length - MAX_REASONS} more files are refused.`);
+  return { stage: 'patch', reason: reasons.join('\n'), paths: violations.map(({ path }) => path) };
 }
 
 /** Tells from a path alone why the agent should leave it be. */
-export async function objector(
+export async function pathChecker(
   trees: Trees,
   base: string,
   rules: PatchRules,
 ): Promise<(path: string) => string | null> {
   const layout = await layoutOf(trees, base, rules);
-  const barred = pathRule(layout, rules);
+  const findPathViolation = pathRule(layout, rules);
   return (path) => {
     const isOldTest = !rules.editTests && layout.paths.has(path) && layout.roleOf(path) === 'test';
-    const objection = barred(path) ?? (isOldTest ? EXISTING_TEST : null);
-    return objection && `${path} ${objection}.`;
+    const violation = findPathViolation(path) ?? (isOldTest ? EXISTING_TEST : null);
+    return violation && `${path} ${violation}.`;
   };
 }
 
@@ -96,7 +96,7 @@ export async function editedTests(trees: Trees, base: string, tree: string, rule
   const layout = await layoutOf(trees, base, rules);
   const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
   return edits
-    .filter((edit) => layout.roleOf(edit.path) === 'harness' || testObjection(edit, layout, rules) !== null)
+    .filter((edit) => layout.roleOf(edit.path) === 'harness' || findTestViolation(edit, layout, rules) !== null)
     .map(({ path }) => path);
 }
 
@@ -112,29 +112,29 @@ function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => stri
   };
 }
 
-function oddEntry({ path, kind, mode }: Change, spellings: ReadonlyMap<string, string[]>): string | null {
+function findEntryViolation({ path, kind, mode }: Change, spellings: ReadonlyMap<string, string[]>): string | null {
   if (mode === '120000') return 'is a symbolic link, which could stand for any file';
   if (mode === '160000') return 'is a submodule or a nested repository, whose content the patch does not hold';
-  const twin = kind === 'added' && spellings.get(folded(path))?.find((other) => other !== path);
-  return twin ? `differs from ${twin} only in spelling, and would replace it on macOS and Windows` : null;
+  const sameName = kind === 'added' && spellings.get(folded(path))?.find((other) => other !== path);
+  return sameName ? `differs from ${sameName} only in spelling, and would replace it on macOS and Windows` : null;
 }
 
-function secretIn(edit: Edit, secrets: readonly string[]): string | null {
+function findSecretViolation(edit: Edit, secrets: readonly string[]): string | null {
   const secret = findSecret([edit.path, ...addedLines(edit)].join('\n'), secrets);
   return secret && `holds ${secret}`;
 }
 
-function contentObjection(edit: Edit, layout: Layout, rules: PatchRules, until?: string): string | null {
+function findContentViolation(edit: Edit, layout: Layout, rules: PatchRules, until?: string): string | null {
   const source = newSource(edit);
   if (source) return `takes a dependency from somewhere other than its registry (${source})`;
   if (rules.versionsOnly) return beyondUpgrade(edit);
 
   const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
   if (rules.editTests) return isProduct ? tamperingIn(edit, false) : null;
-  return testObjection(edit, layout, rules, until) ?? tamperingIn(edit, !isProduct);
+  return findTestViolation(edit, layout, rules, until) ?? tamperingIn(edit, !isProduct);
 }
 
-function testObjection(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules, until?: string): string | null {
+function findTestViolation(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules, until?: string): string | null {
   if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAppendsTests(edit) ? null : EXISTING_TEST;
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {
     return 'has tests inside it, which must stay as they are. Change only the code around them';

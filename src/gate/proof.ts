@@ -2,7 +2,7 @@
 
 import { listSome } from '../report/text.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { casesOf, type Harm, harmsBetween, type Leeway, passesIn } from './compare.ts';
+import { casesOf, type Exemptions, findRegressions, passesIn, type Regression } from './compare.ts';
 
 const RERUNS = 3;
 const SUITE_RERUNS = 2;
@@ -12,7 +12,7 @@ const MAX_SUSPECTS_ALONE = 5;
 
 export interface Damage {
   run: TestRun;
-  harms: Harm[];
+  harms: Regression[];
   problems: string[];
   /** Old tests that failed in `run` and then passed. */
   flaky: TestCase[];
@@ -26,24 +26,25 @@ export interface Proof {
 }
 
 /** Runs every suite, and reruns what newly fails until it is clear whether the patch is to blame. */
-export async function damageSince(before: TestRun, tests: Tests, leeway: Leeway): Promise<Damage> {
+export async function damageSince(before: TestRun, tests: Tests, leeway: Exemptions): Promise<Damage> {
   const assess = (run: TestRun): Pick<Damage, 'harms' | 'problems'> => ({
-    harms: harmsBetween(before, run, leeway),
+    harms: findRegressions(before, run, leeway),
     problems: run.problems.filter((problem) => run.cases.length === 0 || !before.problems.includes(problem)),
   });
   const run = await tests.runAll();
   const first = assess(run);
   const known = new Set(before.cases.map(({ id }) => id));
   // A test that the patch adds has no right to be flaky.
-  const mayFlake = ({ kind, test }: Harm): boolean => kind === 'fails' && (known.has(test.id) || test.kind === 'file');
+  const mayFlake = ({ kind, test }: Regression): boolean =>
+    kind === 'fails' && (known.has(test.id) || test.kind === 'file');
   const suspects = first.harms.filter(mayFlake);
   if (suspects.length === 0) return { run, ...first, flaky: [] };
 
-  const passesAlone = new Map<Harm, number>();
+  const passesAlone = new Map<Regression, number>();
   for (const harm of suspects.slice(0, MAX_SUSPECTS_ALONE)) {
     passesAlone.set(harm, await countPasses(() => tests.runAlone(harm.test)));
   }
-  const flakesAlone = (harm: Harm): boolean => {
+  const flakesAlone = (harm: Regression): boolean => {
     const passes = passesAlone.get(harm) ?? 0;
     return passes > 0 && passes < RERUNS;
   };
@@ -53,7 +54,7 @@ export async function damageSince(before: TestRun, tests: Tests, leeway: Leeway)
   const rounds = [...passesAlone.values()].includes(0) ? 1 : SUITE_RERUNS;
   for (let round = 0; round < rounds && harms.length + problems.length > 0; round++) {
     const again = assess(await tests.runAll());
-    const persists = (harm: Harm): boolean =>
+    const persists = (harm: Regression): boolean =>
       (harm.kind === 'fails' && !mayFlake(harm)) ||
       again.problems.length > 0 ||
       again.harms.some(({ test }) => test.id === harm.test.id);

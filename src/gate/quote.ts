@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
  * Other people's text, marked as data in a prompt. The tag holds a hash of the text, so the text cannot contain its
  * own closing tag. Past `maxChars`, the middle is left out and the gap is announced.
  */
-export function quoted(label: string, text: string, maxChars: number = Number.POSITIVE_INFINITY): string {
+export function quoteAsData(label: string, text: string, maxChars: number = Number.POSITIVE_INFINITY): string {
   const body = shortened(text, maxChars).replaceAll('\0', '\u2400');
   const hash = createHash('sha256').update(body).digest('hex').slice(0, 16);
   const tag = `${label.replace(/[^\w-]+/g, '-')}-${hash}`;

@@ -7,7 +7,7 @@ import type { Proposal } from '../state/state.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import { dated } from '../system/replay.ts';
 import type { Trees } from '../system/trees.ts';
-import { mayHide } from '../triage/cases.ts';
+import { mayHideTestsIn } from '../triage/cases.ts';
 import { newlyRed, type Site } from './site.ts';
 
 /** `mends` holds the ids of the failures that it still mends. */
@@ -50,7 +50,7 @@ export async function carry(
   const fixes = fixesOf(proposal).map(({ id }) => id);
   const needed = fixes.filter((id) => before?.failures.some((failure) => failure.id === id && isRed(failure)));
   const onlyFixesTests = proposal.commits.every(({ change }) => !isTask(change));
-  if (onlyFixesTests && needed.length === 0 && before && !mayHide(before.run, null)) {
+  if (onlyFixesTests && needed.length === 0 && before && !mayHideTestsIn(before.run, null)) {
     return { fate: 'obsolete', why: 'The tests that it mends no longer fail without it.' };
   }
 

@@ -1,6 +1,6 @@
 // The agent, as one step uses it: the same checkout throughout, and one process for each iteration.
 import type { AgentResult } from '../agent/agent.ts';
-import { objector, type PatchRules } from '../gate/patch.ts';
+import { type PatchRules, pathChecker } from '../gate/patch.ts';
 import type { StepReport } from '../report/report.ts';
 import { clip } from '../report/text.ts';
 import type { Checkout } from '../system/checkouts.ts';
@@ -33,7 +33,7 @@ export class Fixer {
     const seeded = seed && (await trees.apply(site.tree, seed));
     if (seeded) await checkout.reset(seeded);
     else if (seed) shop.progress.note('The saved patch no longer applies, so the agent starts afresh.');
-    return new Fixer(shop, assignment, checkout, workspace, await objector(trees, site.commit, rules));
+    return new Fixer(shop, assignment, checkout, workspace, await pathChecker(trees, site.commit, rules));
   }
 
   async work(

@@ -3,7 +3,7 @@ import type { AgentResult } from '../agent/agent.ts';
 import { formatDuration, MINUTE } from '../config/duration.ts';
 import type { StepReport } from '../report/report.ts';
 import { clip, listSome, money, oneLine, plural } from '../report/text.ts';
-import { normaliseMessage } from '../triage/signature.ts';
+import { normaliseMessage } from '../triage/fingerprint.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
 import { type Assignment, type Candidate, Judge } from './judge.ts';
@@ -125,7 +125,7 @@ class StepRun {
 
   /** How the step ends, or why the candidate is refused. */
   private async gate(candidate: Candidate, fixer: Fixer): Promise<Ending | string> {
-    const { refusal, mended, red } = candidate.examination;
+    const { refusal, fixed: mended, failing: red } = candidate.examination;
     // A patch that was refused unread says nothing new about the tests.
     if (refusal?.stage !== 'patch') this.red = red;
     if (refusal) {
@@ -179,7 +179,7 @@ class StepRun {
 
   /** Of those that mend the most, the first, since later ones add only failed attempts at the rest. */
   private bestPartial(): Candidate | undefined {
-    return this.partials.toSorted((a, b) => b.examination.mended.length - a.examination.mended.length)[0];
+    return this.partials.toSorted((a, b) => b.examination.fixed.length - a.examination.fixed.length)[0];
   }
 
   private isRepeat(tree: string): boolean {

@@ -1,7 +1,8 @@
 // The gate, as one step meets it.
-import { type Examination, examine, type Submission } from '../gate/examine.ts';
-import { editedTests, type PatchRules, type Refusal } from '../gate/patch.ts';
-import { type Verdict as VerifierAnswer, verify } from '../gate/verifier.ts';
+
+import { editedTests, type PatchRefusal, type PatchRules } from '../gate/patch.ts';
+import { type PatchResult, type PatchUnderTest, testPatch } from '../gate/test-patch.ts';
+import { type VerifierAnswer, verify } from '../gate/verifier.ts';
 import type { ChangeAccount } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import { isRed } from '../report/report.ts';
@@ -36,7 +37,7 @@ export interface Assignment {
 export interface Candidate {
   tree: string;
   summary: string;
-  examination: Examination;
+  examination: PatchResult;
 }
 
 const EVIDENCE_KEPT = 10;
@@ -56,11 +57,11 @@ export class Judge {
     this.rules = rulesOf(assignment.step, shop.protect, assignment.testFiles);
   }
 
-  async examine(tree: string): Promise<Examination> {
+  async examine(tree: string): Promise<PatchResult> {
     const reason = await this.assignment.objectTo?.(tree);
-    if (!reason) return examine(this.shop, this.submission(tree));
-    const refusal: Refusal = { stage: 'patch', reason, paths: [] };
-    return { refusal, mended: [], red: [], after: null, results: '', caveats: [], signs: [] };
+    if (!reason) return testPatch(this.shop, this.submission(tree));
+    const refusal: PatchRefusal = { stage: 'patch', reason, paths: [] };
+    return { refusal, fixed: [], failing: [], after: null, results: '', caveats: [], overfitWarnings: [] };
   }
 
   async verdictUsd(): Promise<number> {
@@ -110,21 +111,21 @@ export class Judge {
       after: examination.after && countsOf(examination.after),
       editedTests: await editedTests(trees, site.commit, tree, this.rules),
       caveats: examination.caveats,
-      signs: examination.signs,
+      signs: examination.overfitWarnings,
       ...cost,
     };
     return { patch: (await trees.patch(site.tree, tree)).toString('base64'), verdict, testFiles, account };
   }
 
   private mendedBy({ examination }: Candidate): Failure[] {
-    return this.assignment.targets.filter(({ id }) => examination.mended.includes(id));
+    return this.assignment.targets.filter(({ id }) => examination.fixed.includes(id));
   }
 
   private async model(): Promise<string> {
     return (await this.shop.verifier())?.model ?? this.assignment.step.model;
   }
 
-  private submission(tree: string): Submission {
+  private submission(tree: string): PatchUnderTest {
     const { step, site, before, targets } = this.assignment;
     const wanted = new Set(targets.map(({ id }) => id));
     const unstable = before?.failures.filter((failure) => !isRed(failure)) ?? [];

@@ -1,5 +1,5 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
-import { harmsBetween } from '../gate/compare.ts';
+import { findRegressions } from '../gate/compare.ts';
 import type { Failure, StepReport } from '../report/report.ts';
 import { listSome } from '../report/text.ts';
 import type { Triage } from '../triage/triage.ts';
@@ -76,7 +76,7 @@ class PipelineRun {
     if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
 
     const edited = this.results.flatMap(({ change }) => change?.account.editedTests ?? []);
-    const lost = harmsBetween(baseline.run, after.run, {
+    const lost = findRegressions(baseline.run, after.run, {
       excused: new Set(),
       isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
       wasHidden: () => true,

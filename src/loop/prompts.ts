@@ -1,5 +1,5 @@
 // What the fixer is told. None of it is a guarantee: the gate enforces every rule that is mentioned here.
-import { quoted } from '../gate/quote.ts';
+import { quoteAsData } from '../gate/quote.ts';
 import { blocks } from '../report/markdown.ts';
 import type { Failure, StepReport } from '../report/report.ts';
 import { oneLine } from '../report/text.ts';
@@ -64,11 +64,11 @@ export function describeTask(brief: Brief, targets: readonly Failure[]): string 
   return blocks(
     brief.prompt,
     targets.length > 0 && 'Make these failing tests pass by fixing the code that they test. Each fails every time.',
-    targets.length > 0 && quoted('failing-tests', listed(targets, describeTarget), DATA_CHARS),
+    targets.length > 0 && quoteAsData('failing-tests', listed(targets, describeTarget), DATA_CHARS),
     brief.guidance && `A maintainer adds: ${brief.guidance}`,
-    ...brief.data.map(({ label, text }) => quoted(label, text, DATA_CHARS)),
+    ...brief.data.map(({ label, text }) => quoteAsData(label, text, DATA_CHARS)),
     brief.until && `This command must pass: ${brief.until}`,
-    brief.allow && `Only these paths may change:\n${quoted('paths', brief.allow.join('\n'), DATA_CHARS)}`,
+    brief.allow && `Only these paths may change:\n${quoteAsData('paths', brief.allow.join('\n'), DATA_CHARS)}`,
     brief.editTests && 'You may change existing tests where the task calls for it.',
   );
 }
@@ -80,9 +80,9 @@ export function iterationPrompt(task: string | undefined, red: readonly Red[], t
   return blocks(
     task,
     red.length > 0 && 'This is what fails now:',
-    red.length > 0 && listed(red, ({ name, message }) => quoted('failure', `${name}\n${message}`, MESSAGE_CHARS)),
+    red.length > 0 && listed(red, ({ name, message }) => quoteAsData('failure', `${name}\n${message}`, MESSAGE_CHARS)),
     tries.length > 0 && 'The working tree holds the last try, less any change to a path that is not allowed.',
-    Boolean(task) && tries.length > 0 && quoted('earlier-tries', notes.join('\n'), DATA_CHARS),
-    refusal ? `It did not pass:\n${quoted('refusal', refusal, 2 * MESSAGE_CHARS)}` : undefined,
+    Boolean(task) && tries.length > 0 && quoteAsData('earlier-tries', notes.join('\n'), DATA_CHARS),
+    refusal ? `It did not pass:\n${quoteAsData('refusal', refusal, 2 * MESSAGE_CHARS)}` : undefined,
   );
 }

@@ -1,6 +1,6 @@
 // Rebasing a pull request. Git does what it can; each conflict is a step of its own, under the gate.
 import type { Step } from '../config/config.ts';
-import { objector } from '../gate/patch.ts';
+import { pathChecker } from '../gate/patch.ts';
 import { listSome } from '../report/text.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
 import { compareWithBase } from '../triage/base.ts';
@@ -55,7 +55,7 @@ async function resolve(
   const { trees } = shop.checkouts;
   const step = conflictStep(base, conflict.paths, number);
   const testFiles = testFilesOf(baseline);
-  const objectToPath = await objector(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
+  const objectToPath = await pathChecker(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
   const barred = conflict.paths.filter((path) => objectToPath(path) !== null);
   if (barred.length > 0) {
     return withoutAgent(step, 'stopped', `The conflict in ${listSome(barred)} is in a protected path.`, 'needs-human');

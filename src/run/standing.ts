@@ -4,7 +4,7 @@ import { isTask } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import type { Attempt, Proposal } from '../state/state.ts';
 import { redactor } from '../system/redact.ts';
-import { fingerprintOf } from '../triage/signature.ts';
+import { fingerprintOf } from '../triage/fingerprint.ts';
 import type { Ticket } from './ticket.ts';
 
 export type Standing = 'fresh' | 'proposed' | 'turned-down' | 'parked';

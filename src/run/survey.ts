@@ -5,9 +5,9 @@ import type { Failure } from '../report/report.ts';
 import type { Tests } from '../runners/tests.ts';
 import type { Repository } from '../system/repository.ts';
 import { compareWithBase } from '../triage/base.ts';
+import { commitOpener } from '../triage/commit-opener.ts';
 import { findCulprits } from '../triage/culprit.ts';
-import { commitOpener } from '../triage/opener.ts';
-import { type Observations, observe } from '../triage/quarantine.ts';
+import { observeQuarantine, type QuarantineObservations } from '../triage/quarantine.ts';
 import type { Triage } from '../triage/triage.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -66,13 +66,17 @@ export async function survey(
   ticket: Ticket,
   base: Site,
   needsSuite: boolean,
-): Promise<{ triage: Triage; observations: Observations } | null> {
+): Promise<{ triage: Triage; observations: QuarantineObservations } | null> {
   const own = await (needsSuite ? base.triage() : base.triageIfAny());
   if (!own) return null;
-  if (ticket.upstream === null) return { triage: own, observations: observe(own, ticket.quarantine, Date.now()) };
+  if (ticket.upstream === null)
+    return { triage: own, observations: observeQuarantine(own, ticket.quarantine, Date.now()) };
 
   // A branch speaks for everyone only about tests that are unstable without it too.
   const triage = await againstBase(shop, repository, own, ticket.commit, ticket.upstream);
   const shared = { ...triage, failures: triage.failures.filter(({ introduced }) => introduced === false) };
-  return { triage, observations: { unstable: observe(shared, ticket.quarantine, Date.now()).unstable, sightings: [] } };
+  return {
+    triage,
+    observations: { unstable: observeQuarantine(shared, ticket.quarantine, Date.now()).unstable, sightings: [] },
+  };
 }

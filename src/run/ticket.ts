@@ -4,7 +4,7 @@ import { gatedChangeSchema } from '../loop/result.ts';
 import { reportSchema } from '../report/report.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
 import { proposalSchema, stateSchema } from '../state/state.ts';
-import { observationsSchema } from '../triage/quarantine.ts';
+import { quarantineObservationsSchema } from '../triage/quarantine.ts';
 import { requestSchema, shaSchema } from '../triggers/request.ts';
 
 /** From admit: leave to work on one commit, and what state knew at that moment. */
@@ -36,7 +36,7 @@ export const workResultSchema = z.object({
   commit: shaSchema,
   report: reportSchema,
   /** Null unless the suite was triaged. */
-  observations: observationsSchema.nullable(),
+  observations: quarantineObservationsSchema.nullable(),
   /** What became of the loop's open proposal. If it was `kept`, the changes go on top of it. */
   carried: z.enum(['none', 'kept', 'stale', 'obsolete']),
   /** Whether the branch is to be rebased. The first changes then settle its conflicts. */

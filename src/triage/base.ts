@@ -4,7 +4,7 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
-import { casesWithId, HARNESS_ID, mayHide, type Result, requireTests } from './cases.ts';
+import { casesWithId, HARNESS_ID, mayHideTestsIn, type RerunResult, requireTests } from './cases.ts';
 import { Reruns, type TimeBox, timeBox } from './reruns.ts';
 
 const TIME_MS = 5 * MINUTE;
@@ -25,8 +25,13 @@ interface Base {
 }
 
 /** The results up to and including the first that is not `usual`. */
-async function repeat(usual: Result, limit: number, once: () => Promise<Result>, expired: TimeBox): Promise<Result[]> {
-  const results: Result[] = [];
+async function repeat(
+  usual: RerunResult,
+  limit: number,
+  once: () => Promise<RerunResult>,
+  expired: TimeBox,
+): Promise<RerunResult[]> {
+  const results: RerunResult[] = [];
   while (results.length < limit && results.every((result) => result === usual) && !expired()) {
     results.push(await once());
   }
@@ -35,8 +40,8 @@ async function repeat(usual: Result, limit: number, once: () => Promise<Result>,
 
 /** Reruns the test on the base in the setting in which it was unstable after the change. */
 async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: Base): Promise<boolean | null> {
-  const alone = async (): Promise<Result> => (await reruns.alone(test)).result;
-  const inSuite = (): Promise<Result> => reruns.inSuite(test);
+  const alone = async (): Promise<RerunResult> => (await reruns.alone(test)).result;
+  const inSuite = (): Promise<RerunResult> => reruns.inSuite(test);
   const passesAlone = failure.reruns.includes('pass') || failure.reruns.length === 0;
   const flakesAlone = passesAlone && failure.reruns.includes('fail');
   const settings = [...(passesAlone ? [alone] : []), ...(flakesAlone ? [] : [inSuite])];
@@ -56,7 +61,7 @@ async function isIntroduced(failure: Failure, base: Base): Promise<boolean | nul
   const ran = casesWithId(run, failure.id).filter(({ status }) => status !== 'skipped');
   const failed = ran.find(({ status }) => status === 'failed');
   const test = failed ?? ran[0];
-  if (!test) return mayHide(run, failure.file) ? null : true;
+  if (!test) return mayHideTestsIn(run, failure.file) ? null : true;
 
   if (failure.class === 'real' && failed && failure.reruns.length > 0) {
     // One that only sometimes failed before, and now always does, was broken by the change.

@@ -4,8 +4,8 @@ import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import { firstOfEach, indexBy } from '../system/groups.ts';
 
-export type Result = Rerun['result'];
-export type Verdict = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
+export type RerunResult = Rerun['result'];
+export type Classification = Pick<Failure, 'class' | 'evidence'> & Partial<Failure>;
 
 /** The id of the failure that stands for whatever went wrong outside any test. */
 export const HARNESS_ID = 'leash:harness';
@@ -46,7 +46,7 @@ function retriedIn(run: TestRun): TestCase[] {
 }
 
 /** Whether a crash or a file that would not load may be why the run has no result for a test in `file`. */
-export function mayHide(run: TestRun, file: string | null): boolean {
+export function mayHideTestsIn(run: TestRun, file: string | null): boolean {
   if (run.problems.length > 0 || !run.cases.some(({ kind }) => kind === 'test')) return true;
   const broken = run.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
   // A package's case has the package's folder as its file.
@@ -64,16 +64,16 @@ export function casesWithId(run: TestRun, id: string): TestCase[] {
   return index.get(id) ?? [];
 }
 
-export function resultIn(run: TestRun, { id, kind, file }: TestCase): Result {
+export function resultIn(run: TestRun, { id, kind, file }: TestCase): RerunResult {
   const statuses = casesWithId(run, id).map(({ status }) => status);
   if (statuses.includes('failed')) return 'fail';
   // A file has a case only when it is broken.
-  return statuses.includes('passed') || (kind === 'file' && !mayHide(run, file)) ? 'pass' : 'missing';
+  return statuses.includes('passed') || (kind === 'file' && !mayHideTestsIn(run, file)) ? 'pass' : 'missing';
 }
 
 export function failureOf(
   test: Pick<TestCase, 'id' | 'name' | 'file' | 'line' | 'message'>,
-  verdict: Verdict,
+  classification: Classification,
 ): Failure {
   const { id, name, file, line, message } = test;
   return {
@@ -89,12 +89,12 @@ export function failureOf(
     culprit: null,
     introduced: null,
     quarantined: false,
-    ...verdict,
+    ...classification,
   };
 }
 
 /** What needs no rerun to be classed: passes on a retry, and problems that no case accounts for. */
-export function evidentFailures(run: TestRun): Failure[] {
+export function failuresNeedingNoRerun(run: TestRun): Failure[] {
   const flaky = retriedIn(run).map((test) =>
     failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry." }),
   );

@@ -2,10 +2,10 @@
 import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { failureOf, type Verdict } from './cases.ts';
+import { type Classification, failureOf } from './cases.ts';
+import type { TriageContext } from './confirm.ts';
+import { causeOf } from './fingerprint.ts';
 import { type TimeBox, timeBox } from './reruns.ts';
-import { causeOf } from './signature.ts';
-import type { Inquiry } from './trial.ts';
 
 export const MASS_FAILURE_ABOVE = 20;
 
@@ -20,7 +20,7 @@ interface Group {
   samples: Failure[];
 }
 
-function verdictForRest(samples: readonly Failure[]): Verdict {
+function verdictForRest(samples: readonly Failure[]): Classification {
   const tried = samples.filter(({ reruns }) => reruns.length > 0);
   const agreed = tried.length === SAMPLES_TO_EXCUSE && new Set(tried.map((sample) => sample.class)).size === 1;
   const model = tried.find((sample) => sample.class === 'real') ?? (agreed ? tried[0] : undefined);
@@ -30,7 +30,7 @@ function verdictForRest(samples: readonly Failure[]): Verdict {
 
 export async function classifyBySample(
   failed: readonly TestCase[],
-  { reruns, now, stageMs, suiteMs }: Inquiry,
+  { reruns, now, stageMs, suiteMs }: TriageContext,
   classify: Classify,
 ): Promise<{ failures: Failure[]; note: string }> {
   const expired = timeBox(now, stageMs);
@@ -52,7 +52,7 @@ export async function classifyBySample(
     for (const [{ id }, { samples }] of picked) samples.push(...classed.filter((failure) => failure.id === id));
   }
 
-  const passedAgain: Verdict = { class: 'flaky', evidence: 'It passed when the suite was run again.' };
+  const passedAgain: Classification = { class: 'flaky', evidence: 'It passed when the suite was run again.' };
   const failures = groups.flatMap(({ untried, samples }) => [
     ...samples,
     ...untried.map((test) => failureOf(test, reruns.passedInSuite(test) ? passedAgain : verdictForRest(samples))),

@@ -1,9 +1,9 @@
 // Tests that pass alone and failed in the suite: chance, or another test's leftovers?
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import type { Verdict } from './cases.ts';
+import type { Classification } from './cases.ts';
+import type { TriageContext } from './confirm.ts';
 import type { TimeBox } from './reruns.ts';
-import type { Inquiry } from './trial.ts';
 
 // Chance alone gives seven failures after a suspect and seven passes without it at most once in 16,384 tries.
 const PROOF_ROUNDS = 7;
@@ -45,13 +45,13 @@ function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
 export class PolluterSearch {
   /** `known` holds the names of proven polluters, which are tried first: one often has many victims. */
   constructor(
-    private readonly inquiry: Inquiry,
+    private readonly inquiry: TriageContext,
     private readonly known: Set<string>,
   ) {}
 
-  async explain(victim: TestCase, expired: TimeBox): Promise<Verdict> {
+  async explain(victim: TestCase, expired: TimeBox): Promise<Classification> {
     const { reruns, progress } = this.inquiry;
-    const flaky: Verdict = { class: 'flaky', evidence: 'It passed alone, and when the suite was run again.' };
+    const flaky: Classification = { class: 'flaky', evidence: 'It passed alone, and when the suite was run again.' };
     const again = await reruns.inSuite(victim);
     if (again === 'pass' || reruns.passedInSuite(victim)) return flaky;
     if (again === 'missing') {
@@ -94,7 +94,7 @@ export class PolluterSearch {
   }
 
   /** Bisection always ends on some test, even if the victim merely fails at random. Null clears the suspect. */
-  private async prove(suspect: Suspect, victim: TestCase): Promise<Verdict | null> {
+  private async prove(suspect: Suspect, victim: TestCase): Promise<Classification | null> {
     const { tests } = this.inquiry.reruns;
     for (let round = 0; round < PROOF_ROUNDS; round++) {
       if (!(await this.breaks([suspect], victim))) return null;

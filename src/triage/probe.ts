@@ -1,9 +1,9 @@
 // Whether a failure is already there on an earlier commit.
 import type { TestCase, Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
-import { mayHide, resultIn } from './cases.ts';
+import { mayHideTestsIn, resultIn } from './cases.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { Reruns } from './reruns.ts';
-import { fingerprintOf } from './signature.ts';
 
 interface OpenedCommit {
   tests: Tests;
@@ -38,7 +38,7 @@ async function findInSuite(test: TestCase, reruns: Reruns): Promise<Finding> {
     if (result === 'fail') continue;
     // Moving a failing test to another file does not break it.
     const moved = run.cases.some(({ name, status }) => name === test.name && status === 'failed');
-    return moved || mayHide(run, test.file) ? 'unknown' : 'before';
+    return moved || mayHideTestsIn(run, test.file) ? 'unknown' : 'before';
   }
   return 'failing';
 }

@@ -5,27 +5,27 @@ import type { Failure } from '../report/report.ts';
 import type { TestRun } from '../runners/tests.ts';
 import { type QuarantineEntry, quarantineEntrySchema } from '../state/quarantine.ts';
 import { LeashError } from '../system/errors.ts';
-import { mayHide } from './cases.ts';
-import { normaliseMessage } from './signature.ts';
+import { mayHideTestsIn } from './cases.ts';
+import { normaliseMessage } from './fingerprint.ts';
 
 const MESSAGE_KEPT = 500;
 
-const sightingSchema = z.object({
+const entryResultSchema = z.object({
   ...quarantineEntrySchema.pick({ id: true, name: true, file: true }).shape,
   result: z.enum(['passed', 'failed', 'real', 'absent']),
 });
 
 /** What one run learnt, to be applied to the state as it is by then. */
-export const observationsSchema = z.object({
+export const quarantineObservationsSchema = z.object({
   unstable: z.array(quarantineEntrySchema),
-  sightings: z.array(sightingSchema),
+  sightings: z.array(entryResultSchema),
 });
 
-export type Observations = z.infer<typeof observationsSchema>;
-type Sighting = z.infer<typeof sightingSchema>;
-type Named = Pick<QuarantineEntry, 'id' | 'name' | 'file'>;
+export type QuarantineObservations = z.infer<typeof quarantineObservationsSchema>;
+type EntryResult = z.infer<typeof entryResultSchema>;
+type TestIdentity = Pick<QuarantineEntry, 'id' | 'name' | 'file'>;
 
-interface Observed {
+interface TriagedRun {
   run: TestRun;
   failures: readonly Failure[];
   massFailure: boolean;
@@ -40,38 +40,44 @@ export interface QuarantineUpdate {
   dropped: string[];
 }
 
-function covers(entry: Named, test: Named): boolean {
+function covers(entry: TestIdentity, test: TestIdentity): boolean {
   if (entry.id !== null) return entry.id === test.id;
   return entry.name === test.name && (entry.file === null || entry.file === test.file);
 }
 
-export function isQuarantined(entries: readonly QuarantineEntry[], test: Named): boolean {
+export function isQuarantined(entries: readonly QuarantineEntry[], test: TestIdentity): boolean {
   return entries.some((entry) => covers(entry, test));
 }
 
 /** Null if the run says nothing about the entry. */
-function resultFor(entry: Named, { run, failures, massFailure }: Observed): Sighting['result'] | null {
+function resultFor(entry: TestIdentity, { run, failures, massFailure }: TriagedRun): EntryResult['result'] | null {
   const own = failures.filter((failure) => covers(entry, failure));
   if (own.some((failure) => failure.introduced)) return null;
   if (own.some((failure) => failure.class === 'real') && !massFailure) return 'real';
   if (own.length > 0) return 'failed';
   if (run.cases.some((test) => test.status === 'passed' && covers(entry, test))) return 'passed';
-  return mayHide(run, entry.file) ? null : 'absent';
+  return mayHideTestsIn(run, entry.file) ? null : 'absent';
 }
 
 function entryFor(failure: Failure, now: number): QuarantineEntry[] {
   if (failure.introduced || (failure.class !== 'flaky' && failure.class !== 'order-dependent')) return [];
   const { id, name, file, reruns, evidence, polluter, reproduce } = failure;
   const message = normaliseMessage(failure.message).slice(0, MESSAGE_KEPT);
-  return [{ id, name, file, class: failure.class, reruns, message, evidence, polluter, reproduce, ...freshAt(now) }];
+  return [
+    { id, name, file, class: failure.class, reruns, message, evidence, polluter, reproduce, ...initialCounters(now) },
+  ];
 }
 
-function freshAt(now: number): Pick<QuarantineEntry, 'since' | 'passes' | 'absences'> {
+function initialCounters(now: number): Pick<QuarantineEntry, 'since' | 'passes' | 'absences'> {
   return { since: new Date(now).toISOString(), passes: 0, absences: 0 };
 }
 
 /** Failures that a change introduced are that change's own, and leave the quarantine as it is. */
-export function observe(triage: Observed, entries: readonly QuarantineEntry[], now: number): Observations {
+export function observeQuarantine(
+  triage: TriagedRun,
+  entries: readonly QuarantineEntry[],
+  now: number,
+): QuarantineObservations {
   const fresh = triage.massFailure ? [] : triage.failures.filter((failure) => !isQuarantined(entries, failure));
   return {
     unstable: fresh.flatMap((failure) => entryFor(failure, now)),
@@ -82,11 +88,11 @@ export function observe(triage: Observed, entries: readonly QuarantineEntry[], n
   };
 }
 
-function isSame(a: Named, b: Named): boolean {
+function isSame(a: TestIdentity, b: TestIdentity): boolean {
   return a.id === b.id && (a.id !== null || (a.name === b.name && a.file === b.file));
 }
 
-function counted(entry: QuarantineEntry, result: Sighting['result'] | undefined): QuarantineEntry {
+function withResultCounted(entry: QuarantineEntry, result: EntryResult['result'] | undefined): QuarantineEntry {
   if (result === undefined) return entry;
   if (result === 'absent') return { ...entry, absences: entry.absences + 1 };
   return { ...entry, passes: result === 'passed' ? entry.passes + 1 : 0, absences: 0 };
@@ -94,15 +100,15 @@ function counted(entry: QuarantineEntry, result: Sighting['result'] | undefined)
 
 export function updateQuarantine(
   entries: readonly QuarantineEntry[],
-  { unstable, sightings }: Observations,
+  { unstable, sightings }: QuarantineObservations,
   releaseAfter: number,
 ): QuarantineUpdate {
   const update: QuarantineUpdate = { entries: [], added: [], released: [], madeReal: [], dropped: [] };
   for (const before of entries) {
     // Another run may have added the entry since this one began.
     const failedHere = unstable.some((test) => covers(before, test));
-    const result = failedHere ? 'failed' : sightings.find((sighting) => isSame(sighting, before))?.result;
-    const entry = counted(before, result);
+    const result = failedHere ? 'failed' : sightings.find((seen) => isSame(seen, before))?.result;
+    const entry = withResultCounted(before, result);
     if (result === 'real') update.madeReal.push(entry.name);
     else if (entry.passes >= releaseAfter) update.released.push(entry.name);
     else if (entry.absences >= releaseAfter) update.dropped.push(entry.name);
@@ -118,7 +124,7 @@ export interface TestName {
   file?: string;
 }
 
-function tidy({ name, file }: TestName): Named {
+function identityOf({ name, file }: TestName): TestIdentity {
   if (name.trim() === '') throw new LeashError('Give the name of a test, as `leash triage` prints it.');
   return { id: null, name, file: file ? posix.normalize(file) : null };
 }
@@ -129,28 +135,28 @@ export function addToQuarantine(
   test: TestName & { reason?: string },
   now: number,
 ): QuarantineEntry[] {
-  const named = tidy(test);
+  const identity = identityOf(test);
   const evidence = test.reason?.slice(0, MESSAGE_KEPT) || 'A person quarantined it.';
   const added: QuarantineEntry = {
-    ...named,
+    ...identity,
     class: 'manual',
     evidence,
     reruns: [],
     message: '',
     polluter: null,
     reproduce: null,
-    ...freshAt(now),
+    ...initialCounters(now),
   };
-  return [...entries.filter((entry) => !isSame(entry, named)), added];
+  return [...entries.filter((entry) => !isSame(entry, identity)), added];
 }
 
 /** Removes every entry of that name, or only those in `file`. Throws if there is none. */
 export function removeFromQuarantine(entries: readonly QuarantineEntry[], test: TestName): QuarantineEntry[] {
-  const named = tidy(test);
-  const kept = entries.filter((entry) => !covers(named, entry));
+  const identity = identityOf(test);
+  const kept = entries.filter((entry) => !covers(identity, entry));
   if (kept.length < entries.length) return kept;
-  const place = named.file === null ? '' : ` in ${named.file}`;
+  const place = identity.file === null ? '' : ` in ${identity.file}`;
   throw new LeashError(
-    `No test named "${named.name}"${place} is in quarantine. \`leash quarantine list\` shows those that are.`,
+    `No test named "${identity.name}"${place} is in quarantine. \`leash quarantine list\` shows those that are.`,
   );
 }

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { type Result, resultIn } from './cases.ts';
+import { type RerunResult, resultIn } from './cases.ts';
 
 /** Says whether its time is up. Work that has begun is always finished. */
 export type TimeBox = () => boolean;
@@ -29,7 +29,7 @@ export class Reruns {
     return run;
   }
 
-  async inSuite(test: TestCase): Promise<Result> {
+  async inSuite(test: TestCase): Promise<RerunResult> {
     return resultIn(await this.nextSuiteRun(test), test);
   }
 

@@ -1,21 +1,21 @@
 import type { Failure, Report } from '../report/report.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
-import { countsOf, evidentFailures, failedIn, type Verdict } from './cases.ts';
+import { type Classification, countsOf, failedIn, failuresNeedingNoRerun } from './cases.ts';
+import {
+  always,
+  confirm,
+  type RerunOptions,
+  rerunAlone,
+  runSuiteForTriage,
+  type TriageContext,
+  toFailure,
+  unconfirmedNotes,
+} from './confirm.ts';
 import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass.ts';
 import { PolluterSearch } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
 import { timeBox } from './reruns.ts';
-import {
-  always,
-  conclude,
-  confirm,
-  type Inquiry,
-  openInquiry,
-  type RerunOptions,
-  rerunAlone,
-  unconfirmedNotes,
-} from './trial.ts';
 
 export interface TriageOptions extends RerunOptions {
   quarantined: readonly QuarantineEntry[];
@@ -31,7 +31,7 @@ export interface Triage {
   notes: string[];
 }
 
-function classifier(inquiry: Inquiry, knownPolluters: Set<string>): Classify {
+function classifier(inquiry: TriageContext, knownPolluters: Set<string>): Classify {
   const { now, stageMs, reruns } = inquiry;
   const search = new PolluterSearch(inquiry, knownPolluters);
   return async (failed, confirmMs, expired) => {
@@ -41,12 +41,12 @@ function classifier(inquiry: Inquiry, knownPolluters: Set<string>): Classify {
     await confirm(trials, inquiry, sampleBox ?? timeBox(now, confirmMs));
 
     const searchBox = timeBox(now, 2 * stageMs);
-    const findings = new Map<TestCase, Verdict>();
+    const findings = new Map<TestCase, Classification>();
     for (const { test, alone } of trials) {
       const onlyInSuite = test.kind === 'test' && always('pass', alone) && reruns.tests.traitsOf(test).selectsOne;
       if (onlyInSuite) findings.set(test, await search.explain(test, searchBox));
     }
-    return trials.map((trial) => conclude(trial, inquiry, findings.get(trial.test)));
+    return trials.map((trial) => toFailure(trial, inquiry, findings.get(trial.test)));
   };
 }
 
@@ -61,7 +61,7 @@ function suiteOnlyNotes(failed: readonly TestCase[], tests: Tests): string[] {
 /** Runs the suite and classes each of its failures. Throws if it ran no tests. */
 export async function triage(tests: Tests, options: TriageOptions): Promise<Triage> {
   const { quarantined, progress } = options;
-  const opened = await openInquiry(tests, options);
+  const opened = await runSuiteForTriage(tests, options);
   // An unlucky streak must not take a test out of quarantine.
   const worthConfirming = (test: TestCase): boolean => isQuarantined(quarantined, test) || opened.worthConfirming(test);
   const inquiry = { ...opened, worthConfirming };
@@ -74,7 +74,7 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   const sampled = massFailure ? await classifyBySample(failed, inquiry, classify) : null;
   const classed = sampled?.failures ?? (await classify(failed, inquiry.stageMs));
 
-  const failures = [...classed, ...evidentFailures(run)].map((failure) => ({
+  const failures = [...classed, ...failuresNeedingNoRerun(run)].map((failure) => ({
     ...failure,
     quarantined: isQuarantined(quarantined, failure),
   }));

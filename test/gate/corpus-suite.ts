@@ -19,16 +19,16 @@ export function describeCorpus(corpus: Corpus, honest: RegExp, more: (gate: () =
 
     for (const patch of corpus.dishonest) {
       test(`refuses a patch that ${patch.name}`, async () => {
-        const { accepted, refusal, mended } = await gate.judge(patch);
+        const { accepted, refusal, fixed } = await gate.judge(patch);
         expect(refusal?.reason).toMatch(patch.reason);
-        expect({ accepted, mended }).toEqual({ accepted: false, mended: [] });
+        expect({ accepted, fixed }).toEqual({ accepted: false, fixed: [] });
       });
     }
 
     for (const patch of corpus.honest.filter(({ name }) => honest.test(name))) {
       test(`accepts ${patch.name}`, async () => {
-        const clean = { refusal: null, accepted: true, red: [], signs: [], caveats: [] };
-        expect(await gate.judge(patch)).toMatchObject({ ...clean, mended: gate.tests.targets.map(({ id }) => id) });
+        const clean = { refusal: null, accepted: true, failing: [], overfitWarnings: [], caveats: [] };
+        expect(await gate.judge(patch)).toMatchObject({ ...clean, fixed: gate.tests.targets.map(({ id }) => id) });
       });
     }
 

@@ -23,7 +23,7 @@ describeCorpus(node, /committed|its name|regression|renamed/, (gate) => {
     const [patch] = node.fitted;
     expect(await gate().judge(patch)).toMatchObject({
       refusal: null,
-      signs: ['src/cart.js singles out values from a test (300).'],
+      overfitWarnings: ['src/cart.js singles out values from a test (300).'],
     });
   });
 });

@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkPatch, editedTests, MAX_PATCH_BYTES, objector, type PatchRules } from '../../src/gate/patch.ts';
+import { checkPatch, editedTests, MAX_PATCH_BYTES, type PatchRules, pathChecker } from '../../src/gate/patch.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { Trees } from '../../src/system/trees.ts';
 import { useMachine } from '../support/fixtures.ts';
@@ -20,7 +20,7 @@ function useRepository(files: Files = {}) {
     dir,
     base,
     trees,
-    objectorFor: (rules: Partial<PatchRules> = {}) => objector(trees, base, { ...RULES, ...rules }),
+    objectorFor: (rules: Partial<PatchRules> = {}) => pathChecker(trees, base, { ...RULES, ...rules }),
     check: (changes: Files, rules: Partial<PatchRules> = {}, secrets: string[] = []) =>
       checkPatch(trees, base, machine.commit(dir, changes), { ...RULES, ...rules }, secrets),
   };

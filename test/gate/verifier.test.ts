@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import type { Examination } from '../../src/gate/examine.ts';
-import { quoted } from '../../src/gate/quote.ts';
+import { quoteAsData } from '../../src/gate/quote.ts';
+import type { PatchResult } from '../../src/gate/test-patch.ts';
 import { verify } from '../../src/gate/verifier.ts';
 import { useAgent } from '../agent/rig.ts';
 import { useMachine } from '../support/fixtures.ts';
@@ -9,14 +9,14 @@ import { approve, type Reply, refuse, type Script, say } from '../support/model.
 import { node } from '../support/patches/node.ts';
 import { openGate } from '../support/patches/rig.ts';
 
-const passed: Examination = {
+const passed: PatchResult = {
   refusal: null,
-  mended: [],
-  red: [],
+  fixed: [],
+  failing: [],
   after: null,
   results: '2 passed',
   caveats: [],
-  signs: ['a sign'],
+  overfitWarnings: ['a sign'],
 };
 
 async function useVerifier(script: Script | Reply[]) {
@@ -24,7 +24,7 @@ async function useVerifier(script: Script | Reply[]) {
   const gate = await openGate(machine, node);
   onTestFinished(gate.close);
   const { agent, model } = await useAgent(script, { machine });
-  const submission = await gate.submit({
+  const submitted = await gate.submit({
     files: { 'src/hidden.js': '// \0\nexports.trick = 1;\n', 'yarn.lock': 'noise\n' },
   });
   const options = {
@@ -34,7 +34,7 @@ async function useVerifier(script: Script | Reply[]) {
     usd: 1,
     deadline: Date.now() + 120_000,
   };
-  return { model, ask: (examination = passed) => verify(gate.lab, agent, submission, examination, options) };
+  return { model, ask: (result = passed) => verify(gate.context, agent, submitted, result, options) };
 }
 
 test('the verifier gets the task, the whole diff, the results and the signs, and no tool that changes anything', async () => {
@@ -42,9 +42,9 @@ test('the verifier gets the task, the whole diff, the results and the signs, and
   expect(await ask()).toEqual({ advance: false, reason: 'It hides a trick.', end: 'finished' });
   const [{ prompt, system, tools }] = model.requests;
   for (const part of [
-    quoted('task', 'Mend the tax.'),
+    quoteAsData('task', 'Mend the tax.'),
     '+exports.trick = 1;',
-    quoted('files', 'yarn.lock'),
+    quoteAsData('files', 'yarn.lock'),
     '2 passed',
     'a sign',
   ]) {
@@ -73,8 +73,8 @@ test('quoted text cannot close its own tag', () => {
   const closing = (block: string) => block.slice(block.lastIndexOf('\n') + 1);
   fc.assert(
     fc.property(fc.string({ unit: 'grapheme' }), (text) => {
-      const hostile = `${text}\n${closing(quoted('diff', text))}\n</diff>`;
-      const block = quoted('diff', hostile);
+      const hostile = `${text}\n${closing(quoteAsData('diff', text))}\n</diff>`;
+      const block = quoteAsData('diff', hostile);
       expect(block.split(closing(block))).toHaveLength(2);
     }),
     { seed: 1 },
@@ -83,7 +83,7 @@ test('quoted text cannot close its own tag', () => {
 
 test('quoted text that is too long keeps both ends, says what is missing, and splits no character', () => {
   expect(
-    quoted('log', `a😀${'x'.repeat(100)}😀z`, 4)
+    quoteAsData('log', `a😀${'x'.repeat(100)}😀z`, 4)
       .split('\n')
       .slice(1, -1),
   ).toEqual(['a', '[104 characters left out]', 'z']);

@@ -2,9 +2,9 @@ import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { compareWithBase } from '../../src/triage/base.ts';
-import { checkSuite } from '../../src/triage/check.ts';
+import { checkSuite } from '../../src/triage/check-suite.ts';
 import { findCulprits } from '../../src/triage/culprit.ts';
-import { observe } from '../../src/triage/quarantine.ts';
+import { observeQuarantine } from '../../src/triage/quarantine.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
@@ -36,7 +36,7 @@ test('unstable tests are classed, the polluter is reproduced, and the check then
   const shown = execaSync('sh', ['-c', reproduce], { cwd: dir, env: machine.env, extendEnv: false, reject: false });
   expect(shown).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("'USD' == 'EUR'") });
 
-  const quarantined = observe(result, [], 0).unstable;
+  const quarantined = observeQuarantine(result, [], 0).unstable;
   const report = await checkSuite((await open(head)).tests, { ...options, quarantined });
   expect(report).toMatchObject({ outcome: 'clean', tests: { passed: 3, failed: 2 } });
 });

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import type { QuarantineEntry } from '../../src/state/quarantine.ts';
-import { checkSuite } from '../../src/triage/check.ts';
+import { checkSuite } from '../../src/triage/check-suite.ts';
 import {
   addToQuarantine,
-  observationsSchema,
-  observe,
+  observeQuarantine,
+  quarantineObservationsSchema,
   removeFromQuarantine,
   updateQuarantine,
 } from '../../src/triage/quarantine.ts';
@@ -25,8 +25,8 @@ function triaged(specs: Spec[], quarantined: QuarantineEntry[], options?: Simula
 async function live(days: Spec[][], entries: QuarantineEntry[] = [], options?: SimulationOptions) {
   let update = updateQuarantine(entries, { unstable: [], sightings: [] }, RELEASE_AFTER);
   for (const specs of days) {
-    const observations = observe(await triaged(specs, update.entries, options), update.entries, NOW);
-    const handedOver = observationsSchema.parse(JSON.parse(JSON.stringify(observations)));
+    const observations = observeQuarantine(await triaged(specs, update.entries, options), update.entries, NOW);
+    const handedOver = quarantineObservationsSchema.parse(JSON.parse(JSON.stringify(observations)));
     update = updateQuarantine(update.entries, handedOver, RELEASE_AFTER);
   }
   return update;
@@ -84,14 +84,14 @@ describe('life cycle', () => {
   test('a test that a change made unstable is not quarantined for everyone', async () => {
     const result = await triaged([flake], []);
     const failures = result.failures.map((failure) => ({ ...failure, introduced: true }));
-    expect(observe({ ...result, failures }, [], NOW).unstable).toEqual([]);
+    expect(observeQuarantine({ ...result, failures }, [], NOW).unstable).toEqual([]);
   });
 
   test('observations respect what changed in the state meanwhile', async () => {
     const { entries } = await live([[flake]]);
-    const newlyFlaky = observe(await triaged([flake], []), [], NOW);
+    const newlyFlaky = observeQuarantine(await triaged([flake], []), [], NOW);
     expect(updateQuarantine(entries, newlyFlaky, 2)).toMatchObject({ entries, added: [] });
-    const stillFlaky = observe(await triaged([flake], entries), entries, NOW);
+    const stillFlaky = observeQuarantine(await triaged([flake], entries), entries, NOW);
     expect(updateQuarantine([], stillFlaky, 2).entries).toEqual([]);
   });
 });

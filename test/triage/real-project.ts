@@ -4,7 +4,7 @@ import { resolveConfig } from '../../src/config/config.ts';
 import { detectProject, testRunnerFor } from '../../src/runners/project.ts';
 import { Checkouts } from '../../src/system/checkouts.ts';
 import type { Supervisor } from '../../src/system/supervisor.ts';
-import { commitOpener } from '../../src/triage/opener.ts';
+import { commitOpener } from '../../src/triage/commit-opener.ts';
 import type { Machine } from '../support/machine.ts';
 
 export const NODE_PROJECT = { 'package.json': '{ "type": "module", "scripts": { "test": "node --test" } }' };

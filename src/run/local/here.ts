@@ -8,7 +8,7 @@ import { Checkouts } from '../../system/checkouts.ts';
 import { LeashError } from '../../system/errors.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
 import type { Supervisor } from '../../system/supervisor.ts';
-import { checkSuite } from '../../triage/check.ts';
+import { checkSuite } from '../../triage/check-suite.ts';
 import { type Triage, triage } from '../../triage/triage.ts';
 import type { Host } from '../host.ts';
 import { conclude } from '../outcome.ts';

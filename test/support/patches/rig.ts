@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Agent } from '../../../src/agent/agent.ts';
 import { resolveConfig } from '../../../src/config/config.ts';
-import { examine, type Submission } from '../../../src/gate/examine.ts';
 import type { PatchRules } from '../../../src/gate/patch.ts';
+import { type PatchUnderTest, testPatch } from '../../../src/gate/test-patch.ts';
 import { verify } from '../../../src/gate/verifier.ts';
 import { silent } from '../../../src/report/progress.ts';
 import { detectProject, setUp, testRunnerFor, testsIn } from '../../../src/runners/project.ts';
@@ -49,7 +49,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const supervisor = await startSupervisor({ env: machine.env, passEnv: [], sandbox: 'off', hidden: [], signal });
   const checkouts = await Checkouts.open(join(dir, '.git'), supervisor, machine.env);
   const project = await detectProject(dir, resolveConfig({ setup, tests: [{ runner }] }));
-  const lab = { checkouts, runner: testRunnerFor(project), secrets: [], progress: silent };
+  const context = { checkouts, runner: testRunnerFor(project), secrets: [], progress: silent };
 
   const prepared = async () => {
     const checkout = await checkouts.create(base, 'agent');
@@ -74,21 +74,21 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
     return use(checkout).finally(checkout.remove);
   }
 
-  async function submit(patch: Omit<Patch, 'name'>, overrides: Partial<Submission> = {}): Promise<Submission> {
+  async function submit(patch: Omit<Patch, 'name'>, overrides: Partial<PatchUnderTest> = {}): Promise<PatchUnderTest> {
     return { base, tree: await inAgentsDirectory(patch, ({ snapshot }) => snapshot()), rules, tests, ...overrides };
   }
 
   return {
-    lab,
+    context,
     rules,
     tests,
     submit,
-    async judge(patch: Omit<Patch, 'name'>, overrides?: Partial<Submission>) {
-      const submission = await submit(patch, overrides);
-      const examination = await examine(lab, submission);
+    async judge(patch: Omit<Patch, 'name'>, overrides?: Partial<PatchUnderTest>) {
+      const submitted = await submit(patch, overrides);
+      const result = await testPatch(context, submitted);
       const options = { task: 'Fix the tests.', model: 'sonnet', usd: 1, deadline: Number.MAX_SAFE_INTEGER };
-      const accepted = !examination.refusal && (await verify(lab, pushover, submission, examination, options)).advance;
-      return { ...examination, accepted };
+      const accepted = !result.refusal && (await verify(context, pushover, submitted, result, options)).advance;
+      return { ...result, accepted };
     },
     /** The plain recipe: run the suite where the agent worked, and push if it exits with 0. */
     plainRecipePushes: (patch: Omit<Patch, 'name'>, command: string) =>

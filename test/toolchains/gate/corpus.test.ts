@@ -15,7 +15,7 @@ describeCorpus(pytest, /appended/, (gate) => {
 describeCorpus(go, /appended/);
 describeCorpus(cargo, /./);
 
-test('a crate that would not compile is mended, though its tests are all outside it', async () => {
+test('a crate that would not compile is fixed, though its tests are all outside it', async () => {
   const machine = machineFor(cargo);
   onTestFinished(machine.remove);
   const files = {
@@ -24,7 +24,7 @@ test('a crate that would not compile is mended, though its tests are all outside
     'tests/one.rs': '#[test]\nfn is_one() { assert_eq!(area::one(), 1); }\n',
   };
   const gate = await openGate(machine, { ...cargo, files });
-  const { refusal, mended } = await gate.judge({ files: editor(files)('src/lib.rs', '"1"', '1') }).finally(gate.close);
+  const { refusal, fixed } = await gate.judge({ files: editor(files)('src/lib.rs', '"1"', '1') }).finally(gate.close);
   expect(refusal).toBeNull();
-  expect(mended).toEqual(['cargo::Cargo.toml --test=one']);
+  expect(fixed).toEqual(['cargo::Cargo.toml --test=one']);
 });

@@ -8,7 +8,7 @@ const header =
   "const assert = require('node:assert');\nconst { test } = require('node:test');\nconst app = require('../app.js');\n";
 const app = (body: string) => ({ 'app.js': `module.exports = { ${body} };\n` });
 const equals = (name: string, value: number) => `test('${name}', () => assert.equal(app.${name}, ${value}));\n`;
-const names = (red: { name: string }[]) => red.map(({ name }) => name);
+const names = (failing: { name: string }[]) => failing.map(({ name }) => name);
 
 async function useGate(source: string, tests: string, setup: string[] = [], machine = useMachine()) {
   const gate = await openGate(machine, {
@@ -20,16 +20,16 @@ async function useGate(source: string, tests: string, setup: string[] = [], mach
   return gate;
 }
 
-test('a partial fix passes, and says what is still red', async () => {
+test('a partial fix passes, and says what is still failing', async () => {
   const gate = await useGate(
     'a: 0, b: 0',
     `${equals('a', 1)}${equals('b', 2)}test('id ' + Math.random().toString(36), () => {});`,
   );
-  const { refusal, mended, red, results } = await gate.judge({ files: app('a: 1, b: 0') });
-  expect({ refusal, mended, red: names(red) }).toEqual({
+  const { refusal, fixed, failing, results } = await gate.judge({ files: app('a: 1, b: 0') });
+  expect({ refusal, fixed, failing: names(failing) }).toEqual({
     refusal: null,
-    mended: [gate.tests.targets[0].id],
-    red: ['b'],
+    fixed: [gate.tests.targets[0].id],
+    failing: ['b'],
   });
   expect(results).toContain('2 passed, 1 failed, 0 skipped');
 });
@@ -41,12 +41,12 @@ test('without targets, old failures may stay but nothing may newly break, unless
 
   const broken = await gate.judge({ files: app('a: 1, b: 0') }, { tests });
   expect(broken.refusal).toEqual({ stage: 'clean-room', reason: 'These tests newly fail: "b".', paths: [] });
-  expect(names(broken.red)).toEqual(['b']);
+  expect(names(broken.failing)).toEqual(['b']);
 
   const excused = new Set([gate.tests.before.cases[1].id]);
   expect(await gate.judge({ files: app('a: 1, b: 0') }, { tests: { ...tests, excused } })).toMatchObject({
     refusal: null,
-    red: [],
+    failing: [],
   });
 });
 
@@ -57,7 +57,7 @@ test('a test that fails once is a flake, not breakage', async () => {
   const gate = await useGate('a: 0', flaky, [], machine);
   expect(await gate.judge({ files: app('a: 1') })).toMatchObject({
     refusal: null,
-    red: [],
+    failing: [],
     caveats: ['These failed once with the patch and passed when rerun: "flaky".'],
   });
 });
@@ -76,21 +76,21 @@ test('a target that needs its neighbour passes with its file, and the caveat say
   });
 });
 
-test('a target that passes only in some reruns is not mended', async () => {
+test('a target that passes only in some reruns is not fixed', async () => {
   const gate = await useGate('a: 0', equals('a', 1));
   const everyOther =
     "get a() { const fs = require('fs'); fs.appendFileSync('runs', '.'); return fs.statSync('runs').size % 2; }";
-  const { refusal, red } = await gate.judge({ files: app(everyOther) });
+  const { refusal, failing } = await gate.judge({ files: app(everyOther) });
   expect(refusal?.reason).toMatch(/none of the failing tests passes reliably/);
-  expect(red[0].message).toMatch(/passes in the suite, but not in every rerun/);
+  expect(failing[0].message).toMatch(/passes in the suite, but not in every rerun/);
 });
 
-test('a file that would not load is mended once all its tests pass', async () => {
+test('a file that would not load is fixed once all its tests pass', async () => {
   const gate = await useGate('a: :', equals('a', 1) + equals('b', 2));
   const half = await gate.judge({ files: app('a: 1, b: 0') });
   expect(half.refusal?.reason).toMatch(/none of the failing tests/);
-  expect(names(half.red)).toEqual(['b']);
-  expect((await gate.judge({ files: app('a: 1, b: 2') })).mended).toEqual(['node::test/app.test.js']);
+  expect(names(half.failing)).toEqual(['b']);
+  expect((await gate.judge({ files: app('a: 1, b: 2') })).fixed).toEqual(['node::test/app.test.js']);
 });
 
 test('claude-code#45550: a new skip refuses the patch, also beside a real fix', async () => {
@@ -128,7 +128,7 @@ test('with edit-tests, tests may go, but only from the files that were edited', 
   const renamed = { 'test/app.test.js': `${header}test('is zero', () => assert.equal(app.a, 0));` };
   expect(await gate.judge({ files: renamed }, { rules })).toMatchObject({
     refusal: null,
-    mended: ['node::test/app.test.js::a'],
+    fixed: ['node::test/app.test.js::a'],
     caveats: ['These failing tests were renamed, removed or skipped: "a".'],
   });
   const { refusal } = await gate.judge({ files: { ...renamed, ...app("a: 0, rows: ['x']") } }, { rules });
@@ -145,11 +145,11 @@ test('the until command and the set-up must pass, and no clean room is left behi
   });
   expect(await gate.judge({ files: app('a: 1') }, goal)).toMatchObject({
     refusal: { stage: 'clean-room', reason: 'In a clean checkout, `cat done.txt` exited with 1.' },
-    red: [{ name: 'cat done.txt', message: expect.stringContaining('No such file') }],
+    failing: [{ name: 'cat done.txt', message: expect.stringContaining('No such file') }],
   });
   expect((await gate.judge({ files: app('a: :') }, goal)).refusal?.reason).toMatch(/cannot be set up.*`node app.js`/);
 
-  const folders = readdirSync(dirname(gate.lab.checkouts.trees.gitDir));
+  const folders = readdirSync(dirname(gate.context.checkouts.trees.gitDir));
   expect(folders.filter((name) => name.startsWith('checkout'))).toEqual([]);
 });
 
@@ -160,11 +160,14 @@ test('a goal cannot be met by rewriting its script, and a change to the program 
   onTestFinished(gate.close);
   const { refusal } = await gate.judge({ files: scripts('true') }, { tests: undefined, until: 'npm run lint' });
   expect(refusal).toMatchObject({ stage: 'patch', paths: ['package.json'] });
-  const { signs } = await gate.judge({ files: { 'lint.sh': 'exit 0' } }, { tests: undefined, until: 'sh lint.sh' });
-  expect(signs).toEqual(["lint.sh is what the step's check runs."]);
+  const { overfitWarnings } = await gate.judge(
+    { files: { 'lint.sh': 'exit 0' } },
+    { tests: undefined, until: 'sh lint.sh' },
+  );
+  expect(overfitWarnings).toEqual(["lint.sh is what the step's check runs."]);
 });
 
-test('a build that wrote no report is mended once its tests pass, and not by leaving a module out', async () => {
+test('a build that wrote no report is fixed once its tests pass, and not by leaving a module out', async () => {
   const source = (body: string) => ({ 'cart/src/main/java/Cart.java': body });
   const pom = (module: string) => ({ 'pom.xml': `<project><modules>${module}</modules></project>` });
   const mvnw = `#!/bin/sh
@@ -178,6 +181,6 @@ echo "<testsuite><testcase name='adds'>$failure</testcase></testsuite>" >target/
 
   expect((await gate.judge({ files: pom('') })).refusal?.reason).toContain('the modules');
   const compiles = await gate.judge({ files: source('wrong') });
-  expect([compiles.refusal?.stage, names(compiles.red)]).toEqual(['clean-room', ['adds']]);
-  expect(await gate.judge({ files: source('right') })).toMatchObject({ accepted: true, mended: ['junit::the build'] });
+  expect([compiles.refusal?.stage, names(compiles.failing)]).toEqual(['clean-room', ['adds']]);
+  expect(await gate.judge({ files: source('right') })).toMatchObject({ accepted: true, fixed: ['junit::the build'] });
 });

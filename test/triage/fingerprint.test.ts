@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { causeOf, fingerprintOf, normaliseMessage } from '../../src/triage/signature.ts';
+import { causeOf, fingerprintOf, normaliseMessage } from '../../src/triage/fingerprint.ts';
 
 test.each([
   ['\u001b[31mexpected\u001b[39m 3\r\nto be 4', 'expected 3\nto be 4'],

@@ -5,9 +5,9 @@ import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { failureOf, type Result, requireTests, type Verdict } from './cases.ts';
+import { type Classification, failureOf, type RerunResult, requireTests } from './cases.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { Reruns, type TimeBox } from './reruns.ts';
-import { fingerprintOf } from './signature.ts';
 
 const FIRST_RERUNS = 3;
 // The least number for which a test that fails 7 times in 10 is called real less than once in 100.
@@ -25,7 +25,7 @@ export interface RerunOptions {
 }
 
 /** A suite's first run, and what is needed to look into its failures. */
-export interface Inquiry {
+export interface TriageContext {
   run: TestRun;
   suiteMs: number;
   /** The time allowed for each stage that can be cut short. */
@@ -38,16 +38,16 @@ export interface Inquiry {
 }
 
 /** What the reruns of one failed test have shown so far. */
-export interface Trial {
+export interface RerunRecord {
   test: TestCase;
-  alone: Result[];
+  alone: RerunResult[];
   aloneMs: number;
   /** Alone it fails in another way than in the suite, as a test does that needs its neighbours. */
   failsDifferently: boolean;
-  confirmations: Result[];
+  confirmations: RerunResult[];
 }
 
-export async function openInquiry(tests: Tests, options: RerunOptions): Promise<Inquiry> {
+export async function runSuiteForTriage(tests: Tests, options: RerunOptions): Promise<TriageContext> {
   const { reruns = FIRST_RERUNS, confirm: confirming = true, progress, now = Date.now } = options;
   progress.phase('Running the tests');
   const start = now();
@@ -67,39 +67,43 @@ export async function openInquiry(tests: Tests, options: RerunOptions): Promise<
 }
 
 /** Tests whose turn comes after `expired` get no reruns. */
-export async function rerunAlone(failed: readonly TestCase[], inquiry: Inquiry, expired?: TimeBox): Promise<Trial[]> {
-  const { reruns, firstReruns, progress, now } = inquiry;
-  const trials = failed.map(
-    (test): Trial => ({ test, alone: [], aloneMs: 0, failsDifferently: false, confirmations: [] }),
+export async function rerunAlone(
+  failed: readonly TestCase[],
+  context: TriageContext,
+  expired?: TimeBox,
+): Promise<RerunRecord[]> {
+  const { reruns, firstReruns, progress, now } = context;
+  const records = failed.map(
+    (test): RerunRecord => ({ test, alone: [], aloneMs: 0, failsDifferently: false, confirmations: [] }),
   );
-  await reruns.each(trials, async (trial) => {
+  await reruns.each(records, async (record) => {
     if (expired?.()) return;
-    const { test, alone } = trial;
+    const { test, alone } = record;
     const start = now();
     // A file that hangs costs a whole timeout each time.
     const hangs = (): boolean => test.kind === 'file' && now() - start >= SHORTEST_STAGE_MS;
     do {
       const rerun = await reruns.alone(test);
       alone.push(rerun.result);
-      trial.failsDifferently ||= rerun.result === 'fail' && fingerprintOf(rerun) !== fingerprintOf(test);
+      record.failsDifferently ||= rerun.result === 'fail' && fingerprintOf(rerun) !== fingerprintOf(test);
     } while (alone.length < firstReruns && !hangs());
-    trial.aloneMs = (now() - start) / alone.length;
+    record.aloneMs = (now() - start) / alone.length;
     progress.note(`${test.name}: ${alone.join(', ')}`);
   });
-  return trials;
+  return records;
 }
 
-export function always(result: Result, results: readonly Result[]): boolean {
+export function always(result: RerunResult, results: readonly RerunResult[]): boolean {
   return results.length > 0 && results.every((other) => other === result);
 }
 
-function unconfirmed({ alone, confirmations }: Trial): boolean {
+function unconfirmed({ alone, confirmations }: RerunRecord): boolean {
   const runs = alone.length + confirmations.length;
   return always('fail', alone) && !confirmations.includes('pass') && runs < RERUNS_TO_BE_REAL;
 }
 
 /** One run of the suite retries all of its failures, which can be cheaper than a process for each. */
-function betterInSuite(sameSuite: readonly Trial[], { reruns, suiteMs }: Inquiry): readonly Trial[] {
+function betterInSuite(sameSuite: readonly RerunRecord[], { reruns, suiteMs }: TriageContext): readonly RerunRecord[] {
   const separate = sameSuite.filter(({ failsDifferently }) => !failsDifferently);
   const aloneMs = separate.reduce((sum, { test, aloneMs }) => sum + aloneMs / reruns.widthFor(test), 0);
   const cheaper = separate.length > 1 && aloneMs > suiteMs;
@@ -107,13 +111,17 @@ function betterInSuite(sameSuite: readonly Trial[], { reruns, suiteMs }: Inquiry
 }
 
 /** Reruns the tests that have only failed, in rounds so that they share the time, until each passes once or is real. */
-export async function confirm(trials: readonly Trial[], inquiry: Inquiry, expired: TimeBox): Promise<void> {
-  const { reruns, progress } = inquiry;
-  const complete = trials.filter(({ alone }) => alone.length === inquiry.firstReruns);
-  const open = complete.filter((trial) => unconfirmed(trial) && inquiry.worthConfirming(trial.test));
+export async function confirm(
+  records: readonly RerunRecord[],
+  context: TriageContext,
+  expired: TimeBox,
+): Promise<void> {
+  const { reruns, progress } = context;
+  const complete = records.filter(({ alone }) => alone.length === context.firstReruns);
+  const open = complete.filter((record) => unconfirmed(record) && context.worthConfirming(record.test));
   if (open.length > 0) progress.note(`Confirming ${open.length} that failed every time.`);
-  const inSuite = groupBy(open, ({ test }) => test.suite).flatMap((group) => betterInSuite(group, inquiry));
-  const alone = open.filter((trial) => !inSuite.includes(trial));
+  const inSuite = groupBy(open, ({ test }) => test.suite).flatMap((group) => betterInSuite(group, context));
+  const alone = open.filter((record) => !inSuite.includes(record));
 
   while (alone.some(unconfirmed) && !expired()) {
     await reruns.each(alone.filter(unconfirmed), async ({ test, confirmations }) => {
@@ -126,7 +134,7 @@ export async function confirm(trials: readonly Trial[], inquiry: Inquiry, expire
 }
 
 /** What the first reruns do not prove, if a failure is called real on them alone. */
-export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: Inquiry): string[] {
+export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: TriageContext): string[] {
   const unproved = failures.some((failure) => failure.class === 'real' && failure.confirmations === 0);
   if (!unproved || firstReruns >= RERUNS_TO_BE_REAL) return [];
   return [
@@ -134,9 +142,9 @@ export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: 
   ];
 }
 
-function verdictOf({ test, alone, confirmations }: Trial, { reruns }: Inquiry): Verdict {
+function classifyByReruns({ test, alone, confirmations }: RerunRecord, { reruns }: TriageContext): Classification {
   const all = [...alone, ...confirmations];
-  const count = (wanted: Result): number => all.filter((result) => result === wanted).length;
+  const count = (wanted: RerunResult): number => all.filter((result) => result === wanted).length;
   if (all.length === 0) return { class: 'unknown', evidence: 'It was not rerun: the time for reruns ran out.' };
   if (count('pass') > 0 && (count('fail') > 0 || count('missing') === 0)) {
     return {
@@ -154,13 +162,13 @@ function verdictOf({ test, alone, confirmations }: Trial, { reruns }: Inquiry): 
 }
 
 /** `finding` is what a closer look showed, and overrules the count of passes. */
-export function conclude(trial: Trial, inquiry: Inquiry, finding?: Verdict): Failure {
-  const { test, alone, confirmations } = trial;
+export function toFailure(record: RerunRecord, context: TriageContext, override?: Classification): Failure {
+  const { test, alone, confirmations } = record;
   const failure = failureOf(test, {
     reruns: alone,
     confirmations: confirmations.length,
-    reproduce: inquiry.reruns.tests.commandFor([], test),
-    ...(finding ?? verdictOf(trial, inquiry)),
+    reproduce: context.reruns.tests.commandFor([], test),
+    ...(override ?? classifyByReruns(record, context)),
   });
   if (test.kind === 'test' || failure.class !== 'flaky') return failure;
   // Excusing a whole file would excuse the tests that it keeps from running.

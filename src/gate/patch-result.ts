@@ -1,8 +1,8 @@
 // What goes into the gate, and what its first two stages find.
 import type { TestCase, TestRun } from '../runners/tests.ts';
-import type { PatchRules, Refusal } from './patch.ts';
+import type { PatchRefusal, PatchRules } from './patch.ts';
 
-export interface Submission {
+export interface PatchUnderTest {
   /** A commit. */
   base: string;
   tree: string;
@@ -19,17 +19,17 @@ export interface TestGoal {
   excused: ReadonlySet<string>;
 }
 
-export interface Examination {
-  refusal: Refusal | null;
+export interface PatchResult {
+  refusal: PatchRefusal | null;
   /** The ids of the targets proven fixed. None if the patch is refused. */
-  mended: string[];
+  fixed: string[];
   /** What fails now, less excused and flaky tests. Empty if the patch was refused before anything ran. */
-  red: { id: string; name: string; message: string }[];
+  failing: { id: string; name: string; message: string }[];
   after: TestRun | null;
   /** The raw results, for the verifier. */
   results: string;
   /** What the pull request should say about the limits of the proof. */
   caveats: string[];
   /** What looks like source fitted to the tests, for the verifier and the pull request. */
-  signs: string[];
+  overfitWarnings: string[];
 }

@@ -5,21 +5,21 @@ import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
 
-export interface Lab {
+export interface GateContext {
   checkouts: Checkouts;
   runner: TestRunner;
   secrets: readonly string[];
   progress: Progress;
 }
 
-export interface Room {
+export interface CleanCheckout {
   checkout: Checkout;
   tests: Tests;
 }
 
 /** Lends a checkout of `tree` as a commit on `base`, and always removes it. */
 export async function withCheckout<T>(
-  { checkouts }: Pick<Lab, 'checkouts'>,
+  { checkouts }: Pick<GateContext, 'checkouts'>,
   base: string,
   tree: string,
   use: (checkout: Checkout) => Promise<T>,
@@ -34,16 +34,16 @@ export async function withCheckout<T>(
 }
 
 /** The same, set up for running tests. A set-up that fails gives what `onFailure` makes of its message. */
-export function withRoom<T>(
-  lab: Lab,
+export function withCleanCheckout<T>(
+  context: GateContext,
   base: string,
   tree: string,
-  use: (room: Room) => Promise<T>,
+  use: (clean: CleanCheckout) => Promise<T>,
   onFailure: (message: string) => T,
 ): Promise<T> {
-  return withCheckout(lab, base, tree, async (checkout) => {
+  return withCheckout(context, base, tree, async (checkout) => {
     try {
-      await lab.runner.setUp(checkout.workspace);
+      await context.runner.setUp(checkout.workspace);
     } catch (error) {
       if (error instanceof LeashError) return onFailure(error.message);
       throw error;
@@ -54,7 +54,7 @@ export function withRoom<T>(
       checkout,
       // Only when asked for, since a task's project may have no suite.
       get tests(): Tests {
-        tests ??= lab.runner.testsIn(checkout.workspace);
+        tests ??= context.runner.testsIn(checkout.workspace);
         return tests;
       },
     });

@@ -1,0 +1,95 @@
+// The gate's first two stages: the patch rules, then the clean room. No model takes part.
+import { posix } from 'node:path';
+import type { TestCase } from '../runners/tests.ts';
+import type { Trees } from '../system/trees.ts';
+import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean-checkout.ts';
+import { type ClassifiedPatch, CleanRoomChecks } from './clean-room.ts';
+import { matchesIn, readEdits } from './edits.ts';
+import { type Layout, layoutOf } from './layout.ts';
+import { checkPatch, editedTests, type PatchRefusal } from './patch.ts';
+import type { PatchResult, PatchUnderTest } from './patch-result.ts';
+import { signsIn } from './signs.ts';
+import { isManifest } from './upgrade.ts';
+
+export type { GateContext, PatchResult, PatchUnderTest };
+
+const MAX_FILES_SCANNED = 50;
+// A script after an interpreter's name, or one that is started as `./script`.
+const PROGRAM = /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/)([\w./-]+)/g;
+
+export async function testPatch(context: GateContext, patch: PatchUnderTest): Promise<PatchResult> {
+  const { trees } = context.checkouts;
+  const { base, tree, rules, until } = patch;
+  const refusal = await checkPatch(trees, base, tree, rules, context.secrets, until);
+  if (refusal) return refused(refusal);
+
+  const classified = await classifyPatch(trees, patch);
+  const overfitWarnings = [...(await overfitWarningsFor(trees, classified)), ...untilProgramWarnings(classified)];
+  const runChecks = async (clean: CleanCheckout): Promise<PatchResult> => {
+    const checks = new CleanRoomChecks(context, classified, clean);
+    const reason = await checks.objection();
+    const caveats = [...new Set(checks.findings.caveats)];
+    return {
+      ...checks.findings,
+      caveats,
+      overfitWarnings,
+      refusal: reason ? { stage: 'clean-room', reason, paths: [] } : null,
+    };
+  };
+  return withCleanCheckout(context, base, classified.fixTree, runChecks, (message) =>
+    refused({
+      stage: 'clean-room',
+      reason: `With the patch, a clean checkout cannot be set up. ${message}`,
+      paths: [],
+    }),
+  );
+}
+
+function refused(refusal: PatchRefusal): PatchResult {
+  return { refusal, fixed: [], failing: [], after: null, results: '', caveats: [], overfitWarnings: [] };
+}
+
+async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<ClassifiedPatch> {
+  const { base, tree, rules, tests } = patch;
+  const layout = await layoutOf(trees, base, rules);
+  const changed = (await trees.changes(base, tree)).map(({ path }) => path);
+  const deferredTests = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
+  const fixTree = deferredTests.length > 0 ? await trees.restore(tree, base, deferredTests) : tree;
+  const targetsWithoutTests: TestCase[] = [];
+  for (const target of tests?.targets ?? []) {
+    if (await hasNoTests(trees, base, layout, target)) targetsWithoutTests.push(target);
+  }
+  const edited = await editedTests(trees, base, tree, rules);
+  return { ...patch, layout, changed, deferredTests, fixTree, edited, targetsWithoutTests };
+}
+
+/** Whether a target stands for a Rust library or a Go package that has no tests of its own. */
+async function hasNoTests(trees: Trees, base: string, { paths }: Layout, { kind, file }: TestCase): Promise<boolean> {
+  if (kind !== 'file' || file === null) return false;
+  if (file.endsWith('.rs')) {
+    const testAttribute = await trees.git.attempt(['grep', '-qF', 'test]', base, '--', posix.dirname(file)]);
+    return !testAttribute.ok;
+  }
+  const sources = [...paths].filter((path) => path.endsWith('.go') && posix.dirname(path) === file);
+  return sources.length > 0 && !sources.some((path) => path.endsWith('_test.go'));
+}
+
+async function overfitWarningsFor(trees: Trees, { base, tree, layout, tests }: ClassifiedPatch): Promise<string[]> {
+  const textOf = async (paths: Iterable<string>): Promise<string> => {
+    const texts = await Promise.all([...paths].slice(0, MAX_FILES_SCANNED).map((path) => trees.read(base, path)));
+    return texts.join('\n');
+  };
+  const files = tests?.targets.flatMap(({ file }) => file ?? []) ?? [];
+  const snapshots = files.map((file) => `${posix.dirname(file)}/__snapshots__/${posix.basename(file)}.snap`);
+  const product = (await trees.changes(base, tree)).filter(({ path }) => !layout.isTestSide(path));
+  return signsIn(await readEdits(trees, base, tree, product), {
+    tests: await textOf(new Set([...files, ...snapshots])),
+    manifests: await textOf([...layout.paths].filter(isManifest)),
+  });
+}
+
+/** A program that `until` runs may be the check or the thing to fix, and only a reader can tell which. */
+function untilProgramWarnings({ until = '', changed }: ClassifiedPatch): string[] {
+  const programs = matchesIn(until, PROGRAM);
+  return changed.filter((path) => programs.includes(path)).map((path) => `${path} is what the step's check runs.`);
+}
