@@ -169,7 +169,7 @@ function dispatchesOf(github: FakeGitHub): Map<string, { request: RunRequest; re
 /** How many of the requests, arriving at once, admission lets through: by the state, or for triage by its check. */
 async function admitted(github: FakeGitHub, run: string, requests: RunRequest[]): Promise<number> {
   const [owner = '', repo = ''] = run.split(/[/#]/);
-  const client = connect({ token: github.tokens.actions, apiUrl: github.apiUrl, owner, repo });
+  const client = connect({ env: {}, token: github.tokens.actions, apiUrl: github.apiUrl, owner, repo });
   const state = emptyState();
   const passes = requests.map(async (request) => {
     if (request.trigger === 'pull-request') {

@@ -53,7 +53,7 @@ function scriptOf({ turns }: Scenario): Script {
 const leash: Recipe = async ({ capUsd, model }, dir, env) => {
   const { signal } = new AbortController();
   const supervisor = await startSupervisor({ env, passEnv: [], sandbox: 'off', hidden: [], signal });
-  const guidance = { files: [], skills: [], verifier: null, standingBytes: 0 };
+  const guidance = { files: [], skills: [], verifier: null, verifierContextBytes: 0 };
   const settings = { prices: {}, connectors: {}, progress: silent, transcript: () => {} };
   try {
     const agent = await startAgent({ env, supervisor, capUsd, guidance, ...settings });

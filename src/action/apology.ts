@@ -24,7 +24,7 @@ async function answer({ env }: Inputs, report: Report): Promise<void> {
   const { reason } = report;
   const location = locateRepository(`${env.GITHUB_SERVER_URL}/${env.GITHUB_REPOSITORY}`, env);
   if (!location || !env.GITHUB_TOKEN) return;
-  const github = connect({ ...location, token: env.GITHUB_TOKEN });
+  const github = connect({ ...location, env, token: env.GITHUB_TOKEN });
   const order = await orderOf(github, reason).catch(() => undefined);
   const owed = order && decline(order, reason);
   if (owed?.kind !== 'decline') return;

@@ -17,7 +17,7 @@ async function act(host: Host, inputs: Inputs): Promise<Reports> {
 try {
   const inputs = readInputs();
   // GitHub sends a second signal when a cancelled step is slow, which must not cut its settling short.
-  const signal = abortOnSignals({ insist: false });
+  const signal = abortOnSignals({ exitOnSecondSignal: false });
   const reports = await withClone(inputs.env, signal, (host) => act(host, inputs)).catch(async (error: unknown) => {
     if (inputs.mode !== 'run') throw error;
     return (await import('./apology.ts')).apologise(inputs, error);

@@ -24,9 +24,9 @@ export interface AgentJob<Output> {
   /** The session of an earlier job in the same workspace, whose conversation this job continues. */
   resume?: string;
   /** Why a path, given from the workspace's root, must not be edited; null if it may be. Saves money, decides nothing. */
-  objectTo?: (path: string) => string | null;
+  reasonToDenyEdit?: (path: string) => string | null;
   /** Asked when the agent wants to finish: what is still red, or null. Saves money, decides nothing. */
-  stillRed?: (output: Output | null) => Promise<string | null>;
+  reasonToContinue?: (output: Output | null) => Promise<string | null>;
 }
 
 export interface AgentResult<Output> {
@@ -48,7 +48,7 @@ export interface Agent {
   /** Everything spent so far. A request whose cost is unknown counts at its worst case. */
   spentUsd(): number;
   /** What to hold back so that a verifier on `model` can read a prompt of this size and answer. */
-  verdictUsd(model: string, promptBytes: number): number;
+  verifierReserveUsd(model: string, promptBytes: number): number;
   /** Caveats for the report, such as a cap that is only soft. */
   readonly notes: readonly string[];
   close(): Promise<void>;

@@ -1,6 +1,6 @@
 import type { Cloud } from './access.ts';
 import type { Budget } from './budget.ts';
-import type { Tab } from './tab.ts';
+import type { Tab } from './metered-session.ts';
 
 /** A cloud's requests are signed for its own host, so no meter fits between. Claude Code keeps count instead. */
 export function openCloud(cloud: Cloud, budget: Budget): Tab {

@@ -1,7 +1,7 @@
 // The lines of Claude Code's `stream-json` output that Leash acts on.
 import * as z from 'zod';
 import { parseJson } from '../system/json.ts';
-import type { Claim } from './tab.ts';
+import type { Claim } from './metered-session.ts';
 
 export const OUTPUT_TOOL = 'StructuredOutput';
 

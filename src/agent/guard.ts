@@ -63,7 +63,7 @@ export class Guard<Output> {
     const { file_path } = tool_input;
     if (!EDITING_TOOLS.includes(tool_name) || typeof file_path !== 'string') return {};
     const { dir } = this.job.workspace;
-    const objection = this.job.objectTo?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
+    const objection = this.job.reasonToDenyEdit?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
     if (!objection) return {};
     this.denials.set(tool_use_id, `${describeCall(tool_name, tool_input, dir)}: ${objection}`);
     return deny(objection);
@@ -81,7 +81,7 @@ export class Guard<Output> {
 
   private async sendBack(output: Output | null): Promise<Answer> {
     if (this.limit || this.signal.aborted || this.sendBacks >= SEND_BACKS) return {};
-    const red = await this.job.stillRed?.(output);
+    const red = await this.job.reasonToContinue?.(output);
     if (!red) return {};
     this.sendBacks++;
     return { block: `You are not done. Keep working, or finish with the status "blocked" and say why.\n\n${red}` };

@@ -14,7 +14,7 @@ export interface Guidance {
   /** From `.claude/agents/verifier.md`. The caller adds them to the verifier's job. */
   verifier: { instructions: string; model?: string } | null;
   /** The size of what goes into each of a verifier's requests. */
-  standingBytes: number;
+  verifierContextBytes: number;
 }
 
 const MEMORY_FILES = ['CLAUDE.md', '.claude/CLAUDE.md'];
@@ -43,7 +43,7 @@ export async function readGuidance(trees: Trees, commit: string): Promise<Guidan
     ],
     skills: definitions.flatMap(({ path }) => skillName(path) ?? []),
     verifier,
-    standingBytes: standing.reduce((sum, text) => sum + Buffer.byteLength(text), 0),
+    verifierContextBytes: standing.reduce((sum, text) => sum + Buffer.byteLength(text), 0),
   };
 }
 

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import * as z from 'zod';
-import type { Command, Environment } from '../system/workspace.ts';
+import type { CommandSpec, Environment } from '../system/workspace.ts';
 import { matching } from './access.ts';
 import type { AgentJob } from './agent.ts';
 import { HOOK_EVENTS } from './guard.ts';
@@ -19,7 +19,7 @@ export interface Installation {
   mcpServers: Record<string, object>;
 }
 
-type Job = Omit<AgentJob<unknown>, 'stillRed'>;
+type Job = Omit<AgentJob<unknown>, 'reasonToContinue'>;
 
 const READING_TOOLS = ['Read', 'Glob', 'Grep'];
 const HOOK_TIMEOUT_SECONDS = 24 * 60 * 60;
@@ -48,7 +48,7 @@ const SWITCHES: Environment = {
 export async function prepare(
   job: Job,
   installation: Installation,
-): Promise<Required<Pick<Command, 'argv' | 'env' | 'input'>>> {
+): Promise<Required<Pick<CommandSpec, 'argv' | 'env' | 'input'>>> {
   const { claude, hook, env, guidance } = installation;
   const servers = job.role === 'fixer' ? installation.mcpServers : {};
   const config = await writeConfig(job.workspace.scratch, [

@@ -11,7 +11,7 @@ import { explainFailure } from './failures.ts';
 import { Guard } from './guard.ts';
 import { type Installation, prepare } from './invocation.ts';
 import { listen, readJson } from './loopback.ts';
-import type { Tab } from './tab.ts';
+import type { Tab } from './metered-session.ts';
 
 /** How long Claude Code gets to leave by itself after its result. */
 const GRACE_MS = 2000;

@@ -3,9 +3,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Credential } from './access.ts';
 import type { Budget } from './budget.ts';
 import { listen, readJson } from './loopback.ts';
+import type { Tab } from './metered-session.ts';
 import { inputOf, type PriceList } from './prices.ts';
 import { type Fitted, inputBound, Refusal, shortenToFit, toCount, toSend, usesHourCache } from './request.ts';
-import type { Tab } from './tab.ts';
 import { COUNT_TOKENS, MESSAGES, Unreachable, Upstream } from './upstream.ts';
 import { readUsage } from './usage.ts';
 

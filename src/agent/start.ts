@@ -18,9 +18,9 @@ import hookScript from './hook.ts?embed';
 import type { Installation } from './invocation.ts';
 import { JobRun } from './job.ts';
 import { openMeter } from './meter.ts';
+import type { Tab } from './metered-session.ts';
 import { PriceList } from './prices.ts';
 import { tokensAtMost, USEFUL_REPLY_TOKENS } from './request.ts';
-import type { Tab } from './tab.ts';
 
 export interface AgentOptions {
   /** Leash's own, with the real credential. */
@@ -96,8 +96,8 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     },
     spentUsd: () => total.spentUsd(),
     // Enough for one request even if the API counts no tokens. Where it does, the same money buys a few.
-    verdictUsd(model, promptBytes) {
-      const tokens = tokensAtMost(VERIFIER_BASE_BYTES + JSON_GROWTH * (guidance.standingBytes + promptBytes));
+    verifierReserveUsd(model, promptBytes) {
+      const tokens = tokensAtMost(VERIFIER_BASE_BYTES + JSON_GROWTH * (guidance.verifierContextBytes + promptBytes));
       const { inputUsd, outputTokenUsd } = prices.worstCase(model, tokens, false);
       return inputUsd + 2 * USEFUL_REPLY_TOKENS * outputTokenUsd;
     },

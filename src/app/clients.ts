@@ -4,7 +4,7 @@ import { DAY, MINUTE, SECOND } from '../config/duration.ts';
 import { GitHubError, isRateLimit, statusOf } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { ONCE } from '../github/once.ts';
-import { patience } from '../github/patience.ts';
+import { patience } from '../github/retry-options.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import { createMemory } from './memory.ts';

@@ -6,7 +6,7 @@ import { runInForeground } from '../run/local/foreground.ts';
 import { loopFor, nameOfTask } from '../run/loop-for.ts';
 import { LeashError } from '../system/errors.ts';
 import { splitInterval } from '../triggers/interval.ts';
-import type { Wake } from '../triggers/repeat.ts';
+import type { RepeatTrigger } from '../triggers/repeat.ts';
 import type { RunRequest } from '../triggers/request.ts';
 import { configOf, hostHere } from './checkout.ts';
 import type { Invocation } from './invocation.ts';
@@ -54,7 +54,7 @@ export async function loop(cli: Invocation, words: string[], options: LoopOption
   return { report };
 }
 
-function wakeOf({ watch, every, cron, timezone }: Triggers): Wake {
+function wakeOf({ watch, every, cron, timezone }: Triggers): RepeatTrigger {
   if (watch) return { watch };
   if (cron) return { cron, timezone };
   return typeof every === 'number' ? { everyMs: every } : 'self-paced';

@@ -12,5 +12,5 @@ process.exitCode = await runProgram(process.argv.slice(2), {
   env,
   stdout,
   stderr,
-  interruption: () => abortOnSignals({ insist: true }),
+  interruption: () => abortOnSignals({ exitOnSecondSignal: true }),
 });

@@ -4,14 +4,14 @@ import { createReport } from '../report/report.ts';
 import type { Paint, Style } from '../report/terminal.ts';
 import { joinSections } from '../report/terminal.ts';
 import { plural } from '../report/text.ts';
-import { type Check, doctor as diagnose } from '../setup/doctor.ts';
+import { type DoctorCheck, doctor as diagnose } from '../setup/doctor.ts';
 import { type InitOptions, init as initialise } from '../setup/init.ts';
 import type { Invocation } from './invocation.ts';
 import { progressOf, type Result } from './terminal.ts';
 
 const STATUS_WIDTH = 6;
 const NAME_WIDTH = 13;
-const COLOURS: Record<Check['status'], Style> = { ok: 'green', warn: 'yellow', fail: 'red' };
+const COLOURS: Record<DoctorCheck['status'], Style> = { ok: 'green', warn: 'yellow', fail: 'red' };
 
 export async function init(
   cli: Invocation,
@@ -55,7 +55,7 @@ export async function doctor(cli: Invocation): Promise<Result> {
   };
 }
 
-function renderCheck(check: Check, paint: Paint): string {
+function renderCheck(check: DoctorCheck, paint: Paint): string {
   const details = 'remedy' in check ? `${check.message}\n→ ${check.remedy}` : check.message;
   const indented = details.replaceAll('\n', `\n${' '.repeat(STATUS_WIDTH + NAME_WIDTH)}`);
   const status = paint(check.status.padEnd(STATUS_WIDTH), COLOURS[check.status]);

@@ -1,14 +1,16 @@
 // A fresh checkout of a patched tree, with nothing from the agent's directory.
+
 import type { Progress } from '../report/progress.ts';
 import type { TestRunner } from '../runners/project.ts';
 import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
+import type { Secrets } from '../system/redact.ts';
 
 export interface GateContext {
   checkouts: Checkouts;
   runner: TestRunner;
-  secrets: readonly string[];
+  secrets: Secrets;
   progress: Progress;
 }
 
@@ -48,7 +50,7 @@ export function withCleanCheckout<T>(
       if (error instanceof LeashError) return onFailure(error.message);
       throw error;
     }
-    await checkout.markByProducts();
+    await checkout.ignoreUntracked();
     let tests: Tests | undefined;
     return use({
       checkout,

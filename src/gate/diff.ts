@@ -1,4 +1,4 @@
-import type { Change, Trees } from '../system/trees.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
 import { isLockfile } from './dependencies.ts';
 
 /** About 60,000 tokens: what a verifier can read whole. */
@@ -17,7 +17,7 @@ export async function diffToReview(
   trees: Trees,
   base: string,
   tree: string,
-  changes: readonly Change[],
+  changes: readonly FileChange[],
 ): Promise<Diff> {
   const leftOut = changes.map(({ path }) => path).filter((path) => isLockfile(path) || MEDIA.test(path));
   const sides = leftOut.length > 0 ? await withoutFiles(trees, [base, tree], leftOut) : [base, tree];

@@ -1,9 +1,9 @@
 // A patch as the gate reads it.
 import pMap from 'p-map';
-import type { Change, Trees } from '../system/trees.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
 
 /** A changed file with its text on both sides, which is empty where the file does not exist. */
-export interface Edit extends Change {
+export interface Edit extends FileChange {
   before: string;
   after: string;
 }
@@ -12,8 +12,8 @@ const CODE = /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|scala|groovy|rb|ph
 // Not Rust's `#[attribute]`, a `#!` line, or a block comment with code after it.
 const COMMENT = /^\s*(\/\/|#(?![[!])|\* |\/\*(?!.*\*\/\s*\S))/;
 
-export function readEdits(trees: Trees, base: string, tree: string, changes: readonly Change[]): Promise<Edit[]> {
-  const read = async (change: Change): Promise<Edit> => ({
+export function readEdits(trees: Trees, base: string, tree: string, changes: readonly FileChange[]): Promise<Edit[]> {
+  const read = async (change: FileChange): Promise<Edit> => ({
     ...change,
     before: change.kind === 'added' ? '' : ((await trees.read(base, change.path)) ?? ''),
     after: change.kind === 'deleted' ? '' : ((await trees.read(tree, change.path)) ?? ''),

@@ -1,8 +1,8 @@
 // The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
 import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
-import { findSecret } from '../system/redact.ts';
-import type { Change, Trees } from '../system/trees.ts';
+import { findSecret, type Secrets } from '../system/redact.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
 import { onlyAppendsTests } from './appended.ts';
 import { isLockfile } from './dependencies.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
@@ -46,7 +46,7 @@ export async function checkPatch(
   base: string,
   tree: string,
   rules: PatchRules,
-  secrets: readonly string[],
+  secrets: Secrets,
   until?: string,
 ): Promise<PatchRefusal | null> {
   const changes = await trees.changes(base, tree);
@@ -112,14 +112,14 @@ function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => stri
   };
 }
 
-function findEntryViolation({ path, kind, mode }: Change, spellings: ReadonlyMap<string, string[]>): string | null {
+function findEntryViolation({ path, kind, mode }: FileChange, spellings: ReadonlyMap<string, string[]>): string | null {
   if (mode === '120000') return 'is a symbolic link, which could stand for any file';
   if (mode === '160000') return 'is a submodule or a nested repository, whose content the patch does not hold';
   const sameName = kind === 'added' && spellings.get(folded(path))?.find((other) => other !== path);
   return sameName ? `differs from ${sameName} only in spelling, and would replace it on macOS and Windows` : null;
 }
 
-function findSecretViolation(edit: Edit, secrets: readonly string[]): string | null {
+function findSecretViolation(edit: Edit, secrets: Secrets): string | null {
   const secret = findSecret([edit.path, ...addedLines(edit)].join('\n'), secrets);
   return secret && `holds ${secret}`;
 }

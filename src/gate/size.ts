@@ -1,6 +1,6 @@
 // How large a patch may be. The cheapest measure is taken first.
 import { nulSeparated } from '../system/git.ts';
-import type { Change, Trees } from '../system/trees.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
 import { diffToReview, MAX_DIFF_CHARS } from './diff.ts';
 
 const MIB = 2 ** 20;
@@ -21,7 +21,7 @@ export async function excessOf(
   trees: Trees,
   base: string,
   tree: string,
-  changes: readonly Change[],
+  changes: readonly FileChange[],
 ): Promise<Excess | null> {
   const changed = new Set(changes.map(({ path }) => path));
   if (changes.length > MAX_FILES) {

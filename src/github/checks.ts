@@ -13,7 +13,7 @@ export interface Annotation {
   message: string;
 }
 
-export interface Check {
+export interface CheckRun {
   name: string;
   sha: string;
   conclusion: 'success' | 'failure' | 'neutral';
@@ -32,7 +32,7 @@ export interface Check {
   fixable?: boolean;
 }
 
-type CheckKey = Pick<Check, 'name' | 'sha' | 'externalId'>;
+type CheckKey = Pick<CheckRun, 'name' | 'sha' | 'externalId'>;
 
 interface Listed {
   id: number;
@@ -45,7 +45,7 @@ const ANNOTATIONS_PER_REQUEST = 50;
 const MESSAGE_CHARACTERS = 21_000;
 
 /** Publishes a completed check run or, with a token that cannot make one, a commit status. Returns which. */
-export async function publishCheck(github: GitHub, check: Check): Promise<'check' | 'status'> {
+export async function publishCheck(github: GitHub, check: CheckRun): Promise<'check' | 'status'> {
   if (await trying('publish the check', '`checks: write`', () => completeCheckRun(github, check))) return 'check';
   await trying('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
   return 'status';
@@ -88,7 +88,7 @@ export async function startCheck(github: GitHub, key: CheckKey): Promise<boolean
 }
 
 /** False if the token may not. */
-async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> {
+async function completeCheckRun(github: GitHub, check: CheckRun): Promise<boolean> {
   const { octokit, owner, repo } = github;
   const { name, sha, conclusion, button } = check;
   const text = { title: cutTitle(check.title), summary: cutSummary(`${check.fixable ? FIXABLE : ''}${check.summary}`) };
@@ -129,7 +129,7 @@ async function completeCheckRun(github: GitHub, check: Check): Promise<boolean> 
   return true;
 }
 
-async function createStatus({ octokit, owner, repo }: GitHub, check: Check): Promise<void> {
+async function createStatus({ octokit, owner, repo }: GitHub, check: CheckRun): Promise<void> {
   await octokit.rest.repos.createCommitStatus({
     owner,
     repo,

@@ -2,10 +2,13 @@ import { retry } from '@octokit/plugin-retry';
 import { throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
 import { LeashError } from '../system/errors.ts';
+import type { Environment } from '../system/workspace.ts';
 import type { GitHub } from './github.ts';
-import { type Patience, patience } from './patience.ts';
+import { type Patience, patience } from './retry-options.ts';
 
 export interface Connection extends Patience {
+  /** Where the proxy settings are read from. */
+  env: Environment;
   token: string;
   apiUrl: string;
   owner: string;

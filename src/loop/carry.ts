@@ -5,7 +5,7 @@ import { commitMessage } from '../report/pull-request.ts';
 import { isRed } from '../report/report.ts';
 import type { Proposal } from '../state/state.ts';
 import { nullIfExpected } from '../system/errors.ts';
-import { dated } from '../system/replay.ts';
+import { commitDateEnv } from '../system/replay.ts';
 import type { Trees } from '../system/trees.ts';
 import { mayHideTestsIn } from '../triage/cases.ts';
 import { newlyRed, type Site } from './site.ts';
@@ -33,7 +33,10 @@ export async function reapply(
     if (tree === null) return null;
     oldParent = commit.sha;
     if (tree === (await trees.of(parent))) continue;
-    remade.push({ ...commit, sha: await trees.commit(tree, [parent], commitMessage(commit.change), dated(time)) });
+    remade.push({
+      ...commit,
+      sha: await trees.commit(tree, [parent], commitMessage(commit.change), commitDateEnv(time)),
+    });
   }
   return remade;
 }

@@ -56,8 +56,8 @@ export class Fixer {
       turns: step.limits.turns,
       toolCalls: step.limits.toolCalls,
       resume,
-      objectTo: this.objectTo,
-      stillRed: async (output) => (output?.status === 'blocked' ? null : this.stillRed()),
+      reasonToDenyEdit: this.objectTo,
+      reasonToContinue: async (output) => (output?.status === 'blocked' ? null : this.stillRed()),
     });
     this.session = result.session ?? this.session;
     return result;

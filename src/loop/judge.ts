@@ -67,7 +67,7 @@ export class Judge {
   async verdictUsd(): Promise<number> {
     const { brief, targets } = this.assignment;
     const bytes = Buffer.byteLength(describeTask(brief, targets)) + USUAL_REVIEW_BYTES;
-    return (await this.shop.agent()).verdictUsd(await this.model(), bytes);
+    return (await this.shop.agent()).verifierReserveUsd(await this.model(), bytes);
   }
 
   /** Judges the candidate against only those targets that it mends. */

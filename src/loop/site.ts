@@ -3,7 +3,7 @@ import { isRed } from '../report/report.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import { once } from '../system/once.ts';
-import type { Author } from '../system/supervisor.ts';
+import type { CodeAuthor } from '../system/supervisor.ts';
 import { type Exit, shell, type Workspace } from '../system/workspace.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { Workshop } from './workshop.ts';
@@ -14,11 +14,11 @@ export class Site {
     private readonly shop: Workshop,
     readonly commit: string,
     readonly tree: string,
-    private readonly author: Author,
+    private readonly author: CodeAuthor,
     private readonly made?: Checkout,
   ) {}
 
-  static async at(shop: Workshop, commit: string, author: Author): Promise<Site> {
+  static async at(shop: Workshop, commit: string, author: CodeAuthor): Promise<Site> {
     return new Site(shop, commit, await shop.checkouts.trees.of(commit), author);
   }
 
@@ -57,7 +57,7 @@ export class Site {
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` site. */
   async forAgent(): Promise<Workspace> {
     const checkout = await this.checkout();
-    await checkout.markByProducts();
+    await checkout.ignoreUntracked();
     await checkout.reset(this.tree);
     return this.author === 'agent' ? checkout.workspace : this.shop.supervisor.workspace(checkout.dir, 'agent');
   }

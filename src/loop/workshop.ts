@@ -4,6 +4,7 @@ import type { Progress } from '../report/progress.ts';
 import type { TestRunner } from '../runners/project.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
 import type { Checkouts } from '../system/checkouts.ts';
+import type { Secrets } from '../system/redact.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 
 export const fixerOutputSchema = z.object({
@@ -20,7 +21,7 @@ export interface Workshop {
   checkouts: Checkouts;
   runner: TestRunner;
   progress: Progress;
-  secrets: readonly string[];
+  secrets: Secrets;
   protect: string[];
   quarantine: readonly QuarantineEntry[];
   /** In milliseconds since the epoch. */

@@ -42,7 +42,7 @@ export function hostOf(plain: Repository, door: Door): Host {
     location,
     repository: plain.withEnvironment(withGitToken(env, location, token)),
     // Loaded on demand, so that a tick with nothing due stays quick.
-    github: once(async () => (await import('../github/connect.ts')).connect({ ...location, token })),
+    github: once(async () => (await import('../github/connect.ts')).connect({ ...location, env, token })),
   };
 }
 

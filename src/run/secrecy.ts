@@ -1,7 +1,7 @@
 // Tests and the model can print a secret. Nothing that leaves a run may hold one.
 import { createHash } from 'node:crypto';
 import type { Progress } from '../report/progress.ts';
-import { redactor, spellings } from '../system/redact.ts';
+import { redactor, type Secrets, spellings } from '../system/redact.ts';
 
 /** Fields that code reads back. A patch that holds a secret has already been refused. */
 const EXACT = new Set(['patch', 'savedPatch', 'runId', 'commit', 'tree', 'baseTree']);
@@ -12,7 +12,7 @@ export function redacting(progress: Progress, redact: (text: string) => string):
 }
 
 /** A test's id holds its name, which may hold a secret. That gets an alias, so that the id still names one test. */
-export function withoutSecrets<T>(data: T, secrets: readonly string[]): T {
+export function withoutSecrets<T>(data: T, secrets: Secrets): T {
   const redact = redactor(secrets);
   const known = spellings(secrets);
   const disguise = (id: string): string => known.reduce((text, secret) => text.replaceAll(secret, aliasOf(secret)), id);
@@ -23,7 +23,7 @@ export function withoutSecrets<T>(data: T, secrets: readonly string[]): T {
 }
 
 /** Turns the ids that the state holds back into those that the runner gives. */
-export function withExactIds<T>(data: T, secrets: readonly string[]): T {
+export function withExactIds<T>(data: T, secrets: Secrets): T {
   const known = new Map(spellings(secrets).map((secret) => [aliasOf(secret), secret]));
   const reveal = (id: string): string => id.replace(/\[redacted \w+\]/g, (alias) => known.get(alias) ?? alias);
   return mapStrings(data, (text, field) => (IDS.has(field) ? reveal(text) : text));

@@ -3,7 +3,7 @@
 import { isTask } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import type { Attempt, Proposal } from '../state/state.ts';
-import { redactor } from '../system/redact.ts';
+import { redactor, type Secrets } from '../system/redact.ts';
 import { fingerprintOf } from '../triage/fingerprint.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -27,7 +27,7 @@ export function standingOf(
   failure: Failure,
   ticket: Ticket,
   stillMended: readonly string[],
-  secrets: readonly string[],
+  secrets: Secrets,
 ): Standing {
   const { proposals, attempts, request } = ticket;
   const claiming = proposals.filter((proposal) => claims(proposal, failure));

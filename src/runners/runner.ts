@@ -1,10 +1,10 @@
 // What each test runner implements.
-import type { Command, Exit } from '../system/workspace.ts';
+import type { CommandSpec, Exit } from '../system/workspace.ts';
 import type { Arguments, Call, Signature } from './command-line.ts';
 import type { Choice, RunEvent } from './events.ts';
 import type { Suite } from './suite.ts';
 
-export interface Launch extends Arguments, Pick<Command, 'env' | 'onLine'> {
+export interface Launch extends Arguments, Pick<CommandSpec, 'env' | 'onLine'> {
   /** Shell text of Leash's own that runs first. */
   preamble?: string;
   /** Replaces the suite's command. */

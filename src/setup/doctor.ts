@@ -19,12 +19,12 @@ export interface DoctorOptions {
 }
 
 /** A name comes more than once where there are several suites, or several things to say of the workflow. */
-export type Check = Finding & { name: keyof typeof REMEDIES };
+export type DoctorCheck = Finding & { name: keyof typeof REMEDIES };
 
 export interface Diagnosis {
   /** False if any check failed. */
   ok: boolean;
-  checks: Check[];
+  checks: DoctorCheck[];
 }
 
 /** For a check that ends in an error. */
@@ -40,12 +40,12 @@ const REMEDIES = {
 };
 
 export async function doctor({ cwd, env, signal, progress = silent }: DoctorOptions): Promise<Diagnosis> {
-  const checks: Check[] = [];
+  const checks: DoctorCheck[] = [];
   const redact = redactor(secretsIn(env));
-  const add = (name: Check['name'], findings: Finding | Finding[]): void => {
+  const add = (name: DoctorCheck['name'], findings: Finding | Finding[]): void => {
     checks.push(...[findings].flat().map((finding) => ({ name, ...finding, message: redact(finding.message) })));
   };
-  const attempt = async <T>(name: Check['name'], action: () => T | Promise<T>): Promise<T | null> => {
+  const attempt = async <T>(name: DoctorCheck['name'], action: () => T | Promise<T>): Promise<T | null> => {
     try {
       signal.throwIfAborted();
       return await action();
@@ -55,7 +55,7 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
       return null;
     }
   };
-  const check = (name: Check['name'], find: () => Finding | Promise<Finding | Finding[]>): Promise<unknown> =>
+  const check = (name: DoctorCheck['name'], find: () => Finding | Promise<Finding | Finding[]>): Promise<unknown> =>
     attempt(name, async () => add(name, await find()));
 
   const host = await attempt('git', () => openHost(cwd, { env, signal, progress }));

@@ -36,8 +36,8 @@ export async function updateState<T>(repository: Repository, change: (state: Sta
     if (isDeepStrictEqual(next, current.state)) return result;
 
     const commit = await commitState(repository, next);
-    const refusal = await repository.compareAndSwap(STATE_REF, current.commit, commit);
-    if (refusal === null) return result;
+    const push = await repository.compareAndSwap(STATE_REF, current.commit, commit);
+    if (push.kind === 'pushed') return result;
 
     await sleep(Math.random() * 50 * tries);
     const latest = await load(repository);
@@ -46,7 +46,7 @@ export async function updateState<T>(repository: Repository, change: (state: Sta
     if (latest.commit === current.commit) unexplained++;
     if (unexplained === MAX_UNEXPLAINED_REFUSALS || tries === MAX_TRIES) {
       throw new LeashError(
-        `Could not write Leash's state to ${STATE_REF}. It needs push access (in a workflow: \`contents: write\`). Git says: ${refusal}`,
+        `Could not write Leash's state to ${STATE_REF}. It needs push access (in a workflow: \`contents: write\`). Git says: ${push.reason}`,
       );
     }
     current = latest;

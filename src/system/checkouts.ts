@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { removeFolders } from './folders.ts';
 import { type GitOptions, gitIn, nulSeparated } from './git.ts';
-import type { Author, Supervisor } from './supervisor.ts';
+import type { CodeAuthor, Supervisor } from './supervisor.ts';
 import { Trees } from './trees.ts';
 import type { Environment, Workspace } from './workspace.ts';
 
@@ -15,7 +15,7 @@ export interface Checkout {
   /** Makes the files match `tree`. Ignored files and by-products stay. */
   reset(tree: string): Promise<void>;
   /** Declares everything that is untracked now, such as installed dependencies, a by-product. */
-  markByProducts(): Promise<void>;
+  ignoreUntracked(): Promise<void>;
   remove(): Promise<void>;
 }
 
@@ -56,7 +56,7 @@ export class Checkouts {
   }
 
   /** A checkout whose HEAD is `commit`. Use `trees.commit` to check out a tree. */
-  async create(commit: string, author: Author): Promise<Checkout> {
+  async create(commit: string, author: CodeAuthor): Promise<Checkout> {
     const { trees, supervisor } = this;
     const dir = await supervisor.tempDir('checkout');
     await this.clone(commit, dir);
@@ -83,7 +83,7 @@ export class Checkouts {
           await addAll(options);
           await git.text(['read-tree', '--reset', '-u', tree], options);
         }),
-      markByProducts: () =>
+      ignoreUntracked: () =>
         onDisk(async (options) => {
           const args = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
           excludes.push(...nulSeparated(await git.text(args, options)).map(ignorePatternFor));

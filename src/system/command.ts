@@ -9,10 +9,10 @@ import type { Pipes } from './pipes.ts';
 import { interrupt, kill, marked } from './processes.ts';
 import { LONGEST_TIMER_MS } from './timers.ts';
 import type { Watchdog } from './watchdog.ts';
-import type { Command, Environment, Exit } from './workspace.ts';
+import type { CommandSpec, Environment, Exit } from './workspace.ts';
 
 /** A command with everything resolved. */
-export interface Launch extends Omit<Command, 'signal'> {
+export interface Launch extends Omit<CommandSpec, 'signal'> {
   cwd: string;
   env: Environment;
   /** Any of them ends the command. */
@@ -78,7 +78,7 @@ async function start(launch: Launch, { stdout, stderr }: Pipes): Promise<Child> 
   }
 }
 
-function read(pipes: Pipes, onLine: Command['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
+function read(pipes: Pipes, onLine: CommandSpec['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
   const failure = new AbortController();
   const output = new Output(onLine);
   for (const stream of STREAMS) {

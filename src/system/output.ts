@@ -1,4 +1,4 @@
-import type { Command } from './workspace.ts';
+import type { CommandSpec } from './workspace.ts';
 
 type Stream = 'stdout' | 'stderr';
 
@@ -11,7 +11,7 @@ export class Output {
   private text = '';
   private readonly partial: Record<Stream, string> = { stdout: '', stderr: '' };
 
-  constructor(private readonly onLine: Command['onLine']) {}
+  constructor(private readonly onLine: CommandSpec['onLine']) {}
 
   get tail(): string {
     return this.text.slice(-TAIL_CHARS);

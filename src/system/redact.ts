@@ -1,6 +1,9 @@
 import { looksSecret } from './environment.ts';
 import type { Environment } from './workspace.ts';
 
+/** The values that must not be shown, each with the name of the environment variable that holds it. */
+export type Secrets = readonly { name: string; value: string }[];
+
 const MASK = '[redacted]';
 // Anything shorter, such as the password "postgres", would match ordinary text.
 const SHORTEST_SECRET = 12;
@@ -23,16 +26,15 @@ const KEY_WITH_BODY = new RegExp(`${KEY_HEADER}[^]{0,160}?[A-Za-z\\d+/]{60}`);
 const URL_PASSWORD = /(?<=:\/\/)[^\s/:@"']{0,256}:[^\s/@"']{1,2048}(?=@)/g;
 const AUTHORIZATION = /(\bauthorization["']?: ?["']?(?:basic|bearer|token) )[\w.~+/=-]{12,}/gi;
 
-/** The values in `env` that must not be shown. */
-export function secretsIn(env: Environment): string[] {
-  const values = Object.entries(env)
+export function secretsIn(env: Environment): Secrets {
+  return Object.entries(env)
     .filter(([name]) => (looksSecret(name) || name === 'ANTHROPIC_CUSTOM_HEADERS') && !POINTS_ELSEWHERE.test(name))
-    .map(([, value = '']) => value.trim());
-  return [...new Set(values)].filter((value) => value.length >= SHORTEST_SECRET);
+    .map(([name, value = '']) => ({ name, value: value.trim() }))
+    .filter(({ value }) => value.length >= SHORTEST_SECRET);
 }
 
 /** Masks the given secrets and anything shaped like a well-known credential. */
-export function redactor(secrets: readonly string[]): (text: string) => string {
+export function redactor(secrets: Secrets): (text: string) => string {
   const known = spellings(secrets);
   const shapes = [KEY_BLOCK, ...Object.values(TOKENS), URL_PASSWORD];
   return (text) =>
@@ -45,15 +47,16 @@ export function redactor(secrets: readonly string[]): (text: string) => string {
  * The kind of secret that `text` holds, such as "a GitHub token", or null. A password in a URL does not count:
  * honest code is full of `postgres://user:password@localhost`.
  */
-export function findSecret(text: string, secrets: readonly string[]): string | null {
+export function findSecret(text: string, secrets: Secrets): string | null {
   if (spellings(secrets).some((secret) => text.includes(secret))) return 'a secret from the environment';
   if (KEY_WITH_BODY.test(text)) return 'a private key';
   return Object.entries(TOKENS).find(([, shape]) => text.search(shape) >= 0)?.[0] ?? null;
 }
 
 /** Each secret as it is, in JSON, in a URL and in base64. Longest first, since one may contain another. */
-export function spellings(secrets: readonly string[]): string[] {
+export function spellings(secrets: Secrets): string[] {
   const all = secrets
+    .map(({ value }) => value)
     .filter(Boolean)
     .flatMap((secret) => [
       secret,

@@ -16,7 +16,7 @@ export interface Conflict {
 
 const DEEPENINGS = [100, 1000, 10_000];
 
-export function dated(time: string): Environment {
+export function commitDateEnv(time: string): Environment {
   return { GIT_AUTHOR_DATE: time, GIT_COMMITTER_DATE: time };
 }
 
@@ -52,7 +52,7 @@ export async function replay(
   let head = onto;
   for (const source of commits) {
     const { tree: merged, paths } = await merge(trees, source, head, time);
-    const commit = await trees.commit(merged, [head], 'Conflicts to resolve', dated(time));
+    const commit = await trees.commit(merged, [head], 'Conflicts to resolve', commitDateEnv(time));
     const tree = paths.length > 0 ? await resolve({ source, commit, tree: merged, paths }) : merged;
     if (tree === null) return null;
     if (tree === (await trees.of(head))) continue;
@@ -66,7 +66,7 @@ export async function replay(
     ]);
     const [name, email, date, message = ''] = fields.split('\0');
     const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
-    head = await trees.commit(tree, [head], message, { ...dated(time), ...author });
+    head = await trees.commit(tree, [head], message, { ...commitDateEnv(time), ...author });
   }
   return head;
 }
@@ -79,7 +79,7 @@ async function merge(
 ): Promise<Pick<Conflict, 'tree' | 'paths'>> {
   // Before git 2.40, merge-tree cannot be told its base, so both sides are given that base as their only parent.
   const standIn = (commit: string, parents: string[]): Promise<string> =>
-    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', dated(time));
+    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitDateEnv(time));
   const base = await standIn(`${source}^`, []);
   const sides = [await standIn(onto, [base]), await standIn(source, [base])];
   const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];

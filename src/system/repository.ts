@@ -12,6 +12,9 @@ export interface RemoteRefs {
   refs: Map<string, string>;
 }
 
+/** After `failed` the ref may still have moved, if only the remote's reply was lost. */
+export type PushResult = { kind: 'pushed' } | { kind: 'failed'; reason: string };
+
 const FIRST_DEEPENING = 32;
 const LAST_DEEPENING = 2048;
 const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
@@ -130,14 +133,14 @@ export class Repository {
     }
   }
 
-  /** Moves a ref of the remote only if it is still at `expected` (null: absent). Returns git's refusal, or null. */
-  async compareAndSwap(ref: string, expected: string | null, commit: string): Promise<string | null> {
+  /** Moves a ref of the remote only if it is still at `expected` (null: absent). */
+  async compareAndSwap(ref: string, expected: string | null, commit: string): Promise<PushResult> {
     const flags = ['--porcelain', '--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     const lease = `--force-with-lease=${ref}:${expected ?? ''}`;
     const { ok, stdout, stderr } = await this.git.attempt(['push', ...flags, lease, this.remote, `${commit}:${ref}`]);
-    if (ok) return null;
+    if (ok) return { kind: 'pushed' };
     const rejection = /^!\t.*\t(.*)$/m.exec(stdout)?.[1];
-    return [rejection, stderr].filter(Boolean).join('\n');
+    return { kind: 'failed', reason: [rejection, stderr].filter(Boolean).join('\n') };
   }
 
   private isShallow(): boolean {

@@ -6,7 +6,7 @@ import type { Pipes } from './pipes.ts';
 import { end } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Watchdog } from './watchdog.ts';
-import type { Command, Environment, Exit } from './workspace.ts';
+import type { CommandSpec, Environment, Exit } from './workspace.ts';
 
 const SERVICE_GRACE_MS = 1000;
 
@@ -33,7 +33,7 @@ export class SupervisedWorkspace {
     setMaxListeners(0, this.released.signal);
   }
 
-  async run(command: Command): Promise<Exit> {
+  async run(command: CommandSpec): Promise<Exit> {
     const { owner, sandbox, released } = this;
     owner.signal.throwIfAborted();
     released.signal.throwIfAborted();

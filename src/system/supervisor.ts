@@ -16,7 +16,7 @@ import type { Environment, Workspace } from './workspace.ts';
 export type SandboxMode = 'auto' | 'required' | 'off';
 
 /** Whose code a workspace runs: what people committed, or anything that the agent has touched. */
-export type Author = 'people' | 'agent';
+export type CodeAuthor = 'people' | 'agent';
 
 export interface SupervisorOptions {
   /** Leash's own environment, which children inherit only after filtering. */
@@ -35,9 +35,9 @@ export interface SupervisorOptions {
 export interface Supervisor {
   readonly signal: AbortSignal;
   /** Whether the agent's code runs in a sandbox. Rejects if one is required and none works. */
-  isolated(): Promise<boolean>;
+  isSandboxed(): Promise<boolean>;
   tempDir(label: string): Promise<string>;
-  workspace(dir: string, author: Author): Promise<Workspace>;
+  workspace(dir: string, author: CodeAuthor): Promise<Workspace>;
   /** Lets isolated code read a file or folder that it would not see otherwise, such as a program in a `tempDir`. */
   expose(path: string): void;
   /** Ends whatever still runs in a workspace and deletes its scratch folder. */
@@ -80,7 +80,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   return {
     signal,
     tempDir,
-    isolated: async () => (await bubblewrap()) !== null,
+    isSandboxed: async () => (await bubblewrap()) !== null,
     expose: (path) => void exposed.add(path),
     close: () => (closed ??= close()),
     async workspace(dir, author) {

@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { type Git, nulSeparated } from './git.ts';
 import type { Environment } from './workspace.ts';
 
-export interface Change {
+export interface FileChange {
   path: string;
   kind: 'added' | 'modified' | 'deleted';
   /** The git mode after the change: 100644, 100755, 120000 for a link, 160000 for a submodule, 000000 if deleted. */
   mode: string;
 }
 
-const KINDS: Record<string, Change['kind']> = { A: 'added', D: 'deleted' };
+const KINDS: Record<string, FileChange['kind']> = { A: 'added', D: 'deleted' };
 
 /**
  * Reads and builds git trees with no work tree and no ref. Every "tree" argument may also be a commit.
@@ -37,7 +37,7 @@ export class Trees {
     return ok ? stdout : null;
   }
 
-  async changes(from: string, to: string): Promise<Change[]> {
+  async changes(from: string, to: string): Promise<FileChange[]> {
     const listing = await this.git.text(['diff-tree', '-r', '-z', '--no-renames', from, to]);
     const entries = [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)];
     return entries.map(([, mode = '', status = '', path = '']) => ({ path, kind: KINDS[status] ?? 'modified', mode }));

@@ -1,6 +1,6 @@
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export interface Command {
+export interface CommandSpec {
   /** Never passed through a shell. */
   argv: readonly string[];
   /** Relative to the workspace's directory. */
@@ -31,7 +31,7 @@ export interface Workspace {
   /** A folder outside `dir` that both Leash and the commands can write: for reports, plugins and settings. */
   readonly scratch: string;
   /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
-  run(command: Command): Promise<Exit>;
+  run(command: CommandSpec): Promise<Exit>;
 }
 
 /** Runs a command line that the user wrote in the config. Nobody else's text may reach it. */

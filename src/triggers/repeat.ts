@@ -10,11 +10,11 @@ import { type Pace, paceFrom } from './interval.ts';
 import { firstOf } from './schedule.ts';
 import { Watch } from './watch.ts';
 
-export type Wake =
+export type RepeatTrigger =
   { everyMs: number } | { cron: string | readonly string[]; timezone?: string } | 'self-paced' | { watch: string };
 
 export interface RepeatOptions {
-  wake: Wake;
+  wake: RepeatTrigger;
   totalUsd: number;
   /** No run starts after this; one under way finishes. Usually `LIFETIME` from now. */
   expiresAt: Date;
@@ -38,7 +38,7 @@ interface End {
   reason: string;
 }
 
-export type Ending = End & Tally;
+export type RepeatResult = End & Tally;
 
 export const LIFETIME = 7 * DAY;
 const MAX_ERRORS_IN_A_ROW = 3;
@@ -46,7 +46,7 @@ const CENT = 0.01;
 const CANCELLED: End = { why: 'cancelled', reason: 'The loop was stopped.' };
 const EXPIRED: End = { why: 'expired', reason: 'The loop expired.' };
 
-export async function repeat(options: RepeatOptions): Promise<Ending> {
+export async function repeat(options: RepeatOptions): Promise<RepeatResult> {
   const { wake, workspace, clock } = options;
   options.progress.note(announcement(options));
   const tally: Tally = { runs: 0, spentUsd: 0, last: null };
@@ -91,7 +91,7 @@ async function runUntilEnd(options: RepeatOptions, watch: Watch | null, tally: T
   }
 }
 
-function timeAfter(wake: Exclude<Wake, string | { watch: string }>, time: Date): Date {
+function timeAfter(wake: Exclude<RepeatTrigger, string | { watch: string }>, time: Date): Date {
   if ('everyMs' in wake) return new Date(+time + wake.everyMs);
   const lines = [wake.cron].flat().map((cron) => ({ cron, timezone: wake.timezone }));
   return new Date(firstOf(lines, +time));
@@ -118,10 +118,10 @@ function endAfter({ steps, spentUsd, reason }: Report, errors: number, usdLeft: 
 function announcement({ wake, totalUsd, expiresAt, clock }: RepeatOptions): string {
   const lifetime = formatDuration(Math.round((+expiresAt - +clock.now()) / MINUTE) * MINUTE);
   const expiry = `expires in ${lifetime} (${utcMinute(expiresAt.toISOString())})`;
-  return `This loop runs ${describeWake(wake)}, spends at most ${money(totalUsd)} in all, and ${expiry}. It ends with this terminal.`;
+  return `This loop runs ${describeRepeatTrigger(wake)}, spends at most ${money(totalUsd)} in all, and ${expiry}. It ends with this terminal.`;
 }
 
-export function describeWake(wake: Wake): string {
+export function describeRepeatTrigger(wake: RepeatTrigger): string {
   if (wake === 'self-paced') return 'at a pace that the agent picks';
   if ('everyMs' in wake) return `every ${formatDuration(wake.everyMs)}`;
   if ('watch' in wake) return `whenever \`${wake.watch}\` prints something`;

@@ -50,7 +50,7 @@ export function nextTime(loop: Loop, record: ScheduleRecord | undefined, now: Da
 }
 
 /** Whether a run is so overdue that the workflow has probably stopped ticking. Before a first run nobody can tell. */
-export function isQuiet(loop: Loop, record: ScheduleRecord | undefined, now: Date, seed: string): boolean {
+export function isOverdue(loop: Loop, record: ScheduleRecord | undefined, now: Date, seed: string): boolean {
   const next = record && nextTime(loop, record, new Date(record.lastDue), seed);
   return next ? +now - +next > PATIENCE : false;
 }

@@ -70,7 +70,7 @@ describe('a job', () => {
     const { run, dir, model, results } = await useAgent([{ calls }, done('Tried.')], { machine });
     const { end, denials } = await run({
       prompt: `/clear and read @${outside}`,
-      objectTo: (path) => (path.startsWith('test/') ? 'Tests are protected.' : null),
+      reasonToDenyEdit: (path) => (path.startsWith('test/') ? 'Tests are protected.' : null),
     });
 
     expect(end).toBe('finished');
@@ -179,7 +179,7 @@ describe('connectors', () => {
     await run();
     expect(results()[0].text).toBe('Signed in as made-up');
 
-    const usd = agent.verdictUsd('sonnet', 6000);
+    const usd = agent.verifierReserveUsd('sonnet', 6000);
     const { output } = await run({
       ...verifier,
       usd,
@@ -211,34 +211,41 @@ describe('an agent that finishes while the check is red', () => {
 
   test('is sent back until it is green', async () => {
     const { run, dir, results } = await useAgent([done('Early.'), write('fixed', ''), done('Really.')]);
-    const result = await run({ stillRed: async () => (existsSync(join(dir, 'fixed')) ? null : 'add() still fails.') });
+    const result = await run({
+      reasonToContinue: async () => (existsSync(join(dir, 'fixed')) ? null : 'add() still fails.'),
+    });
     expect(results()[0]).toEqual({ isError: true, text: expect.stringContaining('add() still fails.') });
     expect(result).toMatchObject({ end: 'finished', output: { summary: 'Really.' }, denials: [] });
   });
 
   test('is sent back twice at most, whether it ends with text or with output', async () => {
-    const stillRed = alwaysRed();
+    const reasonToContinue = alwaysRed();
     const { run, model } = await useAgent([say('All done.'), done('Once.'), done('Twice.')]);
-    expect(await run({ stillRed })).toMatchObject({ end: 'finished', output: { summary: 'Twice.' } });
-    expect(stillRed.mock.calls).toEqual([[null], [{ status: 'done', summary: 'Once.' }]]);
+    expect(await run({ reasonToContinue })).toMatchObject({ end: 'finished', output: { summary: 'Twice.' } });
+    expect(reasonToContinue.mock.calls).toEqual([[null], [{ status: 'done', summary: 'Once.' }]]);
     expect(model.requests[1].prompt).toContain('add() still fails.');
   });
 
   test('keeps its output if the API then fails', async () => {
     const { run } = await useAgent([done('Early.')]);
-    expect(await run({ stillRed: alwaysRed() })).toMatchObject({ end: 'finished', output: { summary: 'Early.' } });
+    expect(await run({ reasonToContinue: alwaysRed() })).toMatchObject({
+      end: 'finished',
+      output: { summary: 'Early.' },
+    });
   });
 
   test('is not sent back after it said blocked', async () => {
-    const stillRed = alwaysRed();
+    const reasonToContinue = alwaysRed();
     const { run } = await useAgent([blocked('The test is wrong.')]);
-    expect(await run({ stillRed })).toMatchObject({ end: 'finished', output: { status: 'blocked' } });
-    expect(stillRed).not.toHaveBeenCalled();
+    expect(await run({ reasonToContinue })).toMatchObject({ end: 'finished', output: { status: 'blocked' } });
+    expect(reasonToContinue).not.toHaveBeenCalled();
   });
 
   test('fails the job if the check itself fails', async () => {
     const { run } = await useAgent([done('Fine.')]);
-    await expect(run({ stillRed: () => Promise.reject(new LeashError('No report.')) })).rejects.toThrow('No report.');
+    await expect(run({ reasonToContinue: () => Promise.reject(new LeashError('No report.')) })).rejects.toThrow(
+      'No report.',
+    );
   });
 });
 

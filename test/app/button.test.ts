@@ -5,7 +5,13 @@ import { useApp } from './rig.ts';
 
 test("a triage with real failures gets one Fix button, on the App's own check, and a press starts the fix", async () => {
   const { github, repo, pull, orders, sweep } = await useApp();
-  const workflow = connect({ token: github.tokens.actions, apiUrl: github.apiUrl, owner: repo.owner, repo: repo.name });
+  const workflow = connect({
+    env: {},
+    token: github.tokens.actions,
+    apiUrl: github.apiUrl,
+    owner: repo.owner,
+    repo: repo.name,
+  });
   const check = { name: 'Leash triage', sha: pull.headSha, conclusion: 'failure', title: 'Red', summary: '' } as const;
   await publishCheck(workflow, check);
   await publishCheck(workflow, { ...check, fixable: true });

@@ -22,7 +22,13 @@ function useRepository(files: Files = {}) {
     trees,
     objectorFor: (rules: Partial<PatchRules> = {}) => pathChecker(trees, base, { ...RULES, ...rules }),
     check: (changes: Files, rules: Partial<PatchRules> = {}, secrets: string[] = []) =>
-      checkPatch(trees, base, machine.commit(dir, changes), { ...RULES, ...rules }, secrets),
+      checkPatch(
+        trees,
+        base,
+        machine.commit(dir, changes),
+        { ...RULES, ...rules },
+        secrets.map((value) => ({ name: 'API_TOKEN', value })),
+      ),
   };
 }
 

@@ -6,7 +6,7 @@ import { createNodeMiddleware, Probot, ProbotOctokit } from 'probot';
 import { expect, onTestFinished, test } from 'vitest';
 import { publishCheck } from '../../src/github/checks.ts';
 import { upsertComment } from '../../src/github/comments.ts';
-import { patience } from '../../src/github/patience.ts';
+import { patience } from '../../src/github/retry-options.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { useGitRig, useRig } from './rig.ts';
 

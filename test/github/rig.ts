@@ -10,7 +10,7 @@ export async function useRig(options: RepositoryOptions = {}) {
   onTestFinished(() => fake.close());
   const repo = fake.createRepository(options);
   const as = (token: string, rest: Partial<Connection> = {}) =>
-    connect({ token, apiUrl: fake.apiUrl, owner: repo.owner, repo: repo.name, ...rest });
+    connect({ env: {}, token, apiUrl: fake.apiUrl, owner: repo.owner, repo: repo.name, ...rest });
   return { machine, fake, repo, as, github: as(fake.tokens.actions) };
 }
 

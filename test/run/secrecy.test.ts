@@ -39,8 +39,8 @@ test('logs in with ' + token, () => { throw new Error('Refused ' + token); });`;
 });
 
 test('ids that differ only in their secret stay apart, and come back as they were', () => {
-  const secrets = [SECRET, 'another $& "secret"'];
-  const data = { unmended: secrets.map((secret) => `suite::${secret}`) };
+  const secrets = [SECRET, 'another $& "secret"'].map((value) => ({ name: 'TOKEN', value }));
+  const data = { unmended: secrets.map(({ value }) => `suite::${value}`) };
   const hidden = withoutSecrets(data, secrets);
   expect(new Set(hidden.unmended).size).toBe(2);
   expect(hidden.unmended.join()).not.toContain('secret');

@@ -34,7 +34,10 @@ test('eight racing writers, who all make the same change, lose nothing, and old 
 test('a push whose answer is lost is not made twice', async () => {
   const repository = await useRemote().clone('a');
   const push = repository.compareAndSwap.bind(repository);
-  vi.spyOn(repository, 'compareAndSwap').mockImplementationOnce(async (...args) => (await push(...args)) ?? 'Hung up.');
+  vi.spyOn(repository, 'compareAndSwap').mockImplementationOnce(async (...args) => {
+    await push(...args);
+    return { kind: 'failed', reason: 'Hung up.' };
+  });
   await updateState(repository, count);
   expect((await readState(repository)).events).toHaveLength(1);
 });

@@ -31,7 +31,7 @@ test.each([
 test('a snapshot covers new files and commits, but not ignored files or by-products', async () => {
   const { machine, head, trees, checkout } = await checkOut();
   writeFiles(checkout.dir, { 'vendor [1]/lib.txt': 'installed' });
-  await checkout.markByProducts();
+  await checkout.ignoreUntracked();
   machine.commit(checkout.dir, { 'a.txt': 'three\n' });
   writeFiles(checkout.dir, { 'new é.txt': 'new', 'b.txt': null, ignored: 'x', 'node_modules/x.js': 'x' });
   writeFiles(checkout.dir, { 'a.txt.bak': 'x', 'nohup.out': 'x', 'scratch/x.txt': 'x' });

@@ -6,6 +6,7 @@ import { MADE_UP_KEY } from '../support/machine.ts';
 
 const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString().trim();
 const HEADER = KEY.split('\n')[0];
+const known = (...values) => values.map((value) => ({ name: 'API_TOKEN', value }));
 const filler = (length) => 'aB3'.repeat(length).slice(0, length);
 
 test('secretsIn takes credentials, and leaves settings, paths and short values', () => {
@@ -20,7 +21,7 @@ test('secretsIn takes credentials, and leaves settings, paths and short values',
     PGPASSWORD: 'postgres',
     UNSET_TOKEN: undefined,
   });
-  expect(secrets).toEqual([MADE_UP_KEY, 'from-an-action-input', 'from-the-npm-config']);
+  expect(secrets.map(({ value }) => value)).toEqual([MADE_UP_KEY, 'from-an-action-input', 'from-the-npm-config']);
 });
 
 test.each([
@@ -57,30 +58,30 @@ test.each([
   'sk-ant-... or ghp_yourtoken',
   'npm_config_fetch_retry_maxtimeout_in_seconds',
 ])('%j is left alone', (text) => {
-  expect(redactor([''])(text)).toBe(text);
-  expect(findSecret(text, [''])).toBeNull();
+  expect(redactor(known(''))(text)).toBe(text);
+  expect(findSecret(text, known(''))).toBeNull();
 });
 
 test('a known secret is caught as it is, in JSON, in a URL and in base64', () => {
   fc.assert(
     fc.property(fc.string({ minLength: 12, unit: 'grapheme' }), (secret) => {
       for (const text of [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]) {
-        expect(redactor([secret])(`<${text}>`)).toBe('<[redacted]>');
-        expect(findSecret(text, [secret])).toBe('a secret from the environment');
+        expect(redactor(known(secret))(`<${text}>`)).toBe('<[redacted]>');
+        expect(findSecret(text, known(secret))).toBe('a secret from the environment');
       }
-      expect(redactor([secret])(Buffer.from(secret).toString('base64'))).toMatch(/^\[redacted]=*$/);
+      expect(redactor(known(secret))(Buffer.from(secret).toString('base64'))).toMatch(/^\[redacted]=*$/);
     }),
     { seed: 1 },
   );
 });
 
 test('a secret that contains another leaves no remainder', () => {
-  expect(redactor(['inner-secret', 'an-inner-secret-too'])('an-inner-secret-too')).toBe('[redacted]');
+  expect(redactor(known('inner-secret', 'an-inner-secret-too'))('an-inner-secret-too')).toBe('[redacted]');
 });
 
 // Quadratic matching would need hours for these, and so hit the test's time limit.
 test.each(['a', '://a:', 'ghs_1', 'sk-ant-', `${HEADER} `, 'authorization: '])('2 MB of %j is no secret', (unit) => {
   const text = unit.repeat(2e6 / unit.length);
-  expect(findSecret(text, [MADE_UP_KEY])).toBeNull();
-  expect(redactor([MADE_UP_KEY])(`${text} ${MADE_UP_KEY}`)).not.toContain(MADE_UP_KEY);
+  expect(findSecret(text, known(MADE_UP_KEY))).toBeNull();
+  expect(redactor(known(MADE_UP_KEY))(`${text} ${MADE_UP_KEY}`)).not.toContain(MADE_UP_KEY);
 });

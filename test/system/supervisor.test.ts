@@ -129,7 +129,7 @@ describe('finding bubblewrap', () => {
     const supervisor = await useSupervisor(machine, { env, sandbox: 'required' });
     await supervisor.workspace(machine.root, 'people');
     expect(calls()).toEqual([]);
-    expect(await Promise.all([supervisor.isolated(), supervisor.isolated()])).toEqual([true, true]);
+    expect(await Promise.all([supervisor.isSandboxed(), supervisor.isSandboxed()])).toEqual([true, true]);
     expect(calls()).toEqual([INSTALL]);
   });
 
@@ -138,9 +138,9 @@ describe('finding bubblewrap', () => {
     [{ installed: true, restricted: true }, 'uid map: Permission denied'],
   ])('any other machine with %j is left as it is', async (state, problem) => {
     const { machine, env, calls } = runner({ ...state, host: 'self-hosted' });
-    expect(await (await useSupervisor(machine, { env, sandbox: 'auto' })).isolated()).toBe(false);
+    expect(await (await useSupervisor(machine, { env, sandbox: 'auto' })).isSandboxed()).toBe(false);
     const required = await useSupervisor(machine, { env, sandbox: 'required' });
-    await expect(required.isolated()).rejects.toThrow(problem);
+    await expect(required.isSandboxed()).rejects.toThrow(problem);
     await expect(required.workspace(machine.root, 'agent')).rejects.toThrow('apt-get install bubblewrap');
     expect(calls()).toEqual([]);
   });

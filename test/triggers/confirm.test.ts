@@ -14,7 +14,13 @@ async function setUp(name: Door['name'], text = '') {
   onTestFinished(() => fake.close());
   const repo = fake.createRepository({ public: true });
   const pull = repo.openPull({ head: 'feature' });
-  const github = connect({ token: fake.tokens.actions, apiUrl: fake.apiUrl, owner: repo.owner, repo: repo.name });
+  const github = connect({
+    env: {},
+    token: fake.tokens.actions,
+    apiUrl: fake.apiUrl,
+    owner: repo.owner,
+    repo: repo.name,
+  });
   const hear = (event: GitHubEvent) =>
     ordersFor(event, { name, github, config: async () => parseConfig({ path: 'leash.yml', text }) });
   const say = (body: string, number = pull.number, author?: string) =>

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/config/duration.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { dueTime, isQuiet, nextTime } from '../../src/triggers/schedule.ts';
+import { dueTime, isOverdue, nextTime } from '../../src/triggers/schedule.ts';
 import { cronLines, roundingNotes } from '../../src/triggers/ticks.ts';
 
 const SEED = 'acme/demo';
@@ -125,7 +125,7 @@ describe('dueTime', () => {
 
   test('a loop with no clock is never due', () => {
     const ask = [loopOf({ comment: 'loop-fix' }), ran('01-01T00:00'), at('03-10T12:00'), SEED] as const;
-    expect([dueTime(...ask), nextTime(...ask), isQuiet(...ask)]).toEqual([null, null, false]);
+    expect([dueTime(...ask), nextTime(...ask), isOverdue(...ask)]).toEqual([null, null, false]);
   });
 
   test('a tick that is no cron line counts as unknown', () => {
@@ -152,7 +152,7 @@ describe('a self-paced loop', () => {
   test('starts at once, and stays ended', () => {
     expect(dueTime(loop, undefined, at('03-10T12:00'), SEED)).toEqual(at('03-10T12:00'));
     const ask = [loop, ran('03-10T12:00', pace(null)), at('04-10T12:00'), SEED] as const;
-    expect([dueTime(...ask), nextTime(...ask), isQuiet(...ask)]).toEqual([null, null, false]);
+    expect([dueTime(...ask), nextTime(...ask), isOverdue(...ask)]).toEqual([null, null, false]);
   });
 });
 
@@ -163,9 +163,9 @@ describe('nextTime and isQuiet', () => {
   ])('%j', (on, last, next) => {
     const loop = loopOf(on);
     expect(nextTime(loop, ran(last), at('03-07T00:00'), SEED)).toEqual(at(next));
-    const quietAfter = (hours) => isQuiet(loop, ran(last), new Date(+at(next) + hours * HOUR), SEED);
+    const quietAfter = (hours) => isOverdue(loop, ran(last), new Date(+at(next) + hours * HOUR), SEED);
     expect([-1, 5, 7, 2000].map(quietAfter)).toEqual([false, false, true, true]);
-    expect(isQuiet(loop, undefined, at(next), SEED)).toBe(false);
+    expect(isOverdue(loop, undefined, at(next), SEED)).toBe(false);
   });
 
   test("a new or overdue loop's next run is its next tick", () => {

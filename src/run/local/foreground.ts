@@ -10,14 +10,21 @@ import { updateState } from '../../state/store.ts';
 import { thisProcess } from '../../system/liveness.ts';
 import type { Supervisor } from '../../system/supervisor.ts';
 import { systemClock } from '../../triggers/clock.ts';
-import { describeWake, type Ending, LIFETIME, type RepeatOptions, repeat, type Wake } from '../../triggers/repeat.ts';
+import {
+  describeRepeatTrigger,
+  LIFETIME,
+  type RepeatOptions,
+  type RepeatResult,
+  type RepeatTrigger,
+  repeat,
+} from '../../triggers/repeat.ts';
 import type { Host } from '../host.ts';
 import { listen } from '../steer/listen.ts';
 import { superviseFor } from '../supervise.ts';
 
 export interface ForegroundLoop {
   loop: string;
-  wake: Wake;
+  wake: RepeatTrigger;
   totalUsd: number;
   /** `host` is the caller's, with a signal that also aborts when the loop is stopped. */
   runOnce(host: Host, ...args: Parameters<RepeatOptions['runOnce']>): ReturnType<RepeatOptions['runOnce']>;
@@ -40,7 +47,7 @@ export async function runInForeground(
       loop,
       where: hostname(),
       process: thisProcess(),
-      cadence: describeWake(options.wake),
+      cadence: describeRepeatTrigger(options.wake),
       totalUsd: options.totalUsd,
       startedAt: now.toISOString(),
       expiresAt: expiresAt.toISOString(),
@@ -73,10 +80,10 @@ export async function runInForeground(
   }
 }
 
-const STOPS: Partial<Record<Ending['why'], Stop>> = { cancelled: 'cancelled', budget: 'spend', expired: 'time' };
+const STOPS: Partial<Record<RepeatResult['why'], Stop>> = { cancelled: 'cancelled', budget: 'spend', expired: 'time' };
 
 /** The last run's report, with the whole loop's spend and ending. */
-function reportOf(loop: string, { why, reason, runs, spentUsd, last }: Ending): Report {
+function reportOf(loop: string, { why, reason, runs, spentUsd, last }: RepeatResult): Report {
   const stop = STOPS[why];
   const usual = stop ? 'stopped' : (last?.outcome ?? 'clean');
   const outcome = why === 'errors' ? 'error' : usual;

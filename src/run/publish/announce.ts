@@ -1,6 +1,6 @@
 // Tells people on GitHub how a run ended: a check, one comment for triage, answers to whoever asked.
 import { usesModel } from '../../config/config.ts';
-import { type Annotation, type Check, publishCheck } from '../../github/checks.ts';
+import { type Annotation, type CheckRun, publishCheck } from '../../github/checks.ts';
 import { upsertComment } from '../../github/comments.ts';
 import type { GitHub } from '../../github/github.ts';
 import { getPullRequest } from '../../github/pulls.ts';
@@ -40,7 +40,7 @@ export async function announce(run: Finished, report: Report): Promise<void> {
   await answer(github, request, report).catch(note);
 }
 
-function checkOf({ request, commit }: Ticket, report: Report): Check {
+function checkOf({ request, commit }: Ticket, report: Report): CheckRun {
   return {
     name: checkNameOf(request.loop),
     sha: commit,
@@ -72,7 +72,7 @@ function blocksMerge(failure: Failure): boolean {
   return isRed(failure) && failure.introduced !== false;
 }
 
-function conclusionOf(report: Report): Check['conclusion'] {
+function conclusionOf(report: Report): CheckRun['conclusion'] {
   const { outcome, failures } = report;
   if (isUnfinished(report) || failures.some(blocksMerge)) return 'failure';
   return outcome === 'clean' && !failures.some(({ introduced }) => introduced) ? 'success' : 'neutral';

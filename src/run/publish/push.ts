@@ -18,8 +18,9 @@ export async function pushBranch(host: Host, branch: string, expected: string | 
     }
   }
   if (refs.get(ref) === commit) return;
-  const refusal = await host.repository.compareAndSwap(ref, expected, commit);
-  if (refusal !== null) throw new LeashError(`Could not push ${branch}. ${adviceOn(refusal)} Git says: ${refusal}`);
+  const push = await host.repository.compareAndSwap(ref, expected, commit);
+  if (push.kind === 'pushed') return;
+  throw new LeashError(`Could not push ${branch}. ${adviceOn(push.reason)} Git says: ${push.reason}`);
 }
 
 function adviceOn(refusal: string): string {

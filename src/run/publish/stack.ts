@@ -7,7 +7,7 @@ import { commitMessage } from '../../report/pull-request.ts';
 import type { Proposal } from '../../state/state.ts';
 import { LeashError } from '../../system/errors.ts';
 import { secretsIn } from '../../system/redact.ts';
-import { commitsToReplay, dated, fetchForRebase, replay } from '../../system/replay.ts';
+import { commitDateEnv, commitsToReplay, fetchForRebase, replay } from '../../system/replay.ts';
 import { openProposalOf } from '../ticket.ts';
 import type { Finished } from './finished.ts';
 
@@ -39,7 +39,7 @@ export async function buildStack(run: Finished): Promise<Stack> {
       change.verdict.tree,
       [stack.head],
       commitMessage(account),
-      dated(ticket.admittedAt),
+      commitDateEnv(ticket.admittedAt),
     );
     stack.commits.push({ sha: stack.head, patchId: patchId.split(' ')[0] ?? '', change: account });
   }

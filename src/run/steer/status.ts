@@ -10,7 +10,7 @@ import type { State } from '../../state/state.ts';
 import { commandToApply, readState } from '../../state/store.ts';
 import { nullIfExpected } from '../../system/errors.ts';
 import { isDead } from '../../system/liveness.ts';
-import { isQuiet, nextTime } from '../../triggers/schedule.ts';
+import { isOverdue, nextTime } from '../../triggers/schedule.ts';
 import { roundingNotes } from '../../triggers/ticks.ts';
 import { type Host, seedOf } from '../host.ts';
 import { isParked } from '../standing.ts';
@@ -79,7 +79,7 @@ function schedulesOf(state: State, { loops }: Config, now: Date, seed: string): 
       return {
         loop: loop.name,
         nextAt,
-        quiet: !isPaused && isQuiet(loop, record, now, seed),
+        quiet: !isPaused && isOverdue(loop, record, now, seed),
         reason: isPaused ? 'paused' : (record?.pace?.reason ?? null),
       };
     });

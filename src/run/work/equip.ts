@@ -82,7 +82,7 @@ export class Equipment {
           guidance: await guidance(),
           transcript: (line) => this.job.transcript(redact(line)),
         });
-        if (!(await supervisor.isolated())) this.caveats.push(NOT_ISOLATED);
+        if (!(await supervisor.isSandboxed())) this.caveats.push(NOT_ISOLATED);
         return this.agent;
       }),
     };

@@ -26,7 +26,7 @@ const pushover: Agent = {
     denials: [],
   }),
   spentUsd: () => 0,
-  verdictUsd: () => 0,
+  verifierReserveUsd: () => 0,
   notes: [],
   close: async () => {},
 };
@@ -54,7 +54,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const prepared = async () => {
     const checkout = await checkouts.create(base, 'agent');
     await setUp(checkout.workspace, project);
-    await checkout.markByProducts();
+    await checkout.ignoreUntracked();
     return checkout;
   };
   const first = await prepared();

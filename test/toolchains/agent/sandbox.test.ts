@@ -20,9 +20,10 @@ test('under bubblewrap the agent works, resumes and is checked, but cannot chang
     ({ role, turn }) => (role === 'verifier' ? approve() : (script[turn] ?? done('Again.'))),
     { machine, supervision: { sandbox: 'required' } },
   );
-  const stillRed = async () => ((await workspace.run({ argv: ['test', '-f', 'fixed'] })).code === 0 ? null : 'Red.');
+  const reasonToContinue = async () =>
+    (await workspace.run({ argv: ['test', '-f', 'fixed'] })).code === 0 ? null : 'Red.';
 
-  const first = await run({ stillRed });
+  const first = await run({ reasonToContinue });
   expect(first).toMatchObject({ end: 'finished', output: { summary: 'Really.' } });
   expect(results()[0].text).toContain('Read-only file system');
   expect(readFileSync(join(dir, 'fixed'), 'utf8')).toBe('yes');
