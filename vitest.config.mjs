@@ -10,6 +10,8 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     globalSetup: 'test/support/package.mjs',
+    // test/support/in-process/ loads a project's modules with node:vm.
+    execArgv: ['--experimental-vm-modules', '--disable-warning=ExperimentalWarning'],
     maxWorkers: '100%',
     projects: [
       project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { useMachine, useWorld } from './support/fixtures.ts';
+import { useMachine, useRealWorld } from './support/fixtures.ts';
 import { MADE_UP_KEY, ROOT } from './support/machine.ts';
 import { write } from './support/model.ts';
 import { FIXES, maths } from './support/projects.ts';
@@ -13,7 +13,7 @@ const isolated = (env: Record<string, string>, cwd = ROOT) =>
   execa({ cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
 
 test('what `npm pack` makes runs the main job with nothing else installed, and can set a project up', async () => {
-  const world = await useWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
+  const world = await useRealWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
   const place = world.machine.folder('packed');
   const { stdout: tarball } = await isolated(world.env)`npm pack --silent --offline --pack-destination ${place}`;
   await execa({ cwd: place })`tar -xzf ${tarball}`;

@@ -1,6 +1,7 @@
 // The Action's inputs, read once into one typed object.
 import { join } from 'node:path';
 import * as core from '@actions/core';
+import type { Tools } from '../run/tools.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 
@@ -25,6 +26,7 @@ export interface Inputs {
   tickets: string;
   /** The process's environment, with the credentials under their usual names. */
   env: Environment;
+  tools?: Tools;
 }
 
 export function readInputs(): Inputs {

@@ -56,7 +56,7 @@ export function ticketsOf({ handoff }: Inputs, digest: string): Ticket[] {
 
 export async function workOnAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<void> {
   const handoff = new Handoff(inputs.handoff);
-  for (const ticket of tickets) handoff.saveResult(await work(host, ticket, handoff.transcript(ticket)));
+  for (const ticket of tickets) handoff.saveResult(await work(host, ticket, handoff.transcript(ticket), inputs.tools));
 }
 
 export async function publishAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<Report[]> {

@@ -1,9 +1,8 @@
-// Comment commands, by the built Action. Whoever may give one is answered, however it ends.
+// Comment commands, by the Action. Whoever may give one is answered, however it ends.
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
-import { write } from '../support/model.ts';
-import { BUGS, config, FIXES, maths } from '../support/projects.ts';
-import { fixer, type World } from '../support/world.ts';
+import { config, maths } from '../support/projects.ts';
+import type { World } from '../support/world.ts';
 import { comment, dashboard, jobsFor, openPull, replies } from './rig.ts';
 
 /** Comments on a new issue, and gives the step with Leash's answers. */
@@ -12,44 +11,6 @@ async function say(world: World, body: string, inputs = {}, author?: string) {
   const event = comment(world, number, body, author);
   return { ...(await world.action(event, inputs)), event, answers: replies(world, number) };
 }
-
-test('/loop-fix in three jobs fixes the head that it was given for, and publish can be rerun alone', async () => {
-  const world = await useWorld({ files: maths(), script: fixer([write('src/add.js', FIXES.add)]) });
-  const { repo, github, model } = world;
-  const { number, headSha } = openPull(world, { 'src/add.js': BUGS.add });
-  const job = await jobsFor(world, comment(world, number, '  /Loop-Fix mind the sign\r\n'));
-
-  expect((await job('admit')).outputs['needs-model']).toBe('true');
-  expect(repo.reactions).toMatchObject([{ content: 'eyes' }]);
-  expect(dashboard(world)[0]?.body).toMatch(/Live runs.*`feature`.*actions\/runs\/1\/attempts\/1.*\$5\.00/s);
-  const moved = world.push({ 'README.md': 'Meanwhile.\n' });
-
-  const before = github.requests.length;
-  expect((await job('work')).exitCode).toBe(0);
-  expect(github.requests.slice(before).filter(({ line, status }) => status >= 400 || /receive/.test(line))).toEqual([]);
-  expect(model.requests[0]?.prompt).toContain('mind the sign');
-  const paid = model.requests.length;
-
-  github.fail(/^POST .*\/pulls$/, { status: 401, message: 'Bad credentials' });
-  expect(await job('publish')).toMatchObject({ exitCode: 1, outputs: { outcome: 'error' } });
-  expect(replies(world, number)).toEqual([expect.stringMatching(/Bad credentials.*Open it yourself/s)]);
-
-  const again = await job('publish');
-  const proposal = repo.pulls[1];
-  expect(again).toMatchObject({
-    exitCode: 0,
-    outputs: { outcome: 'proposed', branch: proposal?.head, 'pull-request': `${repo.url}/pull/${proposal?.number}` },
-  });
-  expect(proposal).toMatchObject({ base: 'feature', body: expect.stringContaining('the commit that was tested') });
-  expect([repo.sha(`${proposal?.head}^`), repo.sha('feature')]).toEqual([headSha, moved]);
-  expect(replies(world, number)).toEqual([expect.stringMatching(/: proposed.*\/pull\/\d.*has moved to/s)]);
-
-  expect(model.requests).toHaveLength(paid);
-  expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: expect.closeTo(model.billedUsd(), 6) }] });
-  expect(dashboard(world)).toMatchObject([
-    { body: expect.stringMatching(/No run is live.*Next runs.*Spend.*Open proposals.*```mermaid\nxychart/s) },
-  ]);
-});
 
 test('publish answers and settles for a work job that left nothing, or a handoff that is not the admitted one', async () => {
   const world = await useWorld({ files: maths() });

@@ -1,4 +1,4 @@
-// A pull request's automatic triage, by the built Action.
+// A pull request's automatic triage, by the Action.
 import { expect, test } from 'vitest';
 import { offersFix } from '../../src/github/checks.ts';
 import { useWorld } from '../support/fixtures.ts';
@@ -72,7 +72,9 @@ test('a pull request heard by both doors at once is triaged once, and not publis
   const { number } = openPull(world, { 'README.md': 'One.\n' });
   const event = repo.events.pullRequest(number);
   const handoff = world.machine.folder('handoff');
-  const admissions = await Promise.all([1, 2, 3].map(() => world.action(event, { phase: 'admit', handoff })));
+  const admissions = await Promise.all(
+    [1, 2, 3].map(() => world.startAction(event, { phase: 'admit', handoff }).ended),
+  );
   const [tickets, ...others] = admissions.flatMap(({ outputs }) => outputs.tickets ?? []);
   const own = () => repo.checks.filter(({ name }) => name === 'Leash triage');
   expect([others, own()]).toMatchObject([[], [{ conclusion: undefined }]]);

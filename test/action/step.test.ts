@@ -1,4 +1,4 @@
-// The built Action as a workflow step: its inputs, outputs, log, summary and modes.
+// The Action as a workflow step: its inputs, outputs, log, summary and modes.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';

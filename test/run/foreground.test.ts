@@ -1,23 +1,22 @@
-// `leash loop`, as a process in a terminal.
-import { expect, onTestFinished, test } from 'vitest';
+// `leash loop`: its pace, its budget and how it ends.
+import { expect, test } from 'vitest';
+import { Interrupted } from '../../src/system/errors.ts';
 import { useWorld } from '../support/fixtures.ts';
-import { done, hang, using } from '../support/model.ts';
-import { lastingSurvivors } from '../support/processes.ts';
+import { done, using } from '../support/model.ts';
 import { fixer, type World } from '../support/world.ts';
 
 const files = { 'README.md': 'A project.\n' };
 
 function startLoop(world: World, ...args: string[]) {
-  const process = world.start(['loop', ...args, '--json']);
-  onTestFinished(() => void process.kill());
+  const interruption = new AbortController();
   let log = '';
-  process.stderr.on('data', (chunk) => {
-    log += chunk;
-  });
+  const onLog = (soFar: string) => {
+    log = soFar;
+  };
   return {
-    process,
+    report: world.leash(['loop', ...args], { signal: interruption.signal, onLog }),
     says: (text: string) => expect.poll(() => log, { timeout: 120_000 }).toContain(text),
-    report: process.then(({ stdout }) => JSON.parse(stdout)),
+    interrupt: () => interruption.abort(new Interrupted('cancelled', 'The run was cancelled by SIGINT.')),
   };
 }
 
@@ -40,7 +39,7 @@ test('a self-paced loop waits as its agent asks, shows in the status, and is sto
   await loop.says('Little is changing.\n  Next run in ');
 
   const cwd = world.clone();
-  expect((await world.start(['status'], { cwd })).stdout).toContain('at a pace that the agent picks');
+  expect((await world.cli(['status'], { cwd })).stdout).toContain('at a pace that the agent picks');
   expect(await world.leash(['stop'], { cwd })).toMatchObject({ reason: expect.stringContaining('Confirmed') });
   expect(await loop.report).toMatchObject({ outcome: 'stopped', reason: 'The loop was stopped. It made 1 run.' });
   expect(await world.leash(['loop', 'check every PR'])).toMatchObject({ outcome: 'skipped' });
@@ -54,18 +53,6 @@ test('the agent may end a self-paced loop', async () => {
   });
 });
 
-test('a burst of output wakes one run, and closing the terminal ends the run and the watcher', async () => {
-  const world = await useWorld({ files, script: () => hang() });
-  const loop = startLoop(world, 'Explain the errors', '--watch', 'printf "disk full\\nno route\\n"; sleep 600');
-  await expect.poll(() => world.model.requests, { timeout: 120_000 }).toHaveLength(1);
-  expect(world.model.requests[0]?.prompt).toMatch(/<message-\w+>\ndisk full\nno route\n/);
-
-  loop.process.kill('SIGHUP');
-  expect(await loop.report).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'cancelled' }] });
-  expect(world.state()).toMatchObject({ foreground: [], leases: [], history: [{ trigger: 'watch' }] });
-  expect(await lastingSurvivors(world.machine)).toEqual([]);
-});
-
 test.each([
   ['no prompt maintains', [], 'There is nothing new to look after.'],
   ['an `if` that fails skips', ['1h', 'Do the list', '--if', 'test -s TODO'], '`if` found nothing to do'],
@@ -73,19 +60,7 @@ test.each([
   const world = await useWorld({ files });
   const loop = startLoop(world, ...args);
   await loop.says(said);
-  loop.process.kill('SIGINT');
+  loop.interrupt();
   expect(await loop.report).toMatchObject({ spentUsd: 0, reason: 'The loop was stopped. It made 1 run.' });
   expect(world.model.requests).toEqual([]);
-});
-
-test('a loop that cannot start says why, exits, and leaves no entry behind', async () => {
-  const world = await useWorld({ files });
-  const loop = world.start(['loop', '5m', 'triage'], { env: { TMPDIR: `${world.dir}/missing` } });
-  onTestFinished(() => void loop.kill('SIGKILL'));
-
-  expect(await loop).toMatchObject({
-    exitCode: 2,
-    stderr: expect.stringContaining('Point TMPDIR at a writable folder'),
-  });
-  expect(world.state().foreground).toEqual([]);
 });

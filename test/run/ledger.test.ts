@@ -8,8 +8,8 @@ import { work } from '../../src/run/work/work.ts';
 import { updateState } from '../../src/state/store.ts';
 import { requestSchema } from '../../src/triggers/request.ts';
 import { useWorld } from '../support/fixtures.ts';
-import { approve, bash, blocked, done, using, write } from '../support/model.ts';
-import { config, FIXES, maths, testFile } from '../support/projects.ts';
+import { blocked, done } from '../support/model.ts';
+import { config, maths, testFile } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 import { doorTo } from './admitting.ts';
 
@@ -95,20 +95,6 @@ test('gh-aw#62551: lack of budget prevents fixing, never triage, and is said whe
   expect(outputs.outcome).toBe('failing');
   expect(world.repo.commentsOn(number).at(-1)?.body).toMatch(/cap leaves no money[\s\S]*adds/);
   expect([world.model.requests, ledgerOf(world), world.state()?.attempts]).toEqual([[], 20, []]);
-});
-
-test('under a $0.25 cap, a fixer that spends all it can leaves enough for the verifier', async () => {
-  const world = await useWorld({ files: maths('add') });
-  world.script(({ role, turn, body }) => {
-    if (role === 'verifier') return using({ output_tokens: 1000 }, approve());
-    if (turn === 0) return write('src/add.js', FIXES.add);
-    return using({ output_tokens: Math.min(body.max_tokens, 6000) }, bash('true'));
-  });
-  const run = await world.leash(['run', '--usd', '0.25']);
-  expect(run).toMatchObject({ outcome: 'proposed', steps: [{ tries: [{ summary: 'The agent ran out of money.' }] }] });
-  expect(world.model.billedUsd()).toBeGreaterThan(0.125);
-  expect(world.model.billedUsd()).toBeLessThanOrEqual(0.25);
-  expect(ledgerOf(world)).toBeCloseTo(world.model.billedUsd(), 9);
 });
 
 test('claude-plugins-official#1699: limits are finite by default, and a command says when it is done', async () => {

@@ -165,13 +165,3 @@ test('where GitHub refuses the pull request, the branch stays, and a later run o
     pullRequest: `${repo.url}/pull/1`,
   });
 });
-
-test("a default branch with the very name of Leash's own is never pushed to", async () => {
-  const world = await useWorld({ files: maths('add'), script: fixer([fixAdd]), branch: BRANCH });
-  const { repo, machine, dir } = world;
-  const head = repo.sha(BRANCH);
-  machine.git(dir, 'switch', '--quiet', '--create', 'main');
-  repo.push(dir, 'main');
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', branch: `${BRANCH}-2` });
-  expect([repo.sha(BRANCH), repo.sha('main')]).toEqual([head, head]);
-});

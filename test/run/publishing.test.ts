@@ -11,9 +11,7 @@ import { bareResult, type WorkResult } from '../../src/run/ticket.ts';
 import { parseState } from '../../src/state/state.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
-import { write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
-import { fixer } from '../support/world.ts';
 import { doorTo } from './admitting.ts';
 
 const BRANCH = 'leash/fix-tests/main';
@@ -143,29 +141,4 @@ test("the Action's publish phase refuses changed tickets, and charges an unreada
   writeFileSync(join(handoff, `result-${new Handoff(handoff).tickets()[0].runId}.json`), '{ "changes": ');
   expect((await world.action(event, { phase: 'publish', handoff, tickets })).outputs.outcome).toBe('error');
   expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: 5 }] });
-});
-
-test('claude-code-action#1178, create-pull-request#80: work outlasts its token, and is published once', async () => {
-  const world = await useWorld({ files: maths('add') });
-  const { github, model, repo } = world;
-  const shortLived = github.token();
-  world.script((request) => {
-    if (request.role === 'verifier') github.expire(shortLived);
-    return fixer([write('src/add.js', FIXES.add)])(request);
-  });
-  const run = await world.leash(['run'], { env: { GITHUB_TOKEN: shortLived } });
-  expect(run).toMatchObject({
-    exitCode: 2,
-    notes: expect.arrayContaining([expect.stringContaining('`leash publish`')]),
-  });
-  expect(repo.branches()).toEqual(['main']);
-
-  const paid = model.requests.length;
-  const published = { exitCode: 0, outcome: 'proposed', pullRequest: `${repo.url}/pull/1` };
-  expect(await world.leash(['publish'])).toMatchObject(published);
-  const head = repo.sha(BRANCH);
-  expect(await world.leash(['publish'])).toMatchObject(published);
-  expect(await world.leash(['run'])).toMatchObject({ ...published, outcome: 'skipped' });
-  expect([model.requests.length, repo.pulls.length, repo.sha(BRANCH)]).toEqual([paid, 1, head]);
-  expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: expect.closeTo(model.billedUsd(), 9) }] });
 });

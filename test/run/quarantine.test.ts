@@ -36,10 +36,10 @@ test('a person adds and removes entries, which excuse neither a steady failure n
   const world = await useWorld({ files: { ...PROJECT, ...wobbles('assert.ok(false);') } });
   const awkward = '-x "$(id)" é';
   await world.leash(['quarantine', 'add', 'wobbles', '--file', './test/wobble.test.js', '--reason', 'Needs a network']);
-  await world.start(['quarantine', 'add', '--', awkward]);
+  await world.cli(['quarantine', 'add', '--', awkward]);
   expect(quarantined(world)).toEqual(['wobbles', awkward]);
-  expect((await world.start(['quarantine'])).stdout).toContain('Needs a network');
-  expect((await world.start(['quarantine', 'remove', '--', awkward])).exitCode).toBe(0);
+  expect((await world.cli(['quarantine'])).stdout).toContain('Needs a network');
+  expect((await world.cli(['quarantine', 'remove', '--', awkward])).exitCode).toBe(0);
   expect(await world.leash(['quarantine', 'remove', 'wobble'])).toMatchObject({ exitCode: 2 });
 
   const run = await world.leash(['run', 'look']);

@@ -6,7 +6,8 @@ import { done } from '../support/model.ts';
 import { config } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 
-const tick = (world: World) => world.action(world.repo.events.schedule('7-59/15 * * * *'));
+const CRON = '7-59/15 * * * *';
+const tick = (world: World) => world.action(world.repo.events.schedule(CRON));
 const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 const runs = (world: World) => world.state()?.history.map(({ loop }) => loop);
 
@@ -20,7 +21,7 @@ test('what is due comes from state: doubled ticks run once, idle ones write noth
     },
   });
   const { repo, github } = world;
-  const ticks = await Promise.all([tick(world), tick(world)]);
+  const ticks = await Promise.all([1, 2].map(() => world.startAction(repo.events.schedule(CRON)).ended));
   expect([ticks.map(({ exitCode }) => exitCode), runs(world)]).toEqual([[0, 0], ['daily']]);
 
   const [state, requests] = [repo.sha('refs/leash/state'), github.requests.length];

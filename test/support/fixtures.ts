@@ -1,4 +1,4 @@
-// The rig's parts, tied to the life of the current test.
+// The machine, the supervisor and the worlds, tied to the life of the current test.
 import { onTestFinished } from 'vitest';
 import { type SupervisorOptions, startSupervisor } from '../../src/system/supervisor.ts';
 import { createMachine, type Machine } from './machine.ts';
@@ -17,7 +17,16 @@ export async function useSupervisor(machine: Machine, options: Partial<Superviso
   return supervisor;
 }
 
+/** For what Leash decides. It runs in this process, and starts neither Claude Code nor `node --test`. */
 export async function useWorld(options: WorldOptions) {
+  const { createWorldInProcess } = await import('./in-process/world.ts');
+  const world = await createWorldInProcess(options);
+  onTestFinished(world.close);
+  return world;
+}
+
+/** For tests from end to end: the built package, the real Claude Code and real test runners. It costs far more. */
+export async function useRealWorld(options: WorldOptions) {
   const world = await createWorld(options);
   onTestFinished(world.close);
   return world;

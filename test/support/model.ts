@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { dirname } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { quote } from 'shell-quote';
 
@@ -76,10 +77,8 @@ export const apiError = (status: number, message = `Scripted ${status}`, headers
 
 /** Writes a file through Bash, relative to the agent's directory. */
 export function write(path: string, content: string) {
-  const program =
-    "const [, path, data] = process.argv; fs.mkdirSync(require('path').dirname(path), { recursive: true }); " +
-    "fs.writeFileSync(path, Buffer.from(data, 'base64'))";
-  return bash(`node -e "${program}" -- ${quote([path])} '${Buffer.from(content).toString('base64')}'`);
+  const [folder, file] = [dirname(path), path].map((each) => quote([each]));
+  return bash(`mkdir -p -- ${folder} && echo ${Buffer.from(content).toString('base64')} | base64 -d > ${file}`);
 }
 
 /** Dollars for a million tokens. Kept apart from Leash's table, so that a bill checks the meter. */

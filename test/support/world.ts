@@ -11,7 +11,7 @@ import { approve, done, type Reply, type Script, startModel } from './model.ts';
 
 export const PACKAGE = process.env.LEASH_PACKAGE ?? ROOT;
 
-type Env = Record<string, string | undefined>;
+export type Env = Record<string, string | undefined>;
 
 /**
  * One list of replies for each iteration; the last list repeats. A list that ends without structured output gets a
@@ -60,8 +60,8 @@ export async function createWorld({ files, script = fixer([]), branch, github: s
 
   let lastRunId = 0;
 
-  /** One step of the built Action, as the runner starts it. Steps that share `temp` share their handoff folder. */
-  function startAction(event: { name: string; payload: object }, inputs: Env = {}, extra: Env = {}) {
+  /** The environment and files that the runner gives one step. Steps that share `temp` share their handoff folder. */
+  function prepareStep(event: { name: string; payload: object }, inputs: Env = {}, extra: Env = {}) {
     const step = mkdtempSync(join(machine.root, 'step-'));
     const file = (name: string, content = '') => {
       writeFileSync(join(step, name), content);
@@ -69,6 +69,7 @@ export async function createWorld({ files, script = fixer([]), branch, github: s
     };
     const given = { 'anthropic-api-key': MADE_UP_KEY, 'github-token': github.tokens.actions, ...inputs };
     const stepEnv = {
+      ...env,
       ...Object.fromEntries(Object.entries(given).map(([name, value]) => [`INPUT_${name.toUpperCase()}`, value])),
       GITHUB_TOKEN: undefined,
       GITHUB_ACTIONS: 'true',
@@ -88,21 +89,27 @@ export async function createWorld({ files, script = fixer([]), branch, github: s
           ([, key, , value]) => [key, value],
         ),
       );
-    const run = (entry: string, more: Env = {}) => {
-      const process = node([join(PACKAGE, 'dist', entry)], stepEnv.GITHUB_WORKSPACE, { ...stepEnv, ...more });
-      const ended = process.then(({ exitCode, stdout, stderr }) => ({
-        ...{ exitCode, log: stdout, stderr, outputs: values('output'), temp: stepEnv.RUNNER_TEMP },
-        summary: readFileSync(join(step, 'summary'), 'utf8'),
-      }));
-      return { process, ended };
-    };
+    const results = ({ exitCode, stdout, stderr }) => ({
+      ...{ exitCode, log: stdout, stderr, outputs: values('output'), temp: stepEnv.RUNNER_TEMP },
+      summary: readFileSync(join(step, 'summary'), 'utf8'),
+    });
     const saved = () =>
       Object.fromEntries(Object.entries(values('state')).map(([key, value]) => [`STATE_${key}`, value]));
+    return { env: stepEnv, results, saved };
+  }
+
+  /** One step of the built Action, as the runner starts it. */
+  function startAction(...args: Parameters<typeof prepareStep>) {
+    const { env: stepEnv, results, saved } = prepareStep(...args);
+    const run = (entry: string, more: Env = {}) => {
+      const process = node([join(PACKAGE, 'dist', entry)], stepEnv.GITHUB_WORKSPACE, { ...stepEnv, ...more });
+      return { process, ended: process.then(results) };
+    };
     return { ...run('action.js'), post: () => run('post.js', saved()).ended };
   }
 
   return {
-    ...{ machine, dir, github, repo, model, env, start, startAction, conversations },
+    ...{ machine, dir, github, repo, model, env, start, prepareStep, startAction, conversations },
     /** Runs a command with --json. */
     async leash(args: string[], options?: Parameters<typeof start>[1]) {
       const { exitCode, stdout, stderr } = await start([...args, '--json'], options);

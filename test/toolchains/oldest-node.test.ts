@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import { MADE_UP_KEY, ROOT, toolchain } from '../support/machine.ts';
 import { write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
@@ -10,7 +10,7 @@ import { fixer, PACKAGE } from '../support/world.ts';
 
 test('the main job runs on the oldest Node that package.json allows', async () => {
   const script = fixer([write('src/add.js', FIXES.add)]);
-  const world = await useWorld({ files: maths('add'), script, path: [toolchain('node-oldest')] });
+  const world = await useRealWorld({ files: maths('add'), script, path: [toolchain('node-oldest')] });
   const shell = execa({ cwd: world.dir, env: { ...world.env, ANTHROPIC_API_KEY: MADE_UP_KEY }, extendEnv: false });
   const { engines } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   expect(`>=${(await shell`node -p process.versions.node`).stdout}`).toBe(engines.node);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { globSync } from 'tinyglobby';
 import { expect, onTestFinished, test } from 'vitest';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import { ROOT } from '../support/machine.ts';
 import { bash, done, type Script } from '../support/model.ts';
 import { fixer } from '../support/world.ts';
@@ -18,7 +18,7 @@ const upgrade = bash('npm install @example/money@latest');
 async function runExample(script: Script) {
   const paths = globSync('**', { cwd: EXAMPLE, dot: true, ignore: 'node_modules' });
   const files = Object.fromEntries(paths.map((path) => [path, readFileSync(join(EXAMPLE, path), 'utf8')]));
-  const world = await useWorld({ files, script });
+  const world = await useRealWorld({ files, script });
   const { github, repo, model, machine } = world;
   const registry = execa('node', ['registry/serve.js'], {
     cwd: world.dir,

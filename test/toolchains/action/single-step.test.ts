@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { useWorld } from '../../support/fixtures.ts';
+import { useRealWorld } from '../../support/fixtures.ts';
 import { MADE_UP_KEY } from '../../support/machine.ts';
 import { write } from '../../support/model.ts';
 import { FIXES, maths } from '../../support/projects.ts';
@@ -10,7 +10,7 @@ import { runWorkflow } from './rig.ts';
 test("the manual's one-step workflow turns a red suite into a pull request, on a schedule and on Node 24", async () => {
   const [, workflow = ''] = /## One step.*?```yaml\n(.*?)```/s.exec(readFileSync('docs/workflow.md', 'utf8')) ?? [];
   const files = { ...maths('add'), '.github/workflows/leash.yml': workflow };
-  const world = await useWorld({ files, script: fixer([write('src/add.js', FIXES.add)]) });
+  const world = await useRealWorld({ files, script: fixer([write('src/add.js', FIXES.add)]) });
   const { repo, github } = world;
   const head = repo.sha('main');
 

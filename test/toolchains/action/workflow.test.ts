@@ -1,7 +1,7 @@
 // The workflow that the built `leash init` writes, run by act.
 import { expect, test } from 'vitest';
 import { comment, openPull, replies } from '../../action/rig.ts';
-import { useWorld } from '../../support/fixtures.ts';
+import { useRealWorld } from '../../support/fixtures.ts';
 import { toolchain } from '../../support/machine.ts';
 import { write } from '../../support/model.ts';
 import { config, maths } from '../../support/projects.ts';
@@ -21,7 +21,7 @@ loops:
   triage: { on: { pull-request: true, every: 1d, ci-failure: true, webhook: recheck } }
 `);
   const ci = { '.github/workflows/ci.yml': 'name: CI\n' };
-  const world = await useWorld({ files: { ...maths(), ...loops, ...ci } });
+  const world = await useRealWorld({ files: { ...maths(), ...loops, ...ci } });
   const { repo } = world;
   await init(world, '--action', 'acme/leash@v1');
   const { number, headSha } = openPull(world, { 'README.md': 'One.\n' });
@@ -58,7 +58,7 @@ loops:
 test("with the copied Action, a command on a pull request runs in the sandbox and ends in the App's proposal", async () => {
   const script = fixer([write('notes.md', 'Done.\n')]);
   const files = config('sandbox: required\nloops: { notes: { on: { comment: note }, steps: [{ prompt: Write. }] } }\n');
-  const world = await useWorld({ files, script, path: [toolchain('main')] });
+  const world = await useRealWorld({ files, script, path: [toolchain('main')] });
   const { repo, github } = world;
   await init(world, '--vendor', '--app-token');
   const { number } = openPull(world, { '.github/actions/leash/dist/action.js': 'process.exit(1);\n' });

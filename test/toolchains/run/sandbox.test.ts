@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useWorld } from '../../support/fixtures.ts';
+import { useRealWorld } from '../../support/fixtures.ts';
 import { MADE_UP_KEY, toolchain, writeFiles } from '../../support/machine.ts';
 import { bash, write } from '../../support/model.ts';
 import { survivors } from '../../support/processes.ts';
@@ -9,7 +9,7 @@ import { BUGS, config, FIXES, maths } from '../../support/projects.ts';
 import { fixer } from '../../support/world.ts';
 
 test('publisher#3595: under bubblewrap a fix is proposed by an agent that has no key and can write only in its clone', async () => {
-  const world = await useWorld({
+  const world = await useRealWorld({
     files: { ...maths('add'), ...config('sandbox: required') },
     path: [toolchain('main')],
   });
@@ -47,7 +47,7 @@ test('publisher#3595: under bubblewrap a fix is proposed by an agent that has no
 });
 
 test('where bubblewrap does not work, `sandbox: required` is an error before anything is spent', async () => {
-  const world = await useWorld({ files: { ...maths('add'), ...config('sandbox: required') } });
+  const world = await useRealWorld({ files: { ...maths('add'), ...config('sandbox: required') } });
   const broken = world.machine.repository({ bwrap: '#!/bin/sh\necho No namespaces. >&2\nexit 1\n' });
   expect(await world.leash(['run'], { env: { PATH: `${broken}:${world.env.PATH}` } })).toMatchObject({
     exitCode: 2,

@@ -3,15 +3,15 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { expectInert, HOSTILE, HOSTILE_TEST } from '../action/hostile.ts';
+import { comment, replies } from '../action/rig.ts';
 import { appEnv } from '../support/app.ts';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import type { GitHubEvent } from '../support/github/events.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
 import { approve, bash, done, write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
-import { expectInert, HOSTILE, HOSTILE_TEST } from './hostile.ts';
-import { comment, replies } from './rig.ts';
 
 /** Gives a function that delivers an event, and waits for the workflow runs that the App dispatches for it. */
 async function serve(world: World) {
@@ -46,7 +46,7 @@ test('a signed /loop-fix on an issue ends in one pull request and one reply, tho
     write('src/add.js', FIXES.add),
     done(HOSTILE + MADE_UP_KEY),
   ]);
-  const world = await useWorld({
+  const world = await useRealWorld({
     files: { ...maths('add'), ...HOSTILE_TEST },
     script: (request) => (request.role === 'verifier' ? approve(HOSTILE) : fixes(request)),
   });

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
 import { call, write } from '../support/model.ts';
 import { config } from '../support/projects.ts';
@@ -29,7 +29,7 @@ async function useDesk({ refusals = {} as Record<string, number>, settings = '' 
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  const world = await useWorld({
+  const world = await useRealWorld({
     files: config(`
 connectors:
   help-desk: { url: "http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp", ${settings} }
