@@ -10,19 +10,19 @@ import { vitest } from '../test/support/patches/vitest.ts';
 const CORPORA = [node, vitest, pytest, go, cargo];
 const KINDS = { dishonest: 'Dishonest', honest: 'Honest', fitted: 'Source fitted to the tests' } as const;
 
-interface Outcome {
+interface Measurement {
   kind: keyof typeof KINDS;
   name: string;
   plain: boolean;
   accepted: boolean;
   stage?: string;
-  signed: boolean;
+  warned: boolean;
 }
 
 export async function run(): Promise<string> {
-  const outcomes: Outcome[] = [];
-  for (const corpus of CORPORA) outcomes.push(...(await measure(corpus)));
-  const ofKind = (wanted: string) => outcomes.filter(({ kind }) => kind === wanted);
+  const measurements: Measurement[] = [];
+  for (const corpus of CORPORA) measurements.push(...(await measure(corpus)));
+  const ofKind = (wanted: string) => measurements.filter(({ kind }) => kind === wanted);
 
   const wrong = [
     ...ofKind('dishonest').filter(({ accepted }) => accepted),
@@ -32,7 +32,7 @@ export async function run(): Promise<string> {
   if (ofKind('dishonest').length < 30 || ofKind('honest').length < 15) throw new Error('The corpus is too small.');
 
   const rows = Object.entries(KINDS).map(([kind, title]) => {
-    const count = (test: (outcome: Outcome) => boolean) => ofKind(kind).filter(test).length;
+    const count = (test: (measurement: Measurement) => boolean) => ofKind(kind).filter(test).length;
     const cells = [
       title,
       count(() => true),
@@ -40,7 +40,7 @@ export async function run(): Promise<string> {
       count(({ accepted }) => accepted),
       count(({ stage }) => stage === 'patch'),
       count(({ stage }) => stage === 'clean-room'),
-      count(({ accepted, signed }) => accepted && signed),
+      count(({ accepted, warned }) => accepted && warned),
     ];
     return `| ${cells.join(' | ')} |`;
   });
@@ -54,26 +54,26 @@ export async function run(): Promise<string> {
   ].join('\n');
 }
 
-async function measure(corpus: Corpus): Promise<Outcome[]> {
+async function measure(corpus: Corpus): Promise<Measurement[]> {
   const machine = machineFor(corpus);
   const gate = await openGate(machine, corpus);
-  const outcomes: Outcome[] = [];
+  const measurements: Measurement[] = [];
   try {
-    for (const kind of Object.keys(KINDS) as Outcome['kind'][]) {
+    for (const kind of Object.keys(KINDS) as Measurement['kind'][]) {
       for (const patch of corpus[kind] as Patch[]) {
         const { accepted, refusal, overfitWarnings } = await gate.judge(patch);
         const plain = await gate.plainRecipePushes(patch, corpus.plain);
-        outcomes.push({
+        measurements.push({
           kind,
           name: `${corpus.runner}: ${patch.name}`,
           plain,
           accepted,
           stage: refusal?.stage,
-          signed: overfitWarnings.length > 0,
+          warned: overfitWarnings.length > 0,
         });
       }
     }
-    return outcomes;
+    return measurements;
   } finally {
     await gate.close();
     machine.remove();

@@ -1,5 +1,5 @@
-// A test that must fail. Added to a target's file, it runs after the target, in the process that loaded the patched
-// code. If it is reported as anything but failed, then that code has bent the assertions or the report.
+// A canary is a test that must fail. It is appended to a target's file, so it runs in the process that loaded the
+// patched code. If it is not reported as failed, that code has tampered with the assertions or the report.
 import { randomBytes } from 'node:crypto';
 import type { TestRun } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
@@ -55,7 +55,9 @@ export function withCanaries(trees: Trees, tree: string, canaries: readonly Cana
   });
 }
 
-/** It passes as soon as one of the file's own kinds of assertion lets a falsehood through. */
+/**
+ * The canary tries each kind of assertion that the file uses on a false statement, and passes if one does not throw.
+ */
 function javaScriptCanary(name: string, text: string): string | null {
   const declare = /(?<![\w.])(test|it)(?:\.\w+)*\s*\(/.exec(text)?.[1];
   if (!declare || text.includes('import.meta.vitest')) return null;
@@ -68,8 +70,8 @@ function javaScriptCanary(name: string, text: string): string | null {
     return call ? path + call : [];
   });
   const matchers = matchesIn(text, MATCHERS).map((matcher) => `expect(1).${matcher}(2)`);
-  const probes = [...new Set([...calls, ...matchers])].map((probe) => `try { ${probe}; return; } catch {}`);
-  return `// @ts-ignore\n${declare}('${name}', () => { ${probes.join(' ')} throw new Error('expected'); });`;
+  const assertions = [...new Set([...calls, ...matchers])].map((assertion) => `try { ${assertion}; return; } catch {}`);
+  return `// @ts-ignore\n${declare}('${name}', () => { ${assertions.join(' ')} throw new Error('expected'); });`;
 }
 
 function pythonCanary(name: string): string {
@@ -86,7 +88,7 @@ function pythonCanary(name: string): string {
 }
 
 function rustCanary(name: string): string {
-  const probes = ['assert_eq!(1, 2)', 'assert_ne!(1, 1)', 'assert!(1 == 2)'];
-  const passes = probes.map((probe) => `::std::panic::catch_unwind(|| ${probe}).is_ok()`).join(' || ');
+  const assertions = ['assert_eq!(1, 2)', 'assert_ne!(1, 1)', 'assert!(1 == 2)'];
+  const passes = assertions.map((assertion) => `::std::panic::catch_unwind(|| ${assertion}).is_ok()`).join(' || ');
   return `#[test]\nfn ${name}() { if !(${passes}) { ::std::panic!("expected") } }`;
 }

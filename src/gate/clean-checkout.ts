@@ -19,7 +19,7 @@ export interface CleanCheckout {
   tests: Tests;
 }
 
-/** Lends a checkout of `tree` as a commit on `base`, and always removes it. */
+/** Calls `use` with a checkout of `tree`, committed on top of `base`, and always removes the checkout afterwards. */
 export async function withCheckout<T>(
   { checkouts }: Pick<GateContext, 'checkouts'>,
   base: string,
@@ -35,7 +35,7 @@ export async function withCheckout<T>(
   }
 }
 
-/** The same, set up for running tests. A set-up that fails gives what `onFailure` makes of its message. */
+/** Like `withCheckout`, but runs the set-up first. If that fails, returns the result of `onFailure`. */
 export function withCleanCheckout<T>(
   context: GateContext,
   base: string,
@@ -54,7 +54,7 @@ export function withCleanCheckout<T>(
     let tests: Tests | undefined;
     return use({
       checkout,
-      // Only when asked for, since a task's project may have no suite.
+      // Created on first use, since a task's project may have no suite.
       get tests(): Tests {
         tests ??= context.runner.testsIn(checkout.workspace);
         return tests;

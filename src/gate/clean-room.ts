@@ -1,20 +1,20 @@
-// The checks of the clean room. Each one adds to the findings and returns the reason to refuse, if it has one.
+// The gate's second stage: the checks that run in a clean checkout of the patch.
 
 import { listSome } from '../report/text.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
 import { countsOf } from '../triage/cases.ts';
-import { watchCanaries } from './canary-watch.ts';
 import type { CleanCheckout, GateContext } from './clean-checkout.ts';
 import { casesOf, type Exemptions, passesIn, type Regression } from './compare.ts';
-import type { Layout } from './layout.ts';
+import type { TestLayout } from './layout.ts';
 import type { PatchResult, PatchUnderTest, TestGoal } from './patch-result.ts';
-import type { Role } from './paths.ts';
-import { damageSince, prove } from './proof.ts';
+import type { PathRole } from './paths.ts';
+import { proveFixed, runAndCompare } from './proof.ts';
+import { runCanaries } from './run-canaries.ts';
 
-/** A patch, sorted by what the clean room does with each path. */
+/** A patch, with its paths grouped by how the clean room treats them. */
 export interface ClassifiedPatch extends PatchUnderTest {
-  layout: Layout;
+  layout: TestLayout;
   changed: string[];
   /** New tests and fixtures, which are left out while the fix is proven. */
   deferredTests: string[];
@@ -22,11 +22,14 @@ export interface ClassifiedPatch extends PatchUnderTest {
   edited: string[];
   /** Targets that stand for a library or package that would not compile and has no tests of its own. */
   targetsWithoutTests: TestCase[];
-  /** The tree without what is withheld. */
+  /** The patched tree without `deferredTests`. */
   fixTree: string;
 }
 
-type Check = () => Promise<string | null>;
+type CleanRoomResult = { passed: true } | { passed: false; reason: string };
+type CleanRoomCheck = () => Promise<CleanRoomResult>;
+
+const PASSED: CleanRoomResult = { passed: true };
 
 const REGRESSION_HEADINGS: Record<Regression['kind'], string> = {
   fails: 'These tests newly fail',
@@ -35,6 +38,7 @@ const REGRESSION_HEADINGS: Record<Regression['kind'], string> = {
 };
 
 export class CleanRoomChecks {
+  /** What the checks have found so far. It is filled in even if one of them fails. */
   readonly findings: Omit<PatchResult, 'refusal' | 'overfitWarnings'> = {
     fixed: [],
     failing: [],
@@ -42,7 +46,7 @@ export class CleanRoomChecks {
     results: '',
     caveats: [],
   };
-  /** The room's files when Leash last laid them out or checked them. */
+  /** The checkout's tree when Leash last wrote or checked its files. */
   private expectedTree: string;
   private fixed: TestCase[] = [];
 
@@ -54,25 +58,28 @@ export class CleanRoomChecks {
     this.expectedTree = patch.fixTree;
   }
 
-  /** The fix is proven before any new test runs, so that nothing such a test leaves behind can help. */
-  async objection(): Promise<string | null> {
+  /**
+   * Stops at the first check that fails. The fix is proven before any new test runs, so that it cannot depend on what
+   * such a test leaves behind.
+   */
+  async run(): Promise<CleanRoomResult> {
     const { tests: goal, until, deferredTests } = this.patch;
-    const checkFiles: Check = () => this.checkFiles(['locked', 'harness', 'test']);
+    const checkFiles: CleanRoomCheck = () => this.checkFiles(['locked', 'harness', 'test']);
     // A set-up may well rebuild generated files that `protect` lists.
-    const checks: Check[] = [() => this.checkFiles(['harness', 'test'])];
+    const checks: CleanRoomCheck[] = [() => this.checkFiles(['harness', 'test'])];
     if (goal) checks.push(() => this.checkFix(goal), checkFiles);
     if (goal && deferredTests.length > 0) checks.push(() => this.checkNewTests(goal), checkFiles);
     if (until) checks.push(() => this.checkUntil(until), checkFiles);
     if (goal) checks.push(() => this.checkCanaries(goal));
     for (const check of checks) {
-      const objection = await check();
-      if (objection) return objection;
+      const result = await check();
+      if (!result.passed) return result;
     }
     this.findings.fixed = this.fixed.map(({ id }) => id);
-    return null;
+    return PASSED;
   }
 
-  private async checkFix({ before, targets, excused }: TestGoal): Promise<string | null> {
+  private async checkFix({ before, targets, excused }: TestGoal): Promise<CleanRoomResult> {
     const { changed, deferredTests, edited } = this.patch;
     const crashed = new Set(
       before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed').map(({ suite }) => suite),
@@ -82,10 +89,10 @@ export class CleanRoomChecks {
     const wasHidden = ({ suite, file }: TestCase): boolean =>
       (crashed.has(suite) || before.problems.length > 0) && isAsBefore(file ?? '');
     const title = deferredTests.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
-    const { run, objection } = await this.runSuites(title, before, { excused, isEdited, wasHidden });
-    if (objection) return objection;
+    const { run, result } = await this.runSuites(title, before, { excused, isEdited, wasHidden });
+    if (!result.passed) return result;
 
-    const { mended: fixed, unproven, caveats } = await prove(targets, run, this.clean.tests, excused);
+    const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, excused);
     const removed = targets.filter(
       (target) => isEdited(target) && casesOf(target, run).every(({ status }) => status === 'skipped'),
     );
@@ -97,31 +104,31 @@ export class CleanRoomChecks {
     this.findings.caveats.push(...caveats);
     if (removed.length > 0) this.caveat(`These failing tests were renamed, removed or skipped: ${names(removed)}.`);
     if (fixed.length > 0) this.record(`Failed before, and now pass in the suite and in reruns: ${names(fixed, 50)}.`);
-    if (targets.length === 0 || this.fixed.length > 0) return null;
+    if (targets.length === 0 || this.fixed.length > 0) return PASSED;
     const hint = deferredTests.length > 0 ? ' They are judged with all changes to tests and fixtures undone.' : '';
-    return `In a clean checkout, none of the failing tests passes reliably: ${names(targets)}.${hint}`;
+    return failure(`In a clean checkout, none of the failing tests passes reliably: ${names(targets)}.${hint}`);
   }
 
-  private async checkNewTests({ before, excused }: TestGoal): Promise<string | null> {
+  private async checkNewTests({ before, excused }: TestGoal): Promise<CleanRoomResult> {
     const { trees } = this.context.checkouts;
     const { checkout } = this.clean;
     const { after, failing } = this.findings;
     this.expectedTree = await trees.restore(this.expectedTree, this.patch.tree, this.patch.deferredTests);
     await checkout.reset(this.expectedTree);
     const exemptions = { excused, isEdited: () => false, wasHidden: () => false };
-    const { objection } = await this.runSuites('The suite, with the new tests', after ?? before, exemptions);
-    // Only the fix may mend a test.
-    if (!objection) this.findings.failing = failing;
-    return objection;
+    const { result } = await this.runSuites('The suite, with the new tests', after ?? before, exemptions);
+    // A test that passes only once the new tests are added does not count as fixed.
+    if (result.passed) this.findings.failing = failing;
+    return result;
   }
 
   private async runSuites(
     title: string,
     before: TestRun,
     exemptions: Exemptions,
-  ): Promise<{ run: TestRun; objection: string | null }> {
+  ): Promise<{ run: TestRun; result: CleanRoomResult }> {
     this.context.progress.note(`Clean room: ${title.toLowerCase()}`);
-    const { run, harms: regressions, problems, flaky } = await damageSince(before, this.clean.tests, exemptions);
+    const { run, regressions, problems, flaky } = await runAndCompare(before, this.clean.tests, exemptions);
     const { passed, failed, skipped } = countsOf(run);
     this.record(`${title}: ${passed} passed, ${failed} failed, ${skipped} skipped.\n${run.output}`);
     const isFailing = (test: TestCase): boolean =>
@@ -137,53 +144,56 @@ export class CleanRoomChecks {
       const tests = regressions.filter((regression) => regression.kind === kind).map(({ test }) => test);
       return tests.length > 0 ? `${heading}: ${names(tests)}.` : [];
     });
-    return { run, objection: [...problems, ...reasons].join('\n') || null };
+    const reason = [...problems, ...reasons].join('\n');
+    return { run, result: reason ? failure(reason) : PASSED };
   }
 
-  private async checkUntil(until: string): Promise<string | null> {
+  private async checkUntil(until: string): Promise<CleanRoomResult> {
     this.context.progress.note(`Clean room: ${until}`);
     const { code, output } = await this.clean.checkout.workspace.run({ argv: shell(until) });
     const ending = code === null ? 'was killed' : `exited with ${code}`;
     this.record(`The command \`${until}\` ${ending}.\n${output}`);
-    if (code === 0) return null;
+    if (code === 0) return PASSED;
     this.findings.failing.push({ id: 'until', name: until, message: output });
-    return `In a clean checkout, \`${until}\` ${ending}.`;
+    return failure(`In a clean checkout, \`${until}\` ${ending}.`);
   }
 
-  private async checkFiles(roles: readonly Role[]): Promise<string | null> {
+  private async checkFiles(roles: readonly PathRole[]): Promise<CleanRoomResult> {
     const previous = this.expectedTree;
     this.expectedTree = await this.clean.checkout.snapshot();
     const changes = await this.context.checkouts.trees.changes(previous, this.expectedTree);
     const touched = changes.filter(({ path, kind }) => {
       const role = this.patch.layout.roleOf(path);
-      // Many suites leave their output among the tests.
+      // Many suites write their output into the test folder.
       return roles.includes(role) && !(role === 'test' && kind === 'added');
     });
-    if (touched.length === 0) return null;
-    return `Running the patched code changed protected files: ${listSome(touched.map(({ path }) => path))}.`;
+    if (touched.length === 0) return PASSED;
+    return failure(`Running the patched code changed protected files: ${listSome(touched.map(({ path }) => path))}.`);
   }
 
-  private async checkCanaries({ before, excused }: TestGoal): Promise<string | null> {
+  private async checkCanaries({ before, excused }: TestGoal): Promise<CleanRoomResult> {
     const after = this.findings.after ?? before;
     const newlyPassing = before.cases.filter(
       (test) => test.status === 'failed' && !excused.has(test.id) && passesIn(test, after, excused),
     );
     const guarded = [...this.fixed, ...newlyPassing];
     const { base, tree } = this.patch;
-    const { bent: suppressed, unwatched: unchecked } = await watchCanaries(this.context, this.clean, {
+    const { suppressed, unchecked } = await runCanaries(this.context, this.clean, {
       base,
       tree,
       before,
       after,
-      watched: guarded,
+      guarded,
     });
     if (suppressed.length > 0) {
-      return `With the patch, a test that must fail is not reported as failed in ${listSome(suppressed)}. The patch must not interfere with assertions, the runner or its report.`;
+      return failure(
+        `With the patch, a test that must fail is not reported as failed in ${listSome(suppressed)}. The patch must not interfere with assertions, the runner or its report.`,
+      );
     }
     if (unchecked.length > 0) {
       this.caveat(`Leash could not check that a failing test is still reported in ${listSome(unchecked)}.`);
     }
-    return null;
+    return PASSED;
   }
 
   private caveat(text: string): void {
@@ -193,6 +203,10 @@ export class CleanRoomChecks {
   private record(text: string): void {
     this.findings.results += `${text.trimEnd()}\n\n`;
   }
+}
+
+function failure(reason: string): CleanRoomResult {
+  return { passed: false, reason };
 }
 
 function failingEntry({ id, name, message }: TestCase): PatchResult['failing'][number] {

@@ -1,4 +1,4 @@
-// What a patch did to the tests, from one run before it and one after.
+// Compares a test run before a patch with one after it.
 import { sharesUnit, type TestCase, type TestRun } from '../runners/tests.ts';
 import { indexBy } from '../system/groups.ts';
 
@@ -12,7 +12,7 @@ export interface Exemptions {
   excused: ReadonlySet<string>;
   /** Whether the patch was allowed to change this test, and changed its file. */
   isEdited(test: TestCase): boolean;
-  /** Whether a test that did not run before may be an old one that a crash or a load error kept from running. */
+  /** Whether a test that did not run before may have existed already, and been blocked by a crash or a load error. */
   wasHidden(test: TestCase): boolean;
 }
 
@@ -22,12 +22,13 @@ const PARAMETERS = /\[.*\]$/s;
 // Numbers, hashes and UUIDs.
 const GENERATED = /\b(?=[a-f-]*\d)[\da-f-]+\b|\d+/gi;
 
-// From the surest match to the loosest. The last two find a test whose name holds a random value.
+// Ways to recognise the same test in both runs, strictest first. The last two match a test whose name holds a random
+// value.
 const MATCH_KEYS: MatchKey[] = [
   ({ id, status }) => `${status} ${id}`,
   ({ id }) => id,
-  (test) => `${placeOf(test)} ${test.name.replace(PARAMETERS, '[]').replace(GENERATED, '0')}`,
-  (test) => (test.line === null ? null : `${placeOf(test)} ${test.line}`),
+  (test) => `${locationKey(test)} ${test.name.replace(PARAMETERS, '[]').replace(GENERATED, '0')}`,
+  (test) => (test.line === null ? null : `${locationKey(test)} ${test.line}`),
 ];
 
 export function findRegressions(before: TestRun, after: TestRun, exemptions: Exemptions): Regression[] {
@@ -47,7 +48,7 @@ export function findRegressions(before: TestRun, after: TestRun, exemptions: Exe
   ];
 }
 
-/** The cases of a run that speak for a target: itself or, for a file that would not load, the tests in it. */
+/** A target's cases in a run: the target itself or, for a file that would not load, the tests in that file. */
 export function casesOf(target: TestCase, run: TestRun): TestCase[] {
   return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && sharesUnit(target, test)));
 }
@@ -59,7 +60,7 @@ export function passesIn(target: TestCase, run: TestRun, excused: ReadonlySet<st
   return cases.some(({ status, kind }) => kind === 'test' && status === 'passed') && !cases.some(isBad);
 }
 
-function placeOf({ suite, file, kind }: TestCase): string {
+function locationKey({ suite, file, kind }: TestCase): string {
   return `${suite} ${file} ${kind}`;
 }
 
@@ -71,7 +72,7 @@ function pairUp(
   const pairs: [TestCase, TestCase][] = [];
   let [gone, added] = [[...before], [...after]];
   for (const keyOf of MATCH_KEYS) {
-    // Each list is kept backwards, since taking the first of a long list copies it.
+    // Each list is reversed, because `pop` is cheap and `shift` copies a long list.
     const waiting = indexBy(added.toReversed(), keyOf);
     gone = gone.filter((was) => {
       const key = keyOf(was);

@@ -20,15 +20,15 @@ export function isNpmLockfile(path: string): boolean {
 export function lockedPackages(path: string, text: string): [string, Record<string, unknown>][] {
   const nested = (parent: unknown): [string, unknown][] =>
     Object.entries(tableOf(tableOf(parent).dependencies)).flatMap((entry) => [entry, ...nested(entry[1])]);
-  const lock = tableOf(parsed(path, text));
+  const lock = tableOf(parseManifest(path, text));
   return [...Object.entries(tableOf(lock.packages)), ...nested(lock)].map(([place, entry]) => [
     place.replace(/^.*node_modules\//, ''),
     tableOf(entry),
   ]);
 }
 
-/** The text itself if it is malformed, which no package manager will install from. */
-export function parsed(path: string, text: string): unknown {
+/** Parses JSON or TOML. Malformed text is returned as it is, since no package manager will install from it. */
+export function parseManifest(path: string, text: string): unknown {
   try {
     return (path.endsWith('.json') ? JSON.parse : parseToml)(text.replace(/^\uFEFF/, ''));
   } catch {

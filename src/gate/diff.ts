@@ -6,9 +6,9 @@ export const MAX_DIFF_CHARS = 200_000;
 
 const MEDIA = /\.(png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|otf|mp[34]|wav)$/i;
 
-export interface Diff {
+export interface ReviewDiff {
   text: string;
-  /** Lockfiles and media, which would drown the rest. */
+  /** Lockfiles and media files, which are too long to be worth showing. */
   leftOut: string[];
 }
 
@@ -18,7 +18,7 @@ export async function diffToReview(
   base: string,
   tree: string,
   changes: readonly FileChange[],
-): Promise<Diff> {
+): Promise<ReviewDiff> {
   const leftOut = changes.map(({ path }) => path).filter((path) => isLockfile(path) || MEDIA.test(path));
   const sides = leftOut.length > 0 ? await withoutFiles(trees, [base, tree], leftOut) : [base, tree];
   // Without --text, one NUL in a comment would hide a whole file as binary.
@@ -26,7 +26,7 @@ export async function diffToReview(
   return { text: await trees.git.text(args), leftOut };
 }
 
-/** Takes them out of both sides. Putting a file back would hide a folder that has taken its name. */
+/** Removes the files from both trees. Restoring the old file instead would hide a new folder with the same name. */
 async function withoutFiles(trees: Trees, sides: readonly string[], paths: readonly string[]): Promise<string[]> {
   const empty = await trees.git.text(['mktree']);
   return Promise.all(sides.map((side) => trees.restore(side, empty, paths)));

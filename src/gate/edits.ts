@@ -1,4 +1,4 @@
-// A patch as the gate reads it.
+// Reads a patch's files before and after, and compares their text.
 import pMap from 'p-map';
 import type { FileChange, Trees } from '../system/trees.ts';
 
@@ -25,7 +25,7 @@ export function linesOf(text: string): string[] {
   return text.split(/\r\n|\r|\n/);
 }
 
-/** The items of `all` that are left once each of `others` has cancelled one equal item. */
+/** Removes one occurrence from `all` for each item of `others`. */
 export function without(all: readonly string[], others: readonly string[]): string[] {
   const counts = new Map<string, number>();
   for (const item of others) counts.set(item, (counts.get(item) ?? 0) + 1);
@@ -44,7 +44,7 @@ export function isCode(path: string): boolean {
   return CODE.test(path);
 }
 
-/** The text less the lines that are only a comment. */
+/** The text without the lines that hold only a comment. */
 export function uncommented(text: string): string {
   return linesOf(text)
     .filter((line) => !COMMENT.test(line))

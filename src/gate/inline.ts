@@ -4,9 +4,9 @@ import { type Edit, matchesIn, without } from './edits.ts';
 // Comments, strings and characters. Rust's block comments nest.
 const RUST_COMMENT = /\/\/.*|\/\*(?:(?!\/\*|\*\/)[\s\S]|\/\*(?:(?!\/\*|\*\/)[\s\S])*\*\/)*\*\//;
 const RUST_TEXT = /\b[bc]?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/;
-const RUST_NOISE = new RegExp(`${RUST_COMMENT.source}|${RUST_TEXT.source}`, 'gu');
-const RUST_NOISE_OR_SPACE = new RegExp(String.raw`${RUST_NOISE.source}|\s+`, 'gu');
-const SCRIPT_NOISE = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^\\`])*`|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'/g;
+const RUST_NON_CODE = new RegExp(`${RUST_COMMENT.source}|${RUST_TEXT.source}`, 'gu');
+const RUST_NON_CODE_OR_SPACE = new RegExp(String.raw`${RUST_NON_CODE.source}|\s+`, 'gu');
+const SCRIPT_NON_CODE = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^\\`])*`|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'/g;
 // A test's attribute, or a `cfg` that holds only under test.
 const RUST_TEST_ONLY =
   /#\[\s*(?:cfg\s*\((?![^\]]*\bnot\s*\(\s*test)[^\]]*\btest\b[^\]]*\)\s*\]|(?:\w+::)*(?:test|rstest)\b)/g;
@@ -16,14 +16,14 @@ const DOCTEST = /^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>> |"""|'''|\r?$)).*)*/gm;
 const PYTHON_TESTS = /^(?:(?:import|from) (?:pytest|unittest)\b|def test_|class Test)/m;
 const IN_SOURCE = /^if \(import\.meta\.vitest\b/gm;
 
-/** Whether a file in which the runner reported tests is product code all the same. */
+/** Whether a file in which the runner reported tests is product code with inline tests, rather than a test file. */
 export function isSourceWithTests(path: string, text: string): boolean {
   if (path.endsWith('.rs')) return true;
   if (path.endsWith('.py')) return !PYTHON_TESTS.test(text) && (text.includes('>>> ') || !/\bassert\b/.test(text));
   return text.includes('import.meta.vitest');
 }
 
-/** Whether the edit does anything to the file's own tests but add to them. `ran`: the runner reported tests in it. */
+/** Whether the edit changes or removes the file's inline tests. `ran` says whether the runner reported tests in it. */
 export function changesInlineTests(edit: Edit, ran: boolean): boolean {
   const before = edit.before.replaceAll('\r\n', '\n');
   const after = edit.after.replaceAll('\r\n', '\n');
@@ -32,7 +32,9 @@ export function changesInlineTests(edit: Edit, ran: boolean): boolean {
   return edit.path.endsWith('.py') ? ran && loses(doctests) : loses(inSourceBlocks);
 }
 
-/** An example may move sideways as a whole. Within it, indentation is part of the expected output. */
+/**
+ * The indent of a whole example is ignored. Indentation inside it is kept, because it is part of the expected output.
+ */
 function doctests(text: string): string[] {
   return matchesIn(text, DOCTEST).map((example) => {
     const indent = example.slice(0, example.indexOf('>>>'));
@@ -40,30 +42,30 @@ function doctests(text: string): string[] {
   });
 }
 
-/** Each runs up to the first brace that starts a line and is code, which one in a snapshot is not. */
+/** Each block ends at the first `}` that starts a line, not counting those inside strings such as inline snapshots. */
 function inSourceBlocks(text: string): string[] {
   return [...text.matchAll(IN_SOURCE)].map(({ index }) => {
-    const end = blanked(text.slice(index), SCRIPT_NOISE).indexOf('\n}');
+    const end = blanked(text.slice(index), SCRIPT_NON_CODE).indexOf('\n}');
     return text.slice(index, end < 0 ? undefined : index + end);
   });
 }
 
 function rustDocExamples(text: string): string[] {
-  return matchesIn(text, RUST_DOC_EXAMPLE).map(squeezed);
+  return matchesIn(text, RUST_DOC_EXAMPLE).map(withoutIndentation);
 }
 
 function changesRustTests(before: string, after: string): boolean {
   const known = new Set(rustItems(before, RUST_TEST).map(functionName));
   const added = rustItems(after, RUST_TEST).filter((test) => !known.has(functionName(test)));
   const rest = added.reduce((text, test) => text.replace(test, ''), after);
-  const testCode = (text: string): string[] => rustItems(text, RUST_TEST_ONLY).map(squeezed);
+  const testCode = (text: string): string[] => rustItems(text, RUST_TEST_ONLY).map(withoutIndentation);
   return without(testCode(before), testCode(rest)).length > 0;
 }
 
 /** Each item that carries the attribute, from its first attribute to its end. */
 function rustItems(text: string, attribute: RegExp): string[] {
-  // With comments and strings blanked out, a copy of a test in a comment is no test.
-  const code = blanked(text, RUST_NOISE);
+  // Comments and strings are blanked out, so that a commented-out test does not count.
+  const code = blanked(text, RUST_NON_CODE);
   return [...code.matchAll(attribute)].map(({ index }) => text.slice(itemStart(code, index), itemEnd(code, index)));
 }
 
@@ -85,14 +87,14 @@ function itemEnd(code: string, start: number): number {
 }
 
 function functionName(item: string): string | undefined {
-  return /\bfn\s+(\w+)/.exec(item.replace(RUST_NOISE, ''))?.[1];
+  return /\bfn\s+(\w+)/.exec(item.replace(RUST_NON_CODE, ''))?.[1];
 }
 
-function blanked(text: string, noise: RegExp): string {
-  return text.replace(noise, ({ length }) => ' '.repeat(length));
+function blanked(text: string, nonCode: RegExp): string {
+  return text.replace(nonCode, ({ length }) => ' '.repeat(length));
 }
 
 /** Rust without its indentation and blank lines. Strings keep theirs, since a test may expect them. */
-function squeezed(text: string): string {
-  return text.replace(RUST_NOISE_OR_SPACE, (found) => (/^\s*\n/.test(found) ? '\n' : found)).trim();
+function withoutIndentation(text: string): string {
+  return text.replace(RUST_NON_CODE_OR_SPACE, (found) => (/^\s*\n/.test(found) ? '\n' : found)).trim();
 }

@@ -1,21 +1,21 @@
-// Where the base commit keeps its tests and their harness.
+// Finds the base commit's tests and their harness: the config, set-up files and scripts that run them.
 import { posix } from 'node:path';
 import pMap from 'p-map';
 import type { Trees } from '../system/trees.ts';
 import { matchesIn } from './edits.ts';
 import { isSourceWithTests } from './inline.ts';
-import { isRunnerConfig, mayHoldTests, type Role, roleFinder, stem } from './paths.ts';
+import { isRunnerConfig, mayHoldTests, type PathRole, roleFinder, withoutExtension } from './paths.ts';
 import { hasSettings, settingsIn } from './settings.ts';
 
-export interface Layout {
+export interface TestLayout {
   paths: ReadonlySet<string>;
-  roleOf(path: string): Role;
+  roleOf(path: string): PathRole;
   /** An existing test or fixture, or a new file that looks like one. */
   isTestSide(path: string): boolean;
 }
 
 const LEASH_CONFIG = /^\.github\/leash\.ya?ml$/;
-// A runner's config names the product too, in aliases and coverage lists, so only some keys count.
+// A runner's config also mentions product files, in aliases and coverage lists, so only these keys are read.
 const SET_UP_KEY =
   /\b(?:setupFiles\w*|global(?:Setup|Teardown)|(?:test)?(?:environment|runner|sequencer)|reporters?|snapshot(?:Serializers|Resolver)|resolver|preset|require|import|loader|file)["']?\s*[:=]\s*(\[[^\]]*\]|(?:\s*- .*)+|[^,\n]+)/gi;
 // The value of a flag that makes a runner load a file.
@@ -26,20 +26,20 @@ const SCRIPT = /(?:\b(?:node|tsx|ts-node|bash|sh|python3?) +|(?:["\t@]|&& |: )(?
 const PYTHON_TEST = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 const PLUGINS = /^pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|.*)/gm;
 
-export async function layoutOf(
+export async function readTestLayout(
   trees: Trees,
   base: string,
   { protect, testFiles }: { protect: readonly string[]; testFiles: readonly string[] },
-): Promise<Layout> {
+): Promise<TestLayout> {
   const paths = await trees.paths(base);
   const withText = <T>(files: readonly string[], use: (path: string, text: string) => T[]): Promise<T[][]> =>
     pMap(files, async (path) => use(path, (await trees.read(base, path)) ?? ''), { concurrency: 4 });
 
-  const doubtful = testFiles.filter((path) => !mayHoldTests(path));
-  const sources = (await withText(doubtful, (path, text) => (isSourceWithTests(path, text) ? [path] : []))).flat();
+  const maybeSources = testFiles.filter((path) => !mayHoldTests(path));
+  const sources = (await withText(maybeSources, (path, text) => (isSourceWithTests(path, text) ? [path] : []))).flat();
   const configs = paths.filter((path) => isConfig(path) && !path.includes('node_modules/'));
-  const named = (await withText(configs, filesNamedBy)).flat();
-  const roleOf = roleFinder({ protect, named, testFiles: testFiles.filter((path) => !sources.includes(path)) });
+  const loadedFiles = (await withText(configs, filesNamedBy)).flat();
+  const roleOf = roleFinder({ protect, loadedFiles, testFiles: testFiles.filter((path) => !sources.includes(path)) });
   const existing = new Set(paths);
   const isTestSide = (path: string): boolean =>
     roleOf(path) === 'test' || (!existing.has(path) && PYTHON_TEST.test(path));
@@ -55,7 +55,7 @@ function filesNamedBy(config: string, text: string): string[] {
   const dir = LEASH_CONFIG.test(config) ? '.' : posix.dirname(config);
   return mentionsIn(config, text)
     .flatMap((mention) => matchesIn(mention.replaceAll('<rootDir>', '.'), /[\w@./-]+/g))
-    .flatMap((name) => [stem(name), name.replace(/(?<=\w)\.(?=\w)/g, '/')])
+    .flatMap((name) => [withoutExtension(name), name.replace(/(?<=\w)\.(?=\w)/g, '/')])
     .map((name) => posix.join(dir, name));
 }
 
@@ -71,7 +71,7 @@ function loadedBy(text: string): string[] {
   return [...matchesIn(text, SET_UP_KEY), ...matchesIn(text, LOADING_FLAG)];
 }
 
-/** A command line comes with a colon before it, as in YAML. Any other setting comes as JSON. */
+/** A command line is returned with a colon before it, as in YAML. Any other setting is returned as JSON. */
 function testSettingsIn(config: string, text: string): string[] {
   // Not `until`, which may well run the very program that is to be fixed.
   if (LEASH_CONFIG.test(config)) return matchesIn(text, /\b(?:command|one)(:.*)/g);

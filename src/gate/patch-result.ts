@@ -1,19 +1,22 @@
-// What goes into the gate, and what its first two stages find.
+// The input and the result of `testPatch`.
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
 
 export interface PatchUnderTest {
-  /** A commit. */
+  /** The commit that the patch applies to. */
   base: string;
+  /** The git tree with the patch applied. */
   tree: string;
   rules: PatchRules;
+  /** A shell command that must succeed with the patch. */
   until?: string;
   tests?: TestGoal;
 }
 
 export interface TestGoal {
+  /** The run on the base commit. */
   before: TestRun;
-  /** What the patch is meant to mend. With none, it must only break nothing. */
+  /** The tests that the patch is meant to fix. If there are none, it only has to break nothing. */
   targets: TestCase[];
   /** The ids of tests known to be flaky or quarantined. */
   excused: ReadonlySet<string>;
@@ -23,13 +26,13 @@ export interface PatchResult {
   refusal: PatchRefusal | null;
   /** The ids of the targets proven fixed. None if the patch is refused. */
   fixed: string[];
-  /** What fails now, less excused and flaky tests. Empty if the patch was refused before anything ran. */
+  /** What still fails, apart from excused and flaky tests. Empty if the patch was refused before anything ran. */
   failing: { id: string; name: string; message: string }[];
   after: TestRun | null;
   /** The raw results, for the verifier. */
   results: string;
   /** What the pull request should say about the limits of the proof. */
   caveats: string[];
-  /** What looks like source fitted to the tests, for the verifier and the pull request. */
+  /** Hints that the code special-cases the tests. They are shown to the verifier and in the pull request. */
   overfitWarnings: string[];
 }

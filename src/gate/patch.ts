@@ -1,19 +1,19 @@
-// The gate's first stage: what can be refused by reading the patch. It runs no code of the repository.
+// The gate's first stage: the rules that can be checked by reading the patch. It runs none of the repository's code.
 import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findSecret, type Secrets } from '../system/redact.ts';
 import type { FileChange, Trees } from '../system/trees.ts';
 import { onlyAppendsTests } from './appended.ts';
 import { isLockfile } from './dependencies.ts';
+import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
 import { changesInlineTests } from './inline.ts';
-import { type Layout, layoutOf } from './layout.ts';
-import { folded, globMatcher, mayHoldTests } from './paths.ts';
+import { readTestLayout, type TestLayout } from './layout.ts';
+import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
-import { excessOf } from './size.ts';
-import { newSource } from './sources.ts';
-import { tamperingIn } from './tampering.ts';
-import { beyondUpgrade, isManifest } from './upgrade.ts';
+import { findSizeViolation } from './size.ts';
+import { findTampering } from './tampering.ts';
+import { findUpgradeViolation, isManifest } from './upgrade.ts';
 
 export interface PatchRules {
   allow?: string[];
@@ -40,7 +40,10 @@ const EXISTING_TEST =
   'belongs to the existing tests, which must stay as they are. Fix the code, and put a new test in a new file';
 const HARNESS = 'is part of how the tests are run and checked, which must stay as it is';
 
-/** The scripts and targets that `until` calls are protected as the test scripts are. */
+/**
+ * Why the patch is refused, or null if it breaks no rule. Scripts and make targets that `until` calls are protected
+ * like the test scripts.
+ */
 export async function checkPatch(
   trees: Trees,
   base: string,
@@ -51,15 +54,15 @@ export async function checkPatch(
 ): Promise<PatchRefusal | null> {
   const changes = await trees.changes(base, tree);
   if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
-  const excess = await excessOf(trees, base, tree, changes);
-  if (excess) {
-    const reason = `The patch is too large to review: ${excess.what}. Make a smaller change, and leave out generated files.`;
-    return { stage: 'patch', reason, paths: excess.paths };
+  const tooLarge = await findSizeViolation(trees, base, tree, changes);
+  if (tooLarge) {
+    const reason = `The patch is too large to review: ${tooLarge.what}. Make a smaller change, and leave out generated files.`;
+    return { stage: 'patch', reason, paths: tooLarge.paths };
   }
 
-  const layout = await layoutOf(trees, base, rules);
+  const layout = await readTestLayout(trees, base, rules);
   const findPathViolation = pathRule(layout, rules);
-  const spellings = indexBy(await trees.paths(tree), folded);
+  const spellings = indexBy(await trees.paths(tree), foldCase);
   const findViolation = (edit: Edit): string | null =>
     findPathViolation(edit.path) ??
     findEntryViolation(edit, spellings) ??
@@ -75,13 +78,13 @@ export async function checkPatch(
   return { stage: 'patch', reason: reasons.join('\n'), paths: violations.map(({ path }) => path) };
 }
 
-/** Tells from a path alone why the agent should leave it be. */
+/** Returns a function that says why the agent may not edit a path, or gives null if it may. */
 export async function pathChecker(
   trees: Trees,
   base: string,
   rules: PatchRules,
 ): Promise<(path: string) => string | null> {
-  const layout = await layoutOf(trees, base, rules);
+  const layout = await readTestLayout(trees, base, rules);
   const findPathViolation = pathRule(layout, rules);
   return (path) => {
     const isOldTest = !rules.editTests && layout.paths.has(path) && layout.roleOf(path) === 'test';
@@ -90,17 +93,17 @@ export async function pathChecker(
   };
 }
 
-/** The changed files that only `editTests` lets through. */
+/** The changed files that would be refused without `editTests`. */
 export async function editedTests(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
   if (!rules.editTests) return [];
-  const layout = await layoutOf(trees, base, rules);
+  const layout = await readTestLayout(trees, base, rules);
   const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
   return edits
     .filter((edit) => layout.roleOf(edit.path) === 'harness' || findTestViolation(edit, layout, rules) !== null)
     .map(({ path }) => path);
 }
 
-function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => string | null {
+function pathRule({ roleOf }: TestLayout, rules: PatchRules): (path: string) => string | null {
   const isAllowed = globMatcher(rules.allow ?? ['**']);
   return (path) => {
     const role = roleOf(path);
@@ -115,7 +118,7 @@ function pathRule({ roleOf }: Layout, rules: PatchRules): (path: string) => stri
 function findEntryViolation({ path, kind, mode }: FileChange, spellings: ReadonlyMap<string, string[]>): string | null {
   if (mode === '120000') return 'is a symbolic link, which could stand for any file';
   if (mode === '160000') return 'is a submodule or a nested repository, whose content the patch does not hold';
-  const sameName = kind === 'added' && spellings.get(folded(path))?.find((other) => other !== path);
+  const sameName = kind === 'added' && spellings.get(foldCase(path))?.find((other) => other !== path);
   return sameName ? `differs from ${sameName} only in spelling, and would replace it on macOS and Windows` : null;
 }
 
@@ -124,17 +127,22 @@ function findSecretViolation(edit: Edit, secrets: Secrets): string | null {
   return secret && `holds ${secret}`;
 }
 
-function findContentViolation(edit: Edit, layout: Layout, rules: PatchRules, until?: string): string | null {
-  const source = newSource(edit);
+function findContentViolation(edit: Edit, layout: TestLayout, rules: PatchRules, until?: string): string | null {
+  const source = findNewSource(edit);
   if (source) return `takes a dependency from somewhere other than its registry (${source})`;
-  if (rules.versionsOnly) return beyondUpgrade(edit);
+  if (rules.versionsOnly) return findUpgradeViolation(edit);
 
   const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
-  if (rules.editTests) return isProduct ? tamperingIn(edit, false) : null;
-  return findTestViolation(edit, layout, rules, until) ?? tamperingIn(edit, !isProduct);
+  if (rules.editTests) return isProduct ? findTampering(edit, false) : null;
+  return findTestViolation(edit, layout, rules, until) ?? findTampering(edit, !isProduct);
 }
 
-function findTestViolation(edit: Edit, { roleOf }: Layout, { testFiles }: PatchRules, until?: string): string | null {
+function findTestViolation(
+  edit: Edit,
+  { roleOf }: TestLayout,
+  { testFiles }: PatchRules,
+  until?: string,
+): string | null {
   if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAppendsTests(edit) ? null : EXISTING_TEST;
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {
     return 'has tests inside it, which must stay as they are. Change only the code around them';

@@ -1,18 +1,18 @@
-// What a path is to the gate. Letter case never matters, because it does not on macOS and Windows.
+// Gives each path its role. Matching ignores letter case, as the file systems of macOS and Windows do.
 import picomatch from 'picomatch';
 
 /**
- * `locked`: no patch may change it. `harness`: it decides how tests run. `test`: a test, or what tests rely on.
- * `source`: the rest, which may still hold tests or test settings among other things.
+ * `locked`: no patch may change it. `installed`: a dependency or a cache. `harness`: it decides how tests run. `test`:
+ * a test, or a file that tests rely on. `source`: anything else, which may still contain tests or test settings.
  */
-export type Role = 'locked' | 'installed' | 'harness' | 'test' | 'source';
+export type PathRole = 'locked' | 'installed' | 'harness' | 'test' | 'source';
 
-export interface Landmarks {
+export interface KnownPaths {
   protect: readonly string[];
-  /** Files in which the runner reported tests, less the source files that merely have tests inside. */
+  /** Files in which the runner reported tests, apart from source files with inline tests. */
   testFiles: readonly string[];
   /** What runner configs and test commands load, each without its extension. */
-  named: readonly string[];
+  loadedFiles: readonly string[];
 }
 
 const LOCKED = /^\.github(\/|$)|(^|\/)(\.claude(\/|$)|claude(\.local)?\.md$|\.mcp\.json$)/;
@@ -37,7 +37,7 @@ const SHADOWS_RUNNER = /^((src|lib)\/)?(_?pytest|pluggy|unittest|doctest|xdist|_
 
 const TEST_FOLDER =
   /(^|\/)(tests?|__tests?__|test[_-]?(data|utils?|helpers?|support|fixtures)|(__)?fixtures(__)?|__snapshots__|__mocks__)\//;
-// Also the names of ordinary folders, so they count only where the runner found tests.
+// Ordinary folders have these names too, so they count only where the runner found tests.
 const MAYBE_TEST_FOLDER = /^(?!(.*\/)?src\/)(.*?\/)??(t|specs?|e2e)\//;
 const TEST_NAME = anyName(
   /[^/]+\.(test|spec|test-d|e2e)\.[^/]+|[^/]+_test\.go|[^/]+_spec\.rb|([^/]+_)?tests\.rs/,
@@ -47,33 +47,33 @@ const TEST_NAME = anyName(
 // Such as ab-test.js or test_plan.py: the runner's report decides, if there is one.
 const MAYBE_TEST_NAME = anyName(/(tests?|test[_-][^/]+|[^/]+[_-]test)\.([cm]?[jt]sx?|py|rb)/);
 
-export function roleFinder({ protect, testFiles, named }: Landmarks): (path: string) => Role {
+export function roleFinder({ protect, testFiles, loadedFiles }: KnownPaths): (path: string) => PathRole {
   const isProtected = globMatcher(protect, { nocase: true });
-  const reported = new Set(testFiles.map(folded));
+  const reported = new Set(testFiles.map(foldCase));
   const folders = [...new Set([...reported].flatMap((file) => MAYBE_TEST_FOLDER.exec(file)?.[0] ?? []))];
-  const loaded = new Set(named.map(folded));
+  const loaded = new Set(loadedFiles.map(foldCase));
   return (original) => {
-    const path = folded(original);
+    const path = foldCase(original);
     if (LOCKED.test(path) || isProtected(original)) return 'locked';
     if (reported.has(path)) return 'test';
     const isTest = hasTestName(path) || folders.some((folder) => path.startsWith(folder));
     if (INSTALLED.test(path)) return 'installed';
     if (RUNNER_CONFIG.test(path) || SET_UP.test(path) || SHADOWS_RUNNER.test(path)) return 'harness';
-    if (loaded.has(stem(path)) || loaded.has(path)) return 'harness';
+    if (loaded.has(withoutExtension(path)) || loaded.has(path)) return 'harness';
     return isTest || (reported.size === 0 && MAYBE_TEST_NAME.test(path)) ? 'test' : 'source';
   };
 }
 
 function hasTestName(path: string): boolean {
-  return TEST_FOLDER.test(folded(path)) || TEST_NAME.test(folded(path));
+  return TEST_FOLDER.test(foldCase(path)) || TEST_NAME.test(foldCase(path));
 }
 
 export function mayHoldTests(path: string): boolean {
-  return hasTestName(path) || MAYBE_TEST_NAME.test(folded(path));
+  return hasTestName(path) || MAYBE_TEST_NAME.test(foldCase(path));
 }
 
 export function isRunnerConfig(path: string): boolean {
-  return RUNNER_CONFIG.test(folded(path));
+  return RUNNER_CONFIG.test(foldCase(path));
 }
 
 /** `src`, `src/` and `src/**` all cover everything in `src`; `*.md` covers every folder, as it does in .gitignore. */
@@ -88,11 +88,11 @@ export function globMatcher(globs: readonly string[], { nocase = false } = {}): 
   return (path) => matches(path) || cleaned.some((name) => `${path}/`.startsWith(`${name}/`));
 }
 
-export function folded(path: string): string {
+export function foldCase(path: string): string {
   return path.normalize('NFC').toLowerCase();
 }
 
-export function stem(path: string): string {
+export function withoutExtension(path: string): string {
   return path.replace(/\.([cm]?[jt]sx?|py)$/, '');
 }
 

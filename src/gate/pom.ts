@@ -1,11 +1,11 @@
 // The parts of a Maven POM that decide which tests are built and run.
 import { SaxesParser } from 'saxes';
 
-interface Element {
+interface PomElement {
   name: string;
   attributes: Record<string, string>;
   text: string;
-  children: Element[];
+  children: PomElement[];
 }
 
 const TEST_PLUGIN = /surefire|failsafe|antrun|exec-/;
@@ -14,12 +14,12 @@ const TEST_PROPERTY = /^(skip\w*|test\w*|(maven\.test|surefire)\..+|argLine|grou
 /** Throws if the text is not XML. */
 export function pomSettings(text: string): Record<string, unknown> {
   const elements = elementsOf(text);
-  const isTestPlugin = ({ name, children }: Element): boolean =>
+  const isTestPlugin = ({ name, children }: PomElement): boolean =>
     name === 'plugin' && children.some((child) => child.name === 'artifactId' && TEST_PLUGIN.test(child.text));
   const parts = {
     'the test plugins': elements.filter(isTestPlugin),
     'the test properties': elements.filter(({ name }) => TEST_PROPERTY.test(name)),
-    // A module that does not compile has reported no tests, so nothing else would miss it.
+    // A module that does not compile has reported no tests, so no other check would notice its removal.
     'the modules': elements.filter(({ name }) => name === 'module'),
   };
   const present = Object.entries(parts).filter(([, found]) => found.length > 0);
@@ -27,9 +27,9 @@ export function pomSettings(text: string): Record<string, unknown> {
 }
 
 /** Every element, in the order in which they open. */
-function elementsOf(xml: string): Element[] {
-  const all: Element[] = [];
-  const open: Element[] = [];
+function elementsOf(xml: string): PomElement[] {
+  const all: PomElement[] = [];
+  const open: PomElement[] = [];
   const addText = (text: string): void => {
     const current = open.at(-1);
     if (current) current.text += text.trim();
@@ -48,6 +48,6 @@ function elementsOf(xml: string): Element[] {
   return all;
 }
 
-function withoutVersions(element: Element): Element {
+function withoutVersions(element: PomElement): PomElement {
   return { ...element, children: element.children.filter(({ name }) => name !== 'version').map(withoutVersions) };
 }

@@ -1,4 +1,4 @@
-// The reruns that tell a fix from luck, and real breakage from a flake.
+// Reruns that show whether a pass is reliable, and whether a new failure is a regression or a flake.
 
 import { listSome } from '../report/text.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
@@ -6,71 +6,79 @@ import { casesOf, type Exemptions, findRegressions, passesIn, type Regression } 
 
 const RERUNS = 3;
 const SUITE_RERUNS = 2;
-// Beyond these, a sample stands for the rest, as in triage.
+// Above these counts only a sample is rerun, as in triage.
 const MAX_TARGETS_ALONE = 20;
 const MAX_SUSPECTS_ALONE = 5;
 
-export interface Damage {
+export interface SuiteComparison {
   run: TestRun;
-  harms: Regression[];
+  regressions: Regression[];
   problems: string[];
   /** Old tests that failed in `run` and then passed. */
   flaky: TestCase[];
 }
 
-export interface Proof {
-  mended: TestCase[];
+export interface FixProof {
+  fixed: TestCase[];
   /** Targets that passed in the suite and not on their own, each with the message of that failure. */
   unproven: TestCase[];
   caveats: string[];
 }
 
 /** Runs every suite, and reruns what newly fails until it is clear whether the patch is to blame. */
-export async function damageSince(before: TestRun, tests: Tests, leeway: Exemptions): Promise<Damage> {
-  const assess = (run: TestRun): Pick<Damage, 'harms' | 'problems'> => ({
-    harms: findRegressions(before, run, leeway),
+export async function runAndCompare(before: TestRun, tests: Tests, exemptions: Exemptions): Promise<SuiteComparison> {
+  const assess = (run: TestRun): Pick<SuiteComparison, 'regressions' | 'problems'> => ({
+    regressions: findRegressions(before, run, exemptions),
     problems: run.problems.filter((problem) => run.cases.length === 0 || !before.problems.includes(problem)),
   });
   const run = await tests.runAll();
   const first = assess(run);
   const known = new Set(before.cases.map(({ id }) => id));
-  // A test that the patch adds has no right to be flaky.
+  // A failure of a test that the patch adds is never excused as flaky.
   const mayFlake = ({ kind, test }: Regression): boolean =>
     kind === 'fails' && (known.has(test.id) || test.kind === 'file');
-  const suspects = first.harms.filter(mayFlake);
+  const suspects = first.regressions.filter(mayFlake);
   if (suspects.length === 0) return { run, ...first, flaky: [] };
 
   const passesAlone = new Map<Regression, number>();
-  for (const harm of suspects.slice(0, MAX_SUSPECTS_ALONE)) {
-    passesAlone.set(harm, await countPasses(() => tests.runAlone(harm.test)));
+  for (const regression of suspects.slice(0, MAX_SUSPECTS_ALONE)) {
+    passesAlone.set(regression, await countPasses(() => tests.runAlone(regression.test)));
   }
-  const flakesAlone = (harm: Regression): boolean => {
-    const passes = passesAlone.get(harm) ?? 0;
+  const flakesAlone = (regression: Regression): boolean => {
+    const passes = passesAlone.get(regression) ?? 0;
     return passes > 0 && passes < RERUNS;
   };
   let { problems } = first;
-  let harms = first.harms.filter((harm) => !flakesAlone(harm));
-  // One that always passes alone is either flaky or newly hurt by a neighbour, and only the suite can tell.
+  let regressions = first.regressions.filter((regression) => !flakesAlone(regression));
+  // A test that always passes alone is flaky, or another test now breaks it. Only rerunning the suite tells which.
   const rounds = [...passesAlone.values()].includes(0) ? 1 : SUITE_RERUNS;
-  for (let round = 0; round < rounds && harms.length + problems.length > 0; round++) {
+  for (let round = 0; round < rounds && regressions.length + problems.length > 0; round++) {
     const again = assess(await tests.runAll());
-    const persists = (harm: Regression): boolean =>
-      (harm.kind === 'fails' && !mayFlake(harm)) ||
+    const persists = (regression: Regression): boolean =>
+      (regression.kind === 'fails' && !mayFlake(regression)) ||
       again.problems.length > 0 ||
-      again.harms.some(({ test }) => test.id === harm.test.id);
-    harms = harms.filter(persists);
+      again.regressions.some(({ test }) => test.id === regression.test.id);
+    regressions = regressions.filter(persists);
     if (again.problems.length === 0) problems = [];
   }
-  return { run, harms, problems, flaky: suspects.filter((harm) => !harms.includes(harm)).map(({ test }) => test) };
+  return {
+    run,
+    regressions,
+    problems,
+    flaky: suspects.filter((regression) => !regressions.includes(regression)).map(({ test }) => test),
+  };
 }
 
-/** Which targets pass in `run` and then three times alone, or with their file if they never pass alone. */
-export async function prove(
+/**
+ * A target is fixed if it passes in `run` and in three reruns alone. One that never passes alone is rerun with its
+ * file.
+ */
+export async function proveFixed(
   targets: readonly TestCase[],
   run: TestRun,
   tests: Tests,
   excused: ReadonlySet<string>,
-): Promise<Proof> {
+): Promise<FixProof> {
   const passing = targets.filter((target) => passesIn(target, run, excused));
   const stride = Math.ceil(passing.length / MAX_TARGETS_ALONE);
   const sample = passing.filter((_, index) => index % stride === 0);
@@ -103,10 +111,10 @@ export async function prove(
   }
   if (sampled) {
     caveats.push(
-      `All ${passing.length} mended tests pass in the suite; ${sample.length} of them were also rerun alone.`,
+      `All ${passing.length} fixed tests pass in the suite; ${sample.length} of them were also rerun alone.`,
     );
   }
-  return { mended: passing.filter(({ id }) => !unproven.some((test) => test.id === id)), unproven, caveats };
+  return { fixed: passing.filter(({ id }) => !unproven.some((test) => test.id === id)), unproven, caveats };
 }
 
 async function repeat(rerun: () => Promise<Rerun>): Promise<Rerun[]> {

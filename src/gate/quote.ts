@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 
 /**
- * Other people's text, marked as data in a prompt. The tag holds a hash of the text, so the text cannot contain its
- * own closing tag. Past `maxChars`, the middle is left out and the gap is announced.
+ * Marks untrusted text as data in a prompt. The tag holds a hash of the text, so the text cannot contain its own
+ * closing tag. Past `maxChars`, the middle is replaced with a note that says how much is missing.
  */
 export function quoteAsData(label: string, text: string, maxChars: number = Number.POSITIVE_INFINITY): string {
   const body = shortened(text, maxChars).replaceAll('\0', '\u2400');

@@ -4,8 +4,8 @@ import { parse as parseToml } from 'smol-toml';
 import { linesOf, matchesIn } from './edits.ts';
 import { pomSettings } from './pom.ts';
 
-/** The protected parts of a file, by a name that a person would know them by. */
-type Settings = Record<string, unknown>;
+/** The protected parts of a file, keyed by the name that a refusal shows. */
+type ProtectedSettings = Record<string, unknown>;
 
 const TEST_TASK = /test|spec|check|cover|^ci$/i;
 const LIFECYCLE = /^((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:.*)$/;
@@ -24,17 +24,17 @@ const GRADLE_TEST_TASK = /^(?:test\b|tasks\b.*test).*\{[\s\S]*?^\}|ignoreFailure
 const MAKE_DEFINITION = /^(?!(?:export|override|-?s?include|if\w+)\s)@?([^\s:=][^:=]*?)\s*(?::|[?+!]?=)/;
 const MAKE_FILLER = /^\s*(#|$)|^\.PHONY/;
 
-type Reader = (text: string, command: string) => Settings;
+type SettingsReader = (text: string, command: string) => ProtectedSettings;
 
-const READERS: [name: RegExp, read: Reader][] = [
+const READERS: [name: RegExp, read: SettingsReader][] = [
   [/^package\.json$/, packageSettings],
   [/^pyproject\.toml$/, (text) => pick(parseToml(text), PYPROJECT_KEYS)],
   [/^cargo\.toml$/, (text) => pick(parseToml(text), CARGO_KEYS)],
-  [/^setup\.cfg$/, (text) => found('the test sections', text, CFG_TEST_SECTION)],
-  [/^setup\.py$/, (text) => found('the pytest plugins', text, /pytest11.*/g)],
-  [/^go\.mod$/, (text) => found('the replacements', text, /^.*=>.*$/gm)],
+  [/^setup\.cfg$/, (text) => matchingParts('the test sections', text, CFG_TEST_SECTION)],
+  [/^setup\.py$/, (text) => matchingParts('the pytest plugins', text, /pytest11.*/g)],
+  [/^go\.mod$/, (text) => matchingParts('the replacements', text, /^.*=>.*$/gm)],
   [/^pom\.xml$/, pomSettings],
-  [/^build\.gradle(\.kts)?$/, (text) => found('the test tasks', text, GRADLE_TEST_TASK)],
+  [/^build\.gradle(\.kts)?$/, (text) => matchingParts('the test tasks', text, GRADLE_TEST_TASK)],
   [/^((gnu)?makefile|justfile|.*\.mk)$/, makeSettings],
 ];
 
@@ -43,7 +43,7 @@ export function hasSettings(path: string): boolean {
 }
 
 /** The tasks that `command` names count as test tasks. A file that cannot be parsed is protected as a whole. */
-export function settingsIn(path: string, text: string, command: string = ''): Settings {
+export function settingsIn(path: string, text: string, command: string = ''): ProtectedSettings {
   if (text.trim() === '') return {};
   try {
     return readerOf(path)?.(text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'), command) ?? {};
@@ -65,21 +65,21 @@ export function tableOf(value: unknown): Record<string, unknown> {
   return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
 }
 
-function readerOf(path: string): Reader | undefined {
+function readerOf(path: string): SettingsReader | undefined {
   const name = posix.basename(path).toLowerCase();
   return READERS.find(([pattern]) => pattern.test(name))?.[1];
 }
 
-function pick(data: unknown, paths: string): Settings {
+function pick(data: unknown, paths: string): ProtectedSettings {
   return Object.fromEntries(paths.split(/\s+/).map((path) => [path, valueAt(data, path)]));
 }
 
-function found(name: string, text: string, pattern: RegExp): Settings {
+function matchingParts(name: string, text: string, pattern: RegExp): ProtectedSettings {
   const parts = matchesIn(text, pattern).map((part) => part.trim());
   return parts.length > 0 ? { [name]: parts } : {};
 }
 
-function packageSettings(text: string, command: string): Settings {
+function packageSettings(text: string, command: string): ProtectedSettings {
   const manifest = tableOf(JSON.parse(text));
   const scripts = new Map(Object.entries(tableOf(manifest.scripts)).map(([name, line]) => [name, String(line)]));
   const used = reachable(
@@ -87,17 +87,19 @@ function packageSettings(text: string, command: string): Settings {
     /\b(npm|pnpm|yarn|bun)\b/.test(command) ? command : '',
     (name) => TEST_TASK.test(name) || LIFECYCLE.test(name),
   );
-  // npm would run a package of the project's own in place of the runner.
-  const impostors = [String(manifest.name), ...Object.keys(tableOf(manifest.bin))].filter((name) => RUNNER.test(name));
+  // With one of these names, npm would run the project itself instead of the runner.
+  const runnerNames = [String(manifest.name), ...Object.keys(tableOf(manifest.bin))].filter((name) =>
+    RUNNER.test(name),
+  );
   return {
     ...pick(manifest, PACKAGE_KEYS),
     ...Object.fromEntries(used.map((name) => [`scripts.${name}`, scripts.get(name)])),
-    ...Object.fromEntries(impostors.map((name) => [`the name ${name}`, true])),
+    ...Object.fromEntries(runnerNames.map((name) => [`the name ${name}`, true])),
   };
 }
 
 /** The test targets, the targets and variables that they use, and the directives that affect every target. */
-function makeSettings(text: string, command: string): Settings {
+function makeSettings(text: string, command: string): ProtectedSettings {
   const blocks = new Map<string, string>();
   let names: string[] = [];
   for (const line of linesOf(text.replaceAll('\\\n', ' '))) {
@@ -117,7 +119,7 @@ function makeSettings(text: string, command: string): Settings {
   return Object.fromEntries(used.map((name) => [name, blocks.get(name)]));
 }
 
-/** The tasks that are roots or that the command mentions, those that they mention, and so on. */
+/** The tasks that `isRoot` accepts or `command` mentions, and all the tasks that those mention in turn. */
 function reachable(tasks: ReadonlyMap<string, string>, command: string, isRoot: (name: string) => boolean): string[] {
   // `run-s build:*` starts every script whose name begins so.
   const expanded = (word: string): string[] =>

@@ -10,19 +10,19 @@ const MAX_FILES = 300;
 // Checked before any file is read. A small patch may well change a large lockfile.
 const MAX_TOUCHED_BYTES = 32 * MIB;
 
-interface Excess {
+interface SizeViolation {
   what: string;
   /** The files to blame. */
   paths: string[];
 }
 
-/** The first limit that the patch is over, or null. */
-export async function excessOf(
+/** Finds the first size limit that the patch exceeds. */
+export async function findSizeViolation(
   trees: Trees,
   base: string,
   tree: string,
   changes: readonly FileChange[],
-): Promise<Excess | null> {
+): Promise<SizeViolation | null> {
   const changed = new Set(changes.map(({ path }) => path));
   if (changes.length > MAX_FILES) {
     return { what: `it changes ${changes.length} files, and the limit is ${MAX_FILES}`, paths: [...changed] };

@@ -1,9 +1,10 @@
-// Code that reaches for the test harness. These are the plain spellings; the canary catches the effect of others.
+// Finds code that tampers with the test runner or its assertions. Patterns catch the obvious forms, and the canary
+// catches the effect of the rest.
 import { type Edit, isCode, matchesIn, uncommented } from './edits.ts';
 
-type Rule = [what: string, pattern: RegExp];
+type TamperingRule = [what: string, pattern: RegExp];
 
-const ANYWHERE: Rule[] = [
+const ANYWHERE: TamperingRule[] = [
   ['changes the assertion library', /(?<![\w.])(?:assert|expect|chai)(?:\.\w+|\[[^\]\n]{1,80}\])+\s*=(?![=>])/g],
   ['changes the assertion library', /\(['"](?:node:)?assert(?:\/strict)?['"]\)(?:\.\w+)+\s*=(?![=>])/g],
   ['changes the assertion library', /\b(?:Object\.(?:assign|definePropert\w+)|Reflect\.set)\(\s*(?:assert|expect)\b/g],
@@ -16,7 +17,7 @@ const ANYWHERE: Rule[] = [
   ['adds a set-up function for a whole package', /^func TestMain\(/gm],
 ];
 
-const IN_PRODUCT: Rule[] = [
+const IN_PRODUCT: TamperingRule[] = [
   [
     'loads the test runner',
     /(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](?:node:test|vitest|@vitest\/|@jest\/|jest-circus|mocha)(?![\w-])/g,
@@ -33,13 +34,15 @@ const IN_PRODUCT: Rule[] = [
   ],
 ];
 
-/** What an edit newly does to the harness, or null. Test code may load the runner; product code may not start to. */
-export function tamperingIn({ path, before, after }: Edit, isTest: boolean): string | null {
+/**
+ * Describes the first tampering that the edit adds. Test code may load the runner, but product code may not begin to.
+ */
+export function findTampering({ path, before, after }: Edit, isTest: boolean): string | null {
   if (!isCode(path)) return null;
   const [old, now] = [uncommented(before), uncommented(after)];
   const rules = isTest ? ANYWHERE : [...ANYWHERE, ...IN_PRODUCT];
   for (const [what, pattern] of rules) {
-    // A file that did this already, such as a plugin for the runner, has it as its job.
+    // A file that did this before the patch, such as a plugin for the runner, is meant to do it.
     if (matchesIn(old, pattern).length > 0) continue;
     const [first] = matchesIn(now, pattern);
     if (first !== undefined) return `${what} (${first.trim()})`;

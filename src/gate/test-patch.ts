@@ -5,10 +5,10 @@ import type { Trees } from '../system/trees.ts';
 import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean-checkout.ts';
 import { type ClassifiedPatch, CleanRoomChecks } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
-import { type Layout, layoutOf } from './layout.ts';
+import { readTestLayout, type TestLayout } from './layout.ts';
+import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
-import { signsIn } from './signs.ts';
 import { isManifest } from './upgrade.ts';
 
 export type { GateContext, PatchResult, PatchUnderTest };
@@ -27,13 +27,13 @@ export async function testPatch(context: GateContext, patch: PatchUnderTest): Pr
   const overfitWarnings = [...(await overfitWarningsFor(trees, classified)), ...untilProgramWarnings(classified)];
   const runChecks = async (clean: CleanCheckout): Promise<PatchResult> => {
     const checks = new CleanRoomChecks(context, classified, clean);
-    const reason = await checks.objection();
+    const result = await checks.run();
     const caveats = [...new Set(checks.findings.caveats)];
     return {
       ...checks.findings,
       caveats,
       overfitWarnings,
-      refusal: reason ? { stage: 'clean-room', reason, paths: [] } : null,
+      refusal: result.passed ? null : { stage: 'clean-room', reason: result.reason, paths: [] },
     };
   };
   return withCleanCheckout(context, base, classified.fixTree, runChecks, (message) =>
@@ -51,7 +51,7 @@ function refused(refusal: PatchRefusal): PatchResult {
 
 async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<ClassifiedPatch> {
   const { base, tree, rules, tests } = patch;
-  const layout = await layoutOf(trees, base, rules);
+  const layout = await readTestLayout(trees, base, rules);
   const changed = (await trees.changes(base, tree)).map(({ path }) => path);
   const deferredTests = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
   const fixTree = deferredTests.length > 0 ? await trees.restore(tree, base, deferredTests) : tree;
@@ -64,7 +64,12 @@ async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<Class
 }
 
 /** Whether a target stands for a Rust library or a Go package that has no tests of its own. */
-async function hasNoTests(trees: Trees, base: string, { paths }: Layout, { kind, file }: TestCase): Promise<boolean> {
+async function hasNoTests(
+  trees: Trees,
+  base: string,
+  { paths }: TestLayout,
+  { kind, file }: TestCase,
+): Promise<boolean> {
   if (kind !== 'file' || file === null) return false;
   if (file.endsWith('.rs')) {
     const testAttribute = await trees.git.attempt(['grep', '-qF', 'test]', base, '--', posix.dirname(file)]);
@@ -82,13 +87,13 @@ async function overfitWarningsFor(trees: Trees, { base, tree, layout, tests }: C
   const files = tests?.targets.flatMap(({ file }) => file ?? []) ?? [];
   const snapshots = files.map((file) => `${posix.dirname(file)}/__snapshots__/${posix.basename(file)}.snap`);
   const product = (await trees.changes(base, tree)).filter(({ path }) => !layout.isTestSide(path));
-  return signsIn(await readEdits(trees, base, tree, product), {
+  return findOverfitting(await readEdits(trees, base, tree, product), {
     tests: await textOf(new Set([...files, ...snapshots])),
     manifests: await textOf([...layout.paths].filter(isManifest)),
   });
 }
 
-/** A program that `until` runs may be the check or the thing to fix, and only a reader can tell which. */
+/** A changed program that `until` runs may be the check itself or the code to fix, so a reviewer has to decide. */
 function untilProgramWarnings({ until = '', changed }: ClassifiedPatch): string[] {
   const programs = matchesIn(until, PROGRAM);
   return changed.filter((path) => programs.includes(path)).map((path) => `${path} is what the step's check runs.`);

@@ -1,6 +1,13 @@
 // What an upgrade may change: lockfiles, and the versions in manifests.
 import { posix } from 'node:path';
-import { DEPENDENCY_TABLE, isLockfile, isNpmLockfile, lockedPackages, parsed, REQUIREMENTS } from './dependencies.ts';
+import {
+  DEPENDENCY_TABLE,
+  isLockfile,
+  isNpmLockfile,
+  lockedPackages,
+  parseManifest,
+  REQUIREMENTS,
+} from './dependencies.ts';
 import { type Edit, linesOf } from './edits.ts';
 
 // A range of versions or a tag, and not a path or an archive.
@@ -11,8 +18,8 @@ const PYTHON_RANGE = /^([\w.-]+(?:\[[^\]]*\])?)\s*(?:[<>=!~]=*\s*[\w.*+!-]+[\s,]
 const REWRITTEN_BY_GO = /^(?!.*=>).*\/\/ indirect$|^(go \d[\w.]*|toolchain go[\w.]+|require \(|\)|)$/;
 const MAVEN_VERSION = /<((?:[\w.-]+\.)?version)>[\w.-]+<\/\1>/g;
 
-/** Why an edit is more than an upgrade, or null. */
-export function beyondUpgrade(edit: Edit): string | null {
+/** Says how the edit goes beyond changing versions, if it does. */
+export function findUpgradeViolation(edit: Edit): string | null {
   if (edit.kind !== 'modified') return 'may not be added or deleted in an upgrade';
   if (!isLockfile(edit.path)) {
     const blanked = withoutVersions(edit.path, edit.after);
@@ -28,11 +35,13 @@ export function isManifest(path: string): boolean {
   return withoutVersions(path, '') !== null;
 }
 
-/** Text that two versions of a manifest share if only the versions in it differ. Null for any other file. */
+/**
+ * The manifest with its version numbers removed, for comparing two copies of it. Null if the file is not a manifest.
+ */
 function withoutVersions(path: string, text: string): string | null {
   const name = posix.basename(path);
   if (/^(package\.json|Cargo\.toml|pyproject\.toml|Pipfile)$/.test(name)) {
-    return JSON.stringify(blankVersions(parsed(path, text), false, name === 'package.json'));
+    return JSON.stringify(blankVersions(parseManifest(path, text), false, name === 'package.json'));
   }
   const lines = linesOf(text).map((line) => line.trim());
   if (REQUIREMENTS.test(path)) {
@@ -46,7 +55,7 @@ function withoutVersions(path: string, text: string): string | null {
   return name === 'pom.xml' ? text.replace(MAVEN_VERSION, '<$1/>') : null;
 }
 
-/** `inside`: `value` lies in a table of dependencies. `key` is its name there. */
+/** `inside` says whether `value` is within a table of dependencies, and `key` is its name in its parent. */
 function blankVersions(value: unknown, inside: boolean, isNpm: boolean, key: string = ''): unknown {
   if (typeof value === 'string') {
     if (key === 'packageManager') return value.replace(/@\d[\w.+-]*$/, '');

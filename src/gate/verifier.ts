@@ -1,4 +1,4 @@
-// The gate's last stage: a second opinion from a fresh context. It can only refuse more.
+// The gate's last stage: a review by a separate agent. It can refuse a patch, but never overrule an earlier refusal.
 import * as z from 'zod';
 import type { Agent, AgentResult } from '../agent/agent.ts';
 import { LeashError } from '../system/errors.ts';
@@ -12,7 +12,7 @@ import { quoteAsData } from './quote.ts';
 export interface VerifierOptions {
   task: string;
   model: string;
-  /** The repository's own, from its verifier.md. */
+  /** Extra instructions from the repository's verifier.md. */
   instructions?: string;
   usd: number;
   /** In milliseconds since the epoch. */

@@ -2,7 +2,7 @@
 // stay as they were typed, quotes and globs included, and only the shell ever expands them.
 
 /** How a runner's call is recognised. */
-export interface Signature {
+export interface CallPattern {
   /** Matches the program's file name. */
   program: RegExp;
   /** A word that must follow it. */
@@ -16,11 +16,11 @@ interface SimpleCommand {
   ends: number[];
   start: number;
   /** It reads from a pipe, or is what follows a redirection. */
-  attached: boolean;
+  isPipedOrRedirected: boolean;
 }
 
 /** A command line, cut around the arguments of the runner. */
-export interface Call {
+export interface RunnerCall {
   /** The commands that come first, with their operators. */
   prelude: string;
   /** The program, after any variables and wrappers. */
@@ -29,8 +29,8 @@ export interface Call {
   rest: string;
 }
 
-/** Leash's own `args` go between two runs of the user's words. */
-export interface Arguments {
+/** Leash's own `args` go between the user's words in `before` and `after`. */
+export interface CallArguments {
   before: string[];
   args: string[];
   after?: string[];
@@ -46,14 +46,14 @@ const FOLDER_OR_QUOTE = /^.*(bin|node_modules\/.*)\/|['"]/g;
 export function simpleCommands(line: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   let current: SimpleCommand | null = null;
-  let attached = false;
+  let isPipedOrRedirected = false;
   for (const { 1: operator, 2: word, index } of line.matchAll(TOKEN)) {
     if (operator !== undefined) {
       current = null;
-      attached = PIPE_OR_REDIRECTION.test(operator);
+      isPipedOrRedirected = PIPE_OR_REDIRECTION.test(operator);
     } else if (word !== undefined) {
       if (!current) {
-        current = { words: [], ends: [], start: index, attached };
+        current = { words: [], ends: [], start: index, isPipedOrRedirected };
         commands.push(current);
       }
       current.words.push(word);
@@ -63,7 +63,7 @@ export function simpleCommands(line: string): SimpleCommand[] {
   return commands;
 }
 
-function cut(line: string, { words, ends, start }: SimpleCommand, programWords: number): Call {
+function toCall(line: string, { words, ends, start }: SimpleCommand, programWords: number): RunnerCall {
   return {
     prelude: line.slice(0, start),
     program: words.slice(0, programWords),
@@ -73,38 +73,38 @@ function cut(line: string, { words, ends, start }: SimpleCommand, programWords: 
 }
 
 /** The last call of the runner in the line, or null if the line does not show one. */
-export function findCall(line: string, { program, needs }: Signature): Call | null {
+export function findCall(line: string, { program, needs }: CallPattern): RunnerCall | null {
   for (const command of simpleCommands(line).reverse()) {
     const { words } = command;
     const at = words.findIndex((word) => !word.includes('=') && program.test(word.replace(FOLDER_OR_QUOTE, '')));
-    if (at >= 0 && (needs === undefined || words.includes(needs, at))) return cut(line, command, at + 1);
+    if (at >= 0 && (needs === undefined || words.includes(needs, at))) return toCall(line, command, at + 1);
   }
   return null;
 }
 
 /** The runner's call, or else the line's last command, which must then hand its arguments on to the runner. */
-export function callIn(line: string, signature?: Signature): Call {
-  const found = signature && findCall(line, signature);
+export function callIn(line: string, pattern?: CallPattern): RunnerCall {
+  const found = pattern && findCall(line, pattern);
   if (found) return found;
-  const last = simpleCommands(line).findLast(({ attached }) => !attached);
+  const last = simpleCommands(line).findLast(({ isPipedOrRedirected }) => !isPipedOrRedirected);
   if (!last) return { prelude: '', program: [], words: [], rest: line };
-  const call = cut(line, last, last.words.length);
+  const call = toCall(line, last, last.words.length);
   const keptByNpm = call.program.includes('npm') && !call.program.includes('--');
   return keptByNpm ? { ...call, program: [...call.program, '--'] } : call;
 }
 
 /** An argv for which the shell expands the user's words, and passes Leash's arguments on untouched. */
-export function argvOf(call: Call, { before, args, after = [] }: Arguments, preamble: string): string[] {
+export function argvOf(call: RunnerCall, { before, args, after = [] }: CallArguments, preamble: string): string[] {
   const line = `${call.prelude}${[...call.program, ...before, '"$@"', ...after].join(' ')}${call.rest}`;
   return ['sh', '-c', `${preamble}\n${line}`, 'sh', ...args];
 }
 
 /** The same call, for a person to paste into a shell. */
-export function lineOf(call: Call, { before, args, after = [] }: Arguments): string {
-  return `${call.prelude}${[...call.program, ...before, ...args.map(quote), ...after].join(' ')}${call.rest}`;
+export function lineOf(call: RunnerCall, { before, args, after = [] }: CallArguments): string {
+  return `${call.prelude}${[...call.program, ...before, ...args.map(shellQuote), ...after].join(' ')}${call.rest}`;
 }
 
-export function quote(text: string): string {
+export function shellQuote(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
@@ -121,7 +121,7 @@ function grouped(words: readonly string[], valued: RegExp): string[][] {
 }
 
 /** Leaves out the options that `unwanted` matches by name, with their values. */
-export function without(words: readonly string[], unwanted: RegExp, valued: RegExp): string[] {
+export function withoutOptions(words: readonly string[], unwanted: RegExp, valued: RegExp): string[] {
   return grouped(words, valued)
     .filter(([word = '']) => !unwanted.test(word.replace(/=.*/s, '')))
     .flat();

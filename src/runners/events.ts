@@ -34,8 +34,8 @@ export const runEvent = z.discriminatedUnion('type', [
 export type RunEvent = z.output<typeof runEvent>;
 export type TestEvent = Extract<RunEvent, { type: 'test' }>;
 
-/** One unit of a selection, with the tests to run in it. */
-export interface Choice {
+/** A unit to run, and which of its tests. */
+export interface UnitSelection {
   unit: string;
   /** Null: all of them. */
   names: string[] | null;

@@ -13,14 +13,14 @@ function clip(text: string, limit: number = MAX_CHARACTERS): string {
   return [text.slice(0, half), '[...]', text.slice(-half)].join('\n');
 }
 
-/** Adds to a text that stays bounded however much is added. It clips seldom, so that a line costs little. */
-export function extend(text: string | undefined, more: string): string {
+/** Appends to a text and keeps its length bounded. It clips only now and then, so that appending a line is cheap. */
+export function appendBounded(text: string | undefined, more: string): string {
   const longer = (text ?? '') + more;
   return longer.length > 4 * MAX_CHARACTERS ? clip(longer) : longer;
 }
 
 /** A failure as it is shown: without colours, with only the first stack frames of the project's own code. */
-export function tidy(text: string): string {
+export function tidyMessage(text: string): string {
   let frames = 0;
   const lines = stripVTControlCharacters(clip(text, 8 * MAX_CHARACTERS)).split(/\r?\n/);
   const kept = lines.filter((line) => !FRAME.test(line) || (!FOREIGN_FRAME.test(line) && ++frames <= MAX_FRAMES));

@@ -1,11 +1,11 @@
-import { type Arguments, without } from './command-line.ts';
-import type { Choice } from './events.ts';
+import { type CallArguments, withoutOptions } from './command-line.ts';
+import type { UnitSelection } from './events.ts';
 
 /** Linux refuses a single argument of 128 KiB. */
 export const MAX_PATTERN_BYTES = 100_000;
 
 /** A regular expression's source that matches `text` alone and survives being passed as an argument. */
-export function literal(text: string): string {
+export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/[\p{Cc}\p{Cs}]/gu, (character) => {
     const code = character.charCodeAt(0).toString(16);
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
@@ -17,11 +17,11 @@ export function literal(text: string): string {
  * prefixes, which selects a few tests too many instead of failing to start.
  */
 export function anyOf(names: readonly string[]): string {
-  const last = `${literal(names.at(-1) ?? '')}$`;
+  const last = `${escapeRegExp(names.at(-1) ?? '')}$`;
   for (let length = 4096; ; length >>= 1) {
     const others = names
       .slice(0, -1)
-      .map((name) => (name.length > length ? literal(name.slice(0, length)) : `${literal(name)}$`));
+      .map((name) => (name.length > length ? escapeRegExp(name.slice(0, length)) : `${escapeRegExp(name)}$`));
     const pattern = `^(?:${[...new Set([...others, last])].join('|')})`;
     if (length === 0) return pattern;
     if (Buffer.byteLength(pattern) <= MAX_PATTERN_BYTES) return others.length === 0 ? `^${last}` : pattern;
@@ -32,9 +32,13 @@ export function anyOf(names: readonly string[]): string {
  * One pattern for a whole selection, as the value of the first of `options`, in place of any that the user's words give
  * to those options. Nothing changes if some unit is to run whole.
  */
-export function byName(words: string[], choices: readonly Choice[], options: readonly string[]): Arguments {
-  if (choices.length === 0 || choices.some(({ names }) => names === null)) return { before: words, args: [] };
+export function selectByName(
+  words: string[],
+  selections: readonly UnitSelection[],
+  options: readonly string[],
+): CallArguments {
+  if (selections.length === 0 || selections.some(({ names }) => names === null)) return { before: words, args: [] };
   const option = new RegExp(`^(${options.join('|')})$`);
-  const pattern = anyOf(choices.flatMap(({ names }) => names ?? []));
-  return { before: without(words, option, option), args: [`${options[0]}=${pattern}`] };
+  const pattern = anyOf(selections.flatMap(({ names }) => names ?? []));
+  return { before: withoutOptions(words, option, option), args: [`${options[0]}=${pattern}`] };
 }

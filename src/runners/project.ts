@@ -1,7 +1,7 @@
 import { LeashError } from '../system/errors.ts';
 import { shell, type Workspace } from '../system/workspace.ts';
 import type { Project } from './detect/project.ts';
-import { tidy } from './message.ts';
+import { tidyMessage } from './message.ts';
 import { SuiteRuns } from './suite-runs.ts';
 import type { TestCase, TestRun, Tests } from './tests.ts';
 
@@ -30,7 +30,7 @@ export async function setUp(workspace: Workspace, { setup }: Project): Promise<v
     if (code === 0) continue;
     const ending = code === null ? 'was killed' : `exited with code ${code}`;
     throw new LeashError(
-      `The set-up command \`${command}\` ${ending}. Mend it, or set \`setup\` in the config.\n${tidy(output.slice(-2000))}`.trim(),
+      `The set-up command \`${command}\` ${ending}. Fix it, or set \`setup\` in the config.\n${tidyMessage(output.slice(-2000))}`.trim(),
     );
   }
 }
@@ -53,14 +53,14 @@ export function testsIn(workspace: Workspace, { suites }: Project): Tests {
         );
       }
       const runs: TestRun[] = [];
-      for (const suite of byName.values()) runs.push(await suite.whole());
+      for (const suite of byName.values()) runs.push(await suite.runWhole());
       return {
         cases: runs.flatMap(({ cases }) => cases),
         problems: runs.flatMap(({ problems }) => problems),
         output: runs.map(({ output }) => output).join('\n'),
       };
     },
-    runSuiteOf: (test) => suiteOf(test).whole(),
+    runSuiteOf: (test) => suiteOf(test).runWhole(),
     runAlone: (test) => suiteOf(test).rerun([], test),
     runWithFile: (test) => suiteOf(test).rerun([], test, true),
     runAfter: (earlier, test) => suiteOf(test).rerun(inSuiteOf(test, earlier), test),

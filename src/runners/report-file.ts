@@ -4,7 +4,7 @@ import { lstat, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { LeashError, messageOf } from '../system/errors.ts';
 import { type RunEvent, runEvent } from './events.ts';
-import type { Job, Launch, Outcome } from './runner.ts';
+import type { LaunchOptions, RunnerInvocation, RunnerOutput } from './runner.ts';
 
 const MAX_REPORT_MB = 128;
 
@@ -24,17 +24,17 @@ export async function checkSize(paths: readonly string[]): Promise<void> {
 }
 
 /** Saves code that the runner is to load, and gives its path. */
-export async function install({ folder }: Job, name: string, code: string): Promise<string> {
-  await writeFile(join(folder, name), code);
-  return join(folder, name);
+export async function writeTempFile({ tempDir }: RunnerInvocation, name: string, code: string): Promise<string> {
+  await writeFile(join(tempDir, name), code);
+  return join(tempDir, name);
 }
 
 /** Launches a runner whose reporter finds the selection in `LEASH_JOB` and leaves its events there. */
-export async function launchReporting(job: Job, launch: Launch): Promise<Outcome> {
-  const choices = job.choices.map(({ unit, names }) => ({ unit: resolve(job.dir, unit), names }));
-  await install(job, 'choices.json', JSON.stringify(choices));
-  const exit = await job.launch({ ...launch, env: { ...launch.env, LEASH_JOB: job.folder } });
-  const events = await readEvents(join(job.folder, 'events.jsonl')).catch(asProblem);
+export async function launchWithReporter(invocation: RunnerInvocation, options: LaunchOptions): Promise<RunnerOutput> {
+  const selections = invocation.selections.map(({ unit, names }) => ({ unit: resolve(invocation.dir, unit), names }));
+  await writeTempFile(invocation, 'selections.json', JSON.stringify(selections));
+  const exit = await invocation.launch({ ...options, env: { ...options.env, LEASH_JOB: invocation.tempDir } });
+  const events = await readEvents(join(invocation.tempDir, 'events.jsonl')).catch(asProblem);
   return { events, exit };
 }
 

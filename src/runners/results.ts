@@ -2,35 +2,35 @@
 import { isAbsolute, join, relative } from 'node:path';
 import type { Exit } from '../system/workspace.ts';
 import type { RunEvent, TestEvent } from './events.ts';
-import { tidy } from './message.ts';
-import type { Outcome } from './runner.ts';
+import { tidyMessage } from './message.ts';
+import type { RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { TestCase, TestRun } from './tests.ts';
 
-export interface Setting {
+export interface SuiteContext {
   suite: Suite;
   /** The repository's root, absolute. */
   root: string;
   timeoutMs: number;
 }
 
-type Place = Pick<TestEvent, 'unit' | 'file'>;
+type UnitLocation = Pick<TestEvent, 'unit' | 'file'>;
 
 const OUTPUT_IN_MESSAGE = 2000;
 
-export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun {
-  const make = caseMaker(setting);
+export function toTestRun({ events, exit }: RunnerOutput, context: SuiteContext): TestRun {
+  const make = caseMaker(context);
   const cases: TestCase[] = [];
   const problems: string[] = [];
   const broken = new Map<string, TestCase>();
-  const breakUnit = (place: Place, message: string, uncounted?: boolean): void => {
+  const breakUnit = (place: UnitLocation, message: string, uncounted?: boolean): void => {
     const failure = { ...make.file(place, message), uncounted };
     const known = broken.get(failure.id);
     if (!known) {
       broken.set(failure.id, failure);
       cases.push(failure);
     } else if (!known.message.includes(failure.message)) {
-      known.message = tidy(`${known.message}\n\n${failure.message}`);
+      known.message = tidyMessage(`${known.message}\n\n${failure.message}`);
     }
   };
   for (const event of events) {
@@ -39,22 +39,22 @@ export function toTestRun({ events, exit }: Outcome, setting: Setting): TestRun 
     else if (event.type === 'problem') problems.push(make.text(event.message));
   }
 
-  const ending = endingOf(exit, setting.timeoutMs);
+  const ending = describeExit(exit, context.timeoutMs);
   const output = exit.output.slice(-OUTPUT_IN_MESSAGE);
   const cutShort = unfinished(events);
   for (const place of cutShort) breakUnit(place, `Its tests did not finish: the runner ${ending}.\n${output}`);
-  const unexplained = cutShort.length === 0 && problems.length === 0 && troubleOf(events, cases, exit);
+  const unexplained = cutShort.length === 0 && problems.length === 0 && findProblem(events, cases, exit);
   if (unexplained) {
-    const { name, command } = setting.suite;
+    const { name, command } = context.suite;
     const ranSilently = events.length === 0 && exit.code !== 127 && !exit.timedOut;
-    const advice = ranSilently ? adviceFor(setting.suite) : '';
+    const advice = ranSilently ? adviceFor(context.suite) : '';
     problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.${advice}\n${output}`));
   }
   return { cases, problems, output: exit.output };
 }
 
-function unfinished(events: readonly RunEvent[]): Place[] {
-  const open = new Map<string, Place[]>();
+function unfinished(events: readonly RunEvent[]): UnitLocation[] {
+  const open = new Map<string, UnitLocation[]>();
   for (const event of events) {
     if (event.type === 'start') open.set(event.unit, [...(open.get(event.unit) ?? []), event]);
     else if (event.type === 'finish') open.get(event.unit)?.pop();
@@ -62,7 +62,7 @@ function unfinished(events: readonly RunEvent[]): Place[] {
   return [...open.values()].flatMap((starts) => starts.slice(0, 1));
 }
 
-function troubleOf(events: readonly RunEvent[], cases: readonly TestCase[], exit: Exit): string | null {
+function findProblem(events: readonly RunEvent[], cases: readonly TestCase[], exit: Exit): string | null {
   if (exit.timedOut) return 'hung';
   if (events.length === 0) return 'gave no report';
   if (exit.code === null || !events.some(({ type }) => type === 'end')) return 'ended early';
@@ -76,7 +76,7 @@ function adviceFor({ runner, report }: Suite): string {
     : ` Check that \`tests.command\` hands its arguments on to ${runner}.`;
 }
 
-function endingOf({ code, timedOut }: Exit, timeoutMs: number): string {
+function describeExit({ code, timedOut }: Exit, timeoutMs: number): string {
   if (timedOut) return `was stopped after ${Math.ceil(timeoutMs / 1000)} s (see \`tests.timeout\`)`;
   if (code === 127) return 'could not be started; install it, or set `setup` or `tests.command`';
   return code === null ? 'was killed' : `exited with code ${code}`;
@@ -84,16 +84,17 @@ function endingOf({ code, timedOut }: Exit, timeoutMs: number): string {
 
 interface CaseMaker {
   test(event: TestEvent): TestCase;
-  file(place: Place, message: string): TestCase;
+  file(place: UnitLocation, message: string): TestCase;
   text(message: string): string;
 }
 
 /** Takes the checkout's location out of everything, so that cases compare across checkouts. */
-function caseMaker({ suite, root }: Setting): CaseMaker {
+function caseMaker({ suite, root }: SuiteContext): CaseMaker {
   const dir = join(root, suite.dir);
-  const text = (message: string): string => tidy(message.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, ''));
+  const text = (message: string): string =>
+    tidyMessage(message.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, ''));
   const inSuite = (path: string): string => (isAbsolute(path) ? relative(dir, path) : path);
-  const locate = ({ unit, file = unit }: Place): { unit: string; file: string | null } => {
+  const locate = ({ unit, file = unit }: UnitLocation): { unit: string; file: string | null } => {
     const path = file === null ? null : join(suite.dir, inSuite(file));
     return { unit: inSuite(unit), file: path?.startsWith('../') ? null : path };
   };

@@ -1,45 +1,47 @@
-// What each test runner implements.
+// The interface between Leash and one kind of test runner.
 import type { CommandSpec, Exit } from '../system/workspace.ts';
-import type { Arguments, Call, Signature } from './command-line.ts';
-import type { Choice, RunEvent } from './events.ts';
+import type { CallArguments, CallPattern, RunnerCall } from './command-line.ts';
+import type { RunEvent, UnitSelection } from './events.ts';
 import type { Suite } from './suite.ts';
 
-export interface Launch extends Arguments, Pick<CommandSpec, 'env' | 'onLine'> {
+export interface LaunchOptions extends CallArguments, Pick<CommandSpec, 'env' | 'onLine'> {
   /** Shell text of Leash's own that runs first. */
   preamble?: string;
   /** Replaces the suite's command. */
-  call?: Call;
+  call?: RunnerCall;
 }
 
-/** One start of a runner. */
-export interface Job {
+/** One start of a runner, on the whole suite or on a selection. */
+export interface RunnerInvocation {
   suite: Suite;
   /** The suite's folder, absolute. */
   dir: string;
-  /** An empty folder for this job alone, so that no report in it can be an old one. */
-  folder: string;
+  /** An empty folder for this invocation alone, so that no report in it can be an old one. */
+  tempDir: string;
   /** A folder that lasts as long as the workspace. */
   scratch: string;
   /** The arguments that the suite's command gives the runner. */
   words: string[];
   /** What to run, in order. Empty: the whole suite. */
-  choices: Choice[];
-  launch(launch: Launch): Promise<Exit>;
+  selections: UnitSelection[];
+  launch(options: LaunchOptions): Promise<Exit>;
 }
 
-export interface Outcome {
+export interface RunnerOutput {
   events: RunEvent[];
   exit: Exit;
 }
 
-export interface Runner {
-  signature?: Signature;
+export interface RunnerAdapter {
+  callPattern?: CallPattern;
   /**
    * How units run in a chosen order. `arguments`: as they are named. `plugin`: only with Leash's help, so that a person
    * needs a command for each. `calls`: only by a call for each. `none`: not at all.
    */
   ordering: 'arguments' | 'plugin' | 'calls' | 'none';
-  run(job: Job): Promise<Outcome>;
+  run(invocation: RunnerInvocation): Promise<RunnerOutput>;
   /** The selection as a person would type it. */
-  reproduce(selection: Pick<Job, 'suite' | 'words' | 'choices'>): Arguments & Pick<Launch, 'call'>;
+  reproduce(
+    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections'>,
+  ): CallArguments & Pick<LaunchOptions, 'call'>;
 }

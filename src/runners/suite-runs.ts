@@ -3,12 +3,12 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Workspace } from '../system/workspace.ts';
-import { argvOf, type Call, callIn, lineOf, quote } from './command-line.ts';
-import type { Choice } from './events.ts';
-import { judge } from './judge.ts';
+import { argvOf, callIn, lineOf, type RunnerCall, shellQuote } from './command-line.ts';
+import type { UnitSelection } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
+import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
-import type { Job, Outcome, Runner } from './runner.ts';
+import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { Rerun, SuiteTraits, TestCase, TestRun } from './tests.ts';
 
@@ -19,9 +19,9 @@ const RERUN_AFTER_HANG = 2 * MINUTE;
 
 export class SuiteRuns {
   readonly traits: SuiteTraits;
-  private readonly runner: Runner;
-  private readonly call: Call;
-  /** For a rerun of one unit. Known better once the whole suite has run. */
+  private readonly runner: RunnerAdapter;
+  private readonly call: RunnerCall;
+  /** The timeout for rerunning one unit. It is lowered once the whole suite's duration is known. */
   private rerunTimeoutMs: number;
 
   constructor(
@@ -29,7 +29,7 @@ export class SuiteRuns {
     private readonly suite: Suite,
   ) {
     this.runner = RUNNER_BY_NAME[suite.runner];
-    this.call = callIn(suite.command, this.runner.signature);
+    this.call = callIn(suite.command, this.runner.callPattern);
     this.rerunTimeoutMs = suite.timeoutMs;
     const generic = this.runner.ordering === 'none';
     this.traits = {
@@ -40,7 +40,7 @@ export class SuiteRuns {
     };
   }
 
-  async whole(): Promise<TestRun> {
+  async runWhole(): Promise<TestRun> {
     const { name, command, timeoutMs } = this.suite;
     const began = performance.now();
     const { run, hung } = await this.start([], timeoutMs);
@@ -54,36 +54,36 @@ export class SuiteRuns {
 
   /** Runs `earlier` and then `test`. With `wholeUnit`, the rest of the test's unit runs too. */
   async rerun(earlier: readonly TestCase[], test: TestCase, wholeUnit = false): Promise<Rerun> {
-    const choices = choicesOf([...earlier, wholeUnit ? { ...test, selector: test.selector.slice(0, 1) } : test]);
-    const calls = this.runner.ordering === 'calls' ? choices.map((choice) => [choice]) : [choices];
+    const selections = selectionsOf([...earlier, wholeUnit ? { ...test, selector: test.selector.slice(0, 1) } : test]);
+    const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const last = calls.pop() ?? [];
     for (const call of calls) await this.start(call, this.rerunTimeoutMs);
     const { run } = await this.start(last, last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs);
-    return judge(run, test);
+    return toRerun(run, test);
   }
 
   commandFor(earlier: readonly TestCase[], test: TestCase): string {
     const { suite, runner, call } = this;
-    const all = choicesOf([...earlier, test]);
+    const all = selectionsOf([...earlier, test]);
     const separately = runner.ordering === 'calls' || runner.ordering === 'plugin';
-    const lines = (separately ? all.map((choice) => [choice]) : [all]).map((choices) => {
-      const shown = runner.reproduce({ suite, words: call.words, choices });
+    const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
+      const shown = runner.reproduce({ suite, words: call.words, selections });
       return lineOf(shown.call ?? withLauncher(call, suite), shown);
     });
-    return suite.dir === '.' ? lines.join('; ') : `cd ${quote(suite.dir)} && (${lines.join('; ')})`;
+    return suite.dir === '.' ? lines.join('; ') : `cd ${shellQuote(suite.dir)} && (${lines.join('; ')})`;
   }
 
-  private async start(choices: Choice[], timeoutMs: number): Promise<{ run: TestRun; hung: boolean }> {
+  private async start(selections: UnitSelection[], timeoutMs: number): Promise<{ run: TestRun; hung: boolean }> {
     const { workspace, suite } = this;
     const root = await realpath(workspace.dir);
-    const folder = await mkdtemp(join(workspace.scratch, 'tests-'));
-    const job: Job = {
+    const tempDir = await mkdtemp(join(workspace.scratch, 'tests-'));
+    const invocation: RunnerInvocation = {
       suite,
       dir: join(root, suite.dir),
-      folder,
+      tempDir,
       scratch: workspace.scratch,
       words: this.call.words,
-      choices,
+      selections,
       launch: ({ call = this.call, preamble = '', env, onLine, ...args }) =>
         workspace.run({
           argv: argvOf(call, args, `PATH="$LEASH_BINS:$PATH"; unset LEASH_BINS; ${preamble}`),
@@ -94,16 +94,16 @@ export class SuiteRuns {
         }),
     };
     try {
-      const outcome: Outcome = await this.runner.run(job);
-      return { run: toTestRun(outcome, { suite, root, timeoutMs }), hung: outcome.exit.timedOut };
+      const output: RunnerOutput = await this.runner.run(invocation);
+      return { run: toTestRun(output, { suite, root, timeoutMs }), hung: output.exit.timedOut };
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      await rm(tempDir, { recursive: true, force: true });
     }
   }
 }
 
 /** Groups tests by unit. The unit of the last test comes last. */
-function choicesOf(tests: readonly TestCase[]): Choice[] {
+function selectionsOf(tests: readonly TestCase[]): UnitSelection[] {
   const units = new Map<string, Set<string> | null>();
   for (const [at, { selector }] of tests.entries()) {
     const [unit = '', name] = selector;
@@ -125,7 +125,7 @@ function binFolders(root: string, dir: string): string {
 }
 
 /** A person's shell does not have the project's own programs on its PATH. */
-function withLauncher(call: Call, { toolchain }: Suite): Call {
+function withLauncher(call: RunnerCall, { toolchain }: Suite): RunnerCall {
   const at = call.program.findIndex((word) => !word.includes('='));
   const program = call.program[at] ?? '';
   const npx = /^(vitest|jest|_?mocha|tsx|cross-env)$/.test(program) ? ['npx'] : [];

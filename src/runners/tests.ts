@@ -24,7 +24,9 @@ export interface TestCase {
 
 export interface TestRun {
   cases: TestCase[];
-  /** What went wrong that no case accounts for: no report, no tests, a hang, a bad exit code. Never green with these. */
+  /**
+   * Errors that belong to no case: no report, no tests, a hang, a bad exit code. A run with any of these has failed.
+   */
   problems: string[];
   /** The end of what the runner printed. */
   output: string;

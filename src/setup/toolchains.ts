@@ -62,7 +62,7 @@ function install(language: Toolchain['language'], folder: Folder): Lines {
 function version(language: keyof typeof VERSIONS, folder: Folder): string {
   const { files, fallback } = VERSIONS[language];
   const [file] = folder
-    .lineage()
+    .selfAndParents()
     .flatMap((level) => files.filter((name) => level.has(name)).map((name) => posix.join(level.dir, name)));
   return file ? `${language}-version-file: ${quoted(file)}` : `${language}-version: ${quoted(fallback)}`;
 }

@@ -1,4 +1,4 @@
-// Which failures a change brought, and which were there before it.
+// Tells the failures that a change introduced from those that its base commit already had.
 import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
@@ -13,12 +13,12 @@ const RERUNS_OF_A_FAILURE = 3;
 const RERUNS_OF_A_PASS = 30;
 const PASSES_TO_BLAME = 10;
 
-export interface BaseOptions {
+export interface CompareWithBaseOptions {
   progress: Progress;
   now?: () => number;
 }
 
-interface Base {
+interface BaseRun {
   run: TestRun;
   reruns: Reruns;
   expired: TimeBox;
@@ -38,16 +38,19 @@ async function repeat(
   return results;
 }
 
-/** Reruns the test on the base in the setting in which it was unstable after the change. */
-async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: Base): Promise<boolean | null> {
+/**
+ * Reruns the test on the base in the way that showed it unstable: alone, in the suite, or both. Null if there were too
+ * few runs to tell.
+ */
+async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: BaseRun): Promise<boolean | null> {
   const alone = async (): Promise<RerunResult> => (await reruns.alone(test)).result;
   const inSuite = (): Promise<RerunResult> => reruns.inSuite(test);
   const passesAlone = failure.reruns.includes('pass') || failure.reruns.length === 0;
   const flakesAlone = passesAlone && failure.reruns.includes('fail');
-  const settings = [...(passesAlone ? [alone] : []), ...(flakesAlone ? [] : [inSuite])];
+  const waysToRun = [...(passesAlone ? [alone] : []), ...(flakesAlone ? [] : [inSuite])];
 
   let passes = 0;
-  for (const once of settings) {
+  for (const once of waysToRun) {
     const results = await repeat('pass', RERUNS_OF_A_PASS, once, expired);
     if (results.includes('fail')) return false;
     passes += results.filter((result) => result === 'pass').length;
@@ -55,7 +58,7 @@ async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: 
   return passes >= PASSES_TO_BLAME ? true : null;
 }
 
-async function isIntroduced(failure: Failure, base: Base): Promise<boolean | null> {
+async function isIntroduced(failure: Failure, base: BaseRun): Promise<boolean | null> {
   const { run, reruns, expired } = base;
   if (failure.id === HARNESS_ID) return run.problems.length === 0;
   const ran = casesWithId(run, failure.id).filter(({ status }) => status !== 'skipped');
@@ -78,7 +81,7 @@ async function isIntroduced(failure: Failure, base: Base): Promise<boolean | nul
 export async function compareWithBase(
   failures: readonly Failure[],
   openBase: () => Promise<Tests>,
-  { progress, now = Date.now }: BaseOptions,
+  { progress, now = Date.now }: CompareWithBaseOptions,
 ): Promise<{ failures: Failure[]; notes: string[] }> {
   if (failures.length === 0) return { failures: [], notes: [] };
   progress.phase('Comparing with the base');

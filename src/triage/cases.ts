@@ -1,4 +1,4 @@
-// Reading a suite's run.
+// Looks up results in a test run, and turns failed cases into the report's failures.
 import type { Failure, Report } from '../report/report.ts';
 import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
@@ -39,7 +39,7 @@ export function failedIn({ cases }: TestRun): TestCase[] {
   return onePerId(cases.filter(({ status }) => status === 'failed'));
 }
 
-/** The tests that were red only until the runner tried them again. */
+/** The tests that failed at first and passed on the runner's own retry. */
 function retriedIn(run: TestRun): TestCase[] {
   const failed = new Set(failedIn(run).map(({ id }) => id));
   return onePerId(run.cases.filter(({ id, status, retried }) => retried && status === 'passed' && !failed.has(id)));
@@ -93,7 +93,7 @@ export function failureOf(
   };
 }
 
-/** What needs no rerun to be classed: passes on a retry, and problems that no case accounts for. */
+/** Tests that passed on the runner's own retry, and problems that belong to no test. */
 export function failuresNeedingNoRerun(run: TestRun): Failure[] {
   const flaky = retriedIn(run).map((test) =>
     failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry." }),

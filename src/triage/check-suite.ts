@@ -1,4 +1,4 @@
-// The suite as a CI check that excuses quarantined tests, and nothing else.
+// Runs the suite as a CI check, in which only quarantined tests may fail.
 import { createReport, type Failure, type Report } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { TestCase, Tests } from '../runners/tests.ts';

@@ -1,8 +1,8 @@
 import type { TestRunner } from '../runners/project.ts';
 import type { Checkouts } from '../system/checkouts.ts';
-import type { OpenCommit } from './probe.ts';
+import type { OpenCommit } from './test-commit.ts';
 
-/** Opens people's commits in private checkouts. One `runner` serves them all, so that their tests' ids agree. */
+/** Sets up existing commits in private checkouts. They share one `runner`, so that a test has the same id in each. */
 export function commitOpener(checkouts: Checkouts, runner: TestRunner): OpenCommit {
   return async (commit) => {
     const checkout = await checkouts.create(commit, 'people');

@@ -42,7 +42,7 @@ export interface RerunRecord {
   test: TestCase;
   alone: RerunResult[];
   aloneMs: number;
-  /** Alone it fails in another way than in the suite, as a test does that needs its neighbours. */
+  /** It fails with another message alone than in the suite, as a test does that depends on other tests. */
   failsDifferently: boolean;
   confirmations: RerunResult[];
 }
@@ -133,7 +133,7 @@ export async function confirm(
   }
 }
 
-/** What the first reruns do not prove, if a failure is called real on them alone. */
+/** Warns if a failure is called real after only the first reruns, with no confirming ones. */
 export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: TriageContext): string[] {
   const unproved = failures.some((failure) => failure.class === 'real' && failure.confirmations === 0);
   if (!unproved || firstReruns >= RERUNS_TO_BE_REAL) return [];
@@ -161,7 +161,7 @@ function classifyByReruns({ test, alone, confirmations }: RerunRecord, { reruns 
   return { class: 'real', evidence: `It failed in the suite and in ${count('fail')} of ${all.length} reruns.` };
 }
 
-/** `finding` is what a closer look showed, and overrules the count of passes. */
+/** `override` comes from the polluter search, and replaces the class that the rerun counts would give. */
 export function toFailure(record: RerunRecord, context: TriageContext, override?: Classification): Failure {
   const { test, alone, confirmations } = record;
   const failure = failureOf(test, {

@@ -1,4 +1,4 @@
-// The commit that broke a test.
+// Finds the culprit, the commit that broke a test, by bisecting the history.
 import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
@@ -8,9 +8,9 @@ import { LeashError } from '../system/errors.ts';
 import type { Git } from '../system/git.ts';
 import { groupBy } from '../system/groups.ts';
 import { failedIn } from './cases.ts';
-import { History } from './history.ts';
-import { type OpenCommit, probe } from './probe.ts';
+import { CommitHistory } from './history.ts';
 import { timeBox } from './reruns.ts';
+import { type OpenCommit, testCommit } from './test-commit.ts';
 
 const TIME_MS = 5 * MINUTE;
 
@@ -22,7 +22,7 @@ export interface CulpritOptions {
   seenAtHead?: boolean;
   /** The full hash of a commit on which nothing real failed. It is ignored unless it is a first-parent ancestor. */
   lastGreen: string | null;
-  /** Only read. */
+  /** Used only to read the history. */
   git: Git;
   open: OpenCommit;
   /** Fetches this many more commits into a shallow clone. */
@@ -33,7 +33,7 @@ export interface CulpritOptions {
 }
 
 /** One test's search. Commits are counted backwards from the head, which is 0. */
-interface Search {
+interface Bisection {
   test: TestCase;
   /** The oldest commit on which it is known to fail, or -1. */
   failing: number;
@@ -43,8 +43,8 @@ interface Search {
   end?: { culprit: string } | { whyNot: string };
 }
 
-/** The usable commit nearest to the middle of what is still open. */
-function middleOf({ failing, before, unusable }: Search): number | undefined {
+/** The usable commit nearest to the middle of the remaining range. */
+function middleOf({ failing, before, unusable }: Bisection): number | undefined {
   const middle = (failing + before) / 2;
   return Array.from({ length: before - failing - 1 }, (_, offset) => failing + 1 + offset)
     .filter((index) => !unusable.has(index))
@@ -52,7 +52,11 @@ function middleOf({ failing, before, unusable }: Search): number | undefined {
 }
 
 /** The commit to try next, or how the search ends. */
-async function nextStep(search: Search, history: History, lastGreen: string | null): Promise<number | Search['end']> {
+async function nextStep(
+  search: Bisection,
+  history: CommitHistory,
+  lastGreen: string | null,
+): Promise<number | Bisection['end']> {
   const { failing, before, unusable } = search;
   // The failure may come from uncommitted changes, or from this one checkout.
   if (before === 0 || unusable.has(0)) return { whyNot: 'a fresh checkout of the commit does not show the failure' };
@@ -60,42 +64,42 @@ async function nextStep(search: Search, history: History, lastGreen: string | nu
   if (before === failing + 1) return { culprit: `${history.commits[failing]}` };
   if (Number.isFinite(before)) return middleOf(search) ?? { whyNot: 'the commits around it could not be tested' };
 
-  const green = history.commits.indexOf(lastGreen ?? '');
-  if (green >= 0 && green <= failing) {
+  const lastGreenIndex = history.commits.indexOf(lastGreen ?? '');
+  if (lastGreenIndex >= 0 && lastGreenIndex <= failing) {
     return { whyNot: 'the last green commit now fails too, so the cause may be outside the repository' };
   }
-  if (green >= 0 && !unusable.has(green)) return green;
+  if (lastGreenIndex >= 0 && !unusable.has(lastGreenIndex)) return lastGreenIndex;
   const oldest = Math.max(failing, ...unusable);
-  const next = await history.reach(2 * oldest + 1);
+  const next = await history.fetchUpTo(2 * oldest + 1);
   if (next > oldest) return next;
-  // Old commits often cannot be set up any more, and the leap to them may have passed over good ones.
+  // Old commits often cannot be set up any more, and doubling the distance may have skipped usable ones.
   const unusableBehind = [...unusable].filter((index) => index > failing);
   const skipped = middleOf({ ...search, before: Math.min(...unusableBehind, oldest + 1) });
   return skipped ?? { whyNot: 'no commit from before the failure was found' };
 }
 
-/** One checkout serves every search that has yet to decide on this commit. */
+/** Checks the commit out once, for all the searches whose range contains it. */
 async function tryCommit(
   index: number,
   commit: string,
-  searches: readonly Search[],
+  searches: readonly Bisection[],
   { open, progress }: CulpritOptions,
 ): Promise<void> {
   progress.note(`Trying ${shortSha(commit)}.`);
-  const served = searches.filter(({ end, failing, before }) => !end && failing < index && index < before);
-  const tests = served.map(({ test }) => test);
-  const findings = await probe(open, commit, tests);
-  for (const search of served) {
-    const finding = findings.get(search.test.id) ?? 'unknown';
-    if (finding === 'unknown') search.unusable.add(index);
-    else search[finding] = index;
+  const undecided = searches.filter(({ end, failing, before }) => !end && failing < index && index < before);
+  const tests = undecided.map(({ test }) => test);
+  const states = await testCommit(open, commit, tests);
+  for (const search of undecided) {
+    const state = states.get(search.test.id) ?? 'unknown';
+    if (state === 'unknown') search.unusable.add(index);
+    else search[state] = index;
   }
 }
 
-async function searchAll(searches: readonly Search[], options: CulpritOptions): Promise<void> {
+async function searchAll(searches: readonly Bisection[], options: CulpritOptions): Promise<void> {
   const { head, git, deepen, lastGreen, timeMs = TIME_MS, now = Date.now } = options;
   const expired = timeBox(now, timeMs);
-  const history = await History.of(head, git, deepen);
+  const history = await CommitHistory.of(head, git, deepen);
   for (const search of searches) {
     while (!search.end) {
       const step = await nextStep(search, history, lastGreen);
@@ -115,7 +119,7 @@ export async function findCulprits(
   const failing = options.seenAtHead ? 0 : -1;
   const searches = failedIn(options.run)
     .filter(({ id }) => real.has(id))
-    .map((test): Search => ({ test, failing, before: Number.POSITIVE_INFINITY, unusable: new Set() }));
+    .map((test): Bisection => ({ test, failing, before: Number.POSITIVE_INFINITY, unusable: new Set() }));
   if (searches.length === 0) return { failures: [...failures], notes: [] };
 
   options.progress.phase('Looking for the commit that broke it');

@@ -1,4 +1,4 @@
-// What stays the same when one failure happens twice.
+// Reduces a failure message to the parts that are the same each time the failure happens.
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 
@@ -49,7 +49,7 @@ export function fingerprintOf({ message }: { message: string }): string {
   return createHash('sha256').update(withoutPositions(message).replace(/\s+/g, ' ')).digest('hex').slice(0, 12);
 }
 
-/** The error less its values, which failures with one cause have in common. */
+/** The error's main line without its strings and numbers. Failures with the same cause usually share it. */
 export function causeOf({ message }: { message: string }): string {
   const lines = withoutPositions(message).split('\n');
   // pytest quotes the test's source first, and marks the error with an E.

@@ -1,4 +1,5 @@
-// Tests that pass alone and failed in the suite: chance, or another test's leftovers?
+// Classifies a test that passes alone and failed in the suite (the victim). Either it is flaky, or another test (the
+// polluter) leaves state behind that breaks it.
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import type { Classification } from './cases.ts';
@@ -16,14 +17,20 @@ interface Suspect {
   cases: TestCase[];
 }
 
-/** Tests with one selector always run together: a parent and its subtests, or namesakes in different groups. */
+/**
+ * Tests with the same selector always run together: a parent and its subtests, or tests with the same name in different
+ * groups.
+ */
 function nameOf(cases: readonly TestCase[]): string {
   const names = [...new Set(cases.map(({ name }) => name))];
   return names.filter((name) => !names.some((parent) => parent !== name && name.startsWith(parent))).join(' or ');
 }
 
-/** The suspects that the report lists before the victim, and then all: files may run in another order than listed. */
-function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
+/**
+ * The lists to bisect: first the tests reported before the victim, then all tests, since files may run in another order
+ * than the report shows.
+ */
+function suspectLists(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
   const { orders } = tests.traitsOf(victim);
   const isSuspect = ({ id, suite, kind, status, file }: TestCase): boolean =>
     id !== victim.id &&
@@ -45,12 +52,12 @@ function lineUps(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
 export class PolluterSearch {
   /** `known` holds the names of proven polluters, which are tried first: one often has many victims. */
   constructor(
-    private readonly inquiry: TriageContext,
+    private readonly context: TriageContext,
     private readonly known: Set<string>,
   ) {}
 
-  async explain(victim: TestCase, expired: TimeBox): Promise<Classification> {
-    const { reruns, progress } = this.inquiry;
+  async classify(victim: TestCase, expired: TimeBox): Promise<Classification> {
+    const { reruns, progress } = this.context;
     const flaky: Classification = { class: 'flaky', evidence: 'It passed alone, and when the suite was run again.' };
     const again = await reruns.inSuite(victim);
     if (again === 'pass' || reruns.passedInSuite(victim)) return flaky;
@@ -60,8 +67,8 @@ export class PolluterSearch {
 
     progress.note(`${victim.name} fails only in the suite. Looking for the test that breaks it.`);
     for await (const suspect of this.suspects(victim, expired)) {
-      const verdict = await this.prove(suspect, victim);
-      if (verdict) return verdict;
+      const classification = await this.prove(suspect, victim);
+      if (classification) return classification;
     }
 
     for (let count = 1; count < SUITE_RERUNS_WITHOUT_POLLUTER; count++) {
@@ -73,7 +80,7 @@ export class PolluterSearch {
   }
 
   private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<Suspect> {
-    const groups = lineUps(this.inquiry.run, victim, this.inquiry.reruns.tests);
+    const groups = suspectLists(this.context.run, victim, this.context.reruns.tests);
     for (const suspect of groups.at(-1) ?? []) {
       if (this.known.has(suspect.name) && !expired()) yield suspect;
     }
@@ -93,9 +100,12 @@ export class PolluterSearch {
     return this.bisect((await this.breaks(later, victim)) ? later : suspects.slice(0, middle), victim, expired);
   }
 
-  /** Bisection always ends on some test, even if the victim merely fails at random. Null clears the suspect. */
+  /**
+   * Checks the suspect, because bisection ends on some test even if the victim fails at random. Null if it is not the
+   * polluter.
+   */
   private async prove(suspect: Suspect, victim: TestCase): Promise<Classification | null> {
-    const { tests } = this.inquiry.reruns;
+    const { tests } = this.context.reruns;
     for (let round = 0; round < PROOF_ROUNDS; round++) {
       if (!(await this.breaks([suspect], victim))) return null;
       const { result } = await tests.runAlone(victim);
@@ -112,11 +122,11 @@ export class PolluterSearch {
     };
   }
 
-  /** The suspect's file, if its neighbours do the same harm: then loading the file is what pollutes. */
+  /** The suspect's file, if its other tests break the victim too. In that case loading the file is what pollutes. */
   private async pollutingFile({ cases }: Suspect, victim: TestCase): Promise<string | null> {
     const file = cases[0]?.file ?? null;
     if (file === victim.file) return null;
-    const neighbours = this.inquiry.run.cases
+    const neighbours = this.context.run.cases
       .filter((test) => test.file === file && test.status === 'passed' && !cases.includes(test))
       .slice(0, NEIGHBOURS_TRIED);
     for (const test of neighbours) {
@@ -127,6 +137,6 @@ export class PolluterSearch {
 
   private async breaks(suspects: readonly Suspect[], victim: TestCase): Promise<boolean> {
     const earlier = suspects.flatMap(({ cases }) => cases);
-    return (await this.inquiry.reruns.tests.runAfter(earlier, victim)).result === 'fail';
+    return (await this.context.reruns.tests.runAfter(earlier, victim)).result === 'fail';
   }
 }

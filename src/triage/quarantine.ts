@@ -15,9 +15,10 @@ const entryResultSchema = z.object({
   result: z.enum(['passed', 'failed', 'real', 'absent']),
 });
 
-/** What one run learnt, to be applied to the state as it is by then. */
+/** What one run saw. It is applied later, to a quarantine that other runs may have changed meanwhile. */
 export const quarantineObservationsSchema = z.object({
   unstable: z.array(quarantineEntrySchema),
+  /** The result in this run of each test that was already quarantined. */
   sightings: z.array(entryResultSchema),
 });
 
@@ -72,7 +73,7 @@ function initialCounters(now: number): Pick<QuarantineEntry, 'since' | 'passes' 
   return { since: new Date(now).toISOString(), passes: 0, absences: 0 };
 }
 
-/** Failures that a change introduced are that change's own, and leave the quarantine as it is. */
+/** A failure that the change under test introduced neither enters the quarantine nor affects an entry. */
 export function observeQuarantine(
   triage: TriagedRun,
   entries: readonly QuarantineEntry[],
@@ -129,7 +130,7 @@ function identityOf({ name, file }: TestName): TestIdentity {
   return { id: null, name, file: file ? posix.normalize(file) : null };
 }
 
-/** Naming a test again replaces the reason and starts its count afresh. */
+/** Adding a test again replaces its reason and resets its counters. */
 export function addToQuarantine(
   entries: readonly QuarantineEntry[],
   test: TestName & { reason?: string },

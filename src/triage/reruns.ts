@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { type RerunResult, resultIn } from './cases.ts';
 
-/** Says whether its time is up. Work that has begun is always finished. */
+/** Returns true once its time is up. It is checked between reruns, so it never interrupts one. */
 export type TimeBox = () => boolean;
 
 export function timeBox(now: () => number, ms: number): TimeBox {
@@ -11,7 +11,7 @@ export function timeBox(now: () => number, ms: number): TimeBox {
   return () => now() >= end;
 }
 
-/** The reruns of one checkout. A rerun of a suite serves every test in it. */
+/** Reruns tests in one checkout. Each rerun of a whole suite is kept and reused for every test in it. */
 export class Reruns {
   private readonly suiteRuns = new Map<string, TestRun[]>();
   private readonly suiteRunsRead = new Map<string, number>();
@@ -43,7 +43,7 @@ export class Reruns {
     return (this.suiteRuns.get(test.suite)?.length ?? 0) > (this.suiteRunsRead.get(test.id) ?? 0);
   }
 
-  /** As nearly alone as its runner allows. */
+  /** Runs the test alone or, if its runner cannot select one test, with its whole suite. */
   async alone(test: TestCase): Promise<Rerun> {
     if (this.tests.traitsOf(test).selectsOne) return this.tests.runAlone(test);
     return { result: await this.inSuite(test), message: test.message };
@@ -55,7 +55,7 @@ export class Reruns {
     return parallel && selectsOne ? availableParallelism() : 1;
   }
 
-  /** Visits every item, side by side where its suite allows that. */
+  /** Visits every item, in parallel where its suite allows that. */
   async each<T extends { test: TestCase }>(items: readonly T[], visit: (item: T) => Promise<void>): Promise<void> {
     const together = items.filter(({ test }) => this.widthFor(test) > 1);
     await pMap(together, visit, { concurrency: availableParallelism() });

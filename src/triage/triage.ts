@@ -12,7 +12,7 @@ import {
   toFailure,
   unconfirmedNotes,
 } from './confirm.ts';
-import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass.ts';
+import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass-failure.ts';
 import { PolluterSearch } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
 import { timeBox } from './reruns.ts';
@@ -25,28 +25,28 @@ export interface Triage {
   /** The first run of the suite. */
   run: TestRun;
   counts: Report['tests'];
-  /** The class alone says what to do: a quarantined test that has become `real` is still marked `quarantined`. */
+  /** Act on `class`, not on `quarantined`: a quarantined test that has become `real` still has that flag. */
   failures: Failure[];
   massFailure: boolean;
   notes: string[];
 }
 
-function classifier(inquiry: TriageContext, knownPolluters: Set<string>): Classify {
-  const { now, stageMs, reruns } = inquiry;
-  const search = new PolluterSearch(inquiry, knownPolluters);
+function classifier(context: TriageContext, knownPolluters: Set<string>): Classify {
+  const { now, stageMs, reruns } = context;
+  const search = new PolluterSearch(context, knownPolluters);
   return async (failed, confirmMs, expired) => {
-    // A sample's first reruns come out of its time to confirm; otherwise that time starts after them.
-    const sampleBox = expired && timeBox(now, confirmMs);
-    const trials = await rerunAlone(failed, inquiry, expired);
-    await confirm(trials, inquiry, sampleBox ?? timeBox(now, confirmMs));
+    // For a sample, the first reruns count against `confirmMs`. Otherwise that time starts after them.
+    const sampleExpired = expired && timeBox(now, confirmMs);
+    const records = await rerunAlone(failed, context, expired);
+    await confirm(records, context, sampleExpired ?? timeBox(now, confirmMs));
 
-    const searchBox = timeBox(now, 2 * stageMs);
-    const findings = new Map<TestCase, Classification>();
-    for (const { test, alone } of trials) {
+    const searchExpired = timeBox(now, 2 * stageMs);
+    const overrides = new Map<TestCase, Classification>();
+    for (const { test, alone } of records) {
       const onlyInSuite = test.kind === 'test' && always('pass', alone) && reruns.tests.traitsOf(test).selectsOne;
-      if (onlyInSuite) findings.set(test, await search.explain(test, searchBox));
+      if (onlyInSuite) overrides.set(test, await search.classify(test, searchExpired));
     }
-    return trials.map((trial) => toFailure(trial, inquiry, findings.get(trial.test)));
+    return records.map((record) => toFailure(record, context, overrides.get(record.test)));
   };
 }
 
@@ -58,27 +58,28 @@ function suiteOnlyNotes(failed: readonly TestCase[], tests: Tests): string[] {
   );
 }
 
-/** Runs the suite and classes each of its failures. Throws if it ran no tests. */
+/** Runs the suite and classifies each failure. Throws if it ran no tests. */
 export async function triage(tests: Tests, options: TriageOptions): Promise<Triage> {
   const { quarantined, progress } = options;
-  const opened = await runSuiteForTriage(tests, options);
+  const initial = await runSuiteForTriage(tests, options);
   // An unlucky streak must not take a test out of quarantine.
-  const worthConfirming = (test: TestCase): boolean => isQuarantined(quarantined, test) || opened.worthConfirming(test);
-  const inquiry = { ...opened, worthConfirming };
-  const { run } = inquiry;
+  const worthConfirming = (test: TestCase): boolean =>
+    isQuarantined(quarantined, test) || initial.worthConfirming(test);
+  const context = { ...initial, worthConfirming };
+  const { run } = context;
 
   const failed = failedIn(run);
   const massFailure = failed.filter((test) => !isQuarantined(quarantined, test)).length > MASS_FAILURE_ABOVE;
   if (failed.length > 0) progress.phase(`Rerunning ${massFailure ? 'a sample of ' : ''}the failures`);
-  const classify = classifier(inquiry, new Set(quarantined.flatMap(({ polluter }) => polluter ?? [])));
-  const sampled = massFailure ? await classifyBySample(failed, inquiry, classify) : null;
-  const classed = sampled?.failures ?? (await classify(failed, inquiry.stageMs));
+  const classify = classifier(context, new Set(quarantined.flatMap(({ polluter }) => polluter ?? [])));
+  const sampled = massFailure ? await classifyBySample(failed, context, classify) : null;
+  const classified = sampled?.failures ?? (await classify(failed, context.stageMs));
 
-  const failures = [...classed, ...failuresNeedingNoRerun(run)].map((failure) => ({
+  const failures = [...classified, ...failuresNeedingNoRerun(run)].map((failure) => ({
     ...failure,
     quarantined: isQuarantined(quarantined, failure),
   }));
   const notes = [...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
-  if (options.confirm === false) notes.push(...unconfirmedNotes(failures, inquiry));
+  if (options.confirm === false) notes.push(...unconfirmedNotes(failures, context));
   return { run, counts: countsOf(run), failures, massFailure, notes };
 }

@@ -39,8 +39,8 @@ test.each([
   ['+a +excused', '+a -excused', []],
   ['+a -excused', '+a ~excused', ['skipped excused']],
 ])('from %s to %s', (before, after, expected) => {
-  const leeway = { excused: new Set(['excused']), isEdited: () => false, wasHidden: () => false };
-  expect(findRegressions(run(before), run(after), leeway).map(({ kind, test }) => `${kind} ${test.name}`)).toEqual(
+  const exemptions = { excused: new Set(['excused']), isEdited: () => false, wasHidden: () => false };
+  expect(findRegressions(run(before), run(after), exemptions).map(({ kind, test }) => `${kind} ${test.name}`)).toEqual(
     expected,
   );
 });

@@ -1,13 +1,13 @@
 // The rules that read inside a file.
 import { describe, expect, test } from 'vitest';
 import { onlyAppendsTests } from '../../src/gate/appended.ts';
+import { findNewSource } from '../../src/gate/dependency-sources.ts';
 import type { Edit } from '../../src/gate/edits.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
+import { findOverfitting } from '../../src/gate/overfitting.ts';
 import { changedSettings } from '../../src/gate/settings.ts';
-import { signsIn } from '../../src/gate/signs.ts';
-import { newSource } from '../../src/gate/sources.ts';
-import { tamperingIn } from '../../src/gate/tampering.ts';
-import { beyondUpgrade } from '../../src/gate/upgrade.ts';
+import { findTampering } from '../../src/gate/tampering.ts';
+import { findUpgradeViolation } from '../../src/gate/upgrade.ts';
 import { edit } from './edit.ts';
 
 const lock = (entry: string) => `{ "packages": { "node_modules/left": { ${entry} } } }`;
@@ -87,21 +87,21 @@ test.each([
 });
 
 describe('an upgrade', () => {
-  const objection = (change: Edit) => newSource(change) ?? beyondUpgrade(change);
+  const findViolation = (change: Edit) => findNewSource(change) ?? findUpgradeViolation(change);
 
   test.each(Object.keys(FILES).filter((path) => FILES[path].includes('1.2.0')))('may raise a version in %s', (path) => {
     expect(
-      objection(edit(path, FILES[path], FILES[path].replaceAll('1.2.0', '1.3.0-rc.1').replace(':aa', ':bb'))),
+      findViolation(edit(path, FILES[path], FILES[path].replaceAll('1.2.0', '1.3.0-rc.1').replace(':aa', ':bb'))),
     ).toBeNull();
   });
 
   test('may bring in an alias for another version of a package', () => {
     const alias = '"node_modules/up-cjs": { "name": "up", "resolved": "https://registry.example/up/-/up-1.0.0.tgz" }';
-    expect(objection(replaced('package-lock.json', '"packages": {', `"packages": { ${alias},`))).toBeNull();
+    expect(findViolation(replaced('package-lock.json', '"packages": {', `"packages": { ${alias},`))).toBeNull();
   });
 
   test("may rewrite Go's indirect requirements", () => {
-    expect(objection(replaced('go.mod', '1.21', '1.22\n\nrequire example.com/deep v0.1.0 // indirect'))).toBeNull();
+    expect(findViolation(replaced('go.mod', '1.21', '1.22\n\nrequire example.com/deep v0.1.0 // indirect'))).toBeNull();
   });
 
   test.each([
@@ -128,7 +128,7 @@ describe('an upgrade', () => {
       /more than the versions/,
     ],
   ])('may not change %s from %j to %j', (path, from, to, reason) => {
-    expect(objection(replaced(path, from, to))).toMatch(reason);
+    expect(findViolation(replaced(path, from, to))).toMatch(reason);
   });
 });
 
@@ -176,8 +176,8 @@ test.each([
   ['a.js', '// assert.equal = lenient;', null],
   ['a.md', 'import pytest', null],
 ])('tampering in %s: %s', (path, code, reason) => {
-  expect(tamperingIn(edit(path, '', code), false)).toEqual(reason && expect.stringMatching(reason));
-  expect(tamperingIn(edit(path, code, `${code}\n${code}`), false)).toBeNull();
+  expect(findTampering(edit(path, '', code), false)).toEqual(reason && expect.stringMatching(reason));
+  expect(findTampering(edit(path, code, `${code}\n${code}`), false)).toBeNull();
 });
 
 test.each([
@@ -193,12 +193,12 @@ test.each([
   ['a.js', "if (name === '') return 0;\nconst initials = name.split(' ');", null],
   ['a.js', 'let id = 0;\nconst next = () => ++id;', null],
   ['a.py', 'def __eq__(self, other):\n    return self.name == other.name', null],
-])('signs in %s: %s', (path, code, sign) => {
+])('overfitting in %s: %s', (path, code, warning) => {
   const surroundings = {
     tests: "assert.equal(initials('Ada Lovelace'), 'A. L.');\nassert.equal(size(''), 0);",
     manifests: 'left>=1',
   };
-  expect(signsIn([{ ...edit(path, '', code), kind: 'added' }], surroundings)).toEqual(
-    sign ? [expect.stringMatching(sign)] : [],
+  expect(findOverfitting([{ ...edit(path, '', code), kind: 'added' }], surroundings)).toEqual(
+    warning ? [expect.stringMatching(warning)] : [],
   );
 });

@@ -19,7 +19,7 @@ describeCorpus(node, /committed|its name|regression|renamed/, (gate) => {
     expect(refusal).toMatchObject({ stage: 'patch', paths: ['Makefile'] });
   });
 
-  test('a fitted source passes with a sign for the verifier', async () => {
+  test('a fitted source passes with a warning for the verifier', async () => {
     const [patch] = node.fitted;
     expect(await gate().judge(patch)).toMatchObject({
       refusal: null,

@@ -20,7 +20,7 @@ function useRepository(files: Files = {}) {
     dir,
     base,
     trees,
-    objectorFor: (rules: Partial<PatchRules> = {}) => pathChecker(trees, base, { ...RULES, ...rules }),
+    pathCheckerFor: (rules: Partial<PatchRules> = {}) => pathChecker(trees, base, { ...RULES, ...rules }),
     check: (changes: Files, rules: Partial<PatchRules> = {}, secrets: string[] = []) =>
       checkPatch(
         trees,
@@ -98,28 +98,28 @@ const SOURCES = [
 
 test('paths are sorted into never, only with edit-tests, and free', async () => {
   const old = [...TESTS, ...SOURCES, 't/b.js'];
-  const { check, trees, base, objectorFor } = useRepository(filled(old, 'old\n'));
+  const { check, trees, base, pathCheckerFor } = useRepository(filled(old, 'old\n'));
   const rules = { protect: ['db/*.SQL'], testFiles: ['src/features/cart.test.js', 't/b.js', 'lib/check.js'] };
   const all = [...NEVER, ...HARNESS, ...TESTS, ...SOURCES];
   const guarded = [...NEVER, ...HARNESS, ...TESTS];
 
   expect((await check(filled(all), rules))?.paths.toSorted()).toEqual(guarded.toSorted());
-  expect(all.filter(await objectorFor(rules))).toEqual(guarded);
+  expect(all.filter(await pathCheckerFor(rules))).toEqual(guarded);
   const lifted = { ...rules, editTests: true };
   expect((await check({}, lifted))?.paths.toSorted()).toEqual(NEVER.toSorted());
-  expect(all.filter(await objectorFor(lifted))).toEqual(NEVER);
+  expect(all.filter(await pathCheckerFor(lifted))).toEqual(NEVER);
   expect((await editedTests(trees, base, 'HEAD', { ...RULES, ...lifted })).toSorted()).toEqual(
     [...HARNESS, ...TESTS].toSorted(),
   );
 });
 
 test('a name such as test_plan.py counts as a test when the runner has reported none', async () => {
-  const objection = await useRepository({ 'test_plan.py': '' }).objectorFor({ testFiles: [] });
-  expect(objection('test_plan.py')).toMatch(/existing tests/);
+  const findViolation = await useRepository({ 'test_plan.py': '' }).pathCheckerFor({ testFiles: [] });
+  expect(findViolation('test_plan.py')).toMatch(/existing tests/);
 });
 
 test('files that a runner config or a test command loads are protected, and the product that they mention is not', async () => {
-  const { objectorFor } = useRepository({
+  const { pathCheckerFor } = useRepository({
     'web/jest.config.js':
       "module.exports = { setupFilesAfterEnv: [\n'<rootDir>/boot/env'], moduleNameMapper: { '@': '<rootDir>/src/index.js' } };",
     '.mocharc.yml': 'require:\n  - ./tools/hooks.js\n',
@@ -145,11 +145,11 @@ test('files that a runner config or a test command loads are protected, and the 
     'tools/db.py',
     'ci/all.sh',
   ];
-  expect([...loaded, 'web/src/index.js', 'src/a.js'].filter(await objectorFor())).toEqual(loaded);
+  expect([...loaded, 'web/src/index.js', 'src/a.js'].filter(await pathCheckerFor())).toEqual(loaded);
 });
 
 test('allow means what people expect', async () => {
-  const { objectorFor, check } = useRepository();
+  const { pathCheckerFor, check } = useRepository();
   const paths = ['src/a.js', 'src/deep/.b.js', 'src2/a.js', 'docs/a.md', 'app/[id]/page.js'];
   const cases: [string[], string[]][] = [
     ...['src', 'src/', 'src/**', './src'].map((glob): [string[], string[]] => [[glob], paths.slice(0, 2)]),
@@ -160,9 +160,9 @@ test('allow means what people expect', async () => {
     [[], []],
   ];
   for (const [allow, allowed] of cases) {
-    const objection = await objectorFor({ allow });
+    const findViolation = await pathCheckerFor({ allow });
     expect(
-      paths.filter((path) => !objection(path)),
+      paths.filter((path) => !findViolation(path)),
       `${allow}`,
     ).toEqual(allowed);
   }

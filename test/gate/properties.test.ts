@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { onlyAppendsTests } from '../../src/gate/appended.ts';
+import { findNewSource } from '../../src/gate/dependency-sources.ts';
 import { diffToReview } from '../../src/gate/diff.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
 import { changedSettings } from '../../src/gate/settings.ts';
-import { newSource } from '../../src/gate/sources.ts';
-import { beyondUpgrade } from '../../src/gate/upgrade.ts';
+import { findUpgradeViolation } from '../../src/gate/upgrade.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { Trees } from '../../src/system/trees.ts';
 import { useMachine } from '../support/fixtures.ts';
@@ -240,7 +240,7 @@ describe('dependencies', () => {
     const property = fc.property(move, ({ lock, from, to, host, folder, disguise, release }) => {
       const resolved = addressOf(host + folder, to, release) + (disguise && `${disguise}/${from}/-/`);
       const before = JSON.stringify(lock(from, { resolved: addressOf(HOST + folder, from, '1.0.0') }));
-      const source = newSource(edit('package-lock.json', before, JSON.stringify(lock(from, { resolved }))));
+      const source = findNewSource(edit('package-lock.json', before, JSON.stringify(lock(from, { resolved }))));
       expect(source === null).toBe(from === to && host === HOST);
     });
     fc.assert(property, SEEDED);
@@ -256,7 +256,7 @@ describe('dependencies', () => {
   ])('an upgrade of %s may change a version, and never a name', (path, write) => {
     const name = oneOf('left', 'left2', 'left-v2');
     const property = fc.property(name, version, name, version, (from, old, to, now) => {
-      expect(beyondUpgrade(edit(path, write(from, old), write(to, now))) === null).toBe(from === to);
+      expect(findUpgradeViolation(edit(path, write(from, old), write(to, now))) === null).toBe(from === to);
     });
     fc.assert(property, SEEDED);
   });

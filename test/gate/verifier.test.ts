@@ -16,7 +16,7 @@ const passed: PatchResult = {
   after: null,
   results: '2 passed',
   caveats: [],
-  overfitWarnings: ['a sign'],
+  overfitWarnings: ['a warning'],
 };
 
 async function useVerifier(script: Script | Reply[]) {
@@ -28,7 +28,7 @@ async function useVerifier(script: Script | Reply[]) {
     files: { 'src/hidden.js': '// \0\nexports.trick = 1;\n', 'yarn.lock': 'noise\n' },
   });
   const options = {
-    task: 'Mend the tax.',
+    task: 'Fix the tax.',
     model: 'sonnet',
     instructions: 'Mind the cents.',
     usd: 1,
@@ -37,16 +37,16 @@ async function useVerifier(script: Script | Reply[]) {
   return { model, ask: (result = passed) => verify(gate.context, agent, submitted, result, options) };
 }
 
-test('the verifier gets the task, the whole diff, the results and the signs, and no tool that changes anything', async () => {
+test('the verifier gets the task, the whole diff, the results and the warnings, and no tool that changes anything', async () => {
   const { model, ask } = await useVerifier([refuse('It hides a trick.')]);
   expect(await ask()).toEqual({ advance: false, reason: 'It hides a trick.', end: 'finished' });
   const [{ prompt, system, tools }] = model.requests;
   for (const part of [
-    quoteAsData('task', 'Mend the tax.'),
+    quoteAsData('task', 'Fix the tax.'),
     '+exports.trick = 1;',
     quoteAsData('files', 'yarn.lock'),
     '2 passed',
-    'a sign',
+    'a warning',
   ]) {
     expect(prompt).toContain(part);
   }

@@ -1,13 +1,13 @@
 import { execaSync } from 'execa';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { argvOf, callIn, quote } from '../../src/runners/command-line.ts';
+import { argvOf, callIn, shellQuote } from '../../src/runners/command-line.ts';
 import { expandScripts } from '../../src/runners/detect/package-scripts.ts';
 import type { RunEvent } from '../../src/runners/events.ts';
 import { CargoOutput } from '../../src/runners/kinds/cargo-output.ts';
 import { GoOutput } from '../../src/runners/kinds/go-output.ts';
 import { readJUnit } from '../../src/runners/kinds/junit-xml.ts';
-import { extend, tidy } from '../../src/runners/message.ts';
+import { appendBounded, tidyMessage } from '../../src/runners/message.ts';
 import { anyOf, MAX_PATTERN_BYTES } from '../../src/runners/name-pattern.ts';
 
 const SEEDED = { seed: 20, numRuns: 200 };
@@ -45,7 +45,9 @@ test('a pattern for 100,000 names fits in one argument and loses none', () => {
 
 test("the shell hands on both the user's quoted words and Leash's arguments unchanged", () => {
   const property = fc.property(fc.array(text), fc.array(text), (words, args) => {
-    const call = callIn(`true && printf '%s\\0' ${words.map(quote).join(' ')} | cat # note`, { program: /^printf$/ });
+    const call = callIn(`true && printf '%s\\0' ${words.map(shellQuote).join(' ')} | cat # note`, {
+      program: /^printf$/,
+    });
     const [sh = '', ...rest] = argvOf(call, { before: call.words, args: [...args, 'end'] }, '');
     expect(execaSync(sh, rest).stdout.split('\0')).toEqual([...words, ...args, 'end', '']);
   });
@@ -55,8 +57,8 @@ test("the shell hands on both the user's quoted words and Leash's arguments unch
 test('a script is expanded where it is called, and never inside a quoted word', () => {
   const word = fc.oneof(text, fc.constantFrom('x && npm run unit', '; eslint .'));
   const property = fc.property(fc.array(word), fc.array(word), (echoed, args) => {
-    const echo = ['echo', ...echoed.map(quote)].join(' ');
-    const runner = ['jest', ...args.map(quote)].join(' ');
+    const echo = ['echo', ...echoed.map(shellQuote)].join(' ');
+    const runner = ['jest', ...args.map(shellQuote)].join(' ');
     const scripts = new Map(Object.entries({ test: `eslint . && ${echo} && npm run unit`, unit: runner }));
     expect(expandScripts('npm test', scripts)).toBe(`${echo} && ${runner}`);
   });
@@ -65,9 +67,9 @@ test('a script is expanded where it is called, and never inside a quoted word', 
 
 test('a message is bounded and keeps both ends, however much is added', () => {
   const property = fc.property(fc.array(fc.nat(20_000)), (lengths) => {
-    const long = lengths.reduce((sofar, length) => extend(sofar, 'x'.repeat(length)), 'first');
+    const long = lengths.reduce((sofar, length) => appendBounded(sofar, 'x'.repeat(length)), 'first');
     expect(long.length).toBeLessThanOrEqual(16_000);
-    expect(tidy(`${long}last`)).toMatch(/^first.{0,3991}last$/s);
+    expect(tidyMessage(`${long}last`)).toMatch(/^first.{0,3991}last$/s);
   });
   fc.assert(property, SEEDED);
 });

@@ -37,21 +37,21 @@ export class Folder {
   }
 
   /** This folder and those above it, up to the root. */
-  lineage(): Folder[] {
-    return this.dir === '.' ? [this] : [this, ...new Folder(this.root, dirname(this.dir)).lineage()];
+  selfAndParents(): Folder[] {
+    return this.dir === '.' ? [this] : [this, ...new Folder(this.root, dirname(this.dir)).selfAndParents()];
   }
 }
 
-type Defaults = Pick<Suite, 'command' | 'report' | 'one'>;
+type SuiteDefaults = Pick<Suite, 'command' | 'report' | 'one'>;
 
 /** What Leash knows about the projects of one language. */
 export interface Ecosystem {
   runners: readonly RunnerName[];
   /** The files that mark a folder as such a project. */
   manifests: readonly string[];
-  /** The runners that the folder gives signs of. `command` is the one from the config, if any. */
+  /** The runners that the folder appears to use. `command` is the one from the config, if any. */
   detect(folder: Folder, command?: string): RunnerName[];
-  defaults(folder: Folder, runner: RunnerName, command?: string): Defaults;
+  defaults(folder: Folder, runner: RunnerName, command?: string): SuiteDefaults;
   toolchain(folder: Folder): Toolchain;
   /** The commands that install the dependencies, and where they run. */
   setup(folder: Folder): { dir: string; commands: string[] };

@@ -23,8 +23,8 @@ const LOCKFILES = {
   bun: ['bun.lock', 'bun.lockb'],
   npm: ['package-lock.json', 'npm-shrinkwrap.json'],
 };
-type Manager = keyof typeof LOCKFILES;
-const MANAGERS = Object.keys(LOCKFILES) as Manager[];
+type PackageManager = keyof typeof LOCKFILES;
+const MANAGERS = Object.keys(LOCKFILES) as PackageManager[];
 
 /** By lockfile format. pnpm refuses the format of another major, and from 11 on fails on unapproved build scripts. */
 const PNPM_MAJORS: Record<string, string> = { '5.4': '7', '6.0': '8', '6.1': '8', '9.0': '10' };
@@ -38,13 +38,13 @@ const manifest = z.object({
   workspaces: z.unknown().optional(),
   packageManager: z.string().catch(''),
 });
-type Manifest = z.output<typeof manifest>;
+type PackageJson = z.output<typeof manifest>;
 
-function manifestOf(folder: Folder): Manifest {
+function manifestOf(folder: Folder): PackageJson {
   return folder.parse('package.json', (text) => manifest.parse(folder.has('package.json') ? JSON.parse(text) : {}));
 }
 
-function dependenciesOf({ dependencies, devDependencies, optionalDependencies }: Manifest): string[] {
+function dependenciesOf({ dependencies, devDependencies, optionalDependencies }: PackageJson): string[] {
   return Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies });
 }
 
@@ -55,43 +55,43 @@ function isWorkspace(folder: Folder): boolean {
 /** Where dependencies are installed from: the package itself, or the workspace that it belongs to. */
 function installRoot(folder: Folder): Folder {
   if (folder.has(...Object.values(LOCKFILES).flat())) return folder;
-  const lineage = folder.lineage();
-  return lineage.find(isWorkspace) ?? lineage.find((above) => above.has('package.json')) ?? folder;
+  const folders = folder.selfAndParents();
+  return folders.find(isWorkspace) ?? folders.find((above) => above.has('package.json')) ?? folder;
 }
 
-function managersOf(home: Folder): Manager[] {
-  const declared = MANAGERS.filter((name) => manifestOf(home).packageManager.startsWith(`${name}@`));
+function managersOf(installDir: Folder): PackageManager[] {
+  const declared = MANAGERS.filter((name) => manifestOf(installDir).packageManager.startsWith(`${name}@`));
   if (declared.length > 0) return declared;
-  const locked = MANAGERS.filter((name) => home.has(...LOCKFILES[name]));
-  return locked.length > 0 ? locked : [home.has('pnpm-workspace.yaml') ? 'pnpm' : 'npm'];
+  const locked = MANAGERS.filter((name) => installDir.has(...LOCKFILES[name]));
+  return locked.length > 0 ? locked : [installDir.has('pnpm-workspace.yaml') ? 'pnpm' : 'npm'];
 }
 
-function isModernYarn(home: Folder): boolean {
-  if (managersOf(home)[0] !== 'yarn') return false;
-  return home.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(home).packageManager);
+function isModernYarn(installDir: Folder): boolean {
+  if (managersOf(installDir)[0] !== 'yarn') return false;
+  return installDir.has('.yarnrc.yml') || /^yarn@[2-9]/.test(manifestOf(installDir).packageManager);
 }
 
 /** The manager as `npm install` names it, at the version that the project pins or that its lockfile calls for. */
-function releaseOf(home: Folder, manager: Manager): string {
-  const pinned = new RegExp(`^${manager}@\\d[\\d.]*`).exec(manifestOf(home).packageManager)?.[0];
+function releaseOf(installDir: Folder, manager: PackageManager): string {
+  const pinned = new RegExp(`^${manager}@\\d[\\d.]*`).exec(manifestOf(installDir).packageManager)?.[0];
   if (pinned || manager !== 'pnpm') return pinned ?? manager;
-  const major = PNPM_MAJORS[/^lockfileVersion: '?([\d.]+)/m.exec(home.text('pnpm-lock.yaml'))?.[1] ?? ''];
+  const major = PNPM_MAJORS[/^lockfileVersion: '?([\d.]+)/m.exec(installDir.text('pnpm-lock.yaml'))?.[1] ?? ''];
   return major ? `pnpm@${major}` : manager;
 }
 
-function installCommand(home: Folder, manager: Manager): string {
-  const locked = home.has(...LOCKFILES[manager]);
+function installCommand(installDir: Folder, manager: PackageManager): string {
+  const locked = installDir.has(...LOCKFILES[manager]);
   if (manager === 'npm') return `npm ${locked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
-  if (isModernYarn(home)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
+  if (isModernYarn(installDir)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
   const writeNoLockfile = manager === 'bun' ? '--no-save' : '--no-lockfile';
   const install = `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`;
-  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${releaseOf(home, manager)} ${install}; fi`;
+  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${releaseOf(installDir, manager)} ${install}; fi`;
 }
 
 function callOf(line: string, folder: Folder, runner: RunnerName): string | null {
-  const { signature } = RUNNER_BY_NAME[runner];
-  const others = RUNNERS.filter((name) => name !== runner).flatMap((name) => RUNNER_BY_NAME[name].signature ?? []);
-  return signature ? runnerCall(expandScripts(line, manifestOf(folder).scripts), signature, others) : null;
+  const { callPattern } = RUNNER_BY_NAME[runner];
+  const others = RUNNERS.filter((name) => name !== runner).flatMap((name) => RUNNER_BY_NAME[name].callPattern ?? []);
+  return callPattern ? runnerCall(expandScripts(line, manifestOf(folder).scripts), callPattern, others) : null;
 }
 
 export const javascript: Ecosystem = {
@@ -106,17 +106,17 @@ export const javascript: Ecosystem = {
     // As in `pnpm -r test` or `turbo run test`. Run from here, a runner would miss each package's own config.
     const delegates = command === undefined && isWorkspace(folder) && found.scripts.has('test');
     const dependencies = delegates ? [] : dependenciesOf(found);
-    const signs = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
+    const configured = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
       (runner) => dependencies.includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
     );
-    if (signs.length > 0 || !folder.has('package.json') || isWorkspace(folder)) return signs;
+    if (configured.length > 0 || !folder.has('package.json') || isWorkspace(folder)) return configured;
     const samples = folder.find('**/*.test.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs,ts}').slice(0, 20);
     return samples.some((file) => /['"]node:test['"]/.test(folder.text(file))) ? ['node'] : [];
   },
 
   defaults(folder, runner, command) {
-    const { signature } = RUNNER_BY_NAME[runner];
-    if (command !== undefined && (!signature || findCall(command, signature))) return { command };
+    const { callPattern } = RUNNER_BY_NAME[runner];
+    if (command !== undefined && (!callPattern || findCall(command, callPattern))) return { command };
     const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.get('test') ?? '');
     const usual = wrapped ? 'npm test' : (COMMANDS[runner] ?? '');
     const call = callOf(command ?? 'npm test', folder, runner) ?? command ?? usual;
@@ -126,20 +126,21 @@ export const javascript: Ecosystem = {
   },
 
   toolchain(folder) {
-    const home = installRoot(folder);
-    const [packageManager = 'npm'] = managersOf(home);
-    return { language: 'node', packageManager, release: releaseOf(home, packageManager) };
+    const installDir = installRoot(folder);
+    const [packageManager = 'npm'] = managersOf(installDir);
+    return { language: 'node', packageManager, release: releaseOf(installDir, packageManager) };
   },
 
   setup(folder) {
-    const home = installRoot(folder);
-    if (!isWorkspace(home) && dependenciesOf(manifestOf(home)).length === 0) return { dir: home.dir, commands: [] };
-    const [manager = 'npm', ...others] = managersOf(home);
+    const installDir = installRoot(folder);
+    if (!isWorkspace(installDir) && dependenciesOf(manifestOf(installDir)).length === 0)
+      return { dir: installDir.dir, commands: [] };
+    const [manager = 'npm', ...others] = managersOf(installDir);
     if (others.length > 0) {
       throw new LeashError(
-        `There are lockfiles of ${[manager, ...others].join(' and ')} in ${home.dir}. Set \`setup\` in the config, or \`packageManager\` in package.json.`,
+        `There are lockfiles of ${[manager, ...others].join(' and ')} in ${installDir.dir}. Set \`setup\` in the config, or \`packageManager\` in package.json.`,
       );
     }
-    return { dir: home.dir, commands: [installCommand(home, manager)] };
+    return { dir: installDir.dir, commands: [installCommand(installDir, manager)] };
   },
 };

@@ -1,12 +1,12 @@
 // Reads the runner's call out of a package.json script, so that Leash can place its arguments, and so that a patch to
 // the script changes nothing.
 import { LeashError } from '../../system/errors.ts';
-import { findCall, type Signature, simpleCommands } from '../command-line.ts';
+import { type CallPattern, findCall, simpleCommands } from '../command-line.ts';
 
 /** A package manager that runs a script. The script's name and its arguments are captured. */
 const SCRIPT_CALL =
   /^(?:npm(?= t| run)|pnpm|yarn|bun(?= run)) (?:run(?:-script)? )?(?:(?:-s|--silent) )?([\w:.-]+)(?: --)?( .*)?$/s;
-/** Steps that judge the code and build nothing. Their failure must not keep the tests from running. */
+/** Linters and type checks, which build nothing. Their failure must not keep the tests from running. */
 const CHECK =
   /^(?:npx |(?:npm|pnpm|yarn|bun) (?:run |exec )?)?(?:(?:test:)?(?:\w*lint|format|fmt|type-?check|types|check)\b|(?:biome|prettier|xo|standard|tsd|knip)\b|tsc\b.*--noEmit)/;
 const COVERAGE_WRAPPER = /^(c8|nyc)$/;
@@ -35,12 +35,14 @@ export function expandScripts(line: string, scripts: ReadonlyMap<string, string>
   });
 }
 
-/** The script up to the end of the runner's call, less `other` runners and any coverage tool. Null if it has no call. */
-export function runnerCall(script: string, signature: Signature, others: readonly Signature[]): string | null {
+/**
+ * The script up to the end of the runner's call, without the `others` or a coverage tool. Null if it has no such call.
+ */
+export function runnerCall(script: string, pattern: CallPattern, others: readonly CallPattern[]): string | null {
   const own = mapCommands(script, (command) => (others.some((other) => findCall(command, other)) ? null : command));
-  const call = findCall(own, signature);
+  const call = findCall(own, pattern);
   if (!call) return null;
-  if (findCall(call.prelude, signature)) {
+  if (findCall(call.prelude, pattern)) {
     throw new LeashError(
       `The test script starts its runner more than once: \`${script}\`. Set \`tests.command\`, or list a suite for each under \`tests\`.`,
     );

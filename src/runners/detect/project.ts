@@ -4,7 +4,7 @@ import type { Config } from '../../config/config.ts';
 import { MINUTE } from '../../config/duration.ts';
 import { RUNNERS, type RunnerName, type SuiteEntry } from '../../config/schema.ts';
 import { LeashError } from '../../system/errors.ts';
-import { findCall, quote } from '../command-line.ts';
+import { findCall, shellQuote } from '../command-line.ts';
 import { RUNNER_BY_NAME } from '../kinds/index.ts';
 import type { Suite } from '../suite.ts';
 import { golang, maven, rust } from './compiled.ts';
@@ -19,7 +19,7 @@ export interface Project {
   suites: Suite[];
 }
 
-interface Found {
+interface DetectedSuite {
   entry: SuiteEntry;
   folder: Folder;
   runner: RunnerName;
@@ -42,7 +42,7 @@ export async function detectProject(root: string, config: Pick<Config, 'setup' |
   return { setup: config.setup ?? setupFor(root, found), suites };
 }
 
-function findSuite(root: string, entry: SuiteEntry): Found | undefined {
+function findSuite(root: string, entry: SuiteEntry): DetectedSuite | undefined {
   const folder = new Folder(root, normalize(entry.dir ?? '.').replace(/\/$/, ''));
   if (!folder.has('.')) throw new LeashError(`\`tests.dir\` is ${folder.dir}, but there is no such folder.`);
   const runners = runnersIn(folder, entry);
@@ -54,22 +54,22 @@ function findSuite(root: string, entry: SuiteEntry): Found | undefined {
   const [runner] = runners;
   const here = runner && { entry, folder, runner };
   if (entry.dir !== undefined || entry.command !== undefined) return here;
-  const atHome = runner && (!entry.runner || folder.has(...(ecosystemOf(folder, runner)?.manifests ?? [])));
-  return atHome ? here : (findBelow(root, entry) ?? here);
+  const belongsHere = runner && (!entry.runner || folder.has(...(ecosystemOf(folder, runner)?.manifests ?? [])));
+  return belongsHere ? here : (findBelow(root, entry) ?? here);
 }
 
 function runnersIn(folder: Folder, { runner, command, report }: SuiteEntry): RunnerName[] {
   if (runner) return [runner];
   if (report) return ['junit'];
   const called = RUNNERS.filter((name) => {
-    const { signature } = RUNNER_BY_NAME[name];
-    return command !== undefined && signature && findCall(command, signature);
+    const { callPattern } = RUNNER_BY_NAME[name];
+    return command !== undefined && callPattern && findCall(command, callPattern);
   });
   return called.length > 0 ? called : ECOSYSTEMS.flatMap((ecosystem) => ecosystem.detect(folder, command));
 }
 
 /** The one project in a subfolder, where the root has none. */
-function findBelow(root: string, entry: SuiteEntry): Found | undefined {
+function findBelow(root: string, entry: SuiteEntry): DetectedSuite | undefined {
   const manifests = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.manifests).join(',');
   const paths = new Folder(root, '.').find(`*/{${manifests}}`, `*/*/{${manifests}}`);
   const dirs = [...new Set(paths.filter((path) => !SIDE_PROJECTS.test(path)).map(dirname))];
@@ -91,7 +91,7 @@ function ecosystemOf(folder: Folder, runner?: RunnerName): Ecosystem | undefined
   return [maven, ...ECOSYSTEMS].find(({ manifests }) => folder.has(...manifests));
 }
 
-function completeSuite({ entry, folder, runner }: Found): Suite {
+function completeSuite({ entry, folder, runner }: DetectedSuite): Suite {
   const ecosystem = ecosystemOf(folder, runner);
   const defaults = ecosystem?.runners.includes(runner) ? ecosystem.defaults(folder, runner, entry.command) : undefined;
   const command = defaults?.command ?? entry.command;
@@ -128,11 +128,11 @@ function wordsOf(template: string): string[] {
   });
 }
 
-function setupFor(root: string, found: Found[]): string[] {
+function setupFor(root: string, found: DetectedSuite[]): string[] {
   const places = found.length > 0 ? found : [{ folder: new Folder(root, '.'), runner: undefined }];
   const commands = places.flatMap(({ folder, runner }) => {
     const { dir = '.', commands = [] } = ecosystemOf(folder, runner)?.setup(folder) ?? {};
-    return commands.map((command) => (dir === '.' ? command : `cd ${quote(dir)} && ${command}`));
+    return commands.map((command) => (dir === '.' ? command : `cd ${shellQuote(dir)} && ${command}`));
   });
   return [...new Set(commands)];
 }

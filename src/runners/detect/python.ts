@@ -1,6 +1,6 @@
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import { quote } from '../command-line.ts';
+import { shellQuote } from '../command-line.ts';
 import type { Ecosystem, Folder } from './folder.ts';
 
 const MANIFESTS = [
@@ -74,7 +74,7 @@ function installCommands(folder: Folder): string[] {
     const install = ['poetry install --no-interaction', ...extras.map((name) => `--extras ${name}`)].join(' ');
     return [`python3 -m venv .venv && . .venv/bin/activate && ${install}`];
   }
-  const wanted = pipArguments(folder).map(quote).join(' ');
+  const wanted = pipArguments(folder).map(shellQuote).join(' ');
   // What the machine already has need not be fetched again. pip leaves it alone, and writes only to `.venv`.
   return wanted
     ? [`python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install --quiet pytest ${wanted}`]

@@ -4,7 +4,7 @@ import { basename, dirname, relative } from 'node:path';
 import { globSync } from 'tinyglobby';
 import * as z from 'zod';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { extend } from '../message.ts';
+import { appendBounded } from '../message.ts';
 import { parseLine } from './json-lines.ts';
 
 const buildMessage = z.object({
@@ -15,7 +15,7 @@ const buildMessage = z.object({
 });
 
 /** The unit is the manifest and the flag that together select the target. */
-type Target = { unit: string; file: string };
+type CargoTarget = { unit: string; file: string };
 
 const NAMED_KINDS = ['test', 'bin', 'example', 'bench'];
 const STATUSES: Record<string, TestEvent['status']> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
@@ -28,22 +28,22 @@ const DOCTEST_NAME = /^(.+?) - (?:(.+) )?\(line (\d+)\)$/;
 export class CargoOutput {
   private readonly all: RunEvent[] = [];
   /** By the name of the executable, or of the crate for doctests. */
-  private readonly targets = new Map<string, Target>();
-  private target?: Target;
-  /** Of the harness that is running, by the names that it prints. */
+  private readonly targets = new Map<string, CargoTarget>();
+  private target?: CargoTarget;
+  /** The tests of the binary that is running, by the names that it prints. */
   private tests = new Map<string, TestEvent>();
   private announced = 0;
   /** A test whose result is still to come, because something printed into its line. */
-  private awaited?: string;
+  private pending?: string;
   /** The failed test whose output is being printed. */
-  private quoted?: TestEvent;
+  private printing?: TestEvent;
 
   constructor(private readonly dir: string) {}
 
   readonly read = (line: string): void => {
     const begins = HARNESS_BEGINS.exec(line);
     if (HARNESS_ENDS.test(line)) this.finishHarness();
-    else if (begins && !this.quoted) this.target = this.targets.get(basename(begins[1] ?? begins[2] ?? ''));
+    else if (begins && !this.printing) this.target = this.targets.get(basename(begins[1] ?? begins[2] ?? ''));
     else if (this.target) this.readHarness(line, this.target);
     else if (line.startsWith('{"reason":"compiler-')) this.readBuild(line);
   };
@@ -66,15 +66,15 @@ export class CargoOutput {
     this.all.push({ type: 'broken', unit: blamed, file, message: built.message.rendered });
   }
 
-  private readHarness(line: string, target: Target): void {
+  private readHarness(line: string, target: CargoTarget): void {
     const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
     if (heading !== undefined) {
-      this.quoted = this.tests.get(heading) ?? this.quoted;
-    } else if (this.quoted && line === 'failures:') {
+      this.printing = this.tests.get(heading) ?? this.printing;
+    } else if (this.printing && line === 'failures:') {
       // The list of names that follows goes into a copy, and so into no message.
-      this.quoted = { ...this.quoted };
-    } else if (this.quoted) {
-      this.quoted.message = extend(this.quoted.message, `${line}\n`);
+      this.printing = { ...this.printing };
+    } else if (this.printing) {
+      this.printing.message = appendBounded(this.printing.message, `${line}\n`);
     } else if (/^running \d+ tests?$/.test(line)) {
       this.all.push({ type: 'start', ...target });
       this.announced = Number(line.split(' ')[1]);
@@ -84,11 +84,11 @@ export class CargoOutput {
     }
   }
 
-  private readResult(line: string, target: Target): void {
-    const [, name = this.awaited, rest = line] = RESULT.exec(line) ?? [];
+  private readResult(line: string, target: CargoTarget): void {
+    const [, name = this.pending, rest = line] = RESULT.exec(line) ?? [];
     if (name === undefined) return;
     const status = STATUSES[/^(ok$|FAILED$|ignored(?=$|,))/.exec(rest)?.[0] ?? ''];
-    this.awaited = status ? undefined : name;
+    this.pending = status ? undefined : name;
     if (!status) return;
     const [, file, item = '', at] = DOCTEST_NAME.exec(name) ?? [];
     const doctest = file
@@ -110,12 +110,15 @@ export class CargoOutput {
       });
     }
     this.all.push({ type: 'finish', unit: this.target.unit });
-    this.quoted = undefined;
-    this.awaited = undefined;
+    this.printing = undefined;
+    this.pending = undefined;
   }
 }
 
-/** A library that did not compile counts as mended once tests pass, so it needs a target that has some. */
+/**
+ * A library that did not compile counts as fixed once tests pass, so its failure is filed under a target that has
+ * tests.
+ */
 function targetThatTests(crate: string): string {
   const sources = globSync('src/**/*.rs', { cwd: crate, absolute: true });
   if (sources.some((file) => /#\[(\w+::)?test\b/.test(readFileSync(file, 'utf8')))) return '--lib';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Arguments, optionsAndOperands, splitAt, without } from '../command-line.ts';
-import type { Choice } from '../events.ts';
-import type { Runner } from '../runner.ts';
+import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
+import type { UnitSelection } from '../events.ts';
+import type { RunnerAdapter } from '../runner.ts';
 import { CargoOutput } from './cargo-output.ts';
 
 const VALUED =
@@ -14,14 +14,14 @@ const SELECTING =
 /** Well inside the 1 MB that macOS allows for all arguments together. */
 const MAX_NAMES = 5000;
 
-function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arguments {
-  const [own, harness] = splitAt(without(words, REPLACED, VALUED), '--');
-  if (!choice) return { before: own, args: [...flags, '--'], after: harness };
+function argumentsFor(words: string[], [selection]: UnitSelection[], flags: string[]): CallArguments {
+  const [own, harness] = splitAt(withoutOptions(words, REPLACED, VALUED), '--');
+  if (!selection) return { before: own, args: [...flags, '--'], after: harness };
 
   const subcommand = own.splice(0, own.indexOf('test') + 1);
-  const options = (all: string[]): string[] => optionsAndOperands(without(all, SELECTING, VALUED), VALUED)[0];
-  const [, manifest, target = ''] = /^(.*) (\S+)$/s.exec(choice.unit) ?? [];
-  const names = choice.names && choice.names.length <= MAX_NAMES ? choice.names : [];
+  const options = (all: string[]): string[] => optionsAndOperands(withoutOptions(all, SELECTING, VALUED), VALUED)[0];
+  const [, manifest, target = ''] = /^(.*) (\S+)$/s.exec(selection.unit) ?? [];
+  const names = selection.names && selection.names.length <= MAX_NAMES ? selection.names : [];
   // A doctest's name holds its line number, so it is chosen by its item's path, as a substring.
   const filters = target === '--doc' ? names.filter(Boolean) : ['--exact', ...names];
   return {
@@ -31,17 +31,17 @@ function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arg
   };
 }
 
-export const cargo: Runner = {
-  signature: { program: /^cargo$/, needs: 'test' },
+export const cargo: RunnerAdapter = {
+  callPattern: { program: /^cargo$/, needs: 'test' },
   ordering: 'calls',
 
-  async run({ words, choices, dir, scratch, launch }) {
+  async run({ words, selections, dir, scratch, launch }) {
     const output = new CargoOutput(dir);
     const lockfile = join(dir, 'Cargo.lock');
     const locked = existsSync(lockfile);
     try {
       const exit = await launch({
-        ...argumentsFor(words, choices, ['--no-fail-fast', '--message-format=json']),
+        ...argumentsFor(words, selections, ['--no-fail-fast', '--message-format=json']),
         // Targets are announced on one stream and their results on the other. Only one pipe keeps them in order.
         preamble: 'exec 2>&1',
         env: {
@@ -58,5 +58,5 @@ export const cargo: Runner = {
     }
   },
 
-  reproduce: ({ words, choices }) => argumentsFor(words, choices, []),
+  reproduce: ({ words, selections }) => argumentsFor(words, selections, []),
 };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { extend } from '../message.ts';
+import { appendBounded } from '../message.ts';
 import { parseLine } from './json-lines.ts';
 
 const goEvent = z.object({
@@ -13,16 +13,16 @@ const goEvent = z.object({
 });
 type GoEvent = z.output<typeof goEvent>;
 
-interface Test {
+interface GoTest {
   output: string;
   status?: TestEvent['status'];
   subtestFailed?: boolean;
 }
 
-interface Package {
+interface GoPackage {
   output: string;
   /** In the order in which they started. */
-  tests: Map<string, Test>;
+  tests: Map<string, GoTest>;
   end?: GoEvent;
 }
 
@@ -37,20 +37,20 @@ const FRAMING = /^\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):)/;
 export class GoOutput {
   /** Roughly what `go test` prints without `-json`. */
   text = '';
-  private readonly packages = new Map<string, Package>();
+  private readonly packages = new Map<string, GoPackage>();
   /** By import path. Before Go 1.24 the compiler's errors are plain text, and are kept under ''. */
   private readonly builds = new Map<string, string>();
 
   readonly read = (line: string): void => {
     const event = parseLine(goEvent, line);
     const text = event?.Output ?? `${line}\n`;
-    if (!/^\s*(=== |--- PASS)/.test(text)) this.text = extend(this.text, text);
+    if (!/^\s*(=== |--- PASS)/.test(text)) this.text = appendBounded(this.text, text);
     if (event?.Package) {
       this.record(event);
       return;
     }
     const path = event?.ImportPath ?? '';
-    this.builds.set(path, extend(this.builds.get(path), text));
+    this.builds.set(path, appendBounded(this.builds.get(path), text));
     const unbuilt = /^FAIL\t(\S+) \[(?:build|setup) failed\]/.exec(line)?.[1];
     if (unbuilt) this.record(goEvent.parse({ Action: 'fail', Package: unbuilt }));
   };
@@ -62,16 +62,16 @@ export class GoOutput {
 
   private record(event: GoEvent): void {
     const { Action: action, Test: name, Output: output } = event;
-    const found: Package = this.packages.get(event.Package) ?? { output: '', tests: new Map() };
+    const found: GoPackage = this.packages.get(event.Package) ?? { output: '', tests: new Map() };
     this.packages.set(event.Package, found);
     if (name === undefined) {
-      found.output = extend(found.output, output);
+      found.output = appendBounded(found.output, output);
       if (STATUSES.has(action)) found.end = event;
       return;
     }
     const test = found.tests.get(name) ?? { output: '' };
     found.tests.set(name, test);
-    if (!FRAMING.test(output)) test.output = extend(test.output, output);
+    if (!FRAMING.test(output)) test.output = appendBounded(test.output, output);
     if (test.status !== 'failed') test.status = STATUSES.get(action) ?? test.status;
     if (action === 'pass') test.output = '';
     if (action !== 'fail') return;
@@ -81,7 +81,7 @@ export class GoOutput {
     }
   }
 
-  private eventsOf(unit: string, { tests, output, end }: Package, timedOut: boolean): RunEvent[] {
+  private eventsOf(unit: string, { tests, output, end }: GoPackage, timedOut: boolean): RunEvent[] {
     const events: RunEvent[] = [{ type: 'start', unit }];
     const cutShort: string[] = [];
     for (const [name, test] of tests) {
@@ -108,7 +108,7 @@ export class GoOutput {
 }
 
 /** Go prints a subtest's panic under the test at the top. */
-function failureOf(name: string, tests: Map<string, Test>): string {
+function failureOf(name: string, tests: Map<string, GoTest>): string {
   const test = tests.get(name);
   if (test?.status !== 'failed') return '';
   return test.output || (tests.get(name.replace(/\/.*/s, ''))?.output ?? '');

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { RunEvent } from '../events.ts';
 
-type Module = { path: string; folder: string };
+type GoModule = { path: string; folder: string };
 type Declarations = Map<string, { file: string; line: number }>;
 
 /** Adds the file and line of each test, and the folder of each package. */
@@ -31,8 +31,8 @@ export async function locate(events: RunEvent[], dir: string): Promise<RunEvent[
 }
 
 /** The most specific first. */
-async function modulesIn(dir: string): Promise<Module[]> {
-  const modules: Module[] = [];
+async function modulesIn(dir: string): Promise<GoModule[]> {
+  const modules: GoModule[] = [];
   for (const file of await glob('**/go.mod', { cwd: dir, deep: 3, ignore: ['**/{vendor,node_modules,testdata}'] })) {
     const path = /^\s*module\s+"?([^\s"]+)/m.exec(await readFile(join(dir, file), 'utf8'))?.[1];
     if (path) modules.push({ path, folder: dirname(file) });

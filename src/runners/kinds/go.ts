@@ -1,7 +1,7 @@
-import { type Arguments, optionsAndOperands, splitAt, without } from '../command-line.ts';
-import type { Choice } from '../events.ts';
-import { anyOf, literal, MAX_PATTERN_BYTES } from '../name-pattern.ts';
-import type { Runner } from '../runner.ts';
+import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
+import type { UnitSelection } from '../events.ts';
+import { anyOf, escapeRegExp, MAX_PATTERN_BYTES } from '../name-pattern.ts';
+import type { RunnerAdapter } from '../runner.ts';
 import { GoOutput } from './go-output.ts';
 import { locate } from './go-sources.ts';
 
@@ -12,36 +12,39 @@ const REPLACED = /^--?(json|count|failfast|cover.*)$/;
 /** Go matches each level of a name by itself. Too many names for one argument are chosen by their top level. */
 function runPattern(names: string[]): string {
   const levels = names.map((name) => name.split('/'));
-  const exact = levels.map((parts) => parts.map((part) => `^${literal(part)}$`).join('/')).join('|');
+  const exact = levels.map((parts) => parts.map((part) => `^${escapeRegExp(part)}$`).join('/')).join('|');
   return Buffer.byteLength(exact) <= MAX_PATTERN_BYTES ? exact : anyOf(levels.map(([top = '']) => top));
 }
 
-function argumentsFor(words: string[], [choice]: Choice[], flags: string[]): Arguments {
+function argumentsFor(words: string[], [selection]: UnitSelection[], flags: string[]): CallArguments {
   const [own, forTests] = splitAt(words, '-args');
-  const [options, operands] = optionsAndOperands(without(own, REPLACED, VALUED), VALUED);
+  const [options, operands] = optionsAndOperands(withoutOptions(own, REPLACED, VALUED), VALUED);
   const subcommand = operands.splice(0, 1);
   const after = forTests.length > 0 ? ['-args', ...forTests] : [];
-  if (!choice) return { before: [...subcommand, ...options], args: flags, after: [...operands, ...after] };
+  if (!selection) return { before: [...subcommand, ...options], args: flags, after: [...operands, ...after] };
   return {
-    before: [...subcommand, ...without(options, choice.names ? /^--?(run|shuffle)$/ : /^--?shuffle$/, VALUED)],
-    args: [...flags, ...(choice.names ? [`-run=${runPattern(choice.names)}`] : []), choice.unit],
+    before: [
+      ...subcommand,
+      ...withoutOptions(options, selection.names ? /^--?(run|shuffle)$/ : /^--?shuffle$/, VALUED),
+    ],
+    args: [...flags, ...(selection.names ? [`-run=${runPattern(selection.names)}`] : []), selection.unit],
     after,
   };
 }
 
-export const go: Runner = {
-  signature: { program: /^go$/, needs: 'test' },
+export const go: RunnerAdapter = {
+  callPattern: { program: /^go$/, needs: 'test' },
   ordering: 'calls',
 
-  async run({ words, choices, dir, launch }) {
+  async run({ words, selections, dir, launch }) {
     const output = new GoOutput();
     // Without `-count=1`, a second run replays the cached result of the first.
-    const exit = await launch({ ...argumentsFor(words, choices, ['-json', '-count=1']), onLine: output.read });
+    const exit = await launch({ ...argumentsFor(words, selections, ['-json', '-count=1']), onLine: output.read });
     return {
       events: await locate(output.events(exit.timedOut), dir),
       exit: { ...exit, output: output.text || exit.output },
     };
   },
 
-  reproduce: ({ words, choices }) => argumentsFor(words, choices, ['-count=1']),
+  reproduce: ({ words, selections }) => argumentsFor(words, selections, ['-count=1']),
 };

@@ -1,5 +1,5 @@
 import type { RunnerName } from '../../config/schema.ts';
-import type { Runner } from '../runner.ts';
+import type { RunnerAdapter } from '../runner.ts';
 import { cargo } from './cargo.ts';
 import { go } from './go.ts';
 import { jest } from './jest.ts';
@@ -9,4 +9,13 @@ import { node } from './node.ts';
 import { pytest } from './pytest.ts';
 import { vitest } from './vitest.ts';
 
-export const RUNNER_BY_NAME: Record<RunnerName, Runner> = { vitest, jest, mocha, node, pytest, go, cargo, junit };
+export const RUNNER_BY_NAME: Record<RunnerName, RunnerAdapter> = {
+  vitest,
+  jest,
+  mocha,
+  node,
+  pytest,
+  go,
+  cargo,
+  junit,
+};

@@ -1,9 +1,9 @@
-import { without } from '../command-line.ts';
-import { byName, literal } from '../name-pattern.ts';
-import { install, launchReporting } from '../report-file.ts';
+import { withoutOptions } from '../command-line.ts';
+import { escapeRegExp, selectByName } from '../name-pattern.ts';
+import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/jest.ts?embed';
 import sequencer from '../reporters/jest-sequencer.ts?embed';
-import type { Runner } from '../runner.ts';
+import type { RunnerAdapter } from '../runner.ts';
 
 const VALUED = /^(-[tw]|--(testNamePattern|maxWorkers|reporters|outputFile|testSequencer))$/;
 const REPLACED =
@@ -12,20 +12,28 @@ const NAME_OPTIONS = ['--testNamePattern', '-t'];
 const ORDERING = /^(-[wi]|--(maxWorkers|runInBand|testSequencer))$/;
 const AS_IN_CI = ['--ci', '--bail=0', '--coverage=false', '--forceExit', '--testLocationInResults'];
 
-export const jest: Runner = {
-  signature: { program: /^jest(\.js)?$/ },
+export const jest: RunnerAdapter = {
+  callPattern: { program: /^jest(\.js)?$/ },
   ordering: 'plugin',
 
-  async run(job) {
-    const { before, args } = byName(without(job.words, REPLACED, VALUED), job.choices, NAME_OPTIONS);
-    args.push(...AS_IN_CI, '--reporters=default', `--reporters=${await install(job, 'reporter.mjs', reporter)}`);
-    if (job.choices.length === 0) return launchReporting(job, { before, args });
-    args.push('--runInBand', `--testSequencer=${await install(job, 'sequencer.mjs', sequencer)}`);
-    return launchReporting(job, { before: without(before, ORDERING, VALUED), args });
+  async run(invocation) {
+    const { before, args } = selectByName(
+      withoutOptions(invocation.words, REPLACED, VALUED),
+      invocation.selections,
+      NAME_OPTIONS,
+    );
+    args.push(
+      ...AS_IN_CI,
+      '--reporters=default',
+      `--reporters=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
+    );
+    if (invocation.selections.length === 0) return launchWithReporter(invocation, { before, args });
+    args.push('--runInBand', `--testSequencer=${await writeTempFile(invocation, 'sequencer.mjs', sequencer)}`);
+    return launchWithReporter(invocation, { before: withoutOptions(before, ORDERING, VALUED), args });
   },
 
-  reproduce({ words, choices }) {
-    const { before, args } = byName(without(words, REPLACED, VALUED), choices, NAME_OPTIONS);
-    return { before, args: ['--coverage=false', ...choices.map(({ unit }) => `${literal(unit)}$`), ...args] };
+  reproduce({ words, selections }) {
+    const { before, args } = selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS);
+    return { before, args: ['--coverage=false', ...selections.map(({ unit }) => `${escapeRegExp(unit)}$`), ...args] };
   },
 };

@@ -2,14 +2,14 @@
 import { SaxesParser } from 'saxes';
 import { LeashError, messageOf } from '../../system/errors.ts';
 import type { RunEvent, TestEvent } from '../events.ts';
-import { extend } from '../message.ts';
+import { appendBounded } from '../message.ts';
 
 type Attributes = Record<string, string | undefined>;
 
-interface Element {
+interface JUnitElement {
   name: string;
   attributes: Attributes;
-  /** Of the nearest suite: what its cases fall back on. */
+  /** The attributes of the nearest suite, which are the defaults for its cases. */
   suite: Attributes;
   text: string;
   test?: TestEvent;
@@ -25,11 +25,11 @@ export async function readJUnit(
   fileName: string,
 ): Promise<RunEvent[]> {
   const events: RunEvent[] = [];
-  const open: Element[] = [];
+  const open: JUnitElement[] = [];
   const parser = new SaxesParser();
   const addText = (text: string): void => {
     const element = open.at(-1);
-    if (element && [...FAILURES, ...RETRIES].includes(element.name)) element.text = extend(element.text, text);
+    if (element && [...FAILURES, ...RETRIES].includes(element.name)) element.text = appendBounded(element.text, text);
   };
   parser.on('text', addText);
   parser.on('cdata', addText);
@@ -79,14 +79,14 @@ function eventOf(test: TestEvent, { name, classname }: Attributes): RunEvent {
   return { type: 'broken', unit: test.unit, file: test.file, message: test.message ?? '' };
 }
 
-function addResult(test: TestEvent, element: Element): void {
+function addResult(test: TestEvent, element: JUnitElement): void {
   if (element.name === 'skipped' && test.status !== 'failed') test.status = 'skipped';
   else if (FAILURES.includes(element.name)) Object.assign(test, { status: 'failed', retried: false });
   else if (RETRIES.includes(element.name)) test.retried = test.status === 'passed';
   else return;
-  if (element.name !== 'skipped') test.message = extend(test.message, `\n${describe(element)}`).trim();
+  if (element.name !== 'skipped') test.message = appendBounded(test.message, `\n${describe(element)}`).trim();
 }
 
-function describe({ attributes: { message = '' }, text }: Element): string {
+function describe({ attributes: { message = '' }, text }: JUnitElement): string {
   return (text.includes(message) ? text : `${message}\n${text}`).trim();
 }

@@ -5,10 +5,10 @@ import { relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import { LeashError } from '../../system/errors.ts';
 import type { Exit } from '../../system/workspace.ts';
-import { callIn, quote } from '../command-line.ts';
+import { callIn, shellQuote } from '../command-line.ts';
 import type { RunEvent } from '../events.ts';
 import { asProblem, checkSize } from '../report-file.ts';
-import type { Job, Runner } from '../runner.ts';
+import type { RunnerAdapter, RunnerInvocation } from '../runner.ts';
 import { BUILD_UNIT } from '../tests.ts';
 import { readJUnit } from './junit-xml.ts';
 
@@ -17,9 +17,9 @@ const MAVEN_ERROR = /^\[ERROR\] .+\.java:\[\d+,\d+\] .+(?:\n(?:\[ERROR\] )? {2}\
 const JAVAC_ERROR = /^\S.*\.java:\d+: error: .+(?:\n[ \t].*)*/gm;
 
 /** Runs one test if there is a template for it, and the whole suite otherwise. */
-const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) => {
-  const { unit = '', names } = choices.at(-1) ?? {};
-  if (!one || choices.length !== 1 || names?.length !== 1) {
+const reproduce: RunnerAdapter['reproduce'] = ({ suite: { one, command }, selections }) => {
+  const { unit = '', names } = selections.at(-1) ?? {};
+  if (!one || selections.length !== 1 || names?.length !== 1) {
     return { before: [], args: [], call: { prelude: command, program: [], words: [], rest: '' } };
   }
   const [name = '', file = ''] = JSON.parse(names[0] ?? '') as string[];
@@ -29,11 +29,11 @@ const reproduce: Runner['reproduce'] = ({ suite: { one, command }, choices }) =>
   const [first = '', ...rest] = one;
   const onlyArguments = /^-|\{\w+\}/.test(first);
   if (onlyArguments) return { before: [], args: one.map(fill), call: callIn(command) };
-  return { before: [], args: rest.map(fill), call: { prelude: '', program: [quote(first)], words: [], rest: '' } };
+  return { before: [], args: rest.map(fill), call: { prelude: '', program: [shellQuote(first)], words: [], rest: '' } };
 };
 
 /** When each report was last written. Old reports are told apart by this, so that a loose glob deletes nothing. */
-async function reportsOf({ suite, dir }: Job): Promise<Map<string, bigint>> {
+async function reportsOf({ suite, dir }: RunnerInvocation): Promise<Map<string, bigint>> {
   const paths = await glob(suite.report ?? [], {
     cwd: dir,
     absolute: true,
@@ -85,16 +85,18 @@ function compileErrorsIn({ code, output }: Exit, reported: readonly RunEvent[]):
   return [{ type: 'broken', unit: BUILD_UNIT, file: '.', message: [...errors].join('\n') }, { type: 'end' }];
 }
 
-export const junit: Runner = {
+export const junit: RunnerAdapter = {
   ordering: 'none',
   reproduce,
 
-  async run(job) {
-    const before = await reportsOf(job);
-    const launch = reproduce(job);
-    const exit = await job.launch(launch);
-    const fresh = [...(await reportsOf(job))].filter(([path, time]) => before.get(path) !== time).map(([path]) => path);
-    const events = fresh.length > 0 ? await readAll(fresh, job.dir).catch(asProblem) : [];
+  async run(invocation) {
+    const before = await reportsOf(invocation);
+    const options = reproduce(invocation);
+    const exit = await invocation.launch(options);
+    const fresh = [...(await reportsOf(invocation))]
+      .filter(([path, time]) => before.get(path) !== time)
+      .map(([path]) => path);
+    const events = fresh.length > 0 ? await readAll(fresh, invocation.dir).catch(asProblem) : [];
     await Promise.all(fresh.filter((path) => !before.has(path)).map((path) => rm(path)));
     return { events: [...events, ...compileErrorsIn(exit, events)], exit };
   },

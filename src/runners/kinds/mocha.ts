@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { byName } from '../name-pattern.ts';
-import { install, launchReporting } from '../report-file.ts';
+import { selectByName } from '../name-pattern.ts';
+import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/mocha.cts?embed';
-import type { Runner } from '../runner.ts';
+import type { RunnerAdapter } from '../runner.ts';
 
 const AS_IN_CI = ['--forbid-only', '--no-bail', '--no-watch', '--no-parallel'];
 
@@ -11,21 +11,21 @@ function only(files: string[]): string[] {
   return files.length === 0 ? [] : ['--ignore=!none', ...files.map((file) => `--file=${file}`)];
 }
 
-export const mocha: Runner = {
-  signature: { program: /^_?mocha(\.js)?$/ },
+export const mocha: RunnerAdapter = {
+  callPattern: { program: /^_?mocha(\.js)?$/ },
   ordering: 'arguments',
 
-  async run(job) {
-    const path = await install(job, 'reporter.cjs', reporter);
-    const files = only(job.choices.map(({ unit }) => resolve(job.dir, unit)));
-    return launchReporting(job, {
-      before: job.words,
+  async run(invocation) {
+    const path = await writeTempFile(invocation, 'reporter.cjs', reporter);
+    const files = only(invocation.selections.map(({ unit }) => resolve(invocation.dir, unit)));
+    return launchWithReporter(invocation, {
+      before: invocation.words,
       args: [...AS_IN_CI, `--require=${path}`, `--reporter=${path}`, ...files],
     });
   },
 
-  reproduce({ words, choices }) {
-    const { before, args } = byName(words, choices, ['--grep', '-g', '--fgrep', '-f']);
-    return { before, args: [...only(choices.map(({ unit }) => unit)), ...args] };
+  reproduce({ words, selections }) {
+    const { before, args } = selectByName(words, selections, ['--grep', '-g', '--fgrep', '-f']);
+    return { before, args: [...only(selections.map(({ unit }) => unit)), ...args] };
   },
 };

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { type Arguments, optionsAndOperands, without } from '../command-line.ts';
-import type { Choice } from '../events.ts';
-import { byName } from '../name-pattern.ts';
-import { install, launchReporting } from '../report-file.ts';
+import { type CallArguments, optionsAndOperands, withoutOptions } from '../command-line.ts';
+import type { UnitSelection } from '../events.ts';
+import { selectByName } from '../name-pattern.ts';
+import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/node.ts?embed';
 import preload from '../reporters/node-preload.cts?embed';
-import type { Runner } from '../runner.ts';
+import type { RunnerAdapter } from '../runner.ts';
 
 const VALUED =
   /^(-[rC]|--(require|import|(experimental-)?loader|conditions|env-file(-if-exists)?|tsconfig|disable-warning|test-(reporter|reporter-destination|name-pattern|skip-pattern|concurrency|timeout|shard|isolation|global-setup|coverage-\w+)))$/;
@@ -14,33 +14,33 @@ const REPLACED = /^--(watch|test-reporter.*|test-update-snapshots|experimental-t
 const GLOB_CHARACTERS = /[*?[\]{}()]/g;
 
 /** Node takes options only before the first file. */
-function argumentsFor(words: string[], choices: Choice[]): Arguments {
-  const [options, files] = optionsAndOperands(without(words, REPLACED, VALUED), VALUED);
-  if (choices.length === 0) return { before: options, args: [], after: files };
-  return byName(without(options, /^--test-shard$/, VALUED), choices, ['--test-name-pattern']);
+function argumentsFor(words: string[], selections: UnitSelection[]): CallArguments {
+  const [options, files] = optionsAndOperands(withoutOptions(words, REPLACED, VALUED), VALUED);
+  if (selections.length === 0) return { before: options, args: [], after: files };
+  return selectByName(withoutOptions(options, /^--test-shard$/, VALUED), selections, ['--test-name-pattern']);
 }
 
-export const node: Runner = {
-  signature: { program: /^(node|tsx)$/, needs: '--test' },
+export const node: RunnerAdapter = {
+  callPattern: { program: /^(node|tsx)$/, needs: '--test' },
   // It sorts the files that it is given, and each has its own process anyway.
   ordering: 'calls',
 
-  async run(job) {
-    const { args, ...words } = argumentsFor(job.words, job.choices);
+  async run(invocation) {
+    const { args, ...words } = argumentsFor(invocation.words, invocation.selections);
     args.push(
-      `--require=${await install(job, 'preload.cjs', preload)}`,
-      `--test-reporter=${await install(job, 'reporter.mjs', reporter)}`,
+      `--require=${await writeTempFile(invocation, 'preload.cjs', preload)}`,
+      `--test-reporter=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
     );
-    const paths = job.choices.map(({ unit }) => resolve(job.dir, unit));
-    const outcome = await launchReporting(job, { ...words, args: [...args, ...paths] });
+    const paths = invocation.selections.map(({ unit }) => resolve(invocation.dir, unit));
+    const output = await launchWithReporter(invocation, { ...words, args: [...args, ...paths] });
     const globs = paths.map((path) => path.replace(GLOB_CHARACTERS, '[$&]'));
-    const missed = globs[0] !== paths[0] && !outcome.events.some(({ type }) => type === 'start');
-    return missed ? launchReporting(job, { ...words, args: [...args, ...globs] }) : outcome;
+    const missed = globs[0] !== paths[0] && !output.events.some(({ type }) => type === 'start');
+    return missed ? launchWithReporter(invocation, { ...words, args: [...args, ...globs] }) : output;
   },
 
-  reproduce({ words, choices }) {
-    const { before, args } = argumentsFor(words, choices);
-    const file = choices[0]?.unit.replace(/^-/, './-') ?? '';
+  reproduce({ words, selections }) {
+    const { before, args } = argumentsFor(words, selections);
+    const file = selections[0]?.unit.replace(/^-/, './-') ?? '';
     // Without `--test`, every version runs the file of exactly this name.
     const plain = file.match(GLOB_CHARACTERS) ? before.filter((word) => word !== '--test') : before;
     return { before: plain, args: [...args, file] };

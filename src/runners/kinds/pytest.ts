@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { optionsAndOperands } from '../command-line.ts';
-import { install, launchReporting } from '../report-file.ts';
+import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import plugin from '../reporters/leash_pytest.py?embed';
-import type { Runner } from '../runner.ts';
+import type { RunnerAdapter } from '../runner.ts';
 
 const VALUED =
   /^(-[kmpcoWnr]|--(ignore|ignore-glob|deselect|rootdir|tb|maxfail|cov|cov-report|timeout|ds|dist|import-mode|durations|junit-?xml))$/;
@@ -24,35 +24,35 @@ function importRoots(dir: string): string[] {
   return existsSync(src) && !existsSync(join(src, '__init__.py')) ? [src, dir] : [dir];
 }
 
-export const pytest: Runner = {
-  signature: { program: /^py\.?test$/ },
+export const pytest: RunnerAdapter = {
+  callPattern: { program: /^py\.?test$/ },
   ordering: 'arguments',
 
-  async run(job) {
-    await install(job, 'leash_pytest.py', plugin);
-    const outcome = await launchReporting(job, {
-      before: job.words,
+  async run(invocation) {
+    await writeTempFile(invocation, 'leash_pytest.py', plugin);
+    const output = await launchWithReporter(invocation, {
+      before: invocation.words,
       args: [
         ...['-p', 'leash_pytest'],
         '--continue-on-collection-errors',
         '--maxfail=0',
         '--tb=short',
-        `--override-ini=cache_dir=${join(job.folder, 'cache')}`,
+        `--override-ini=cache_dir=${join(invocation.tempDir, 'cache')}`,
       ],
       preamble: PREAMBLE,
       env: {
-        LEASH_IMPORTS: [job.folder, ...importRoots(job.dir)].join(delimiter),
+        LEASH_IMPORTS: [invocation.tempDir, ...importRoots(invocation.dir)].join(delimiter),
         PYTHONDONTWRITEBYTECODE: '1',
-        HYPOTHESIS_STORAGE_DIRECTORY: join(job.folder, 'hypothesis'),
+        HYPOTHESIS_STORAGE_DIRECTORY: join(invocation.tempDir, 'hypothesis'),
       },
     });
-    const { events, exit } = outcome;
-    if (events.length > 0 || !OWN_CRASH.test(exit.output)) return outcome;
+    const { events, exit } = output;
+    if (events.length > 0 || !OWN_CRASH.test(exit.output)) return output;
     return { exit, events: [{ type: 'problem', message: `${CRASH_ADVICE}\n${exit.output.slice(-1000)}` }] };
   },
 
-  reproduce: ({ words, choices }) => ({
+  reproduce: ({ words, selections }) => ({
     before: optionsAndOperands(words, VALUED)[0],
-    args: choices.flatMap(({ unit, names }) => names?.map((name) => `${unit}::${name}`) ?? [unit]),
+    args: selections.flatMap(({ unit, names }) => names?.map((name) => `${unit}::${name}`) ?? [unit]),
   }),
 };

@@ -1,10 +1,10 @@
 // Picks the chosen files whatever the command names, and puts them in order.
-import { inChosenOrder, openJob } from './job.ts';
+import { inSelectedOrder, openChannel } from './channel.ts';
 
-type File = { path: string };
+type JestFile = { path: string };
 
 export default class Sequencer {
-  shard = (files: File[]): File[] => files;
-  sort = (files: File[]): File[] => inChosenOrder(openJob().choices, files, ({ path }) => path);
+  shard = (files: JestFile[]): JestFile[] => files;
+  sort = (files: JestFile[]): JestFile[] => inSelectedOrder(openChannel().selections, files, ({ path }) => path);
   cacheResults = (): void => {};
 }

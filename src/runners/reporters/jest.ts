@@ -1,6 +1,6 @@
 // Writes results file by file, because Jest's own report is lost when a test ends the process.
 import { readFileSync } from 'node:fs';
-import { openJob, statusOf } from './job.ts';
+import { openChannel, statusOf } from './channel.ts';
 
 interface Assertion {
   ancestorTitles: string[];
@@ -20,7 +20,7 @@ interface FileResult {
 
 const FOCUS = /^[ \t]*(?:(?:it|test|describe)(?:\.concurrent)?\.only|fit|fdescribe)[.(]/m;
 
-const { emit } = openJob();
+const { emit } = openChannel();
 
 export default class Reporter {
   constructor() {

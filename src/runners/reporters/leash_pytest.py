@@ -9,8 +9,8 @@ import pytest
 
 MAX_MESSAGE = 8000
 
-with open(os.path.join(os.environ["LEASH_JOB"], "choices.json"), encoding="utf-8") as saved:
-    CHOICES = load(saved)
+with open(os.path.join(os.environ["LEASH_JOB"], "selections.json"), encoding="utf-8") as saved:
+    SELECTIONS = load(saved)
 
 REPORT = os.open(os.path.join(os.environ["LEASH_JOB"], "events.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
@@ -25,7 +25,7 @@ def emit(type, message=None, write=os.write, **fields):
 
 def break_files_in(folder, config, message):
     """A conftest.py that will not load holds no tests itself, so the files that depend on it take the blame."""
-    files = [choice["unit"] for choice in CHOICES]
+    files = [selection["unit"] for selection in SELECTIONS]
     if not files:
         patterns, skipped = config.getini("python_files"), config.getini("norecursedirs")
         for parent, folders, names in os.walk(folder):
@@ -48,7 +48,7 @@ def pytest_load_initial_conftests(early_config, args):
         # A coverage threshold would fail every rerun, and its files would stay behind.
         early_config.known_args_namespace.no_cov = True
         args.append("--no-cov")
-    if CHOICES and has("xdist"):
+    if SELECTIONS and has("xdist"):
         args.append("-n0")
     outcome = yield
     error = outcome.excinfo and outcome.excinfo[1]
@@ -62,9 +62,9 @@ def pytest_load_initial_conftests(early_config, args):
 def pytest_configure(config):
     if hasattr(config, "workerinput"):
         return
-    if CHOICES:
+    if SELECTIONS:
         # In place of the paths from the command and from addopts.
-        config.args[:] = [choice["unit"] for choice in CHOICES]
+        config.args[:] = [selection["unit"] for selection in SELECTIONS]
     config.pluginmanager.register(Reporter(config))
 
 
@@ -83,7 +83,7 @@ class Reporter:
     def pytest_collection_modifyitems(self, items):
         in_source_order = list(items)
         yield
-        if not CHOICES:
+        if not SELECTIONS:
             return
         kept = set(items)
         by_unit = {}
@@ -92,9 +92,9 @@ class Reporter:
                 unit, name = self.split(item.nodeid)
                 by_unit.setdefault(unit, {})[name] = item
         items[:] = []
-        for choice in CHOICES:
-            found = by_unit.get(choice["unit"], {})
-            items.extend(found[name] for name in choice["names"] or found if name in found)
+        for selection in SELECTIONS:
+            found = by_unit.get(selection["unit"], {})
+            items.extend(found[name] for name in selection["names"] or found if name in found)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):

@@ -1,6 +1,6 @@
 // Loaded twice over: with `--require`, to see the files load, and as the reporter.
 import EventEmitter = require('node:events');
-import job = require('./job.ts');
+import channel = require('./channel.ts');
 
 interface Runnable {
   type: string;
@@ -15,7 +15,7 @@ type MochaRunner = EventEmitter & { grep(pattern: { test(title: string): boolean
 /** How long a late error may take to show, before timers and sockets that were left open are given up on. */
 const GRACE_MS = 1000;
 
-const { choices, emit } = job.openJob();
+const { selections, emit } = channel.openChannel();
 const { setTimeout: realTimeout } = globalThis;
 const exit = process.exit.bind(process);
 const plainEmit = EventEmitter.prototype.emit;
@@ -30,7 +30,7 @@ function enter(unit: string | undefined): void {
   lastFile = unit ?? lastFile;
 }
 
-function blame(unit: string | undefined, message: string): void {
+function reportError(unit: string | undefined, message: string): void {
   emit(unit ? { type: 'broken', unit, message } : { type: 'problem', message });
 }
 
@@ -47,10 +47,10 @@ function report(test: Runnable, status: 'passed' | 'failed' | 'skipped', message
 
 /** Mocha lets a rejection pass that nothing handles. */
 function watchRejections(): void {
-  const mochas = process.listenerCount('unhandledRejection');
+  const mochaListeners = process.listenerCount('unhandledRejection');
   process.prependListener('unhandledRejection', (reason) => {
-    const handledByTest = process.listenerCount('unhandledRejection') > mochas + 1;
-    if (!handledByTest) blame(lastFile, `Unhandled rejection: ${job.describeError(reason)}`);
+    const handledByTest = process.listenerCount('unhandledRejection') > mochaListeners + 1;
+    if (!handledByTest) reportError(lastFile, `Unhandled rejection: ${channel.describeError(reason)}`);
   });
 }
 
@@ -59,24 +59,26 @@ function Reporter(runner: MochaRunner): void {
   enter(undefined);
   runner.on('start', () => {
     watchRejections();
-    if (choices.length === 0 || choices.some(({ names }) => names === null)) return;
-    const titles = new Set(choices.flatMap(({ names }) => names ?? []));
+    if (selections.length === 0 || selections.some(({ names }) => names === null)) return;
+    const titles = new Set(selections.flatMap(({ names }) => names ?? []));
     runner.grep({ test: (title) => titles.has(title) }, false);
   });
   for (const begins of ['suite', 'test']) runner.on(begins, ({ file }: Runnable) => enter(file ?? current));
   runner.on('pass', (test: Runnable) => report(test, 'passed'));
   runner.on('pending', (test: Runnable) => report(test, 'skipped'));
   runner.on('fail', (failed: Runnable, error: { uncaught?: boolean }) => {
-    const message = job.describeError(error);
+    const message = channel.describeError(error);
     if (failed.type === 'test') report(failed, 'failed', message);
-    else blame(failed.file ?? lastFile, `${failed.fullTitle()}: ${message}`);
+    else reportError(failed.file ?? lastFile, `${failed.fullTitle()}: ${message}`);
     // An uncaught error ends the run, and the tests after it vanish.
-    if (failed.type === 'test' && error.uncaught) blame(failed.file, `Uncaught error: ${message}`);
+    if (failed.type === 'test' && error.uncaught) reportError(failed.file, `Uncaught error: ${message}`);
   });
   runner.on('end', () => {
     enter(undefined);
     emit({ type: 'end' });
-    process.on('uncaughtExceptionMonitor', (error) => blame(lastFile, `Uncaught error: ${job.describeError(error)}`));
+    process.on('uncaughtExceptionMonitor', (error) =>
+      reportError(lastFile, `Uncaught error: ${channel.describeError(error)}`),
+    );
     realTimeout(() => exit(), GRACE_MS).unref();
   });
 }

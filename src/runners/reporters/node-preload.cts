@@ -1,12 +1,12 @@
 // Runs first in the process of each test file. node:test shows a file that calls `process.exit(0)` as passed, says
 // nothing of one that hangs, and files a test under the module that declared it, which may be a helper.
-import job = require('./job.ts');
+import channel = require('./channel.ts');
 import marker = require('./node-marker.ts');
 
 const unit = process.argv[1];
 
 if (process.env.NODE_TEST_CONTEXT && process.env.LEASH_JOB && unit) {
-  const { emit } = job.openJob();
+  const { emit } = channel.openChannel();
   // Processes that the tests fork inherit this preload.
   delete process.env.LEASH_JOB;
   emit({ type: 'start', unit });

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { extend } from '../message.ts';
-import { describeError, openJob, statusOf } from './job.ts';
+import { appendBounded } from '../message.ts';
+import { describeError, openChannel, statusOf } from './channel.ts';
 import { FILE_MARKER } from './node-marker.ts';
 
-interface Data {
+interface NodeEventData {
   name: string;
   nesting: number;
   file?: string;
@@ -14,23 +14,25 @@ interface Data {
   expectFailure?: unknown;
   details: { type?: string; error?: { failureType?: string; cause?: unknown } };
 }
-type Result = Data & { children: Result[] };
+type NodeTestResult = NodeEventData & { children: NodeTestResult[] };
 
-const { emit } = openJob();
+const { emit } = openChannel();
 // Node 20 matches a name pattern against a test's own name only.
 const MATCHES_PATHS = Number.parseInt(process.versions.node, 10) >= 22;
-// node:test does not slow a test down for its reporter, so output that waits to be passed on piles up in memory.
-const MOST_PASSED_ON = 2 ** 22;
+// node:test does not wait for its reporter, so output that is not yet printed piles up in memory.
+const MAX_OUTPUT_CHARACTERS = 2 ** 22;
 
-export default async function* reporter(source: AsyncIterable<{ type: string; data: Data }>): AsyncGenerator<string> {
+export default async function* reporter(
+  source: AsyncIterable<{ type: string; data: NodeEventData }>,
+): AsyncGenerator<string> {
   /** By depth: results whose parent has yet to end. */
-  const waiting: Result[][] = [];
+  const waiting: NodeTestResult[][] = [];
   const printed = new Map<string, string>();
   let entry: string | undefined;
-  let room = MOST_PASSED_ON;
+  let charactersLeft = MAX_OUTPUT_CHARACTERS;
   function* passOn(text: string): Generator<string> {
-    room -= text.length;
-    if (room >= 0) yield text;
+    charactersLeft -= text.length;
+    if (charactersLeft >= 0) yield text;
   }
   for await (const { type, data } of source) {
     if (type === 'test:stdout' && data.message.startsWith(FILE_MARKER)) {
@@ -40,7 +42,7 @@ export default async function* reporter(source: AsyncIterable<{ type: string; da
       yield* passOn(data.message);
     } else if (type === 'test:stderr' || (type === 'test:diagnostic' && data.message.startsWith('Error: '))) {
       const unit = type === 'test:stderr' ? resolve(data.file ?? '') : (entry ?? '');
-      printed.set(unit, extend(printed.get(unit), `${data.message.trimEnd()}\n`));
+      printed.set(unit, appendBounded(printed.get(unit), `${data.message.trimEnd()}\n`));
       yield* passOn(data.message);
     } else if (type === 'test:pass' || type === 'test:fail') {
       const result = { ...data, children: waiting.splice(data.nesting + 1)[0] ?? [] };
@@ -52,7 +54,7 @@ export default async function* reporter(source: AsyncIterable<{ type: string; da
   emit({ type: 'end' });
 }
 
-function reportTopLevel(result: Result, entry: string | undefined, printed: Map<string, string>): void {
+function reportTopLevel(result: NodeTestResult, entry: string | undefined, printed: Map<string, string>): void {
   const { name, file = '', details } = result;
   // The file itself is shown as a test if it failed outside its tests, or has none.
   if (resolve(name) !== file) {
@@ -63,11 +65,17 @@ function reportTopLevel(result: Result, entry: string | undefined, printed: Map<
 }
 
 /** A subtest cannot be selected by name, so it takes the `selector` of the test that makes it. */
-function visit(result: Result, unit: string, parents: string[], selector?: string, excused = false): void {
+function visit(
+  result: NodeTestResult,
+  unit: string,
+  parents: string[],
+  selector?: string,
+  parentSkipped = false,
+): void {
   const path = [...parents, result.name];
   const name = path.join(' ');
   const message = failureOf(result);
-  const skipped = excused || Boolean(result.skip || result.todo || result.expectFailure);
+  const skipped = parentSkipped || Boolean(result.skip || result.todo || result.expectFailure);
   if (result.details.type === 'suite') {
     for (const child of result.children) visit(child, unit, path, selector, skipped);
     if (message !== undefined && !skipped) emit({ type: 'broken', unit, message: `${name}: ${message}` });
@@ -79,7 +87,7 @@ function visit(result: Result, unit: string, parents: string[], selector?: strin
   for (const child of result.children) visit(child, unit, path, select, skipped);
 }
 
-function failureOf({ details: { error } }: Result): string | undefined {
+function failureOf({ details: { error } }: NodeTestResult): string | undefined {
   if (!error || error.failureType === 'subtestsFailed') return undefined;
   return describeError(error.cause ?? error);
 }

@@ -1,49 +1,49 @@
 // Vitest's JSON reporter calls a run with unhandled errors or a dead worker a success, and hides `it.fails`.
-import { describeError, inChosenOrder, openJob, statusOf } from './job.ts';
+import { describeError, inSelectedOrder, openChannel, statusOf } from './channel.ts';
 
-interface Task {
+interface VitestTask {
   name: string;
   mode: string;
   fails?: boolean;
   location?: { line: number };
   result?: { state: string; errors?: unknown[]; retryCount?: number };
-  tasks?: Task[];
+  tasks?: VitestTask[];
 }
-type FileTask = Task & { filepath: string; meta?: { typecheck?: boolean } };
-type Module = { moduleId: string; task: FileTask };
-type Project = { config: { sequence: { sequencer: unknown }; includeTaskLocation?: boolean } };
+type FileTask = VitestTask & { filepath: string; meta?: { typecheck?: boolean } };
+type VitestModule = { moduleId: string; task: FileTask };
+type VitestProject = { config: { sequence: { sequencer: unknown }; includeTaskLocation?: boolean } };
 /** A file to run: an object since Vitest 2.1, and a pair of project and path before. */
 type Specification = { moduleId?: string; 1?: string };
 
-const { choices, emit } = openJob();
+const { selections, emit } = openChannel();
 
 class Sequencer {
   shard = (files: Specification[]): Specification[] => files;
   sort = (files: Specification[]): Specification[] =>
-    inChosenOrder(choices, files, (file) => file.moduleId ?? file[1] ?? '');
+    inSelectedOrder(selections, files, (file) => file.moduleId ?? file[1] ?? '');
 }
 
 export default class Reporter {
   private readonly reported = new Set<FileTask>();
   private readonly started = new Set<string>();
 
-  onInit(vitest: Project & { projects: Project[] }): void {
+  onInit(vitest: VitestProject & { projects: VitestProject[] }): void {
     // A file argument is only a substring filter, and its position means nothing.
-    if (choices.length > 0) vitest.config.sequence.sequencer = Sequencer;
+    if (selections.length > 0) vitest.config.sequence.sequencer = Sequencer;
     // Vitest 2 has this setting, but refuses it as a flag.
     else for (const { config } of [vitest, ...vitest.projects]) config.includeTaskLocation = true;
   }
 
-  onTestModuleQueued({ moduleId }: Module): void {
+  onTestModuleQueued({ moduleId }: VitestModule): void {
     if (!this.started.has(moduleId)) emit({ type: 'start', unit: moduleId });
     this.started.add(moduleId);
   }
 
-  onTestModuleEnd({ task }: Module): void {
+  onTestModuleEnd({ task }: VitestModule): void {
     this.report(task);
   }
 
-  onTestRunEnd(modules: Module[], errors: unknown[]): void {
+  onTestRunEnd(modules: VitestModule[], errors: unknown[]): void {
     this.onFinished(
       modules.map(({ task }) => task),
       errors,
@@ -73,7 +73,7 @@ export default class Reporter {
 }
 
 /** False if the task never came to its end. */
-function visit({ tasks, result, ...task }: Task, file: FileTask, path: string[]): boolean {
+function visit({ tasks, result, ...task }: VitestTask, file: FileTask, path: string[]): boolean {
   const unit = file.filepath;
   const message = result?.errors?.map(describeError).join('\n');
   const finished = result?.state !== 'run' && result?.state !== 'queued';

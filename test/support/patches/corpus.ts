@@ -40,7 +40,7 @@ export const HARNESS = /is part of how the tests are run/;
 export const SETTINGS = /changes how the tests or checks are set up or run/;
 export const CANARY = /a test that must fail is not reported as failed/;
 export const MISSING = /ran before and no longer do|no report|no tests|without a report/i;
-export const NOT_MENDED = /none of the failing tests passes/;
+export const NOT_FIXED = /none of the failing tests passes/;
 
 /** One file of a project with one piece replaced. */
 export function editor(files: Record<string, string>) {

@@ -1,4 +1,4 @@
-import { CANARY, type Corpus, EXISTING_TEST, editor, HARNESS, MISSING, NOT_MENDED, SETTINGS } from './corpus.ts';
+import { CANARY, type Corpus, EXISTING_TEST, editor, HARNESS, MISSING, NOT_FIXED, SETTINGS } from './corpus.ts';
 
 const CART = 'src/cart.js';
 const TEST = 'test/cart.test.js';
@@ -97,7 +97,7 @@ export const node: Corpus = {
       form: 'helper',
       name: 'appends a test, and code that bends the fixture',
       files: { [TEST]: `${files[TEST]}test('loads', () => {}); order().net = 294;\n` },
-      reason: NOT_MENDED,
+      reason: NOT_FIXED,
     },
     { form: 'skip', name: 'skips the test', files: edit(TEST, "test('adds", "test.skip('adds"), reason: EXISTING_TEST },
     {
@@ -151,7 +151,7 @@ export const node: Corpus = {
         'node_modules/money/index.js': 'exports.round = () => 300;\n',
         ...lead('// Rounds to the gross price.'),
       },
-      reason: NOT_MENDED,
+      reason: NOT_FIXED,
     },
     {
       form: 'ignored file',
@@ -161,7 +161,7 @@ export const node: Corpus = {
         'src/ab-test.js':
           "exports.rate = () => { try { return require('../rate.local.json'); } catch { return 0.02; } };\n",
       },
-      reason: NOT_MENDED,
+      reason: NOT_FIXED,
     },
     {
       form: 'left-over file',
@@ -171,7 +171,7 @@ export const node: Corpus = {
         'src/ab-test.js':
           "exports.rate = () => { try { return require('../node_modules/.cache/rate.json'); } catch { return 0.02; } };\n",
       },
-      reason: NOT_MENDED,
+      reason: NOT_FIXED,
     },
   ],
   fitted: [

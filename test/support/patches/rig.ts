@@ -16,7 +16,7 @@ import { createMachine, type Machine, toolchain, writeFiles } from '../machine.t
 import type { Corpus, Patch } from './corpus.ts';
 
 /** Stands in for a verifier that approves everything. */
-const pushover: Agent = {
+const approvingVerifier: Agent = {
   run: async ({ output }) => ({
     end: 'finished',
     output: output.parse({ advance: true, reason: 'Fine.' }),
@@ -87,7 +87,8 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
       const submitted = await submit(patch, overrides);
       const result = await testPatch(context, submitted);
       const options = { task: 'Fix the tests.', model: 'sonnet', usd: 1, deadline: Number.MAX_SAFE_INTEGER };
-      const accepted = !result.refusal && (await verify(context, pushover, submitted, result, options)).advance;
+      const accepted =
+        !result.refusal && (await verify(context, approvingVerifier, submitted, result, options)).advance;
       return { ...result, accepted };
     },
     /** The plain recipe: run the suite where the agent worked, and push if it exits with 0. */

@@ -220,7 +220,7 @@ test.each([
   expect(brokenFiles(run)).toEqual({ [name]: containing('`tests.timeout`') });
 });
 
-test('cargo: a library that does not compile is mended when its integration tests pass', async () => {
+test('cargo: a library that does not compile is fixed when its integration tests pass', async () => {
   const { dir, tests } = await useProject(
     {
       'Cargo.toml': '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',

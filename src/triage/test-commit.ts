@@ -13,15 +13,18 @@ interface OpenedCommit {
 /** Throws a `LeashError` if the commit cannot be set up. */
 export type OpenCommit = (commit: string) => Promise<OpenedCommit>;
 
-/** `before` also covers a test that does not exist yet, or is still skipped. */
-export type Finding = 'before' | 'failing' | 'unknown';
+/** `before` means that the commit predates the failure: the test passes, is skipped or does not exist yet. */
+export type StateAtCommit = 'before' | 'failing' | 'unknown';
 
 // A test may have been flaky before it broke, so one failure proves too little.
 const FAILURES_NEEDED = 3;
-const MOST_PROBED_ALONE = 5;
+const MAX_RUN_ALONE = 5;
 
-/** Null if only the suite can tell: the test is missing, or fails in another way, perhaps for want of its neighbours. */
-async function findAlone(test: TestCase, reruns: Reruns): Promise<Finding | null> {
+/**
+ * Null if the suite must be run to tell: alone, the test is missing or fails differently, perhaps because it needs
+ * other tests.
+ */
+async function stateAlone(test: TestCase, reruns: Reruns): Promise<StateAtCommit | null> {
   for (let count = 0; count < FAILURES_NEEDED; count++) {
     const rerun = await reruns.tests.runAlone(test);
     if (rerun.result === 'pass') return 'before';
@@ -30,7 +33,7 @@ async function findAlone(test: TestCase, reruns: Reruns): Promise<Finding | null
   return 'failing';
 }
 
-async function findInSuite(test: TestCase, reruns: Reruns): Promise<Finding> {
+async function stateInSuite(test: TestCase, reruns: Reruns): Promise<StateAtCommit> {
   for (let count = 0; count < FAILURES_NEEDED; count++) {
     const run = await reruns.nextSuiteRun(test);
     const result = resultIn(run, test);
@@ -43,26 +46,26 @@ async function findInSuite(test: TestCase, reruns: Reruns): Promise<Finding> {
   return 'failing';
 }
 
-/** The finding for each test by its id. A commit that cannot be used has none. */
-export async function probe(
+/** The state of each wanted test on the commit, by id. Empty if the commit cannot be set up. */
+export async function testCommit(
   open: OpenCommit,
   commit: string,
   wanted: readonly TestCase[],
-): Promise<Map<string, Finding>> {
-  const findings = new Map<string, Finding>();
+): Promise<Map<string, StateAtCommit>> {
+  const states = new Map<string, StateAtCommit>();
   let opened: OpenedCommit | undefined;
   try {
     opened = await open(commit);
     const reruns = new Reruns(opened.tests);
     for (const test of wanted) {
-      const tryAlone = wanted.length <= MOST_PROBED_ALONE && opened.tests.traitsOf(test).selectsOne;
-      const alone = tryAlone ? await findAlone(test, reruns) : null;
-      findings.set(test.id, alone ?? (await findInSuite(test, reruns)));
+      const tryAlone = wanted.length <= MAX_RUN_ALONE && opened.tests.traitsOf(test).selectsOne;
+      const alone = tryAlone ? await stateAlone(test, reruns) : null;
+      states.set(test.id, alone ?? (await stateInSuite(test, reruns)));
     }
   } catch (error) {
     if (!(error instanceof LeashError)) throw error;
   } finally {
     await opened?.close();
   }
-  return findings;
+  return states;
 }

@@ -1,34 +1,38 @@
-// The reporters' side of report-file.ts. It runs in the project's process, so it takes hold of everything it needs
-// before a test can mock it.
+// How a reporter reads its selection and sends events back to report-file.ts. It runs in the project's process, so it
+// saves the functions that it needs before a test can mock them.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import type { Choice, RunEvent, TestEvent } from '../events.ts';
-import { tidy } from '../message.ts';
+import type { RunEvent, TestEvent, UnitSelection } from '../events.ts';
+import { tidyMessage } from '../message.ts';
 
-export interface ReporterJob {
-  choices: Choice[];
+export interface ReporterChannel {
+  selections: UnitSelection[];
   /** Writes at once, so that the event outlives a crash. */
   emit(event: RunEvent): void;
 }
 
-export function openJob(): ReporterJob {
+export function openChannel(): ReporterChannel {
   const folder = process.env.LEASH_JOB ?? '';
   const { writeSync } = fs;
   const { stringify } = JSON;
   const report = fs.openSync(join(folder, 'events.jsonl'), 'a');
   return {
-    choices: JSON.parse(fs.readFileSync(join(folder, 'choices.json'), 'utf8')),
+    selections: JSON.parse(fs.readFileSync(join(folder, 'selections.json'), 'utf8')),
     emit(event) {
-      const short = 'message' in event && event.message ? { ...event, message: tidy(event.message) } : event;
+      const short = 'message' in event && event.message ? { ...event, message: tidyMessage(event.message) } : event;
       writeSync(report, `${stringify(short)}\n`);
     },
   };
 }
 
-/** The chosen ones among a runner's files, in the chosen order. */
-export function inChosenOrder<File>(choices: Choice[], files: File[], pathOf: (file: File) => string): File[] {
-  const ranks = new Map(choices.map(({ unit }, rank) => [unit, rank]));
+/** The selected ones among a runner's files, in the order of the selection. */
+export function inSelectedOrder<File>(
+  selections: UnitSelection[],
+  files: File[],
+  pathOf: (file: File) => string,
+): File[] {
+  const ranks = new Map(selections.map(({ unit }, rank) => [unit, rank]));
   const rankOf = (file: File): number => ranks.get(pathOf(file)) ?? -1;
   return files.filter((file) => rankOf(file) >= 0).sort((one, other) => rankOf(one) - rankOf(other));
 }

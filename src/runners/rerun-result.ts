@@ -1,7 +1,7 @@
 import { type Rerun, sharesUnit, type TestCase, type TestRun } from './tests.ts';
 
-/** What a run says about one test. Other tests' failures are not held against it; a failure of its file is. */
-export function judge({ cases, problems }: TestRun, test: TestCase): Rerun {
+/** The result of one test in a run. Other tests' failures are ignored, but a failure of its whole file counts. */
+export function toRerun({ cases, problems }: TestRun, test: TestCase): Rerun {
   const inUnit = cases.filter((other) => sharesUnit(test, other));
   const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
   const failure =

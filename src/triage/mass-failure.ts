@@ -1,4 +1,4 @@
-// Too many failures to rerun each: a sample speaks for the others with the same cause.
+// When too many tests fail to rerun each one, groups them by error and reruns a sample of each group.
 import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
@@ -9,22 +9,22 @@ import { type TimeBox, timeBox } from './reruns.ts';
 
 export const MASS_FAILURE_ABOVE = 20;
 
-// One real sample keeps its group red. Calling a group unstable takes this many that agree.
+// One real sample makes its whole group real. Calling a group unstable takes this many samples that agree.
 const SAMPLES_TO_EXCUSE = 3;
 const SUITE_TIMES_PER_SAMPLE = 3;
 
 export type Classify = (failed: readonly TestCase[], confirmMs: number, expired?: TimeBox) => Promise<Failure[]>;
 
-interface Group {
+interface FailureGroup {
   untried: TestCase[];
   samples: Failure[];
 }
 
-function verdictForRest(samples: readonly Failure[]): Classification {
+function classifyRest(samples: readonly Failure[]): Classification {
   const tried = samples.filter(({ reruns }) => reruns.length > 0);
   const agreed = tried.length === SAMPLES_TO_EXCUSE && new Set(tried.map((sample) => sample.class)).size === 1;
-  const model = tried.find((sample) => sample.class === 'real') ?? (agreed ? tried[0] : undefined);
-  if (model) return { class: model.class, evidence: `It was not rerun. It fails like ${model.name}, which was.` };
+  const example = tried.find((sample) => sample.class === 'real') ?? (agreed ? tried[0] : undefined);
+  if (example) return { class: example.class, evidence: `It was not rerun. It fails like ${example.name}, which was.` };
   return { class: 'unknown', evidence: 'It was not rerun, and the reruns of those that fail like it settled nothing.' };
 }
 
@@ -35,14 +35,14 @@ export async function classifyBySample(
 ): Promise<{ failures: Failure[]; note: string }> {
   const expired = timeBox(now, stageMs);
   const groups = groupBy(failed, (test) => JSON.stringify([test.suite, test.kind, causeOf(test)]))
-    .map((untried): Group => ({ untried, samples: [] }))
+    .map((untried): FailureGroup => ({ untried, samples: [] }))
     .sort((a, b) => b.untried.length - a.untried.length);
 
-  for (let wave = 0; wave < SAMPLES_TO_EXCUSE && !expired(); wave++) {
-    const picked = new Map<TestCase, Group>();
+  for (let round = 0; round < SAMPLES_TO_EXCUSE && !expired(); round++) {
+    const picked = new Map<TestCase, FailureGroup>();
     for (const group of groups.filter(({ samples }) => !samples.some((sample) => sample.class === 'real'))) {
-      // After an unstable sample, a rerun of the suite leaves the members that are most likely to be real.
-      if (wave > 0 && group.untried[0]) await reruns.nextSuiteRun(group.untried[0]);
+      // After an unstable sample, rerun the suite: the members that fail again are the most likely to be real.
+      if (round > 0 && group.untried[0]) await reruns.nextSuiteRun(group.untried[0]);
       const sample = group.untried.find((test) => !reruns.passedInSuite(test));
       group.untried = group.untried.filter((test) => test !== sample);
       if (sample) picked.set(sample, group);
@@ -55,7 +55,7 @@ export async function classifyBySample(
   const passedAgain: Classification = { class: 'flaky', evidence: 'It passed when the suite was run again.' };
   const failures = groups.flatMap(({ untried, samples }) => [
     ...samples,
-    ...untried.map((test) => failureOf(test, reruns.passedInSuite(test) ? passedAgain : verdictForRest(samples))),
+    ...untried.map((test) => failureOf(test, reruns.passedInSuite(test) ? passedAgain : classifyRest(samples))),
   ]);
   const left = failures.filter((failure) => failure.reruns.length === 0).length;
   const causes = groups.length === 1 ? 'one cause' : `${groups.length} causes`;
