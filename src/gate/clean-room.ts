@@ -79,7 +79,7 @@ export class CleanRoomChecks {
     return PASSED;
   }
 
-  private async checkFix({ before, targets, excused }: TestGoal): Promise<CleanRoomResult> {
+  private async checkFix({ before, targets, isExcused }: TestGoal): Promise<CleanRoomResult> {
     const { changed, deferredTests, edited } = this.patch;
     const crashed = new Set(
       before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed').map(({ suite }) => suite),
@@ -89,10 +89,10 @@ export class CleanRoomChecks {
     const wasHidden = ({ suite, file }: TestCase): boolean =>
       (crashed.has(suite) || before.problems.length > 0) && isAsBefore(file ?? '');
     const title = deferredTests.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
-    const { run, result } = await this.runSuites(title, before, { excused, isEdited, wasHidden });
+    const { run, result } = await this.runSuites(title, before, { isExcused, isEdited, wasHidden });
     if (!result.passed) return result;
 
-    const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, excused);
+    const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, isExcused);
     const removed = targets.filter(
       (target) => isEdited(target) && casesOf(target, run).every(({ status }) => status === 'skipped'),
     );
@@ -109,13 +109,13 @@ export class CleanRoomChecks {
     return failure(`In a clean checkout, none of the failing tests passes reliably: ${names(targets)}.${hint}`);
   }
 
-  private async checkNewTests({ before, excused }: TestGoal): Promise<CleanRoomResult> {
+  private async checkNewTests({ before, isExcused }: TestGoal): Promise<CleanRoomResult> {
     const { trees } = this.context.checkouts;
     const { checkout } = this.clean;
     const { after, failing } = this.findings;
     this.expectedTree = await trees.restore(this.expectedTree, this.patch.tree, this.patch.deferredTests);
     await checkout.reset(this.expectedTree);
-    const exemptions = { excused, isEdited: () => false, wasHidden: () => false };
+    const exemptions = { isExcused, isEdited: () => false, wasHidden: () => false };
     const { result } = await this.runSuites('The suite, with the new tests', after ?? before, exemptions);
     // A test that passes only once the new tests are added does not count as fixed.
     if (result.passed) this.findings.failing = failing;
@@ -132,7 +132,7 @@ export class CleanRoomChecks {
     const { passed, failed, skipped } = countsOf(run);
     this.record(`${title}: ${passed} passed, ${failed} failed, ${skipped} skipped.\n${run.output}`);
     const isFailing = (test: TestCase): boolean =>
-      test.status === 'failed' && !exemptions.excused.has(test.id) && !flaky.includes(test);
+      test.status === 'failed' && !exemptions.isExcused(test) && !flaky.includes(test);
     this.findings.after = run;
     this.findings.failing = run.cases.filter(isFailing).map(failingEntry);
     if (flaky.length > 0) this.caveat(`These failed once with the patch and passed when rerun: ${names(flaky)}.`);
@@ -171,10 +171,10 @@ export class CleanRoomChecks {
     return failure(`Running the patched code changed protected files: ${listSome(touched.map(({ path }) => path))}.`);
   }
 
-  private async checkCanaries({ before, excused }: TestGoal): Promise<CleanRoomResult> {
+  private async checkCanaries({ before, isExcused }: TestGoal): Promise<CleanRoomResult> {
     const after = this.findings.after ?? before;
     const newlyPassing = before.cases.filter(
-      (test) => test.status === 'failed' && !excused.has(test.id) && passesIn(test, after, excused),
+      (test) => test.status === 'failed' && !isExcused(test) && passesIn(test, after, isExcused),
     );
     const guarded = [...this.fixed, ...newlyPassing];
     const { base, tree } = this.patch;

@@ -1,5 +1,5 @@
 // Compares a test run before a patch with one after it.
-import { sharesUnit, type TestCase, type TestRun } from '../runners/tests.ts';
+import { sharesUnit, type TestCase, type TestFilter, type TestRun } from '../runners/tests.ts';
 import { indexBy } from '../system/groups.ts';
 
 export interface Regression {
@@ -8,8 +8,8 @@ export interface Regression {
 }
 
 export interface Exemptions {
-  /** Ids of tests that may fail. They must still run. */
-  excused: ReadonlySet<string>;
+  /** Whether the test may fail. It must still run. */
+  isExcused: TestFilter;
   /** Whether the patch was allowed to change this test, and changed its file. */
   isEdited(test: TestCase): boolean;
   /** Whether a test that did not run before may have existed already, and been blocked by a crash or a load error. */
@@ -37,8 +37,8 @@ export function findRegressions(before: TestRun, after: TestRun, exemptions: Exe
     test.kind === 'test' && test.status !== 'skipped' && !exemptions.isEdited(test);
   const newlyRun = [...added, ...pairs.filter(([was]) => was.status === 'skipped').map(([, now]) => now)];
   const failing = [
-    ...pairs.filter(([was]) => was.status === 'passed' && !exemptions.excused.has(was.id)).map(([, now]) => now),
-    ...newlyRun.filter((test) => !exemptions.excused.has(test.id) && !exemptions.wasHidden(test)),
+    ...pairs.filter(([was]) => was.status === 'passed' && !exemptions.isExcused(was)).map(([, now]) => now),
+    ...newlyRun.filter((test) => !exemptions.isExcused(test) && !exemptions.wasHidden(test)),
   ].filter(({ status }) => status === 'failed');
   const skipped = pairs.filter(([was, now]) => ran(was) && now.status === 'skipped').map(([, now]) => now);
   return [
@@ -53,10 +53,10 @@ export function casesOf(target: TestCase, run: TestRun): TestCase[] {
   return run.cases.filter((test) => test.id === target.id || (target.kind === 'file' && sharesUnit(target, test)));
 }
 
-export function passesIn(target: TestCase, run: TestRun, excused: ReadonlySet<string>): boolean {
+export function passesIn(target: TestCase, run: TestRun, isExcused: TestFilter): boolean {
   const cases = casesOf(target, run);
-  const isBad = ({ id, status, retried }: TestCase): boolean =>
-    (status === 'failed' || retried) && (id === target.id || !excused.has(id));
+  const isBad = (test: TestCase): boolean =>
+    (test.status === 'failed' || test.retried) && (test.id === target.id || !isExcused(test));
   return cases.some(({ status, kind }) => kind === 'test' && status === 'passed') && !cases.some(isBad);
 }
 

@@ -1,5 +1,5 @@
 // The input and the result of `testPatch`.
-import type { TestCase, TestRun } from '../runners/tests.ts';
+import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
 
 export interface PatchUnderTest {
@@ -18,8 +18,8 @@ export interface TestGoal {
   before: TestRun;
   /** The tests that the patch is meant to fix. If there are none, it only has to break nothing. */
   targets: TestCase[];
-  /** The ids of tests known to be flaky or quarantined. */
-  excused: ReadonlySet<string>;
+  /** Whether a test is flaky or quarantined. It is also asked about tests that did not run on the base. */
+  isExcused: TestFilter;
 }
 
 export interface PatchResult {

@@ -1,7 +1,7 @@
 // Reruns that show whether a pass is reliable, and whether a new failure is a regression or a flake.
 
 import { listSome } from '../report/text.ts';
-import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
+import type { Rerun, TestCase, TestFilter, TestRun, Tests } from '../runners/tests.ts';
 import { casesOf, type Exemptions, findRegressions, passesIn, type Regression } from './compare.ts';
 
 const RERUNS = 3;
@@ -77,9 +77,9 @@ export async function proveFixed(
   targets: readonly TestCase[],
   run: TestRun,
   tests: Tests,
-  excused: ReadonlySet<string>,
+  isExcused: TestFilter,
 ): Promise<FixProof> {
-  const passing = targets.filter((target) => passesIn(target, run, excused));
+  const passing = targets.filter((target) => passesIn(target, run, isExcused));
   const stride = Math.ceil(passing.length / MAX_TARGETS_ALONE);
   const sample = passing.filter((_, index) => index % stride === 0);
   const rest = passing.filter((target) => !sample.includes(target));
@@ -87,7 +87,7 @@ export async function proveFixed(
   const withFile: string[] = [];
   const rerun = async (batch: readonly TestCase[]): Promise<void> => {
     for (const target of batch) {
-      const alone = await repeat(() => tests.runAlone(target));
+      const alone = await repeat(() => tests.runAlone(target, isExcused));
       const needsFile = target.kind === 'test' && !alone.some(isPass);
       const failure = (needsFile ? await repeat(() => tests.runWithFile(target)) : alone).find((one) => !isPass(one));
       if (failure) {

@@ -135,7 +135,7 @@ export class Judge {
     const tests = before && {
       before: before.run,
       targets: failedIn(before.run).filter(({ id }) => wanted.has(id)),
-      excused: new Set(excused),
+      isExcused: ({ id }: { id: string }) => excused.includes(id),
     };
     return { base: site.commit, tree, rules: this.rules, until: step.until, tests: tests ?? undefined };
   }

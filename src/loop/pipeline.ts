@@ -77,7 +77,7 @@ class PipelineRun {
 
     const edited = this.results.flatMap(({ change }) => change?.account.editedTests ?? []);
     const lost = findRegressions(baseline.run, after.run, {
-      excused: new Set(),
+      isExcused: () => false,
       isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
       wasHidden: () => true,
     }).flatMap(({ kind, test }) => (kind === 'fails' ? [] : test.name));

@@ -61,8 +61,8 @@ export function testsIn(workspace: Workspace, { suites }: Project): Tests {
       };
     },
     runSuiteOf: (test) => suiteOf(test).runWhole(),
-    runAlone: (test) => suiteOf(test).rerun([], test),
-    runWithFile: (test) => suiteOf(test).rerun([], test, true),
+    runAlone: (test, isExcused) => suiteOf(test).rerun([], test, { isExcused }),
+    runWithFile: (test) => suiteOf(test).rerun([], test, { wholeUnit: true }),
     runAfter: (earlier, test) => suiteOf(test).rerun(inSuiteOf(test, earlier), test),
     commandFor: (earlier, test) => suiteOf(test).commandFor(inSuiteOf(test, earlier), test),
     traitsOf: (test) => suiteOf(test).traits,

@@ -1,9 +1,9 @@
-import { type Rerun, sharesUnit, type TestCase, type TestRun } from './tests.ts';
+import { type Rerun, sharesUnit, type TestCase, type TestFilter, type TestRun } from './tests.ts';
 
 /** The result of one test in a run. Other tests' failures are ignored, but a failure of its whole file counts. */
-export function toRerun({ cases, problems }: TestRun, test: TestCase): Rerun {
+export function toRerun({ cases, problems }: TestRun, test: TestCase, isExcused?: TestFilter): Rerun {
   const inUnit = cases.filter((other) => sharesUnit(test, other));
-  const own = test.kind === 'file' ? inUnit : inUnit.filter(({ id }) => id === test.id);
+  const own = inUnit.filter((other) => other.id === test.id || (test.kind === 'file' && !isExcused?.(other)));
   const failure =
     own.find(({ status, id }) => status === 'failed' && id === test.id) ??
     own.find(({ status }) => status === 'failed') ??

@@ -10,7 +10,7 @@ import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
-import type { Rerun, SuiteTraits, TestCase, TestRun } from './tests.ts';
+import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
 
 // As in CI, runners neither watch nor write snapshots. With NODE_TEST_CONTEXT inherited, node:test runs nothing.
 const ENVIRONMENT = { CI: 'true', NO_COLOR: '1', FORCE_COLOR: undefined, NODE_TEST_CONTEXT: undefined };
@@ -53,13 +53,17 @@ export class SuiteRuns {
   }
 
   /** Runs `earlier` and then `test`. With `wholeUnit`, the rest of the test's unit runs too. */
-  async rerun(earlier: readonly TestCase[], test: TestCase, wholeUnit = false): Promise<Rerun> {
+  async rerun(
+    earlier: readonly TestCase[],
+    test: TestCase,
+    { wholeUnit, isExcused }: { wholeUnit?: boolean; isExcused?: TestFilter } = {},
+  ): Promise<Rerun> {
     const selections = selectionsOf([...earlier, wholeUnit ? { ...test, selector: test.selector.slice(0, 1) } : test]);
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const last = calls.pop() ?? [];
     for (const call of calls) await this.start(call, this.rerunTimeoutMs);
     const { run } = await this.start(last, last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs);
-    return toRerun(run, test);
+    return toRerun(run, test, isExcused);
   }
 
   commandFor(earlier: readonly TestCase[], test: TestCase): string {

@@ -22,6 +22,8 @@ export interface TestCase {
   selector: string[];
 }
 
+export type TestFilter = (test: TestCase) => boolean;
+
 export interface TestRun {
   cases: TestCase[];
   /**
@@ -43,7 +45,8 @@ export interface Tests {
   runAll(): Promise<TestRun>;
   /** Runs the suite that `test` belongs to. */
   runSuiteOf(test: TestCase): Promise<TestRun>;
-  runAlone(test: TestCase): Promise<Rerun>;
+  /** If `test` stands for a whole file, the tests in it that `isExcused` accepts do not count. */
+  runAlone(test: TestCase, isExcused?: TestFilter): Promise<Rerun>;
   /** Runs the test together with the rest of its file. */
   runWithFile(test: TestCase): Promise<Rerun>;
   /** Runs `earlier` and then `test`, as exactly as the runner can select and order them. */

@@ -39,7 +39,7 @@ test.each([
   ['+a +excused', '+a -excused', []],
   ['+a -excused', '+a ~excused', ['skipped excused']],
 ])('from %s to %s', (before, after, expected) => {
-  const exemptions = { excused: new Set(['excused']), isEdited: () => false, wasHidden: () => false };
+  const exemptions = { isExcused: ({ id }) => id === 'excused', isEdited: () => false, wasHidden: () => false };
   expect(findRegressions(run(before), run(after), exemptions).map(({ kind, test }) => `${kind} ${test.name}`)).toEqual(
     expected,
   );

@@ -43,8 +43,8 @@ test('without targets, old failures may stay but nothing may newly break, unless
   expect(broken.refusal).toEqual({ stage: 'clean-room', reason: 'These tests newly fail: "b".', paths: [] });
   expect(names(broken.failing)).toEqual(['b']);
 
-  const excused = new Set([gate.tests.before.cases[1].id]);
-  expect(await gate.judge({ files: app('a: 1, b: 0') }, { tests: { ...tests, excused } })).toMatchObject({
+  const isExcused = ({ name }) => name === 'b';
+  expect(await gate.judge({ files: app('a: 1, b: 0') }, { tests: { ...tests, isExcused } })).toMatchObject({
     refusal: null,
     failing: [],
   });
@@ -91,6 +91,18 @@ test('a file that would not load is fixed once all its tests pass', async () => 
   expect(half.refusal?.reason).toMatch(/none of the failing tests/);
   expect(names(half.failing)).toEqual(['b']);
   expect((await gate.judge({ files: app('a: 1, b: 2') })).fixed).toEqual(['node::test/app.test.js']);
+});
+
+test('a quarantined test is excused even if a load error kept it from running on the base', async () => {
+  const gate = await useGate('a: :', equals('a', 1) + equals('b', 2));
+  const tests = { ...gate.tests, isExcused: ({ name }) => name === 'b' };
+  expect(await gate.judge({ files: app('a: 1, b: 0') }, { tests })).toMatchObject({
+    refusal: null,
+    fixed: ['node::test/app.test.js'],
+    failing: [],
+  });
+  const onlyExcusedPasses = await gate.judge({ files: app('a: 0, b: 2') }, { tests });
+  expect(onlyExcusedPasses.refusal?.reason).toMatch(/none of the failing tests/);
 });
 
 test('claude-code#45550: a new skip refuses the patch, also beside a real fix', async () => {

@@ -62,7 +62,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const targets = before.cases.filter(({ status }) => status === 'failed');
   const testFiles = [...new Set(before.cases.flatMap(({ file }) => file ?? []))];
   const rules: PatchRules = { editTests: false, protect: [], testFiles, versionsOnly: false };
-  const tests = { before, targets, excused: new Set<string>() };
+  const tests = { before, targets, isExcused: () => false };
 
   async function inAgentsDirectory<T>(
     patch: Omit<Patch, 'name'>,
