@@ -43,7 +43,7 @@ export function save(world: World, release: string, scene: Scene, seen: object, 
   const anonymous = (text: string) =>
     text
       .replaceAll(github.url, SERVER)
-      .replaceAll(`"${hostname()}"`, '"laptop"')
+      .replace(/(?<=["`])[\w.-]+(?=["`])/g, (word) => (word === hostname() ? 'laptop' : word))
       .replace(/(?<="machine": ?")[^"]+/g, 'laptop');
   writeFiles(join(RECORDINGS, release, scene), mapValues(files, anonymous));
 }
