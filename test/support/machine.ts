@@ -1,4 +1,5 @@
 // A throwaway machine: its own HOME and TMPDIR, and an environment with nothing of the real one but PATH.
+import { execFileSync } from 'node:child_process';
 import {
   existsSync,
   mkdirSync,
@@ -12,7 +13,6 @@ import {
 } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { execaSync } from 'execa';
 
 export const ROOT = process.cwd();
 export const MADE_UP_KEY = 'sk-ant-api03-made-up-for-tests-0123456789';
@@ -54,11 +54,13 @@ export function createMachine({ path = [] as string[] } = {}) {
     GIT_CONFIG_NOSYSTEM: '1',
   };
   const git = (cwd: string, ...args: string[]) =>
-    execaSync('git', ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com', ...args], {
+    execFileSync('git', ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com', ...args], {
       cwd,
       env,
-      extendEnv: false,
-    }).stdout;
+      encoding: 'utf8',
+      stdio: 'pipe',
+      maxBuffer: 2 ** 28,
+    }).replace(/\n$/, '');
   const commit = (dir: string, files: Files, message = 'Change files') => {
     writeFiles(dir, files);
     git(dir, 'add', '--all');

@@ -1,10 +1,11 @@
-// Git's smart HTTP protocol, served by the real `git http-backend` behind GitHub's rules for pushing.
+// Git's smart HTTP protocol, served by the real `git upload-pack` and `receive-pack` behind GitHub's rules for pushing.
+import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { gunzipSync } from 'node:zlib';
 import type { Reply } from './call.ts';
-import { found, Refusal } from './records.ts';
+import { Refusal } from './records.ts';
 import type { FakeRepository } from './repository.ts';
 import { BareStorage, GIT_ENV } from './storage.ts';
 import { allows, canSee, type Grant } from './tokens.ts';
@@ -53,38 +54,48 @@ export async function serveGit(
   const isPush = url.href.endsWith('git-receive-pack');
   const repo = authorize(repository, grant, isPush);
   if (path === '/info/refs') repo.followBranches();
+  const service = isPush ? 'receive-pack' : 'upload-pack';
   const settings = [
-    'http.receivepack=true',
     `core.hooksPath=${join(repo.gitDir, 'http-hooks')}`,
     'receive.autogc=false',
     'uploadpack.allowAnySHA1InWant=true',
     'uploadpack.allowFilter=true',
-  ];
-  const { stdout } = await execa('git', [...settings.flatMap((setting) => ['-c', setting]), 'http-backend'], {
-    input,
-    encoding: 'latin1',
-    stripFinalNewline: false,
-    reject: false,
-    extendEnv: false,
-    env: {
-      ...GIT_ENV,
-      GIT_HTTP_EXPORT_ALL: '1',
-      GIT_PROJECT_ROOT: repo.gitDir,
-      PATH_INFO: path,
-      QUERY_STRING: url.search.slice(1),
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers['content-type'],
-      HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
-      GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
-      PROTECTED: repo.settings.protectedBranches.map((branch) => `refs/heads/${branch}`).join(' '),
-      MAY_EDIT_WORKFLOWS: String(grant !== null && allows(grant, repo, 'workflows', 'write')),
-    },
+  ].flatMap((setting) => ['-c', setting]);
+  const env = {
+    ...GIT_ENV,
+    GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
+    PROTECTED: repo.settings.protectedBranches.map((branch) => `refs/heads/${branch}`).join(' '),
+    MAY_EDIT_WORKFLOWS: String(grant !== null && allows(grant, repo, 'workflows', 'write')),
+  };
+  const body = request.headers['content-encoding'] === 'gzip' ? gunzipSync(input) : input;
+  const run = (...flags: string[]) => git([...settings, service, '--stateless-rpc', ...flags, repo.gitDir], env, body);
+  const reply = (kind: string, text: string) => ({
+    status: 200,
+    headers: { 'content-type': `application/x-git-${service}-${kind}` },
+    body: Buffer.from(text, 'latin1'),
   });
-  const [, head = '', body = ''] = found(/^(.*?)\r\n\r\n(.*)$/s.exec(stdout));
-  const { Status = '200', ...headers } = Object.fromEntries(head.split('\r\n').map((line) => line.split(': ')));
-  const text = path === '/git-receive-pack' ? withReasons(body) : body;
-  if (path === '/git-receive-pack') repo.followBranches();
-  return { status: Number.parseInt(Status, 10), headers, body: Buffer.from(text, 'latin1') };
+
+  if (path !== '/info/refs') {
+    const result = await run();
+    if (isPush) repo.followBranches();
+    return reply('result', isPush ? withReasons(result) : result);
+  }
+  if (isPush || env.GIT_PROTOCOL !== 'version=2') {
+    return reply('advertisement', `${packet(`# service=git-${service}\n`)}0000${await run('--advertise-refs')}`);
+  }
+  capabilities ||= await run('--advertise-refs');
+  return reply('advertisement', capabilities);
+}
+
+/** Version 2 of the protocol starts with a list that is the same for every repository. */
+let capabilities = '';
+
+/** What git printed, even if it failed: its protocol carries its errors. execa would cost more than git itself. */
+function git(args: string[], env: NodeJS.ProcessEnv, input: Buffer) {
+  return new Promise<string>((resolve) => {
+    const child = execFile('git', args, { env, encoding: 'latin1', maxBuffer: 2 ** 28 }, (_, stdout) => resolve(stdout));
+    child.stdin?.on('error', () => {}).end(input);
+  });
 }
 
 const packet = (text: string) => (text.length + 4).toString(16).padStart(4, '0') + text;
