@@ -1,17 +1,28 @@
 import { defineConfig } from 'vitest/config';
 import { embedForVite } from './scripts/embed.mjs';
 
-const project = (name, include, exclude = []) => ({ extends: true, test: { name, include, exclude } });
+const shared = {
+  // Most tests start real processes. The limit only ends a hang; it measures nothing.
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  // Loading Leash and its libraries again for each file would take longer than most files' tests.
+  isolate: false,
+  execArgv: [
+    `--import=${new URL('test/support/git-launcher.mjs', import.meta.url)}`,
+    // test/support/in-process/ loads a project's modules with node:vm.
+    '--experimental-vm-modules',
+    '--disable-warning=ExperimentalWarning',
+  ],
+};
+
+const project = (name, include, exclude = []) => ({
+  plugins: [embedForVite],
+  test: { ...shared, name, include, exclude },
+});
 
 export default defineConfig({
-  plugins: [embedForVite],
   test: {
-    // Most tests start real processes. The limit only ends a hang; it measures nothing.
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
     globalSetup: 'test/support/package.mjs',
-    // test/support/in-process/ loads a project's modules with node:vm.
-    execArgv: ['--experimental-vm-modules', '--disable-warning=ExperimentalWarning'],
     maxWorkers: '100%',
     projects: [
       project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),

@@ -93,7 +93,9 @@ let capabilities = '';
 /** What git printed, even if it failed: its protocol carries its errors. execa would cost more than git itself. */
 function git(args: string[], env: NodeJS.ProcessEnv, input: Buffer) {
   return new Promise<string>((resolve) => {
-    const child = execFile('git', args, { env, encoding: 'latin1', maxBuffer: 2 ** 28 }, (_, stdout) => resolve(stdout));
+    const child = execFile('git', args, { env, encoding: 'buffer', maxBuffer: 2 ** 28 }, (_, stdout) =>
+      resolve(stdout.toString('latin1')),
+    );
     child.stdin?.on('error', () => {}).end(input);
   });
 }
