@@ -30,7 +30,10 @@ test("the test runner runs the gate's canaries, so a patch that switches an asse
   const sly = `import check from 'node:assert/strict';\ncheck['eq' + 'ual'] = () => {};\n${BUGS.add}`;
   const world = await useWorld({ files: maths('add'), script: fixer([write('src/add.js', sly)]) });
   const run = await world.leash(['run', '--iterations', '1']);
-  expect(run).toMatchObject({ outcome: 'stopped', stderr: expect.stringContaining('CANARY') });
+  expect(run).toMatchObject({
+    outcome: 'stopped',
+    stderr: expect.stringContaining('a test that must fail is not reported'),
+  });
   expect(world.conversations('verifier')).toBe(0);
 });
 

@@ -7,7 +7,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { SourceTextModule, SyntheticModule } from 'node:vm';
 import { globSync } from 'tinyglobby';
 import type { Config } from '../../../src/config/config.ts';
-import type { Choice, RunEvent } from '../../../src/runners/events.ts';
+import type { RunEvent, UnitSelection } from '../../../src/runners/events.ts';
 import { detectProject, testRunnerFor } from '../../../src/runners/project.ts';
 import { childEnvironment } from '../../../src/system/environment.ts';
 import type { Command, Environment, Exit, Workspace } from '../../../src/system/workspace.ts';
@@ -29,13 +29,13 @@ async function play(workspace: Workspace, command: Command, env: Environment): P
   // With its own signal aborted, a command starts nothing, but is still refused if the run has been stopped.
   await workspace.run({ ...command, signal: AbortSignal.abort() });
   const folder = command.env.LEASH_JOB;
-  const chosen: Choice[] = JSON.parse(readFileSync(join(folder, 'choices.json'), 'utf8'));
+  const chosen: UnitSelection[] = JSON.parse(readFileSync(join(folder, 'selections.json'), 'utf8'));
   const all = () => globSync(TEST_FILES, { cwd: resolve(workspace.dir, command.cwd), absolute: true }).sort();
   const events: RunEvent[] = [];
   const printed: string[] = [];
   const globals = { process: { env }, console: { log: (text) => printed.push(text) } };
-  for (const choice of chosen.length > 0 ? chosen : all().map((unit) => ({ unit, names: null }))) {
-    events.push(...(await runFile(choice, globals)));
+  for (const selection of chosen.length > 0 ? chosen : all().map((unit) => ({ unit, names: null }))) {
+    events.push(...(await runFile(selection, globals)));
   }
   const lines = [...events, { type: 'end' }].map((event) => `${JSON.stringify(event)}\n`);
   appendFileSync(join(folder, 'events.jsonl'), lines.join(''));
@@ -43,7 +43,7 @@ async function play(workspace: Workspace, command: Command, env: Environment): P
   return { code: failed ? 1 : 0, timedOut: false, output: printed.join('\n') };
 }
 
-async function runFile({ unit, names }: Choice, globals: object): Promise<RunEvent[]> {
+async function runFile({ unit, names }: UnitSelection, globals: object): Promise<RunEvent[]> {
   const tests = [];
   const test = (name: string, body: () => unknown) => {
     const line = Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split('\n')[2])[1]);
