@@ -81,9 +81,10 @@ forEachRelease("%s's pauses, leases, spend, schedules and events still hold", as
   expect((await tick(world)).outputs).toMatchObject(skipped('No loop is due'));
   expect((await world.action(feedbackComment(world))).outputs).toMatchObject(skipped('already had its run'));
 
+  // A cap that is used up. Were the spend forgotten, it would leave enough for this cheap model.
   const { spentUsd, reservedUsd } = seen.status.spend.day;
   const limits = `limits: { usd: ${spentUsd.toFixed(3) / 2}, usd-per-day: ${(spentUsd + reservedUsd).toFixed(3)} }`;
-  world.push(config(limits));
+  world.push(config(`model: haiku\n${limits}`));
   expect(await world.leash(goal('index'))).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'spend' }] });
   expect(world.model.requests).toEqual([]);
 });
