@@ -26,6 +26,17 @@ export function toolchain(name: 'main' | 'node24' | 'node-oldest' | 'rust') {
   return bin;
 }
 
+/** One build cache for all tests: compiling the standard library takes longer than all of them together. */
+export const goToolchain = () => ({
+  path: [toolchain('main')],
+  env: {
+    GOCACHE: join(dirname(toolchain('main')), 'go-cache'),
+    CGO_ENABLED: '0',
+    GOPROXY: 'off',
+    GOTOOLCHAIN: 'local',
+  },
+});
+
 export type Files = Record<string, string | null>;
 
 /** Writes files under `dir`; null deletes one. */
@@ -41,7 +52,7 @@ export function writeFiles(dir: string, files: Files) {
 }
 
 /** `path` goes first on PATH, then this repository's own Claude Code, vitest, jest and mocha. */
-export function createMachine({ path = [] as string[] } = {}) {
+export function createMachine({ path = [] as string[], env: extra = {} } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'machine-')));
   const folder = (name: string) => {
     mkdirSync(join(root, name), { recursive: true });
@@ -52,6 +63,7 @@ export function createMachine({ path = [] as string[] } = {}) {
     HOME: folder('home'),
     TMPDIR: folder('tmp'),
     GIT_CONFIG_NOSYSTEM: '1',
+    ...extra,
   };
   const git = (cwd: string, ...args: string[]) =>
     execFileSync('git', ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com', ...args], {

@@ -12,7 +12,7 @@ import { detectProject, setUp, testRunnerFor, testsIn } from '../../../src/runne
 import { Checkouts } from '../../../src/system/checkouts.ts';
 import { startSupervisor } from '../../../src/system/supervisor.ts';
 import { shell } from '../../../src/system/workspace.ts';
-import { createMachine, type Machine, toolchain, writeFiles } from '../machine.ts';
+import { createMachine, goToolchain, type Machine, toolchain, writeFiles } from '../machine.ts';
 import type { Corpus, Patch } from './corpus.ts';
 
 /** Stands in for a verifier that approves everything. */
@@ -33,7 +33,8 @@ const approvingVerifier: Agent = {
 
 /** A machine with the runner's toolchain. */
 export function machineFor({ runner }: Pick<Corpus, 'runner'>) {
-  if (runner === 'pytest' || runner === 'go') return createMachine({ path: [toolchain('main')] });
+  if (runner === 'pytest') return createMachine({ path: [toolchain('main')] });
+  if (runner === 'go') return createMachine(goToolchain());
   if (runner !== 'cargo') return createMachine();
   const rustup = process.env.RUSTUP_HOME ?? join(homedir(), '.rustup');
   if (!existsSync(rustup)) return createMachine({ path: [toolchain('rust')] });

@@ -68,8 +68,8 @@ test('go finds the modules that set-up downloaded outside the sandbox', async ()
   execaSync(join(toolchain('main'), 'python'), ['-c', zip, ...zipped], { cwd: proxy });
   const files = {
     'go.mod': 'module app\ngo 1.21\nrequire example.com/two v1.0.0\n',
-    'a_test.go':
-      'package app\nimport ("testing"; "example.com/two")\nfunc TestA(t *testing.T) { if two.Two != 2 { t.Fail() } }\n',
+    // With an empty build cache, importing "testing" would compile much of the standard library.
+    'main.go': 'package main\nimport "example.com/two"\nfunc main() { println("two is", two.Two) }\n',
   };
   const { run } = await useProject(machine, files, {
     GOPROXY: 'off',
@@ -78,7 +78,7 @@ test('go finds the modules that set-up downloaded outside the sandbox', async ()
     CGO_ENABLED: '0',
   });
   await run('people', `GOPROXY=file://${machine.root}/proxy go mod download example.com/two`);
-  expect(await run('agent', 'go test -vet=off "-gcflags=all=-N -l -dwarf=false" -v')).toMatch('--- PASS: TestA');
+  expect(await run('agent', 'go run "-gcflags=all=-N -l -dwarf=false" .')).toMatch('two is 2');
 });
 
 test('cargo builds and runs tests', async () => {
