@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { embedForVite } from './scripts/embed.mjs';
 
@@ -23,7 +24,8 @@ const project = (name, include, exclude = []) => ({
 export default defineConfig({
   test: {
     globalSetup: 'test/support/package.mjs',
-    maxWorkers: '100%',
+    // One more than there are cores, because some tests wait for Leash to poll or for a process to end.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),
       project('toolchains', ['test/toolchains/**/*.test.ts']),

@@ -8,7 +8,6 @@ dashboard: false
 loops:
   red-ci: { on: { ci-failure: CI }, if: 'false', steps: [{ prompt: Look. }] }
   hook: { on: { webhook: true }, if: 'false', steps: [{ prompt: Look. }] }
-  notes: { on: { review: true }, steps: [{ prompt: Act on the review. }] }
 `);
 
 test('failed CI and repository_dispatch each start their loop once', async () => {

@@ -1,3 +1,4 @@
+// The built Action, as three jobs and as steps that race.
 import { expect, test } from 'vitest';
 import { comment, dashboard, jobsFor, openPull, replies } from '../action/rig.ts';
 import { useRealWorld } from '../support/fixtures.ts';

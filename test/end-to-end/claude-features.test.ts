@@ -1,3 +1,4 @@
+// What a loop takes from Claude Code itself: skills, a verifier's file and a conversation that is kept.
 import { expect, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { approve, call, done, refuse, write } from '../support/model.ts';

@@ -1,3 +1,4 @@
+// `leash loop`, as a process in a terminal.
 import { expect, onTestFinished, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { hang } from '../support/model.ts';

@@ -1,17 +1,8 @@
+// Limits hold.
 import { expect, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { approve, bash, using, write } from '../support/model.ts';
-import { config, FIXES, maths } from '../support/projects.ts';
-
-test('iterations and turns are finite, even for a fixer that never ends', async () => {
-  const files = { ...maths('add'), ...config('limits: { iterations: 2, turns: 3 }') };
-  const world = await useRealWorld({ files, script: () => bash('echo "// again" >> src/add.js') });
-  expect(await world.leash(['run'])).toMatchObject({
-    outcome: 'stopped',
-    steps: [{ iterations: 2, stop: 'iterations' }],
-  });
-  expect(world.model.requests).toHaveLength(6);
-});
+import { FIXES, maths } from '../support/projects.ts';
 
 test('under a $0.25 cap, a fixer that spends all it can leaves enough for the verifier', async () => {
   const world = await useRealWorld({ files: maths('add') });

@@ -1,3 +1,4 @@
+// Paid work is never bought twice.
 import { expect, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';

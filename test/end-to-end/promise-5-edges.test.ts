@@ -1,3 +1,4 @@
+// A step cannot start on top of one that did not pass its gate.
 import { expect, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { refuse, write } from '../support/model.ts';

@@ -1,3 +1,4 @@
+// The loop proposes, and a person merges.
 import { expect, test } from 'vitest';
 import { useRealWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';

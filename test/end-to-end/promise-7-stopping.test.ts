@@ -1,3 +1,4 @@
+// Every run can be seen and stopped, and no process outlives its run.
 import { hostname } from 'node:os';
 import { expect, test, vi } from 'vitest';
 import { doorTo } from '../run/admitting.ts';

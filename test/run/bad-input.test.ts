@@ -1,7 +1,7 @@
 // Each of these works or gives one clear message, and leaves no lease, process or temporary folder behind.
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
-import { write } from '../support/model.ts';
+import { apiError, write } from '../support/model.ts';
 import { survivors } from '../support/processes.ts';
 import { BUGS, config, FIXES, maths } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
@@ -15,6 +15,13 @@ function expectTidy(world: World) {
 
 test.each([
   ['no key', { files: red }, { ANTHROPIC_API_KEY: undefined }, /ANTHROPIC_API_KEY/],
+  [
+    'a rejected key',
+    { files: red, script: () => apiError(401, 'invalid x-api-key') },
+    {},
+    /rejected.*ANTHROPIC_API_KEY|ANTHROPIC_API_KEY.*rejected/,
+  ],
+  ['no credit', { files: red, script: () => apiError(400, 'Your credit balance is too low') }, {}, /credit/i],
   ['no test runner', { files: { 'README.md': 'Empty.\n' } }, {}, /no test suite.*tests\.runner/],
   ['no tests', { files: { 'package.json': red['package.json'] } }, {}, /no tests[\s\S]*tests\.command/],
   ['a missing report', { files: config('tests: { runner: junit, command: "true", report: out.xml }') }, {}, /out\.xml/],

@@ -61,6 +61,16 @@ test("the fixer's way out ends the step with its explanation", async () => {
   expect(world.model.requests).toHaveLength(1);
 });
 
+test('iterations and turns are finite, even for a fixer that never ends', async () => {
+  const files = { ...maths('add'), ...config('limits: { iterations: 2, turns: 3 }') };
+  const world = await useWorld({ files, script: () => bash('echo "// again" >> src/add.js') });
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'stopped',
+    steps: [{ iterations: 2, stop: 'iterations' }],
+  });
+  expect(world.model.requests).toHaveLength(6);
+});
+
 test('with edit-tests a test may change, and the pull request says so first', async () => {
   const wrongTest = testFile('adds', 'assert.equal(add(2, 3), 6);', "import { add } from '../src/add.js';\n");
   const files = {

@@ -49,5 +49,8 @@ test('ids that differ only in their secret stay apart, and come back as they wer
 
 test('a variable such as CACHE_KEY that holds the commit does not spoil the result', () => {
   const commit = 'a'.repeat(40);
-  expect(withoutSecrets({ commit, reason: commit }, [commit])).toEqual({ commit, reason: '[redacted]' });
+  expect(withoutSecrets({ commit, reason: commit }, [{ name: 'CACHE_KEY', value: commit }])).toEqual({
+    commit,
+    reason: '[redacted]',
+  });
 });

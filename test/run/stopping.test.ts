@@ -1,3 +1,4 @@
+// Stops that need no agent. The others are in test/end-to-end/promise-7-stopping.test.ts.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE } from '../../src/config/duration.ts';
 import type { Host } from '../../src/run/host.ts';
