@@ -1,5 +1,7 @@
 // Comment commands: finding them in Markdown, and listing them for people.
+import MarkdownIt from 'markdown-it';
 import type { Config } from '../config/config.ts';
+import { LeashError } from '../system/errors.ts';
 
 export interface Command {
   /** In lower case, without the slash. */
@@ -22,49 +24,45 @@ export const BUILT_IN = {
   'loop-help': ['', 'Shows this list.'],
 } as const;
 
-const COMMAND = /^\s*\/([a-z\d][\w-]{0,63})(?:[:,.!]?(?=\s|$))/i;
-const INDENTED = /^( {4}| {0,3}\t)/;
-const LIST_MARKER = String.raw`\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)?`;
-const FENCE = new RegExp(`^${LIST_MARKER}(\`{3,}(?=[^\`]*$)|~{3,})`);
-const QUOTE = new RegExp(`^${LIST_MARKER}>`);
-const HTML = [
-  ['<!--', '-->'],
-  ['<pre>', '</pre>'],
-  ['<pre ', '</pre>'],
-  ['<code>', '</code>'],
-  ['<blockquote', '</blockquote>'],
-] as const;
-const CODE_SPAN = /`[^`]*`/g;
-const TICK_LATER_IN_PARAGRAPH = /^(?:[^`\n]|\n(?![^\S\n]*\n))*`(?!`)/;
+/** GitHub itself stores no more than 256 KiB of a comment. */
+const MAX_COMMENT_LENGTH = 256 * 1024;
+/** A slash and a name at the start of a line that is indented by less than a code block. */
+const CANDIDATE = /(?<=^|\n)(?! {4}| {0,3}\t)[^\S\n]*\/([a-z\d][\w-]{0,63})[:,.!]?(?=\s|$)/gi;
+/** A private-use character, which Markdown passes through as text. */
+const MARK = '\uE000';
+const COMMENT_TAG_OR_MARK = /<!--.*?(?:-->|$)|<(\/?)([a-z\d]+)\b[^<>]*>|\uE000(\d+)\uE000/gis;
+const QUOTING_TAGS = ['blockquote', 'code', 'pre'];
 
-/** The lines that start with a slash command, outside quotes, code and hidden text. */
+/**
+ * The lines that start with a slash command, outside quotes, code and hidden text. Each candidate gets a numbered mark,
+ * and counts if the rendered comment shows that mark as ordinary text.
+ */
 export function findCommands(comment: string): Command[] {
+  if (comment.length > MAX_COMMENT_LENGTH) {
+    throw new LeashError(`The comment is over the limit of ${MAX_COMMENT_LENGTH} characters. Post a shorter one.`);
+  }
   // Trimming makes the first line count however far it is indented: no text introduces it as a sample.
   const body = comment.replace(/\r\n?/g, '\n').trim();
-  const commands: Command[] = [];
-  let closing: RegExp | null = null;
-  let offset = 0;
-  for (const line of body.split('\n')) {
-    const isRunningText = !closing && !INDENTED.test(line);
-    const [written, name] = (isRunningText && COMMAND.exec(line)) || [];
-    if (written && name) commands.push({ name: name.toLowerCase(), rest: body.slice(offset + written.length) });
-    if (!closing) closing = blockOpenedBy(line, body.slice(offset + line.length));
-    else if (closing.test(line)) closing = null;
-    offset += line.length + 1;
-  }
-  return commands;
+  const candidates: Command[] = [];
+  const marked = body.replaceAll(MARK, '\uFFFD').replace(CANDIDATE, (written, name: string, offset: number) => {
+    candidates.push({ name: name.toLowerCase(), rest: body.slice(offset + written.length) });
+    return `${written}${MARK}${candidates.length - 1}${MARK}`;
+  });
+  if (candidates.length === 0) return [];
+  // With entities decoded, a comment could write a mark of its own.
+  const shown = marksInOrdinaryText(new MarkdownIt({ html: true }).disable('entity').render(marked));
+  return candidates.filter((_, index) => shown.has(index));
 }
 
-/** If the line opens a block that goes on past it, the pattern of that block's last line. */
-function blockOpenedBy(line: string, after: string): RegExp | null {
-  const [prefix = '', fence] = FENCE.exec(line) ?? [];
-  if (fence) return new RegExp(`^\\s{0,${prefix.length - fence.length + 3}}${fence[0]}{${fence.length},}\\s*$`);
-  // Markdown shows the lines right under a quote as part of it.
-  if (QUOTE.test(line)) return /^\s*$/;
-  const prose = line.replace(CODE_SPAN, '').toLowerCase();
-  const [, end] = HTML.find(([start, end]) => prose.lastIndexOf(start) > prose.lastIndexOf(end)) ?? [];
-  if (end) return new RegExp(end, 'i');
-  return prose.includes('`') && TICK_LATER_IN_PARAGRAPH.test(after) ? /`/ : null;
+function marksInOrdinaryText(html: string): Set<number> {
+  const marks = new Set<number>();
+  const depths = new Map(QUOTING_TAGS.map((tag) => [tag, 0]));
+  for (const [, closing, tag = '', mark] of html.matchAll(COMMENT_TAG_OR_MARK)) {
+    const depth = depths.get(tag.toLowerCase());
+    if (depth !== undefined) depths.set(tag.toLowerCase(), Math.max(0, depth + (closing ? -1 : 1)));
+    if (mark && [...depths.values()].every((open) => open === 0)) marks.add(Number(mark));
+  }
+  return marks;
 }
 
 /** The answer to `/loop-help`, in Markdown. */

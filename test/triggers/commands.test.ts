@@ -18,6 +18,11 @@ test.each([
   '```one line```\n/loop-fix',
   '<!-- a note -->\n/loop-fix',
   'It isn`t a List<Predicate>.\n/loop-fix\n\nSee `x`.',
+  '<img alt="screenshot" src="a.png">\n/loop-fix',
+  '<details>\n\n```\n/loop-stop\n```\n</details>\n\n/loop-fix',
+  'A \\` is no code.\n/loop-fix\nNor is \\`.',
+  '> ```\n> unclosed\n\n/loop-fix',
+  '</pre>\n\n/loop-fix',
   'The `<pre>` is wrong.\n/loop-fix',
 ])('finds the command in %j', (comment) => {
   expect(names(comment)).toEqual(['loop-fix']);
@@ -40,6 +45,12 @@ test.each([
   '<PRE lang="sh">\n/loop-fix\n</pre>',
   '<pre><b>x</b><code>y</code>\n/loop-fix\n</pre>',
   '<blockquote>\n\n/loop-fix\n</blockquote>',
+  'Type ``a ` and\n/loop-fix\n`` there.',
+  '- - ```\n    /loop-fix',
+  '<blockquote><blockquote>\n</blockquote>\n/loop-fix\n</blockquote>',
+  '<!-- never closed\n\n/loop-fix',
+  '[a link](https://example.com "with\n/loop-fix\nas its title")',
+  '\uE0000\uE000 &#xE000;0&#xE000;\n```\n/loop-fix\n```',
   'Type `this\n/loop-fix\nand that` there.',
 ])('finds none in %j', (comment) => {
   expect(names(comment)).toEqual([]);
@@ -77,6 +88,18 @@ test('whatever the spelling and the blocks around them, exactly the bare command
     }),
     { seed: 6, numRuns: 500 },
   );
+});
+
+// A scan that is quadratic would need minutes for these.
+test.each(['>', '[', '`', '<a', '<!--', '<div>', '*a ', '- ', ' ', '\n', '/x\n'])(
+  'a comment of the largest size that repeats %j is read',
+  (unit) => {
+    expect(names(`/loop-fix\n\n`.padEnd(256 * 1024 - 1, unit).concat('.'))[0]).toBe('loop-fix');
+  },
+);
+
+test('a larger comment is refused', () => {
+  expect(() => findCommands('/loop-fix '.padEnd(256 * 1024 + 1, 'x'))).toThrow('over the limit of 262144 characters');
 });
 
 test("help lists the config's commands, and is no command itself", () => {
