@@ -1,7 +1,7 @@
 // The gate's first stage: the rules that can be checked by reading the patch. It runs none of the repository's code.
 import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
-import { findSecret, type Secrets } from '../system/redact.ts';
+import { findNewSecret, type Secrets } from '../system/redact.ts';
 import type { FileChange, Trees } from '../system/trees.ts';
 import { onlyAppendsTests } from './appended.ts';
 import { isLockfile } from './dependencies.ts';
@@ -63,15 +63,16 @@ export async function checkPatch(
   const layout = await readTestLayout(trees, base, rules);
   const findPathViolation = pathRule(layout, rules);
   const spellings = indexBy(await trees.paths(tree), foldCase);
-  const findViolation = (edit: Edit): string | null =>
+  const findViolation = async (edit: Edit): Promise<string | null> =>
     findPathViolation(edit.path) ??
     findEntryViolation(edit, spellings) ??
-    findSecretViolation(edit, secrets) ??
+    (await findSecretViolation(edit, secrets, trees, base)) ??
     findContentViolation(edit, layout, rules, until);
-  const violations = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
-    const violation = findViolation(edit);
-    return violation ? [{ path: edit.path, text: `${edit.path} ${violation}.` }] : [];
-  });
+  const violations: { path: string; text: string }[] = [];
+  for (const edit of await readEdits(trees, base, tree, changes)) {
+    const violation = await findViolation(edit);
+    if (violation) violations.push({ path: edit.path, text: `${edit.path} ${violation}.` });
+  }
   if (violations.length === 0) return null;
   const reasons = violations.slice(0, MAX_REASONS).map(({ text }) => text);
   if (violations.length > MAX_REASONS) reasons.push(`${violations.length - MAX_REASONS} more files are refused.`);
@@ -122,8 +123,8 @@ function findEntryViolation({ path, kind, mode }: FileChange, spellings: Readonl
   return sameName ? `differs from ${sameName} only in spelling, and would replace it on macOS and Windows` : null;
 }
 
-function findSecretViolation(edit: Edit, secrets: Secrets): string | null {
-  const secret = findSecret([edit.path, ...addedLines(edit)].join('\n'), secrets);
+async function findSecretViolation(edit: Edit, secrets: Secrets, trees: Trees, base: string): Promise<string | null> {
+  const secret = await findNewSecret([edit.path, ...addedLines(edit)].join('\n'), secrets, trees, base);
   return secret && `holds ${secret}`;
 }
 

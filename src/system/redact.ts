@@ -1,14 +1,11 @@
-import { looksSecret } from './environment.ts';
+import { isSecretValue } from './secret-values.ts';
+import type { Trees } from './trees.ts';
 import type { Environment } from './workspace.ts';
 
 /** The values that must not be shown, each with the name of the environment variable that holds it. */
 export type Secrets = readonly { name: string; value: string }[];
 
 const MASK = '[redacted]';
-// Anything shorter, such as the password "postgres", would match ordinary text.
-const SHORTEST_SECRET = 12;
-// Names like SSH_AUTH_SOCK and PRIVATE_KEY_PATH say where a secret is, and their values are in honest logs.
-const POINTS_ELSEWHERE = /_(PATH|FILE|DIR|SOCK)$|^GIT_CONFIG_KEY_/i;
 
 // Every pattern either succeeds once it has scanned a run, or scans a bounded one, so hostile text costs linear time.
 const TOKENS: Record<string, RegExp> = {
@@ -22,15 +19,14 @@ const KEY_HEADER = '-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----';
 // The body may be escaped as in JSON, prefixed as in a diff, or cut off before its last line.
 const KEY_BLOCK = new RegExp(`${KEY_HEADER}(?:[^]{0,16000}?-----END [A-Z ]{0,40}-----|[^]{0,16000})`, 'g');
 // Code that only names the header, such as a parser, holds no key.
-const KEY_WITH_BODY = new RegExp(`${KEY_HEADER}[^]{0,160}?[A-Za-z\\d+/]{60}`);
+const KEY_WITH_BODY = new RegExp(`${KEY_HEADER}[^]{0,160}?[A-Za-z\\d+/]{60}`, 'g');
 const URL_PASSWORD = /(?<=:\/\/)[^\s/:@"']{0,256}:[^\s/@"']{1,2048}(?=@)/g;
 const AUTHORIZATION = /(\bauthorization["']?: ?["']?(?:basic|bearer|token) )[\w.~+/=-]{12,}/gi;
 
 export function secretsIn(env: Environment): Secrets {
   return Object.entries(env)
-    .filter(([name]) => (looksSecret(name) || name === 'ANTHROPIC_CUSTOM_HEADERS') && !POINTS_ELSEWHERE.test(name))
     .map(([name, value = '']) => ({ name, value: value.trim() }))
-    .filter(({ value }) => value.length >= SHORTEST_SECRET);
+    .filter(({ name, value }) => isSecretValue(name, value));
 }
 
 /** Masks the given secrets and anything shaped like a well-known credential. */
@@ -43,14 +39,34 @@ export function redactor(secrets: Secrets): (text: string) => string {
       .replace(AUTHORIZATION, `$1${MASK}`);
 }
 
-/**
- * The kind of secret that `text` holds, such as "a GitHub token", or null. A password in a URL does not count:
- * honest code is full of `postgres://user:password@localhost`.
- */
+/** Describes the first secret in `text` without quoting it, such as "a GitHub token". Null if there is none. */
 export function findSecret(text: string, secrets: Secrets): string | null {
-  if (spellings(secrets).some((secret) => text.includes(secret))) return 'a secret from the environment';
-  if (KEY_WITH_BODY.test(text)) return 'a private key';
-  return Object.entries(TOKENS).find(([, shape]) => text.search(shape) >= 0)?.[0] ?? null;
+  const [first] = matchSecrets(text, secrets);
+  return first?.description ?? null;
+}
+
+/** As `findSecret`, but skips what the commit `base` already holds: a patch cannot leak that. */
+export async function findNewSecret(
+  text: string,
+  secrets: Secrets,
+  trees: Trees,
+  base: string,
+): Promise<string | null> {
+  for (const { description, value } of matchSecrets(text, secrets)) {
+    if (!(await trees.containsText(base, value))) return description;
+  }
+  return null;
+}
+
+/** A password in a URL does not count, because ordinary code is full of `postgres://user:password@localhost`. */
+function* matchSecrets(text: string, secrets: Secrets): Generator<{ description: string; value: string }> {
+  for (const secret of secrets) {
+    if (!spellings([secret]).some((spelling) => text.includes(spelling))) continue;
+    yield { description: `a secret, the value of the environment variable ${secret.name}`, value: secret.value };
+  }
+  for (const [description, shape] of Object.entries({ 'a private key': KEY_WITH_BODY, ...TOKENS })) {
+    for (const value of new Set(text.match(shape))) yield { description, value };
+  }
 }
 
 /** Each secret as it is, in JSON, in a URL and in base64. Longest first, since one may contain another. */

@@ -37,6 +37,27 @@ export class Trees {
     return ok ? stdout : null;
   }
 
+  /** Whether any file of the tree holds exactly this text. */
+  async containsText(tree: string, text: string): Promise<boolean> {
+    // On standard input, since other users can read a command line. Git looks for each line, so the files are only candidates.
+    const args = [
+      'grep',
+      '--fixed-strings',
+      '--all-match',
+      '--files-with-matches',
+      '--full-name',
+      '-z',
+      '-f',
+      '-',
+      tree,
+    ];
+    const { stdout } = await this.git.attempt(args, { input: text.replaceAll('\r\n', '\n') });
+    for (const match of nulSeparated(stdout)) {
+      if ((await this.read(tree, match.slice(tree.length + 1)))?.includes(text)) return true;
+    }
+    return false;
+  }
+
   async changes(from: string, to: string): Promise<FileChange[]> {
     const listing = await this.git.text(['diff-tree', '-r', '-z', '--no-renames', from, to]);
     const entries = [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)];

@@ -183,14 +183,27 @@ test('links, nested repositories and names that differ only in case are refused'
   expect(refusal?.reason).toMatch(/only in spelling.*\n.*submodule.*\n.*symbolic link/);
 });
 
-test('a new secret is refused without being repeated, and an old one is no obstacle', async () => {
+test('a new secret is refused by the name of its variable, without being repeated', async () => {
   const secret = 'made-up-secret-value';
-  const { check } = useRepository({ 'src/old.js': `${secret}\n` });
-  expect(await check({ 'src/old.js': `${secret}\nmore\n`, 'logo.png': `\0${secret}` }, {}, [secret])).toEqual({
+  const { check } = useRepository({ 'src/old.js': 'made-up-secret\n' });
+  expect(await check({ 'logo.png': `\0${secret}` }, {}, [secret])).toEqual({
     stage: 'patch',
-    reason: 'logo.png holds a secret from the environment.',
+    reason: 'logo.png holds a secret, the value of the environment variable API_TOKEN.',
     paths: ['logo.png'],
   });
+});
+
+test('what the base commit already holds is no leak, and excuses no other secret', async () => {
+  const [old, oldToken, newToken] = ['-made-up [old] value', `ghp_${'a'.repeat(36)}`, `ghp_${'b'.repeat(36)}`];
+  const twoLines = 'first made-up line\nsecond made-up line';
+  const { check } = useRepository({
+    'docs/é: setup.md': `${old} ${oldToken}\n`,
+    'src/old.js': 'second made-up line\nfirst made-up line\n',
+  });
+  const secrets = [old, twoLines];
+  expect(await check({ 'src/a.js': `${old}\n${oldToken}\n` }, {}, secrets)).toBeNull();
+  const refusal = await check({ 'src/b.js': `${old} ${oldToken} ${newToken}\n`, 'src/c.js': twoLines }, {}, secrets);
+  expect(refusal?.reason).toMatch(/^src\/b.js holds a GitHub token.\nsrc\/c.js holds .* API_TOKEN.$/);
 });
 
 test('an empty patch is refused, and so is one too large to be read whole', async () => {

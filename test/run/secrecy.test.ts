@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withExactIds, withoutSecrets } from '../../src/run/secrecy.ts';
 import { useWorld } from '../support/fixtures.ts';
-import { bash, blocked } from '../support/model.ts';
-import { config, maths } from '../support/projects.ts';
+import { bash, blocked, write } from '../support/model.ts';
+import { config, FIXES, maths } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
 const SECRET = 'made-up-shop-secret';
@@ -53,4 +53,11 @@ test('a variable such as CACHE_KEY that holds the commit does not spoil the resu
     commit,
     reason: '[redacted]',
   });
+});
+
+test('a patch that holds the plain address in AUTH_URL is proposed', async () => {
+  const fix = `// Signs in at http://localhost:3000\n${FIXES.add}`;
+  const world = await useWorld({ files: maths('add'), script: fixer([write('src/add.js', fix)]) });
+  const { outcome } = await world.leash(['run'], { env: { AUTH_URL: 'http://localhost:3000' } });
+  expect([outcome, world.repo.file('src/add.js', world.repo.pulls[0].head)]).toEqual(['proposed', fix]);
 });

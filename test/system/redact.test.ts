@@ -25,6 +25,41 @@ test('secretsIn takes credentials, and leaves settings, paths and short values',
 });
 
 test.each([
+  ['AUTH_URL', 'http://localhost:3000'],
+  ['AUTH_URL', 'https://dev-ab12cd34.us.example.com/oauth2/v2.0/signIn?redirect=/home'],
+  ['WEBHOOK_URL', 'http://127.0.0.1:8080/api/webhooks/github'],
+  ['TOKEN_ENDPOINT', 'http://[::1]:8080/realms/master/protocol/openid-connect/token'],
+  ['DATABASE_DSN', 'postgres://localhost:5432/shop_test'],
+  ['AUTH_SERVER', 'localhost:50051'],
+  ['COOKIE_DOMAIN', 'shop.example.com'],
+  ['HTTPS_PROXY', 'proxy.example.com:3128'],
+  ['NO_PROXY', 'localhost,127.0.0.1'],
+  ['GOOGLE_APPLICATION_CREDENTIALS', '/tmp/build-Xy3kQ9/service account.json'],
+  ['SSH_KEY', '~/.ssh/id_ed25519'],
+  ['JWT_KEY', './test/keys/private.pem'],
+  ['AUTH_ENABLED', 'true'],
+])('%s=%s is no secret', (name, value) => {
+  expect(secretsIn({ [name]: value })).toEqual([]);
+});
+
+test.each([
+  ['SLACK_WEBHOOK_URL', `https://hooks.example.com/services/T0/B0/${'x'.repeat(24)}`],
+  ['WEBHOOK_URL', 'https://hooks.example.com/catch/12345/ab3de9/'],
+  ['WEBHOOK_URL', 'https://example.com/ping/1b4e28ba-2fa1-11d2-883f-0016d3cca427'],
+  ['WEBHOOK_URL', 'https://eo1a2b3c4d5e6f7.example.com'],
+  ['WEBHOOK_URL', 'https://example.com/notify?token=hunter'],
+  ['SENTRY_DSN', 'https://public@example.com/1'],
+  ['DATABASE_DSN', 'postgres://shop:hunter@localhost/shop'],
+  ['https_proxy', 'http://me:hunter@proxy.example.com:3128'],
+  ['HTTP_PROXY', 'me:hunter@proxy.example.com:3128'],
+  ['AWS_SECRET_ACCESS_KEY', `/${filler(20)}/${filler(18)}`],
+  ['DB_PASSWORD', 'correct.horse.battery'],
+  ['API_TOKEN', '123456789012'],
+])('%s=%s is a secret', (name, value) => {
+  expect(secretsIn({ [name]: value })).toEqual([{ name, value }]);
+});
+
+test.each([
   ['an Anthropic key', MADE_UP_KEY],
   ['an Anthropic key', `sk-ant-oat01-${filler(90)}`],
   ['a GitHub token', `ghp_${filler(36)}`],
@@ -67,7 +102,7 @@ test('a known secret is caught as it is, in JSON, in a URL and in base64', () =>
     fc.property(fc.string({ minLength: 12, unit: 'grapheme' }), (secret) => {
       for (const text of [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]) {
         expect(redactor(known(secret))(`<${text}>`)).toBe('<[redacted]>');
-        expect(findSecret(text, known(secret))).toBe('a secret from the environment');
+        expect(findSecret(text, known(secret))).toBe('a secret, the value of the environment variable API_TOKEN');
       }
       expect(redactor(known(secret))(Buffer.from(secret).toString('base64'))).toMatch(/^\[redacted]=*$/);
     }),
