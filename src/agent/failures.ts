@@ -9,7 +9,12 @@ export function explainFailure(result: Result, kind: string | undefined, access:
   const credential = access.kind === 'cloud' ? `the credentials for ${access.name}` : access.variable;
 
   const unreachable = /Could not reach \S+ \(.*?\)\./.exec(said);
-  if (unreachable) return new LeashError(`${unreachable[0]} Check the network and ANTHROPIC_BASE_URL.`);
+  if (unreachable) {
+    const suspects = unreachable[0].includes('(the proxy at')
+      ? 'HTTPS_PROXY, HTTP_PROXY and NO_PROXY'
+      : 'the network and ANTHROPIC_BASE_URL';
+    return new LeashError(`${unreachable[0]} Check ${suspects}.`);
+  }
   if (kind === 'billing_error') {
     return new LeashError(`The account behind ${credential} has no credit. Add credit, then run again.`);
   }

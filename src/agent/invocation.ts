@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import * as z from 'zod';
+import { proxySetting } from '../system/proxy.ts';
 import type { CommandSpec, Environment } from '../system/workspace.ts';
 import { matching } from './access.ts';
 import type { AgentJob } from './agent.ts';
@@ -123,12 +124,14 @@ function settings(hook: string, allow: string[]): object {
 
 function environmentFor(env: Environment): Environment {
   const inherited = Object.keys(matching(env, /^(CLAUDE|ANTHROPIC)/)).map((name) => [name, undefined]);
-  const direct = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
+  const noProxy = proxySetting(env, 'NO_PROXY');
+  // Most programs read `*` as every host only when it stands alone.
+  const direct = noProxy === '*' ? noProxy : [noProxy, '127.0.0.1'].filter(Boolean).join(',');
   return {
     ...Object.fromEntries(inherited),
     ...matching(env, /^ANTHROPIC_DEFAULT_[A-Z]+_MODEL$/),
     ...SWITCHES,
-    // No proxy can reach the meter.
+    // The meter and the hooks listen on this machine's loopback, which a proxy cannot reach.
     NO_PROXY: direct,
     no_proxy: direct,
   };

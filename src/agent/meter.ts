@@ -11,6 +11,8 @@ import { readUsage } from './usage.ts';
 
 export interface MeterOptions {
   credential: Credential;
+  /** For requests to the API. */
+  fetch: typeof fetch;
   prices: PriceList;
   budget: Budget;
   /** Too little is left for a useful reply. */
@@ -64,7 +66,7 @@ class Meter {
   private readonly upstream: Upstream;
 
   constructor(private readonly options: MeterOptions) {
-    this.upstream = new Upstream(options.credential);
+    this.upstream = new Upstream(options.credential, options.fetch);
   }
 
   async serve(call: Call): Promise<void> {

@@ -5,6 +5,7 @@ import type { Connector } from '../config/schema.ts';
 import type { Progress } from '../report/progress.ts';
 import { Interrupted } from '../system/errors.ts';
 import { once } from '../system/once.ts';
+import { fetchFor } from '../system/proxy.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 import type { Environment } from '../system/workspace.ts';
 import { type Access, findAccess } from './access.ts';
@@ -44,6 +45,7 @@ const JSON_GROWTH = 1.2;
 export async function startAgent(options: AgentOptions): Promise<Agent> {
   const { env, supervisor, capUsd, guidance, progress, transcript } = options;
   const access = findAccess(env);
+  const fetch = fetchFor(env);
   const servers = mcpServers(options.connectors, env);
   const prices = new PriceList(options.prices, env);
   const total = new Budget(capUsd);
@@ -63,7 +65,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
 
   async function openTab(budget: Budget, onSpent: () => void): Promise<Tab> {
     if (access.kind === 'cloud') return openCloud(access, budget);
-    return openMeter({ credential: access, prices, budget, onSpent, onUnknownModel });
+    return openMeter({ credential: access, fetch, prices, budget, onSpent, onUnknownModel });
   }
 
   function onUnknownModel(): void {

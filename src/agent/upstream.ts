@@ -2,6 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
+import { ProxyError } from '../system/errors.ts';
 import type { Credential } from './access.ts';
 import { Refusal } from './request.ts';
 
@@ -23,7 +24,10 @@ export class Unreachable extends Refusal {}
 export class Upstream {
   private reached = false;
 
-  constructor(private readonly credential: Credential) {}
+  constructor(
+    private readonly credential: Credential,
+    private readonly fetch: typeof globalThis.fetch,
+  ) {}
 
   async post(route: string, body: object, from: IncomingMessage, signal: AbortSignal): Promise<Response> {
     const { baseUrl, variable, secret } = this.credential;
@@ -35,7 +39,7 @@ export class Upstream {
     if (variable === 'ANTHROPIC_API_KEY') headers.set('x-api-key', secret);
     else headers.set('authorization', `Bearer ${secret}`);
     const query = from.url?.endsWith('?beta=true') ? '?beta=true' : '';
-    const reply = await fetch(`${baseUrl}${route}${query}`, {
+    const reply = await this.fetch(`${baseUrl}${route}${query}`, {
       method: 'POST',
       headers,
       body: JSON.stringify(body),
@@ -89,7 +93,11 @@ export class Upstream {
     const { origin } = new URL(this.credential.baseUrl);
     const message = `Could not reach ${origin} (${reason}).`;
     // An AggregateError lists the addresses that were tried. One that has never answered is more likely wrong than busy.
-    if (cause instanceof AggregateError || NOT_CONNECTED.test(`${cause.message} ${reason}`)) {
+    if (
+      cause instanceof ProxyError ||
+      cause instanceof AggregateError ||
+      NOT_CONNECTED.test(`${cause.message} ${reason}`)
+    ) {
       return new Unreachable(502, message, this.reached);
     }
     // The count is free, so no money is staked on an address until it has answered once.

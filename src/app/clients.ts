@@ -24,7 +24,7 @@ const REQUEST_TIMEOUT_MS = 10 * SECOND;
 const KEPT_CLIENTS = 1000;
 
 export async function createClients(settings: Settings, env: Environment, now: () => number): Promise<Clients> {
-  const { request, retry } = patience({ timeoutMs: REQUEST_TIMEOUT_MS });
+  const { request, retry } = patience(env, { timeoutMs: REQUEST_TIMEOUT_MS });
   // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and sits out rate limits.
   const Octokit = ProbotOctokit.plugin(restWhenLimited(now)).defaults((options: object) => ({
     ...options,

@@ -20,13 +20,13 @@ const Client = Octokit.plugin(throttling, retry);
 const ignore = (): void => {};
 const SILENT = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
-export function connect({ token, apiUrl, owner, repo, ...waits }: Connection): GitHub {
+export function connect({ env, token, apiUrl, owner, repo, ...waits }: Connection): GitHub {
   const auth = token.trim();
   // fetch would quote such a token in its own error.
   if (!/^[!-~]+$/.test(auth)) {
     throw new LeashError('The GitHub token is empty, or has a space or stray character in it. Copy it again.');
   }
   const baseUrl = apiUrl.replace(/\/+$/, '');
-  const octokit = new Client({ auth, baseUrl, userAgent: 'leash', log: SILENT, ...patience(waits) });
+  const octokit = new Client({ auth, baseUrl, userAgent: 'leash', log: SILENT, ...patience(env, waits) });
   return { octokit, owner, repo };
 }

@@ -1,4 +1,4 @@
-import { LeashError, messageOf } from '../system/errors.ts';
+import { LeashError, messageOf, ProxyError } from '../system/errors.ts';
 
 export class GitHubError extends LeashError {
   constructor(
@@ -51,6 +51,10 @@ export function nullIfMissing(error: unknown): null {
   throw error;
 }
 
+function isProxyFailure(error: unknown): boolean {
+  return error instanceof ProxyError || (error instanceof Error && isProxyFailure(error.cause));
+}
+
 function nextStep(error: unknown, permission: string): string {
   if (isRateLimit(error)) {
     const { 'x-ratelimit-remaining': left, 'x-ratelimit-reset': reset } = (error as Failure).response?.headers ?? {};
@@ -59,7 +63,9 @@ function nextStep(error: unknown, permission: string): string {
   }
   switch (statusOf(error)) {
     case null:
-      return 'Check the network and GITHUB_API_URL, then try again.';
+      return isProxyFailure(error)
+        ? 'Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY, then try again.'
+        : 'Check the network and GITHUB_API_URL, then try again.';
     case 401:
       return 'The token is wrong or has expired; give Leash a valid one.';
     case 403:

@@ -1,4 +1,6 @@
 import type { ThrottlingOptions } from '@octokit/plugin-throttling';
+import { fetchFor } from '../system/proxy.ts';
+import type { Environment } from '../system/workspace.ts';
 
 export interface Patience {
   /** For one request, reply included. */
@@ -20,7 +22,8 @@ const CLIENT_ERRORS = Array.from({ length: 100 }, (_, index) => 400 + index);
 const NO_QUEUE = { key: () => ({ schedule: async () => {} }) } as unknown as ThrottlingOptions['write'];
 
 /** Options for an Octokit that has the retry and throttling plugins, under which every wait is bounded. */
-export function patience({ timeoutMs = 30_000, maxWaitSeconds = 90 }: Patience = {}): ClientOptions {
+export function patience(env: Environment, { timeoutMs = 30_000, maxWaitSeconds = 90 }: Patience): ClientOptions {
+  const fetch = fetchFor(env);
   const shouldWait = (seconds: number, _request: unknown, _octokit: unknown, waits: number): boolean =>
     seconds <= maxWaitSeconds && waits < MAX_WAITS;
   const fetchWhole: typeof fetch = async (url, init) => {

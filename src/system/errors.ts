@@ -15,6 +15,9 @@ export class Interrupted extends Error {
   }
 }
 
+/** The `cause` of a failed fetch whose proxy opened no tunnel, so that nothing reached the destination. */
+export class ProxyError extends Error {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

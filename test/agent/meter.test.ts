@@ -19,7 +19,7 @@ async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '
   const budget = new Budget(usd);
   const [onSpent, onUnknownModel] = [vi.fn(), vi.fn()];
   const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url, ...env });
-  const tab = await openMeter({ credential, prices: new PriceList({}, {}), budget, onSpent, onUnknownModel });
+  const tab = await openMeter({ credential, fetch, prices: new PriceList({}, {}), budget, onSpent, onUnknownModel });
   onTestFinished(() => tab.close(null));
   tab.admit();
   const post = (fields = {}, { path = '/v1/messages', headers = {}, ...init } = {}) =>
