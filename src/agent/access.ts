@@ -12,7 +12,7 @@ export interface Credential {
   headers: Headers;
 }
 
-export interface Cloud {
+export interface CloudProvider {
   kind: 'cloud';
   variable: string;
   name: string;
@@ -22,7 +22,7 @@ export interface Cloud {
   files: string[];
 }
 
-export type Access = Credential | Cloud;
+export type ModelAccess = Credential | CloudProvider;
 
 const CREDENTIALS = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'] as const;
 
@@ -40,11 +40,11 @@ const SWITCHED_ON = /^(1|true|yes|on)$/i;
 const NOT_VISIBLE_ASCII = /[^!-~]/;
 
 /** Sends nothing. Throws if no credential is set, or if one cannot be right. */
-export function findAccess(env: Environment): Access {
+export function findModelAccess(env: Environment): ModelAccess {
   const cloud = CLOUDS.find(({ variable }) => SWITCHED_ON.test(env[variable]?.trim() ?? ''));
   if (cloud) {
-    const own = matching(env, cloud.own);
-    const files = Object.values(matching(own, /_(FILE|CREDENTIALS)$/)).flatMap((path) => path || []);
+    const own = variablesMatching(env, cloud.own);
+    const files = Object.values(variablesMatching(own, /_(FILE|CREDENTIALS)$/)).flatMap((path) => path || []);
     return { kind: 'cloud', variable: cloud.variable, name: cloud.name, env: own, files };
   }
 
@@ -61,7 +61,7 @@ export function findAccess(env: Environment): Access {
   return { kind: 'credential', variable, secret, baseUrl: baseUrlOf(env), headers: customHeadersOf(env) };
 }
 
-export function matching(env: Environment, pattern: RegExp): Environment {
+export function variablesMatching(env: Environment, pattern: RegExp): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => pattern.test(name)));
 }
 

@@ -8,7 +8,7 @@ export interface AgentJob<Output> {
   role: 'fixer' | 'verifier';
   workspace: Workspace;
   model: string;
-  /** Leash's standing instructions, added to the system prompt. */
+  /** Leash's fixed instructions, added to the system prompt. */
   instructions: string;
   prompt: string;
   /** A saved slash command with its arguments, which is run with the prompt as its context. */
@@ -23,16 +23,16 @@ export interface AgentJob<Output> {
   usd: number;
   /** The session of an earlier job in the same workspace, whose conversation this job continues. */
   resume?: string;
-  /** Why a path, given from the workspace's root, must not be edited; null if it may be. Saves money, decides nothing. */
+  /** Why a path, given from the workspace's root, must not be edited; null if it may be. The gate checks again. */
   reasonToDenyEdit?: (path: string) => string | null;
-  /** Asked when the agent wants to finish: what is still red, or null. Saves money, decides nothing. */
+  /** Called when the agent wants to finish: what still fails, or null to let it. The gate checks again. */
   reasonToContinue?: (output: Output | null) => Promise<string | null>;
 }
 
 export interface AgentResult<Output> {
   /** `turns` covers the tool-call cap too. `finished` does not mean that anything was fixed. */
   end: 'finished' | 'turns' | 'spend' | 'time';
-  /** Its last valid structured output, even if it was then sent back and met a limit; null if it gave none. */
+  /** Its last valid structured output, even if it was told to continue and then hit a limit; null if it gave none. */
   output: Output | null;
   session: string | null;
   spentUsd: number;
@@ -47,7 +47,7 @@ export interface Agent {
   run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>>;
   /** Everything spent so far. A request whose cost is unknown counts at its worst case. */
   spentUsd(): number;
-  /** What to hold back so that a verifier on `model` can read a prompt of this size and answer. */
+  /** The money to set aside so that a verifier on `model` can read a prompt of this size and answer. */
   verifierReserveUsd(model: string, promptBytes: number): number;
   /** Caveats for the report, such as a cap that is only soft. */
   readonly notes: readonly string[];

@@ -1,4 +1,4 @@
-/** Money under a limit. Whatever is held here is held against the outer budget too. */
+/** Tracks spend against a limit. Every reservation also counts against the outer budget. */
 export class Budget {
   settledUsd = 0;
   private readonly reservations = new Set<{ usd: number }>();
@@ -17,7 +17,7 @@ export class Budget {
     return Math.min(this.limit - this.spentUsd(), this.outer?.leftUsd() ?? Infinity);
   }
 
-  /** Holds `usd` until the returned function is told the real cost, which counts even if it is higher. */
+  /** Reserves `usd` until the returned function is called with the real cost, which counts even if it is higher. */
   reserve(usd: number): (costUsd: number) => void {
     const reservation = { usd };
     const settleOuter = this.outer?.reserve(usd);

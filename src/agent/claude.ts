@@ -10,7 +10,7 @@ import { childEnvironment } from '../system/environment.ts';
 import { LeashError, messageOf } from '../system/errors.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 import type { Environment } from '../system/workspace.ts';
-import { matching } from './access.ts';
+import { variablesMatching } from './access.ts';
 
 export const PINNED_VERSION = '2.1.358';
 
@@ -28,7 +28,11 @@ export async function inspectClaude(env: Environment): Promise<{ path: string; v
   return { path, version: /\d+\.\d+\.\d+/.exec(stdout ?? '')?.[0] ?? null };
 }
 
-export async function obtainClaude(env: Environment, supervisor: Supervisor, progress: Progress): Promise<string> {
+export async function findOrInstallClaude(
+  env: Environment,
+  supervisor: Supervisor,
+  progress: Progress,
+): Promise<string> {
   const found = await findClaude(env);
   if (found) return found;
   progress.note(`Installing Claude Code ${PINNED_VERSION}.`);
@@ -65,7 +69,7 @@ function cacheOf(env: Environment): string {
   return join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'leash');
 }
 
-/** A folder gets its name only once it is whole, and the name is its own, so runs may install or die side by side. */
+/** Installs in a temporary folder, then gives it a unique name, so concurrent or killed runs leave no partial install. */
 async function install(env: Environment, supervisor: Supervisor): Promise<string> {
   const cache = cacheOf(env);
   await mkdir(cache, { recursive: true });
@@ -85,8 +89,8 @@ async function install(env: Environment, supervisor: Supervisor): Promise<string
 
 async function download(dir: string, env: Environment, supervisor: Supervisor): Promise<void> {
   await writeFile(join(dir, 'package.json'), JSON.stringify({ dependencies: { [PACKAGE]: PINNED_VERSION } }));
-  // Under npx or `npm run`, these carry the settings of the project's .npmrc.
-  const fromProject = env.npm_command ? Object.keys(matching(env, /^npm_config_/)) : [];
+  // Under npx or `npm run`, these hold the settings of the project's .npmrc.
+  const fromProject = env.npm_command ? Object.keys(variablesMatching(env, /^npm_config_/)) : [];
   const cleared = Object.fromEntries(fromProject.map((name) => [name, undefined]));
   const commands = [
     ['npm', 'install', '--include=optional', '--ignore-scripts', '--no-audit', '--no-fund', '--fetch-retries=1'],

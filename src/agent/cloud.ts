@@ -1,21 +1,21 @@
-import type { Cloud } from './access.ts';
+import type { CloudProvider } from './access.ts';
 import type { Budget } from './budget.ts';
-import type { Tab } from './metered-session.ts';
+import type { MeteredSession } from './metered-session.ts';
 
-/** A cloud's requests are signed for its own host, so no meter fits between. Claude Code keeps count instead. */
-export function openCloud(cloud: Cloud, budget: Budget): Tab {
+/** A cloud's requests are signed for its own host, so they cannot go through the meter. Claude Code counts the spend. */
+export function openCloudSession(cloud: CloudProvider, budget: Budget): MeteredSession {
   const usd = budget.leftUsd();
   const settle = budget.reserve(usd);
-  let admitted = false;
+  let requestsAllowed = false;
   return {
     env: cloud.env,
     args: ['--max-budget-usd', String(usd)],
-    admit() {
-      admitted = true;
+    allowRequests() {
+      requestsAllowed = true;
     },
-    async close(claim) {
-      settle(claim?.usd ?? (admitted ? usd : 0));
-      return claim?.inputTokens ?? 0;
+    async close(reported) {
+      settle(reported?.usd ?? (requestsAllowed ? usd : 0));
+      return reported?.inputTokens ?? 0;
     },
   };
 }

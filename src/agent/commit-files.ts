@@ -27,11 +27,11 @@ export class CommitFiles {
     return object?.type === 'blob' ? this.load(path, object.id, object.size, 0o644) : null;
   }
 
-  /** The file at `path`, or every file below it. `above` holds the folders on the way here, to end a loop of links. */
-  async under(path: string, above: readonly string[] = []): Promise<StoredFile[]> {
+  /** The file at `path`, or every file below it. `ancestors` holds the folders on the way here, to end a loop of links. */
+  async under(path: string, ancestors: readonly string[] = []): Promise<StoredFile[]> {
     const object = await this.resolve(path);
     if (object?.type === 'blob') return [await this.load(path, object.id, object.size, 0o644)];
-    if (object?.type !== 'tree' || above.includes(object.id)) return [];
+    if (object?.type !== 'tree' || ancestors.includes(object.id)) return [];
 
     const listing = nulSeparated(await this.git.text(['ls-tree', '-r', '-l', '-z', '--full-tree', object.id]));
     this.count(path, listing.length, 0);
@@ -40,7 +40,7 @@ export class CommitFiles {
       const [, mode, id = '', size, name = ''] = /^(\d+) blob (\w+) +(\d+)\t(.+)$/.exec(line) ?? [];
       if (!mode || name.split('/').includes('..')) continue;
       const inner = `${path}/${name}`;
-      if (mode === LINK_MODE) files.push(...(await this.under(inner, [...above, object.id])));
+      if (mode === LINK_MODE) files.push(...(await this.under(inner, [...ancestors, object.id])));
       else files.push(await this.load(inner, id, Number(size), mode === EXECUTABLE_MODE ? 0o755 : 0o644));
     }
     return files;
@@ -49,8 +49,8 @@ export class CommitFiles {
   private async resolve(path: string): Promise<{ id: string; type: string; size: number } | null> {
     this.count(path, 1, 0);
     const input = `${this.commit}:${path}\n`;
-    const answer = await this.git.text(['cat-file', '--batch-check', '--follow-symlinks'], { input });
-    const [, id, type = '', size] = /^(\w+) (blob|tree) (\d+)$/.exec(answer) ?? [];
+    const output = await this.git.text(['cat-file', '--batch-check', '--follow-symlinks'], { input });
+    const [, id, type = '', size] = /^(\w+) (blob|tree) (\d+)$/.exec(output) ?? [];
     return id ? { id, type, size: Number(size) } : null;
   }
 

@@ -10,13 +10,13 @@ export function mcpServers(connectors: Record<string, Connector>, env: Environme
     return {
       command,
       args,
-      env: Object.fromEntries(names.map((variable) => [variable, handOver(name, variable, env)])),
+      env: Object.fromEntries(names.map((variable) => [variable, connectorVariable(name, variable, env)])),
     };
   };
   return Object.fromEntries(Object.entries(connectors).map(([name, connector]) => [name, server(name, connector)]));
 }
 
-function handOver(connector: string, variable: string, env: Environment): string {
+function connectorVariable(connector: string, variable: string, env: Environment): string {
   try {
     childEnvironment(env, [variable]);
   } catch {

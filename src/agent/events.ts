@@ -1,7 +1,7 @@
 // The lines of Claude Code's `stream-json` output that Leash acts on.
 import * as z from 'zod';
 import { parseJson } from '../system/json.ts';
-import type { Claim } from './metered-session.ts';
+import type { ReportedUsage } from './metered-session.ts';
 
 export const OUTPUT_TOOL = 'StructuredOutput';
 
@@ -49,16 +49,16 @@ const result = z.object({
 
 const event = z.union([init, retry, assistant, result]);
 
-export type Init = z.output<typeof init>;
-export type Result = z.output<typeof result>;
-export type Event = z.output<typeof event>;
+export type InitEvent = z.output<typeof init>;
+export type ResultEvent = z.output<typeof result>;
+export type ClaudeEvent = z.output<typeof event>;
 
-export function parseEvent(line: string): Event | undefined {
+export function parseEvent(line: string): ClaudeEvent | undefined {
   return event.safeParse(parseJson(line)).data;
 }
 
-/** `modelUsage` includes the earlier processes of a resumed session, so it only stands in, and errs on the high side. */
-export function claimOf(result: Result | null): Claim | null {
+/** `modelUsage` includes the earlier processes of a resumed session, so it is only a fallback, and may be too high. */
+export function reportedUsageOf(result: ResultEvent | null): ReportedUsage | null {
   const byModel = result?.model_usage_since_last_result ?? result?.modelUsage;
   if (!byModel) return null;
   const sum = (pick: (usage: z.output<typeof modelUsage>) => number): number =>

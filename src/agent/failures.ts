@@ -1,14 +1,19 @@
 import { LeashError } from '../system/errors.ts';
-import type { Access } from './access.ts';
-import type { Result } from './events.ts';
+import type { ModelAccess } from './access.ts';
+import type { ResultEvent } from './events.ts';
 
 /** Says why Claude Code gave up, and what to do about it. `kind` is its own name for an API error. */
-export function explainFailure(result: Result, kind: string | undefined, access: Access, model: string): LeashError {
-  const said = (result.result ?? result.errors.join(' ')).trim().replace(/\s+/g, ' ').slice(0, 400);
+export function explainFailure(
+  result: ResultEvent,
+  kind: string | undefined,
+  access: ModelAccess,
+  model: string,
+): LeashError {
+  const detail = (result.result ?? result.errors.join(' ')).trim().replace(/\s+/g, ' ').slice(0, 400);
   const status = result.api_error_status ?? 0;
   const credential = access.kind === 'cloud' ? `the credentials for ${access.name}` : access.variable;
 
-  const unreachable = /Could not reach \S+ \(.*?\)\./.exec(said);
+  const unreachable = /Could not reach \S+ \(.*?\)\./.exec(detail);
   if (unreachable) {
     const suspects = unreachable[0].includes('(the proxy at')
       ? 'HTTPS_PROXY, HTTP_PROXY and NO_PROXY'
@@ -25,12 +30,12 @@ export function explainFailure(result: Result, kind: string | undefined, access:
     );
   }
   if (status === 403) {
-    return new LeashError(`The API denied access. Check what ${credential} may use. Claude Code said: ${said}`);
+    return new LeashError(`The API denied access. Check what ${credential} may use. Claude Code said: ${detail}`);
   }
   if (status === 429) {
-    return new LeashError(`The API is limiting this account. Run again later. Claude Code said: ${said}`);
+    return new LeashError(`The API is limiting this account. Run again later. Claude Code said: ${detail}`);
   }
   // Claude Code's own advice here would blame the meter's address.
   if (status >= 500) return new LeashError(`The API kept failing with status ${status}. Run again later.`);
-  return new LeashError(`Claude Code failed: ${said || result.subtype}`);
+  return new LeashError(`Claude Code failed: ${detail || result.subtype}`);
 }

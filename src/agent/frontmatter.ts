@@ -1,7 +1,7 @@
 // Frontmatter is split by lines, not parsed: Claude Code accepts much that is not YAML, such as `argument-hint: [a] [b]`.
 
 /** Keys that only describe. Others run hooks, grant tools, start servers or subagents, or change the model. */
-const HARMLESS = /^(name|description|when_to_use|argument-hint|arguments|disable-model-invocation)\s*:/;
+const SAFE_KEYS = /^(name|description|when_to_use|argument-hint|arguments|disable-model-invocation)\s*:/;
 
 const START_OF_KEY = /^(?=[^\s-])/m;
 
@@ -13,8 +13,8 @@ export function readFrontmatter(content: Uint8Array): { entries: string[]; body:
   return { entries: block.split(START_OF_KEY), body: text.slice(whole.length) };
 }
 
-/** Always opens with frontmatter of its own, so that nothing further down is taken for it. */
-export function disarm(content: Uint8Array): string {
+/** Keeps only the safe keys. The result always has frontmatter, so that no later block is mistaken for it. */
+export function stripUnsafeFrontmatter(content: Uint8Array): string {
   const { entries, body } = readFrontmatter(content);
-  return `---\n${entries.filter((entry) => HARMLESS.test(entry)).join('')}\n---\n${body}`;
+  return `---\n${entries.filter((entry) => SAFE_KEYS.test(entry)).join('')}\n---\n${body}`;
 }

@@ -4,7 +4,7 @@ import { suggest } from '../config/spelling.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Trees } from '../system/trees.ts';
 import { CommitFiles, type StoredFile } from './commit-files.ts';
-import { disarm, readFrontmatter } from './frontmatter.ts';
+import { readFrontmatter, stripUnsafeFrontmatter } from './frontmatter.ts';
 
 export interface Guidance {
   /** By their paths in Claude Code's config folder. */
@@ -33,17 +33,17 @@ export async function readGuidance(trees: Trees, commit: string): Promise<Guidan
     .filter(({ path }) => !path.includes('/.claude-plugin/'))
     .map((file) => ({ ...file, path: posix.relative('.claude', file.path) }));
   const verifier = verifierOf(definitions.find(({ path }) => path === 'agents/verifier.md'));
-  const standing = [...memory.map(({ content }) => content), verifier?.instructions ?? ''];
+  const alwaysSent = [...memory.map(({ content }) => content), verifier?.instructions ?? ''];
   return {
     files: [
       ...memory,
       ...definitions.map((file) =>
-        DEFINITION.test(file.path) ? { ...file, content: Buffer.from(disarm(file.content)) } : file,
+        DEFINITION.test(file.path) ? { ...file, content: Buffer.from(stripUnsafeFrontmatter(file.content)) } : file,
       ),
     ],
     skills: definitions.flatMap(({ path }) => skillName(path) ?? []),
     verifier,
-    verifierContextBytes: standing.reduce((sum, text) => sum + Buffer.byteLength(text), 0),
+    verifierContextBytes: alwaysSent.reduce((sum, text) => sum + Buffer.byteLength(text), 0),
   };
 }
 

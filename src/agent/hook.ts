@@ -1,20 +1,20 @@
-// Claude Code runs this for every hook. It asks Leash, and does as it is told; if Leash does not answer, it blocks.
+// Claude Code runs this for every hook. It forwards the call to Leash and applies the response. With no response, it blocks.
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
-import type { Answer } from './guard.ts';
+import type { HookResponse } from './hook-handler.ts';
 
-function obey({ block, output }: Answer): void {
+function applyResponse({ block, output }: HookResponse): void {
   if (output) process.stdout.write(JSON.stringify(output));
   if (block === undefined) return;
   process.stderr.write(block);
   process.exitCode = 2;
 }
 
-const fail = (): void => obey({ block: 'Leash did not answer.' });
+const fail = (): void => applyResponse({ block: 'Leash did not answer.' });
 
 request(process.env.LEASH_HOOK_URL ?? '', { method: 'POST', agent: false }, (response) => {
-  json(response).then((answer) => obey(answer as Answer), fail);
+  json(response).then((body) => applyResponse(body as HookResponse), fail);
 })
   .on('error', fail)
   .end(readFileSync(0));

@@ -5,10 +5,10 @@ import { quote } from 'shell-quote';
 import * as z from 'zod';
 import { proxySetting } from '../system/proxy.ts';
 import type { CommandSpec, Environment } from '../system/workspace.ts';
-import { matching } from './access.ts';
+import { variablesMatching } from './access.ts';
 import type { AgentJob } from './agent.ts';
-import { HOOK_EVENTS } from './guard.ts';
 import type { Guidance } from './guidance.ts';
+import { HOOK_EVENTS } from './hook-handler.ts';
 
 /** What every job of a run shares. */
 export interface Installation {
@@ -20,12 +20,12 @@ export interface Installation {
   mcpServers: Record<string, object>;
 }
 
-type Job = Omit<AgentJob<unknown>, 'reasonToContinue'>;
+type JobSettings = Omit<AgentJob<unknown>, 'reasonToContinue'>;
 
 const READING_TOOLS = ['Read', 'Glob', 'Grep'];
 const HOOK_TIMEOUT_SECONDS = 24 * 60 * 60;
 
-const SWITCHES: Environment = {
+const FIXED_ENV: Environment = {
   CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
   // Otherwise `@/path` in a prompt pastes in that file.
   CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
@@ -46,8 +46,8 @@ const SWITCHES: Environment = {
   CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS: '120000',
 };
 
-export async function prepare(
-  job: Job,
+export async function prepareInvocation(
+  job: JobSettings,
   installation: Installation,
 ): Promise<Required<Pick<CommandSpec, 'argv' | 'env' | 'input'>>> {
   const { claude, hook, env, guidance } = installation;
@@ -98,7 +98,7 @@ async function writeConfig(scratch: string, files: Guidance['files']): Promise<s
 
 /** Reading inside the workspace needs no rule, and whatever has no rule is denied. */
 function toolsFor(
-  { role }: Job,
+  { role }: JobSettings,
   { skills }: Guidance,
   config: string,
   connectors: string[],
@@ -123,14 +123,14 @@ function settings(hook: string, allow: string[]): object {
 }
 
 function environmentFor(env: Environment): Environment {
-  const inherited = Object.keys(matching(env, /^(CLAUDE|ANTHROPIC)/)).map((name) => [name, undefined]);
+  const inherited = Object.keys(variablesMatching(env, /^(CLAUDE|ANTHROPIC)/)).map((name) => [name, undefined]);
   const noProxy = proxySetting(env, 'NO_PROXY');
   // Most programs read `*` as every host only when it stands alone.
   const direct = noProxy === '*' ? noProxy : [noProxy, '127.0.0.1'].filter(Boolean).join(',');
   return {
     ...Object.fromEntries(inherited),
-    ...matching(env, /^ANTHROPIC_DEFAULT_[A-Z]+_MODEL$/),
-    ...SWITCHES,
+    ...variablesMatching(env, /^ANTHROPIC_DEFAULT_[A-Z]+_MODEL$/),
+    ...FIXED_ENV,
     // The meter and the hooks listen on this machine's loopback, which a proxy cannot reach.
     NO_PROXY: direct,
     no_proxy: direct,
@@ -138,7 +138,7 @@ function environmentFor(env: Environment): Environment {
 }
 
 /** Claude Code looks for a command in the last block only, so the prompt stays out of a skill's arguments. */
-function promptOf({ prompt, skill }: Job): object[] {
+function promptOf({ prompt, skill }: JobSettings): object[] {
   // A prompt that starts with a slash would be taken for a command.
   const text = /^\s*\//.test(prompt) ? `Task: ${prompt}` : prompt;
   const command = skill?.trim().replace(/^\/?/, '/');

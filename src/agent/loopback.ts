@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
-export interface Loopback {
+export interface LoopbackServer {
   url: string;
-  /** A fresh secret for callers to show, since any process on the machine can reach the port. */
+  /** A fresh secret that callers must send, since any process on the machine can reach the port. */
   token: string;
   close(): Promise<void>;
 }
@@ -15,9 +15,9 @@ export interface Loopback {
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
 
 /** A server in Leash's own process, so it cannot outlive Leash. If `handle` rejects, the connection is dropped. */
-export async function listen(
+export async function listenOnLoopback(
   handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
-): Promise<Loopback> {
+): Promise<LoopbackServer> {
   const server = createServer((request, response) => void handle(request, response).catch(() => response.destroy()));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {

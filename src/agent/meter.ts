@@ -1,12 +1,20 @@
-// Stands between one job and the API, and lets a request through only if its worst case fits the budget.
+// A proxy between one Claude Code process and the API. It forwards a request only if its highest cost fits the budget.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Credential } from './access.ts';
 import type { Budget } from './budget.ts';
-import { listen, readJson } from './loopback.ts';
-import type { Tab } from './metered-session.ts';
-import { inputOf, type PriceList } from './prices.ts';
-import { type Fitted, inputBound, Refusal, shortenToFit, toCount, toSend, usesHourCache } from './request.ts';
-import { COUNT_TOKENS, MESSAGES, Unreachable, Upstream } from './upstream.ts';
+import { listenOnLoopback, readJson } from './loopback.ts';
+import type { MeteredSession } from './metered-session.ts';
+import { type PriceList, totalInputTokens } from './prices.ts';
+import {
+  type AffordableRequest,
+  MeterError,
+  maxInputTokens,
+  parseCountRequest,
+  parseMessageRequest,
+  shortenToFit,
+  usesHourCache,
+} from './request.ts';
+import { COUNT_TOKENS, MESSAGES, UnreachableError, Upstream } from './upstream.ts';
 import { readUsage } from './usage.ts';
 
 export interface MeterOptions {
@@ -15,41 +23,41 @@ export interface MeterOptions {
   fetch: typeof fetch;
   prices: PriceList;
   budget: Budget;
-  /** Too little is left for a useful reply. */
-  onSpent: () => void;
+  /** Called when too little money is left for a useful reply. */
+  onBudgetExhausted: () => void;
   onUnknownModel: (model: string) => void;
 }
 
-interface Call {
+interface IncomingCall {
   request: IncomingMessage;
   response: ServerResponse;
-  /** Aborted when the caller hangs up. */
+  /** Aborted when the caller disconnects. */
   signal: AbortSignal;
 }
 
-export async function openMeter(options: MeterOptions): Promise<Tab> {
+export async function openMeter(options: MeterOptions): Promise<MeteredSession> {
   const meter = new Meter(options);
-  let admit = (): void => {};
-  const admitted = new Promise<void>((resolve) => {
-    admit = resolve;
+  let allowRequests = (): void => {};
+  const requestsAllowed = new Promise<void>((resolve) => {
+    allowRequests = resolve;
   });
-  const server = await listen(async (request, response) => {
-    const hangUp = new AbortController();
-    response.once('close', () => hangUp.abort());
-    await admitted;
+  const server = await listenOnLoopback(async (request, response) => {
+    const disconnected = new AbortController();
+    response.once('close', () => disconnected.abort());
+    await requestsAllowed;
     try {
-      const shown = request.headers['x-api-key'] ?? request.headers.authorization?.replace(/^Bearer /, '');
-      if (shown !== server.token) throw new Refusal(401, "This is not the running job's credential.");
-      await meter.serve({ request, response, signal: hangUp.signal });
+      const token = request.headers['x-api-key'] ?? request.headers.authorization?.replace(/^Bearer /, '');
+      if (token !== server.token) throw new MeterError(401, "This is not the running job's credential.");
+      await meter.serve({ request, response, signal: disconnected.signal });
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      refuse(response, error);
+      if (!(error instanceof MeterError)) throw error;
+      sendError(response, error);
     }
   });
   return {
     env: { ANTHROPIC_BASE_URL: server.url, [options.credential.variable]: server.token },
     args: [],
-    admit,
+    allowRequests,
     async close() {
       meter.closed = true;
       await server.close();
@@ -69,39 +77,45 @@ class Meter {
     this.upstream = new Upstream(options.credential, options.fetch);
   }
 
-  async serve(call: Call): Promise<void> {
+  async serve(call: IncomingCall): Promise<void> {
     const { request, response, signal } = call;
     const route = request.method === 'POST' ? request.url?.split('?')[0] : undefined;
     if (route === MESSAGES) return this.message(call);
-    if (route !== COUNT_TOKENS) throw new Refusal(404, 'Leash passes on only messages and token counts.');
-    const body = toCount(await readJson(request));
+    if (route !== COUNT_TOKENS) throw new MeterError(404, 'Leash passes on only messages and token counts.');
+    const body = parseCountRequest(await readJson(request));
     await this.upstream.relay(await this.upstream.post(COUNT_TOKENS, body, request, signal), response);
   }
 
-  private async message(call: Call): Promise<void> {
-    const { prices, budget, onSpent, onUnknownModel } = this.options;
-    const body = toSend(await readJson(call.request));
+  private async message(call: IncomingCall): Promise<void> {
+    const { prices, budget, onBudgetExhausted, onUnknownModel } = this.options;
+    const body = parseMessageRequest(await readJson(call.request));
     if (!prices.knows(body.model)) onUnknownModel(body.model);
-    const bound = inputBound(body, await this.upstream.count(toCount(body), call.request, call.signal));
+    const inputTokens = maxInputTokens(
+      body,
+      await this.upstream.count(parseCountRequest(body), call.request, call.signal),
+    );
 
-    let fitted = shortenToFit(body, bound, prices, budget.leftUsd());
-    while (!fitted && this.inFlight.size > 0) {
-      // Other requests hold the money, and will give most of it back.
+    let affordable = shortenToFit(body, inputTokens, prices, budget.leftUsd());
+    while (!affordable && this.inFlight.size > 0) {
+      // Requests in flight have reserved the money, and will release most of it.
       await Promise.allSettled(this.inFlight);
-      fitted = shortenToFit(body, bound, prices, budget.leftUsd());
+      affordable = shortenToFit(body, inputTokens, prices, budget.leftUsd());
     }
     if (this.closed || call.signal.aborted) return;
-    if (!fitted) {
-      onSpent();
-      throw new Refusal(402, "Leash's spending cap leaves too little for this request.");
+    if (!affordable) {
+      onBudgetExhausted();
+      throw new MeterError(402, "Leash's spending cap leaves too little for this request.");
     }
-    // Nothing is awaited between fitting and reserving, so no two requests are promised the same money.
-    const flight = this.forward(fitted, call).finally(() => this.inFlight.delete(flight));
-    this.inFlight.add(flight);
-    await flight;
+    // Nothing is awaited between checking the budget and reserving, so no two requests reserve the same money.
+    const forwarding = this.forward(affordable, call).finally(() => this.inFlight.delete(forwarding));
+    this.inFlight.add(forwarding);
+    await forwarding;
   }
 
-  private async forward({ body, worstUsd }: Fitted, { request, response, signal }: Call): Promise<void> {
+  private async forward(
+    { body, worstUsd }: AffordableRequest,
+    { request, response, signal }: IncomingCall,
+  ): Promise<void> {
     const settle = this.options.budget.reserve(worstUsd);
     let costUsd = worstUsd;
     try {
@@ -116,10 +130,10 @@ class Meter {
         const { tokens, complete } = usage.finish();
         const reportedUsd = this.options.prices.usd(body.model, tokens);
         costUsd = complete ? reportedUsd : Math.max(worstUsd, reportedUsd);
-        this.inputTokens += inputOf(tokens);
+        this.inputTokens += totalInputTokens(tokens);
       });
     } catch (error) {
-      if (error instanceof Unreachable) costUsd = 0;
+      if (error instanceof UnreachableError) costUsd = 0;
       throw error;
     } finally {
       settle(costUsd);
@@ -127,7 +141,7 @@ class Meter {
   }
 }
 
-function refuse(response: ServerResponse, { status, message, retry }: Refusal): void {
+function sendError(response: ServerResponse, { status, message, retry }: MeterError): void {
   const error = { type: status < 500 ? 'invalid_request_error' : 'api_error', message };
   response.writeHead(status, { 'content-type': 'application/json', 'x-should-retry': String(retry) });
   response.end(JSON.stringify({ type: 'error', error }));

@@ -1,18 +1,18 @@
 import type { Environment } from '../system/workspace.ts';
 
 /** What Claude Code says that one process used. */
-export interface Claim {
+export interface ReportedUsage {
   usd: number;
   inputTokens: number;
 }
 
-/** One job's way to the model, within its budget. */
-export interface Tab {
+/** One Claude Code process's access to the model, limited by a budget. */
+export interface MeteredSession {
   /** For Claude Code's process. */
   env: Environment;
   args: string[];
-  /** Says that the job's guards are in place. A meter holds every request back until then. */
-  admit(): void;
-  /** Ends the job's access, settles its budget, and gives its input tokens. */
-  close(claim: Claim | null): Promise<number>;
+  /** Call it once Leash's hooks have loaded. A meter holds every request back until then. */
+  allowRequests(): void;
+  /** Ends the job's access, records its real cost, and returns its input tokens. */
+  close(reported: ReportedUsage | null): Promise<number>;
 }

@@ -1,12 +1,12 @@
 import type { PriceEntry } from '../config/schema.ts';
 
-export type Entry = PriceEntry & { long?: { above: number; factor: number } };
+export type ModelPrice = PriceEntry & { long?: { above: number; factor: number } };
 
 /**
  * Anthropic's list prices, in dollars for a million tokens. Unless stated, a cache write costs 1.25 times the input and
  * a cache read a tenth. With `long`, every rate rises once a request's input is above that many tokens.
  */
-export const PRICES: Readonly<Record<string, Entry>> = {
+export const PRICES: Readonly<Record<string, ModelPrice>> = {
   'claude-haiku-4-5': { input: 1, output: 5 },
   'claude-haiku-5-5': { input: 0.1, output: 0.5, long: { above: 100_000, factor: 5 } },
   'claude-sonnet-4-5': { input: 3, output: 15 },

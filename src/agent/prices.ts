@@ -1,6 +1,6 @@
 import type { PriceEntry } from '../config/schema.ts';
 import type { Environment } from '../system/workspace.ts';
-import { ALIASES, type Entry, PRICES } from './price-table.ts';
+import { ALIASES, type ModelPrice, PRICES } from './price-table.ts';
 
 export interface Tokens {
   input: number;
@@ -13,9 +13,9 @@ export interface Tokens {
 /** Dollars for a million tokens. */
 type Rates = Record<keyof Tokens, number>;
 
-/** The built-in prices with the config's laid over them. */
+/** The built-in prices overridden by those in the config. */
 export class PriceList {
-  private readonly entries: Map<string, Entry>;
+  private readonly entries: Map<string, ModelPrice>;
 
   constructor(
     overrides: Readonly<Record<string, PriceEntry>>,
@@ -44,16 +44,16 @@ export class PriceList {
   }
 
   usd(model: string, tokens: Tokens): number {
-    const rates = this.rates(model, inputOf(tokens));
+    const rates = this.rates(model, totalInputTokens(tokens));
     const kinds = Object.keys(rates) as (keyof Rates)[];
     return kinds.reduce((sum, kind) => sum + tokens[kind] * rates[kind], 0) / 1e6;
   }
 
-  /** Dollars for this much input if it is all billed in the dearest way, and for each token of output. */
+  /** Dollars for this much input if it is all billed at the highest rate, and for each token of output. */
   worstCase(model: string, inputTokens: number, hourCache: boolean): { inputUsd: number; outputTokenUsd: number } {
     const rates = this.rates(model, inputTokens);
-    const dearest = Math.max(rates.input, rates.cacheRead, rates.cacheWrite, hourCache ? rates.cacheWriteHour : 0);
-    return { inputUsd: (inputTokens * dearest) / 1e6, outputTokenUsd: rates.output / 1e6 };
+    const highestRate = Math.max(rates.input, rates.cacheRead, rates.cacheWrite, hourCache ? rates.cacheWriteHour : 0);
+    return { inputUsd: (inputTokens * highestRate) / 1e6, outputTokenUsd: rates.output / 1e6 };
   }
 
   /** The id that an alias stands for, without a date or the `[1m]` that asks for a long context. */
@@ -65,11 +65,11 @@ export class PriceList {
   }
 }
 
-export function inputOf(tokens: Tokens): number {
+export function totalInputTokens(tokens: Tokens): number {
   return tokens.input + tokens.cacheWrite + tokens.cacheWriteHour + tokens.cacheRead;
 }
 
-function ratesOf({ long, ...entry }: Entry, inputTokens: number): Rates {
+function ratesOf({ long, ...entry }: ModelPrice, inputTokens: number): Rates {
   const factor = long && inputTokens > long.above ? long.factor : 1;
   return {
     input: factor * entry.input,

@@ -11,8 +11,8 @@ const ADDED_TOKENS = 1000;
 const IMAGE_TOKENS = 5000;
 const CONTEXT_TOKENS = 1_000_000;
 
-/** Other fields are dropped: among them are those that pick a dearer tier, region or model, or a remote tool. */
-const countable = z.object({
+/** Other fields are dropped: among them are those that pick a more expensive tier, region or model, or a remote tool. */
+const countRequest = z.object({
   model: z.string().max(200),
   messages: z.array(z.unknown()),
   system: z.unknown().optional(),
@@ -24,7 +24,7 @@ const countable = z.object({
   context_management: z.object({ edits: z.array(z.looseObject({ type: z.string().startsWith('clear_') })) }).optional(),
 });
 
-const sendable = countable.extend({
+const messageRequest = countRequest.extend({
   max_tokens: z.int().positive(),
   stream: z.boolean().optional(),
   metadata: z.unknown().optional(),
@@ -32,11 +32,11 @@ const sendable = countable.extend({
   temperature: z.number().optional(),
 });
 
-export type Countable = z.output<typeof countable>;
-export type Sendable = z.output<typeof sendable>;
+export type CountRequest = z.output<typeof countRequest>;
+export type MessageRequest = z.output<typeof messageRequest>;
 
-/** A request that the meter answers itself, with the API's kind of error. */
-export class Refusal extends Error {
+/** An error that the meter returns to Claude Code in the API's own format. */
+export class MeterError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -46,22 +46,22 @@ export class Refusal extends Error {
   }
 }
 
-export const toCount = (body: unknown): Countable => vet(countable, body);
-export const toSend = (body: unknown): Sendable => vet(sendable, body);
+export const parseCountRequest = (body: unknown): CountRequest => parseRequest(countRequest, body);
+export const parseMessageRequest = (body: unknown): MessageRequest => parseRequest(messageRequest, body);
 
-/** Tools that run on the API's side have a date in their type. They and fetched sources add input that nobody counted. */
+/** Tools that run on the API's side have a date in their type. Like fetched sources, they add uncounted input. */
 const UNBOUNDED = /^(url|file|container_upload|mcp_toolset)$|_\d{8}$/;
 
-function vet<Body extends Countable>(schema: z.ZodType<Body>, body: unknown): Body {
+function parseRequest<Body extends CountRequest>(schema: z.ZodType<Body>, body: unknown): Body {
   const { success, data, error } = schema.safeParse(body);
-  if (!success) throw new Refusal(400, `Leash cannot bound the cost of this request. ${z.prettifyError(error)}`);
+  if (!success) throw new MeterError(400, `Leash cannot bound the cost of this request. ${z.prettifyError(error)}`);
   const unbounded = partsOf(data).find(({ type }) => typeof type === 'string' && UNBOUNDED.test(type));
-  if (unbounded) throw new Refusal(400, `Leash cannot bound the cost of a request that uses "${unbounded.type}".`);
+  if (unbounded) throw new MeterError(400, `Leash cannot bound the cost of a request that uses "${unbounded.type}".`);
   return data;
 }
 
 /** Every object in the prompt that the API interprets. A tool's arguments and schema are only text to it. */
-function partsOf({ system, messages, tools }: Countable): Record<string, unknown>[] {
+function partsOf({ system, messages, tools }: CountRequest): Record<string, unknown>[] {
   const within = (value: unknown): Record<string, unknown>[] => {
     if (typeof value !== 'object' || value === null) return [];
     const fields = Object.entries(value).filter(([key]) => key !== 'input' && key !== 'input_schema');
@@ -70,7 +70,7 @@ function partsOf({ system, messages, tools }: Countable): Record<string, unknown
   return within([system, messages, tools]);
 }
 
-export function usesHourCache(body: Countable): boolean {
+export function usesHourCache(body: CountRequest): boolean {
   return partsOf(body).some(({ ttl }) => ttl !== undefined && ttl !== '5m');
 }
 
@@ -79,22 +79,27 @@ export function tokensAtMost(textBytes: number): number {
 }
 
 /** The most input that the API can bill. `counted` is its own estimate, if it gave one. */
-export function inputBound(body: Countable, counted: number | null): number {
+export function maxInputTokens(body: CountRequest, counted: number | null): number {
   if (counted !== null) return Math.ceil(counted * COUNT_MARGIN) + ADDED_TOKENS;
-  // Pictures and PDFs are compressed, so their bytes bound nothing.
+  // Pictures and PDFs are compressed, so their size in bytes is no limit on their tokens.
   const parts = partsOf(body);
   const count = (kind: string): number => parts.filter(({ type }) => type === kind).length;
   if (count('document') > 0) return CONTEXT_TOKENS;
   return tokensAtMost(Buffer.byteLength(JSON.stringify(body))) + count('image') * IMAGE_TOKENS;
 }
 
-export interface Fitted {
-  body: Sendable;
+export interface AffordableRequest {
+  body: MessageRequest;
   worstUsd: number;
 }
 
-/** The request, shortened so that its worst case is within `usd`; null if no useful reply is. */
-export function shortenToFit(body: Sendable, inputTokens: number, prices: PriceList, usd: number): Fitted | null {
+/** The request, shortened so that its worst case is within `usd`; null if that leaves no room for a useful reply. */
+export function shortenToFit(
+  body: MessageRequest,
+  inputTokens: number,
+  prices: PriceList,
+  usd: number,
+): AffordableRequest | null {
   const { inputUsd, outputTokenUsd } = prices.worstCase(body.model, inputTokens, usesHourCache(body));
   const maxTokens = Math.min(body.max_tokens, Math.floor((usd - inputUsd) / outputTokenUsd));
   const thinkingBudget = body.thinking?.budget_tokens;

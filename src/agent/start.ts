@@ -8,18 +8,18 @@ import { once } from '../system/once.ts';
 import { fetchFor } from '../system/proxy.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 import type { Environment } from '../system/workspace.ts';
-import { type Access, findAccess } from './access.ts';
+import { findModelAccess, type ModelAccess } from './access.ts';
 import type { Agent, AgentJob, AgentResult } from './agent.ts';
 import { Budget } from './budget.ts';
-import { obtainClaude } from './claude.ts';
-import { openCloud } from './cloud.ts';
+import { findOrInstallClaude } from './claude.ts';
+import { openCloudSession } from './cloud.ts';
 import { mcpServers } from './connectors.ts';
 import type { Guidance } from './guidance.ts';
 import hookScript from './hook.ts?embed';
 import type { Installation } from './invocation.ts';
-import { JobRun } from './job.ts';
+import { AgentProcess } from './job.ts';
 import { openMeter } from './meter.ts';
-import type { Tab } from './metered-session.ts';
+import type { MeteredSession } from './metered-session.ts';
 import { PriceList } from './prices.ts';
 import { tokensAtMost, USEFUL_REPLY_TOKENS } from './request.ts';
 
@@ -44,7 +44,7 @@ const JSON_GROWTH = 1.2;
 /** Checks the credential and the connectors. Claude Code is found or installed only for the first job. */
 export async function startAgent(options: AgentOptions): Promise<Agent> {
   const { env, supervisor, capUsd, guidance, progress, transcript } = options;
-  const access = findAccess(env);
+  const access = findModelAccess(env);
   const fetch = fetchFor(env);
   const servers = mcpServers(options.connectors, env);
   const prices = new PriceList(options.prices, env);
@@ -55,7 +55,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
   const installed = once(install);
 
   async function install(): Promise<Installation> {
-    const claude = await obtainClaude(env, supervisor, progress);
+    const claude = await findOrInstallClaude(env, supervisor, progress);
     const hook = join(await supervisor.tempDir('hook'), 'hook.mjs');
     await writeFile(hook, hookScript);
     const cloudFiles = access.kind === 'cloud' ? access.files : [];
@@ -63,9 +63,9 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     return { claude, hook, env, guidance, mcpServers: servers };
   }
 
-  async function openTab(budget: Budget, onSpent: () => void): Promise<Tab> {
-    if (access.kind === 'cloud') return openCloud(access, budget);
-    return openMeter({ credential: access, fetch, prices, budget, onSpent, onUnknownModel });
+  async function openSession(budget: Budget, onBudgetExhausted: () => void): Promise<MeteredSession> {
+    if (access.kind === 'cloud') return openCloudSession(access, budget);
+    return openMeter({ credential: access, fetch, prices, budget, onBudgetExhausted, onUnknownModel });
   }
 
   function onUnknownModel(): void {
@@ -76,15 +76,15 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
   async function run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>> {
     supervisor.signal.throwIfAborted();
     const budget = new Budget(job.usd, total);
-    return new JobRun(job, {
+    return new AgentProcess(job, {
       installation: await installed(),
       access,
       budget,
-      openTab: (onSpent) => openTab(budget, onSpent),
+      openSession: (onBudgetExhausted) => openSession(budget, onBudgetExhausted),
       signal: supervisor.signal,
       closing: closing.signal,
       progress,
-      tally: () => `$${total.settledUsd.toFixed(2)} of $${capUsd.toFixed(2)}`,
+      describeSpend: () => `$${total.settledUsd.toFixed(2)} of $${capUsd.toFixed(2)}`,
       transcript,
     }).run();
   }
@@ -110,7 +110,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
   };
 }
 
-function caveats(access: Access): string[] {
+function caveats(access: ModelAccess): string[] {
   if (access.kind === 'cloud') {
     return [
       `On ${access.name} the spending cap is soft: Claude Code checks it after each reply, at Anthropic's list prices, and the agent can read the cloud's credentials.`,

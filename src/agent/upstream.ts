@@ -1,10 +1,10 @@
-// The meter's side of the conversation with the real API. Only this file sends the real credential.
+// The meter's client for the real API. Only this file sends the real credential.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
 import { ProxyError } from '../system/errors.ts';
 import type { Credential } from './access.ts';
-import { Refusal } from './request.ts';
+import { MeterError } from './request.ts';
 
 export const MESSAGES = '/v1/messages';
 export const COUNT_TOKENS = '/v1/messages/count_tokens';
@@ -19,7 +19,7 @@ const NOT_CONNECTED =
 const tokenCount = z.object({ input_tokens: z.number().positive() });
 
 /** The request never reached the API, so it cost nothing. */
-export class Unreachable extends Refusal {}
+export class UnreachableError extends MeterError {}
 
 export class Upstream {
   private reached = false;
@@ -47,7 +47,7 @@ export class Upstream {
       redirect: 'manual',
       signal,
     }).catch((error: Error) => {
-      throw this.failure(error, route);
+      throw this.toMeterError(error, route);
     });
     this.reached = true;
     return reply;
@@ -62,15 +62,15 @@ export class Upstream {
       const reply = await this.post(COUNT_TOKENS, body, from, AbortSignal.any([signal, timeout.signal]));
       return tokenCount.parse(await reply.json()).input_tokens;
     } catch (error) {
-      if (error instanceof Unreachable) throw error;
+      if (error instanceof UnreachableError) throw error;
       return null;
     } finally {
       clearTimeout(timer);
     }
   }
 
-  /** Hands a reply to the caller as it arrives, showing each chunk to `watch` first. */
-  async relay(reply: Response, to: ServerResponse, watch?: (chunk: Uint8Array) => void): Promise<void> {
+  /** Hands a reply to the caller as it arrives, showing each chunk to `onChunk` first. */
+  async relay(reply: Response, to: ServerResponse, onChunk?: (chunk: Uint8Array) => void): Promise<void> {
     const headers = Object.fromEntries([...reply.headers].filter(([name]) => REPLY_HEADERS.test(name)));
     if (!reply.ok) {
       // A gateway's error may quote the credential. Claude Code would try a rejected one again and again.
@@ -80,14 +80,14 @@ export class Upstream {
     }
     async function* chunks(): AsyncGenerator<Uint8Array> {
       for await (const chunk of reply.body ?? []) {
-        watch?.(chunk);
+        onChunk?.(chunk);
         yield chunk;
       }
     }
     await pipeline(chunks, to.writeHead(reply.status, headers));
   }
 
-  private failure(error: Error, route: string): Refusal {
+  private toMeterError(error: Error, route: string): MeterError {
     const cause: NodeJS.ErrnoException = error.cause instanceof Error ? error.cause : error;
     const reason = typeof cause.code === 'string' ? cause.code : cause.message;
     const { origin } = new URL(this.credential.baseUrl);
@@ -98,10 +98,10 @@ export class Upstream {
       cause instanceof AggregateError ||
       NOT_CONNECTED.test(`${cause.message} ${reason}`)
     ) {
-      return new Unreachable(502, message, this.reached);
+      return new UnreachableError(502, message, this.reached);
     }
-    // The count is free, so no money is staked on an address until it has answered once.
-    if (route === COUNT_TOKENS && !this.reached) return new Unreachable(502, message, true);
-    return new Refusal(502, `The connection to ${origin} broke (${reason}).`, true);
+    // Counting tokens is free, so no paid request goes to an address until it has answered once.
+    if (route === COUNT_TOKENS && !this.reached) return new UnreachableError(502, message, true);
+    return new MeterError(502, `The connection to ${origin} broke (${reason}).`, true);
   }
 }

@@ -18,27 +18,27 @@ const streamEvent = z.discriminatedUnion('type', [
   withUsage.extend({ type: z.literal('message_delta') }),
 ]);
 
-type Usage = z.output<typeof usageSchema>;
+type ApiUsage = z.output<typeof usageSchema>;
 
-interface Reading {
+interface MeasuredUsage {
   tokens: Tokens;
-  /** False if the reply ended before its last count, so that `tokens` is only a floor. */
+  /** False if the reply ended before its last count, so that `tokens` is only a lower bound. */
   complete: boolean;
 }
 
 export interface UsageReader {
   feed(chunk: Uint8Array): void;
-  finish(): Reading;
+  finish(): MeasuredUsage;
 }
 
 /** `hourCache`: the request asked for the one-hour cache, so a write of unstated kind is billed as that. */
 export function readUsage(streamed: boolean, hourCache: boolean): UsageReader {
   const decoder = new TextDecoder();
-  const reports: Usage[] = [];
+  const reports: ApiUsage[] = [];
   let ended = false;
   let whole = '';
 
-  const report = (usage: Usage | undefined, last: boolean): void => {
+  const report = (usage: ApiUsage | undefined, last: boolean): void => {
     if (usage) reports.push(usage);
     if (last && typeof usage?.output_tokens === 'number') ended = true;
   };
@@ -64,16 +64,16 @@ export function readUsage(streamed: boolean, hourCache: boolean): UsageReader {
 }
 
 /** Counts are running totals, and a later event may leave one out. */
-function tokensOf(reports: Usage[], hourCache: boolean): Tokens {
-  const most = (pick: (usage: Usage) => number | null | undefined): number =>
+function tokensOf(reports: ApiUsage[], hourCache: boolean): Tokens {
+  const highestOf = (pick: (usage: ApiUsage) => number | null | undefined): number =>
     reports.reduce((highest, usage) => Math.max(highest, pick(usage) ?? 0), 0);
-  const written = most((usage) => usage.cache_creation_input_tokens);
+  const written = highestOf((usage) => usage.cache_creation_input_tokens);
   const unstated = hourCache && !reports.some((usage) => usage.cache_creation);
-  const cacheWriteHour = unstated ? written : most((usage) => usage.cache_creation?.ephemeral_1h_input_tokens);
+  const cacheWriteHour = unstated ? written : highestOf((usage) => usage.cache_creation?.ephemeral_1h_input_tokens);
   return {
-    input: most((usage) => usage.input_tokens),
-    output: most((usage) => usage.output_tokens),
-    cacheRead: most((usage) => usage.cache_read_input_tokens),
+    input: highestOf((usage) => usage.input_tokens),
+    output: highestOf((usage) => usage.output_tokens),
+    cacheRead: highestOf((usage) => usage.cache_read_input_tokens),
     cacheWrite: Math.max(0, written - cacheWriteHour),
     cacheWriteHour,
   };

@@ -16,15 +16,15 @@ const completed = z.object({
   }),
 });
 
-type Fixable = z.infer<typeof completed>['check_run'];
+type FixableCheck = z.infer<typeof completed>['check_run'];
 
 /** The check, if the event says that triage has found real failures. */
-export function fixableCheck({ name, payload }: GitHubEvent): Fixable | undefined {
+export function fixableCheck({ name, payload }: GitHubEvent): FixableCheck | undefined {
   return name === 'check_run' ? completed.safeParse(payload).data?.check_run : undefined;
 }
 
 /** Safe to repeat. */
-export async function offerFix(github: GitHub, { id, name, head_sha: sha }: Fixable): Promise<void> {
+export async function offerFix(github: GitHub, { id, name, head_sha: sha }: FixableCheck): Promise<void> {
   const offer = { name: `${name}: fix`, sha, externalId: `${id}` };
   if (await hasCheck(github, offer)) return;
   await publishCheck(github, {

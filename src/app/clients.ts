@@ -1,14 +1,14 @@
 // The App's identity at GitHub: Probot signs its tokens, checks signatures and supplies the log.
 import { createProbot, type Logger, ProbotOctokit } from 'probot';
 import { DAY, MINUTE, SECOND } from '../config/duration.ts';
+import { NO_RETRY } from '../github/create-once.ts';
 import { GitHubError, isRateLimit, statusOf } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
-import { ONCE } from '../github/once.ts';
-import { patience } from '../github/retry-options.ts';
+import { retryOptions } from '../github/retry-options.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
-import { createMemory } from './memory.ts';
-import type { Settings } from './settings.ts';
+import { createExpiringMap } from './expiring-map.ts';
+import type { AppSettings } from './settings.ts';
 
 export type Client = GitHub['octokit'];
 
@@ -23,10 +23,10 @@ export interface Clients {
 const REQUEST_TIMEOUT_MS = 10 * SECOND;
 const KEPT_CLIENTS = 1000;
 
-export async function createClients(settings: Settings, env: Environment, now: () => number): Promise<Clients> {
-  const { request, retry } = patience(env, { timeoutMs: REQUEST_TIMEOUT_MS });
-  // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and sits out rate limits.
-  const Octokit = ProbotOctokit.plugin(restWhenLimited(now)).defaults((options: object) => ({
+export async function createClients(settings: AppSettings, env: Environment, now: () => number): Promise<Clients> {
+  const { request, retry } = retryOptions(env, { timeoutMs: REQUEST_TIMEOUT_MS });
+  // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and waits for rate limits to end.
+  const Octokit = ProbotOctokit.plugin(failFastWhenRateLimited(now)).defaults((options: object) => ({
     ...options,
     retry,
     throttle: { enabled: false },
@@ -41,7 +41,7 @@ export async function createClients(settings: Settings, env: Environment, now: (
     const app = await probot.auth();
     // Signing a token takes no request, and shows now whether the key is one.
     await app.auth({ type: 'app' });
-    const installations = createMemory<Promise<Client>>(DAY, now, KEPT_CLIENTS);
+    const installations = createExpiringMap<Promise<Client>>(DAY, now, KEPT_CLIENTS);
     return {
       log: probot.log,
       app,
@@ -63,7 +63,7 @@ export async function createClients(settings: Settings, env: Environment, now: (
 
 /** Throws if GitHub refuses the App's identity. If GitHub is merely down, the App starts, and catches up later. */
 export async function checkIdentity(app: Client): Promise<void> {
-  await app.rest.apps.listWebhookDeliveries({ per_page: 1, ...ONCE }).catch((cause: unknown) => {
+  await app.rest.apps.listWebhookDeliveries({ per_page: 1, ...NO_RETRY }).catch((cause: unknown) => {
     if (statusOf(cause) !== 401) return;
     throw new LeashError(
       'GitHub does not accept this APP_ID with this private key. Check that both are the same App’s.',
@@ -73,28 +73,28 @@ export async function checkIdentity(app: Client): Promise<void> {
 }
 
 /** Once GitHub names a rate limit, the client fails at once and sends nothing until it has passed. */
-function restWhenLimited(now: () => number): (octokit: Pick<ProbotOctokit, 'hook'>) => void {
+function failFastWhenRateLimited(now: () => number): (octokit: Pick<ProbotOctokit, 'hook'>) => void {
   return (octokit) => {
-    let restUntil = 0;
+    let limitedUntil = 0;
     octokit.hook.wrap('request', async (send, options) => {
-      if (now() < restUntil) {
-        throw new GitHubError(`GitHub's rate limit lasts until ${new Date(restUntil).toISOString()}.`, 429);
+      if (now() < limitedUntil) {
+        throw new GitHubError(`GitHub's rate limit lasts until ${new Date(limitedUntil).toISOString()}.`, 429);
       }
       try {
         return await send(options);
       } catch (error) {
-        if (isRateLimit(error)) restUntil = limitEnd((error as Limited).response.headers, now());
+        if (isRateLimit(error)) limitedUntil = limitEnd((error as RateLimitError).response.headers, now());
         throw error;
       }
     });
   };
 }
 
-interface Limited {
+interface RateLimitError {
   response: { headers: Record<string, string | undefined> };
 }
 
-function limitEnd(headers: Limited['response']['headers'], now: number): number {
+function limitEnd(headers: RateLimitError['response']['headers'], now: number): number {
   if (headers['retry-after']) return now + Number(headers['retry-after']) * SECOND;
   return headers['x-ratelimit-remaining'] === '0' ? Number(headers['x-ratelimit-reset']) * SECOND : now + MINUTE;
 }

@@ -1,15 +1,15 @@
 // What the App answers at each address.
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
-import { isTemporary, trying } from '../github/errors.ts';
+import { callGitHub, isTemporary } from '../github/errors.ts';
 import { getDefaultBranch } from '../github/repository.ts';
 import { LeashError, messageOf } from '../system/errors.ts';
 import { SIGNED_WEBHOOK } from '../triggers/payloads.ts';
 import type { Clients } from './clients.ts';
-import { readHook } from './hooks.ts';
-import { type Answer, header, parseJson, Refusal, readBody } from './http.ts';
-import { createRelay } from './relay.ts';
-import type { Settings } from './settings.ts';
+import { createEventHandler } from './event-handler.ts';
+import { readExternalWebhook } from './external-webhooks.ts';
+import { HttpError, type HttpResponse, header, parseJsonBody, readBody } from './http.ts';
+import type { AppSettings } from './settings.ts';
 
 const HEALTH_PATHS = ['/healthz', '/ping'];
 const GITHUB_PATH = '/api/github/webhooks';
@@ -21,36 +21,41 @@ const installed = z.object({
 });
 
 export function createEndpoints(
-  { hookSecrets }: Settings,
+  { hookSecrets }: AppSettings,
   clients: Clients,
   now: () => number,
-): (request: IncomingMessage) => Promise<Answer> {
+): (request: IncomingMessage) => Promise<HttpResponse> {
   const { log } = clients;
-  const relay = createRelay(log, now);
+  const handleEvent = createEventHandler(log, now);
 
-  async function fromGitHub(request: IncomingMessage): Promise<Answer> {
+  async function handleGitHubWebhook(request: IncomingMessage): Promise<HttpResponse> {
     const signature = header(request, 'x-hub-signature-256');
-    if (!signature) throw new Refusal(401, "The request has no X-Hub-Signature-256. Set the App's webhook secret.");
+    if (!signature) throw new HttpError(401, "The request has no X-Hub-Signature-256. Set the App's webhook secret.");
     const body = (await readBody(request)).toString();
     if (!(await clients.isSigned(body, signature))) {
-      throw new Refusal(401, 'The signature does not match WEBHOOK_SECRET.');
+      throw new HttpError(401, 'The signature does not match WEBHOOK_SECRET.');
     }
-    const payload = parseJson(body);
-    return relay({ name: header(request, 'x-github-event'), payload }, async () => {
+    const payload = parseJsonBody(body);
+    return handleEvent({ name: header(request, 'x-github-event'), payload }, async () => {
       const { data } = installed.safeParse(payload);
       if (!data) {
-        throw new Refusal(422, "The payload names no installation. Send the App's webhook, not a repository's.");
+        throw new HttpError(422, "The payload names no installation. Send the App's webhook, not a repository's.");
       }
       const { name: repo, owner, default_branch: defaultBranch } = data.repository;
       return { octokit: await clients.installation(data.installation.id), owner: owner.login, repo, defaultBranch };
     });
   }
 
-  async function fromOutside(request: IncomingMessage, owner: string, repo: string, name: string): Promise<Answer> {
-    const hook = await readHook(request, hookSecrets.get(`${owner}/${repo}/${name}`), now());
+  async function handleExternalWebhook(
+    request: IncomingMessage,
+    owner: string,
+    repo: string,
+    name: string,
+  ): Promise<HttpResponse> {
+    const hook = await readExternalWebhook(request, hookSecrets.get(`${owner}/${repo}/${name}`), now());
     if ('challenge' in hook) return { status: 200, text: hook.challenge };
-    return relay({ name: SIGNED_WEBHOOK, payload: { name, ...hook } }, async () => {
-      const { data } = await trying(`find the App's installation on ${owner}/${repo}`, 'the App installed', () =>
+    return handleEvent({ name: SIGNED_WEBHOOK, payload: { name, ...hook } }, async () => {
+      const { data } = await callGitHub(`find the App's installation on ${owner}/${repo}`, 'the App installed', () =>
         clients.app.rest.apps.getRepoInstallation({ owner, repo }),
       );
       const github = { octokit: await clients.installation(data.id), owner, repo };
@@ -58,35 +63,39 @@ export function createEndpoints(
     });
   }
 
-  async function dispatch(request: IncomingMessage, path: string): Promise<Answer> {
+  async function routeRequest(request: IncomingMessage, path: string): Promise<HttpResponse> {
     if (HEALTH_PATHS.includes(path)) return { status: 200, text: 'ok' };
     const [, owner, repo, name] = HOOK_PATH.exec(path) ?? [];
-    if (request.method === 'POST' && path === GITHUB_PATH) return fromGitHub(request);
-    if (request.method === 'POST' && owner && repo && name) return fromOutside(request, owner, repo, name);
-    throw new Refusal(404, `Leash takes POST at ${GITHUB_PATH} and /hooks/OWNER/REPO/EVENT.`);
+    if (request.method === 'POST' && path === GITHUB_PATH) return handleGitHubWebhook(request);
+    if (request.method === 'POST' && owner && repo && name) return handleExternalWebhook(request, owner, repo, name);
+    throw new HttpError(404, `Leash takes POST at ${GITHUB_PATH} and /hooks/OWNER/REPO/EVENT.`);
   }
 
   return async (request) => {
     // In lower case, so that no spelling of a hook's address makes a second event of one request.
     const path = (request.url ?? '').replace(/\/?(\?.*)?$/, '').toLowerCase();
-    const about = { path, event: request.headers['x-github-event'], delivery: request.headers['x-github-delivery'] };
+    const logFields = {
+      path,
+      event: request.headers['x-github-event'],
+      delivery: request.headers['x-github-delivery'],
+    };
     try {
-      const answer = await dispatch(request, path);
-      log.debug({ ...about, status: answer.status }, answer.text);
-      return answer;
+      const response = await routeRequest(request, path);
+      log.debug({ ...logFields, status: response.status }, response.text);
+      return response;
     } catch (error) {
       if (!(error instanceof LeashError)) {
-        log.error({ ...about, status: 500, stack: (error as Error).stack }, messageOf(error));
+        log.error({ ...logFields, status: 500, stack: (error as Error).stack }, messageOf(error));
         return { status: 500, text: "Something unexpected went wrong. The App's log has the cause." };
       }
       const status = statusFor(error);
-      log.warn({ ...about, status }, error.message);
+      log.warn({ ...logFields, status }, error.message);
       return { status, text: error.message };
     }
   };
 }
 
 function statusFor(error: LeashError): number {
-  if (error instanceof Refusal) return error.status;
+  if (error instanceof HttpError) return error.status;
   return isTemporary(error) ? 503 : 422;
 }

@@ -5,19 +5,19 @@ import type { AddressInfo } from 'node:net';
 import { SECOND } from '../config/duration.ts';
 import { LeashError, messageOf } from '../system/errors.ts';
 
-export interface Answer {
+export interface HttpResponse {
   status: number;
   text: string;
 }
 
-export interface Listener {
+export interface HttpServer {
   url: string;
   /** Takes no more requests, and resolves once the work of those it took is done. */
   drain(): Promise<void>;
 }
 
-/** Ends a request early with this answer. */
-export class Refusal extends LeashError {
+/** Ends a request early with this status and message. */
+export class HttpError extends LeashError {
   constructor(
     readonly status: number,
     message: string,
@@ -30,28 +30,28 @@ const MAX_BODY_BYTES = 2 * 1024 * 1024;
 const TIMEOUTS = { headersTimeout: 10 * SECOND, requestTimeout: 15 * SECOND, connectionsCheckingInterval: 5 * SECOND };
 // GitHub waits ten seconds. The work goes on, and if it succeeds the redelivery finds nothing left to do.
 const DEADLINE_MS = 8 * SECOND;
-const TOO_SLOW: Answer = { status: 503, text: "GitHub's API is slow to answer. Send this again later." };
+const TOO_SLOW: HttpResponse = { status: 503, text: "GitHub's API is slow to answer. Send this again later." };
 
 /** `handle` must not reject. */
 export async function listen(
   { host, port }: { host: string; port: number },
-  handle: (request: IncomingMessage) => Promise<Answer>,
-): Promise<Listener> {
-  const working = new Set<Promise<Answer>>();
+  handle: (request: IncomingMessage) => Promise<HttpResponse>,
+): Promise<HttpServer> {
+  const inFlight = new Set<Promise<HttpResponse>>();
   const server = createServer(TIMEOUTS, async (request, response) => {
-    const answer = ({ status, text }: Answer): void => {
+    const send = ({ status, text }: HttpResponse): void => {
       if (response.headersSent) return;
       if (!server.listening) response.setHeader('connection', 'close');
       response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' });
       response.end(text);
     };
-    const deadline = setTimeout(answer, DEADLINE_MS, TOO_SLOW);
+    const deadline = setTimeout(send, DEADLINE_MS, TOO_SLOW);
     const work = handle(request);
-    working.add(work);
-    answer(await work);
+    inFlight.add(work);
+    send(await work);
     // The rest of a refused body is discarded, so that its sender gets to read the answer.
     request.resume();
-    working.delete(work);
+    inFlight.delete(work);
     clearTimeout(deadline);
   });
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
@@ -64,7 +64,7 @@ export async function listen(
       const cutOff = setTimeout(() => server.closeAllConnections(), DEADLINE_MS + SECOND);
       await once(server.close(), 'close');
       clearTimeout(cutOff);
-      await Promise.all(working);
+      await Promise.all(inFlight);
     },
   };
 }
@@ -72,7 +72,7 @@ export async function listen(
 export async function readBody(request: IncomingMessage): Promise<Buffer> {
   const refuseOver = (bytes: number): void => {
     if (bytes > MAX_BODY_BYTES) {
-      throw new Refusal(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024 ** 2} MiB.`);
+      throw new HttpError(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024 ** 2} MiB.`);
     }
   };
   refuseOver(Number(request.headers['content-length']));
@@ -90,10 +90,10 @@ export function header(request: IncomingMessage, name: string): string {
   return String(request.headers[name] ?? '');
 }
 
-export function parseJson(body: string): unknown {
+export function parseJsonBody(body: string): unknown {
   try {
     return JSON.parse(body);
   } catch {
-    throw new Refusal(422, 'The body is not JSON.');
+    throw new HttpError(422, 'The body is not JSON.');
   }
 }

@@ -3,7 +3,7 @@ import type { Environment } from '../system/workspace.ts';
 import { checkIdentity, createClients } from './clients.ts';
 import { createEndpoints } from './endpoints.ts';
 import { listen } from './http.ts';
-import { createSweep } from './redeliver.ts';
+import { createRedeliveryPoll } from './redeliver.ts';
 import { readSettings } from './settings.ts';
 
 const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
@@ -13,7 +13,7 @@ export async function serve(env: Environment): Promise<void> {
   const settings = readSettings(env);
   const clients = await createClients(settings, env, Date.now);
   await checkIdentity(clients.app);
-  const listener = await listen(settings, createEndpoints(settings, clients, Date.now));
+  const server = await listen(settings, createEndpoints(settings, clients, Date.now));
   const { log } = clients;
 
   const stopping = new AbortController();
@@ -23,16 +23,16 @@ export async function serve(env: Environment): Promise<void> {
       // A second signal then ends the process at once.
       for (const other of SIGNALS) process.off(other, stop);
       stopping.abort();
-      resolve(listener.drain());
+      resolve(server.drain());
       log.info({ signal: name }, 'Draining');
     };
     for (const name of SIGNALS) process.on(name, stop);
   });
-  log.info({ url: listener.url, api: settings.apiUrl }, 'Listening');
+  log.info({ url: server.url, api: settings.apiUrl }, 'Listening');
 
-  const sweep = createSweep(clients.app, log, Date.now);
+  const redeliverFailed = createRedeliveryPoll(clients.app, log, Date.now);
   while (!signal.aborted) {
-    await sweep(signal);
+    await redeliverFailed(signal);
     await sleep(settings.redeliverEveryMs, undefined, { signal }).catch(() => {});
   }
   await drained;

@@ -2,7 +2,7 @@ import { HOUR, parseDuration, SECOND } from '../config/duration.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 
-export interface Settings {
+export interface AppSettings {
   appId: number;
   webhookSecret: string;
   host: string;
@@ -18,12 +18,12 @@ const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'] as const
 const HOOK = /^([\w.-]+\/[\w.-]+\/[\w.-]{1,100})=(.+)$/;
 const SHORTEST_HOOK_SECRET = 16;
 
-export function readSettings(env: Environment): Settings {
+export function readSettings(env: Environment): AppSettings {
   const value = (name: string, fallback = ''): string => env[name]?.trim() || fallback;
   const refuse = (name: string, expected: string): never => {
     throw new LeashError(`${name} must be ${expected}.`);
   };
-  const whole = (name: string, fallback: string, most: number, expected: string): number => {
+  const integer = (name: string, fallback: string, most: number, expected: string): number => {
     const written = value(name, fallback);
     return /^\d+$/.test(written) && Number(written) <= most ? Number(written) : refuse(name, expected);
   };
@@ -45,10 +45,10 @@ export function readSettings(env: Environment): Settings {
   const every = parseDuration(value('LEASH_REDELIVER_EVERY', '1m')) ?? 0;
   const level = value('LOG_LEVEL', 'info').toLowerCase();
   return {
-    appId: whole('APP_ID', '', Number.MAX_SAFE_INTEGER, "the number shown as App ID on the App's settings page"),
+    appId: integer('APP_ID', '', Number.MAX_SAFE_INTEGER, "the number shown as App ID on the App's settings page"),
     webhookSecret,
     host: value('HOST', 'localhost'),
-    port: whole('PORT', '3000', 65_535, 'a port number'),
+    port: integer('PORT', '3000', 65_535, 'a port number'),
     apiUrl,
     logLevel: LOG_LEVELS.find((known) => known === level) ?? refuse('LOG_LEVEL', `one of ${LOG_LEVELS.join(', ')}`),
     redeliverEveryMs: every >= SECOND && every <= HOUR ? every : refuse('LEASH_REDELIVER_EVERY', 'from 1s to 1h'),

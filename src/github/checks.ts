@@ -1,9 +1,9 @@
 import { clip } from '../report/text.ts';
-import { isForbidden, trying } from './errors.ts';
+import { NO_RETRY } from './create-once.ts';
+import { callGitHub, isForbidden } from './errors.ts';
 import type { GitHub } from './github.ts';
 import { MARKER_START } from './marker.ts';
-import { ONCE } from './once.ts';
-import { cutSummary, cutTitle } from './sizes.ts';
+import { truncateSummary, truncateTitle } from './sizes.ts';
 
 export interface Annotation {
   path: string;
@@ -22,19 +22,19 @@ export interface CheckRun {
   annotations?: readonly Annotation[];
   /** Pressing it sends `identifier` to the App that made the check. */
   button?: { label: string; description: string; identifier: string };
-  /** Names the event that it answers. */
+  /** Identifies the event that started it. */
   externalId?: string;
-  /** It leaves its event free to be answered again. */
+  /** Clears `externalId`, so that the same event can start another run. */
   repeatable?: boolean;
   /** Leave things as they are unless `startCheck` has left one in progress. */
   onlyIfStarted?: boolean;
-  /** Asks the App, which hears of every check, to show its "Fix" button. */
+  /** Asks the App, which gets an event for every check, to show its "Fix" button. */
   fixable?: boolean;
 }
 
 type CheckKey = Pick<CheckRun, 'name' | 'sha' | 'externalId'>;
 
-interface Listed {
+interface ExistingCheck {
   id: number;
   isPending: boolean;
 }
@@ -46,8 +46,8 @@ const MESSAGE_CHARACTERS = 21_000;
 
 /** Publishes a completed check run or, with a token that cannot make one, a commit status. Returns which. */
 export async function publishCheck(github: GitHub, check: CheckRun): Promise<'check' | 'status'> {
-  if (await trying('publish the check', '`checks: write`', () => completeCheckRun(github, check))) return 'check';
-  await trying('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
+  if (await callGitHub('publish the check', '`checks: write`', () => completeCheckRun(github, check))) return 'check';
+  await callGitHub('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
   return 'status';
 }
 
@@ -55,8 +55,11 @@ export function offersFix(summary: string): boolean {
   return summary.startsWith(FIXABLE);
 }
 
-/** The checks that answer an event, oldest first. None if the token may not look. */
-async function checksFor({ octokit, owner, repo }: GitHub, { name, sha, externalId }: CheckKey): Promise<Listed[]> {
+/** The checks that one event started, oldest first. None if the token may not look. */
+async function checksFor(
+  { octokit, owner, repo }: GitHub,
+  { name, sha, externalId }: CheckKey,
+): Promise<ExistingCheck[]> {
   if (externalId === undefined) return [];
   const query = { owner, repo, ref: sha, check_name: name, filter: 'all', per_page: 100 } as const;
   const listed = await octokit.rest.checks.listForRef(query).catch(() => null);
@@ -77,7 +80,7 @@ export async function hasCheck(github: GitHub, key: CheckKey): Promise<boolean> 
 export async function startCheck(github: GitHub, key: CheckKey): Promise<boolean> {
   const { octokit, owner, repo } = github;
   const fields = { name: key.name, head_sha: key.sha, external_id: key.externalId, status: 'in_progress' } as const;
-  const created = await octokit.rest.checks.create({ owner, repo, ...fields, ...ONCE }).catch(() => null);
+  const created = await octokit.rest.checks.create({ owner, repo, ...fields, ...NO_RETRY }).catch(() => null);
   const own = Number(created?.data.id);
   const [first] = created ? await checksFor(github, key) : [];
   if (!first || first.id === own) return true;
@@ -91,18 +94,21 @@ export async function startCheck(github: GitHub, key: CheckKey): Promise<boolean
 async function completeCheckRun(github: GitHub, check: CheckRun): Promise<boolean> {
   const { octokit, owner, repo } = github;
   const { name, sha, conclusion, button } = check;
-  const text = { title: cutTitle(check.title), summary: cutSummary(`${check.fixable ? FIXABLE : ''}${check.summary}`) };
+  const text = {
+    title: truncateTitle(check.title),
+    summary: truncateSummary(`${check.fixable ? FIXABLE : ''}${check.summary}`),
+  };
   const waiting = (check.annotations ?? []).map(({ path, line, level, title, message }) => ({
     path,
     start_line: line,
     end_line: line,
     annotation_level: level,
-    title: cutTitle(title),
+    title: truncateTitle(title),
     message: clip(message || title, MESSAGE_CHARACTERS),
   }));
   const actions = button && [{ ...button, label: clip(button.label, 20), description: clip(button.description, 40) }];
   // An update appends its annotations, so it is no safer to repeat than the creation.
-  const common = { owner, repo, ...ONCE };
+  const common = { owner, repo, ...NO_RETRY };
   const nextOutput = (): typeof text & { annotations: typeof waiting } => ({
     ...text,
     annotations: waiting.splice(0, ANNOTATIONS_PER_REQUEST),
@@ -139,6 +145,6 @@ async function createStatus({ octokit, owner, repo }: GitHub, check: CheckRun): 
     state: check.conclusion === 'failure' ? 'failure' : 'success',
     // GitHub refuses a description with characters outside the Basic Multilingual Plane.
     description: clip(check.title.replace(/[\u{10000}-\u{10ffff}]/gu, '\ufffd'), 140),
-    ...ONCE,
+    ...NO_RETRY,
   });
 }

@@ -1,8 +1,8 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
-import { trying } from './errors.ts';
+import { createOnce, NO_RETRY } from './create-once.ts';
+import { callGitHub } from './errors.ts';
 import type { GitHub } from './github.ts';
-import { findMarked, marked } from './marker.ts';
-import { createOnce, ONCE } from './once.ts';
+import { findMarked, withMarker } from './marker.ts';
 
 export interface MarkedComment {
   /** Tells this comment from Leash's others on the same issue or pull request. It becomes a hidden marker. */
@@ -19,7 +19,7 @@ export interface PostedComment {
 
 export type Reaction = '+1' | '-1' | 'confused' | 'eyes' | 'rocket';
 
-type Reply = RestEndpointMethodTypes['issues']['getComment']['response']['data'];
+type CommentResponse = RestEndpointMethodTypes['issues']['getComment']['response']['data'];
 
 const PERMISSIONS = '`pull-requests: write` (on an issue, `issues: write`)';
 
@@ -28,11 +28,12 @@ export function upsertComment(github: GitHub, number: number, comment: MarkedCom
   const { octokit, owner, repo } = github;
   const { issues } = octokit.rest;
   const issue = { owner, repo, issue_number: number };
-  const body = marked(comment.key, comment.body);
-  return trying(`comment on #${number}`, PERMISSIONS, async () => {
-    const find = async (): Promise<Reply | null> =>
+  const body = withMarker(comment.key, comment.body);
+  return callGitHub(`comment on #${number}`, PERMISSIONS, async () => {
+    const find = async (): Promise<CommentResponse | null> =>
       findMarked(github, comment.key, await octokit.paginate(issues.listComments, { ...issue, per_page: 100 }));
-    const create = async (): Promise<Reply> => (await issues.createComment({ ...issue, body, ...ONCE })).data;
+    const create = async (): Promise<CommentResponse> =>
+      (await issues.createComment({ ...issue, body, ...NO_RETRY })).data;
 
     const posted = (await find()) ?? (comment.onlyUpdate ? null : await createOnce(create, find));
     if (!posted) return null;
@@ -48,7 +49,7 @@ export async function addReaction(
   commentId: number,
   content: Reaction,
 ): Promise<void> {
-  await trying('react to the comment', PERMISSIONS, () =>
-    octokit.rest.reactions.createForIssueComment({ owner, repo, comment_id: commentId, content, ...ONCE }),
+  await callGitHub('react to the comment', PERMISSIONS, () =>
+    octokit.rest.reactions.createForIssueComment({ owner, repo, comment_id: commentId, content, ...NO_RETRY }),
   );
 }

@@ -4,9 +4,9 @@ import { Octokit } from '@octokit/rest';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import type { GitHub } from './github.ts';
-import { type Patience, patience } from './retry-options.ts';
+import { retryOptions, type WaitLimits } from './retry-options.ts';
 
-export interface Connection extends Patience {
+export interface Connection extends WaitLimits {
   /** Where the proxy settings are read from. */
   env: Environment;
   token: string;
@@ -27,6 +27,6 @@ export function connect({ env, token, apiUrl, owner, repo, ...waits }: Connectio
     throw new LeashError('The GitHub token is empty, or has a space or stray character in it. Copy it again.');
   }
   const baseUrl = apiUrl.replace(/\/+$/, '');
-  const octokit = new Client({ auth, baseUrl, userAgent: 'leash', log: SILENT, ...patience(env, waits) });
+  const octokit = new Client({ auth, baseUrl, userAgent: 'leash', log: SILENT, ...retryOptions(env, waits) });
   return { octokit, owner, repo };
 }

@@ -1,11 +1,11 @@
 import { isForbidden } from './errors.ts';
 import type { GitHub } from './github.ts';
-import { cutBody } from './sizes.ts';
+import { truncateBody } from './sizes.ts';
 
-/** How each of the marks begins that Leash hides in what it writes. */
+/** The start of each hidden marker by which Leash recognises its own text. */
 export const MARKER_START = '<!-- leash:';
 
-interface Written {
+interface AuthoredText {
   body?: string | null;
   user: { login: string; type: string } | null;
 }
@@ -15,12 +15,16 @@ function markerOf(key: string): string {
 }
 
 /** The body under a hidden marker. That goes first, where neither a cut nor a quotation can move it. */
-export function marked(key: string, body: string): string {
-  return cutBody(`${markerOf(key)}\n${body}`);
+export function withMarker(key: string, body: string): string {
+  return truncateBody(`${markerOf(key)}\n${body}`);
 }
 
 /** The first of `candidates` that has the marker and was written by a bot or this token's user. Anyone can copy one. */
-export async function findMarked<T extends Written>(github: GitHub, key: string, candidates: T[]): Promise<T | null> {
+export async function findMarked<T extends AuthoredText>(
+  github: GitHub,
+  key: string,
+  candidates: T[],
+): Promise<T | null> {
   const matches = candidates.filter(({ body }) => body?.startsWith(markerOf(key)));
   const self = matches.some(({ user }) => user?.type !== 'Bot') ? await ownLogin(github) : null;
   return matches.find(({ user }) => user?.type === 'Bot' || user?.login === self) ?? null;

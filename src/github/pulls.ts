@@ -1,10 +1,10 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { messageOf } from '../system/errors.ts';
 import { upsertComment } from './comments.ts';
-import { statusOf, trying } from './errors.ts';
+import { createOnce, NO_RETRY } from './create-once.ts';
+import { callGitHub, statusOf } from './errors.ts';
 import { type Account, accountOf, type GitHub } from './github.ts';
-import { createOnce, ONCE } from './once.ts';
-import { cutBody, cutTitle } from './sizes.ts';
+import { truncateBody, truncateTitle } from './sizes.ts';
 
 export interface PullRequest {
   number: number;
@@ -32,14 +32,14 @@ export interface NewPullRequest extends PullRequestText {
   draft?: boolean;
 }
 
-export type Opening =
+export type CreatePullRequestResult =
   /** `existing` was open before the call, and keeps its own title and body. */
   | { kind: 'created' | 'existing'; pullRequest: PullRequest }
   /** The repository does not let Actions open pull requests. `reason` names the setting. */
   | { kind: 'refused'; reason: string };
 
 type Pulls = RestEndpointMethodTypes['pulls'];
-type Reply = Pulls['get']['response']['data'] | Pulls['list']['response']['data'][number];
+type PullResponse = Pulls['get']['response']['data'] | Pulls['list']['response']['data'][number];
 
 const READ = '`pull-requests: read`';
 const WRITE = '`pull-requests: write`';
@@ -47,12 +47,12 @@ const ACTIONS_REFUSED =
   'GitHub Actions may not open pull requests in this repository. Turn on "Allow GitHub Actions to create and ' +
   'approve pull requests" under Settings > Actions > General.';
 
-function stateOf({ merged_at, state }: Reply): PullRequest['state'] {
+function stateOf({ merged_at, state }: PullResponse): PullRequest['state'] {
   if (merged_at) return 'merged';
   return state === 'open' ? 'open' : 'closed';
 }
 
-function pullRequestOf(pull: Reply): PullRequest {
+function pullRequestOf(pull: PullResponse): PullRequest {
   return {
     number: pull.number,
     url: pull.html_url,
@@ -69,7 +69,7 @@ function pullRequestOf(pull: Reply): PullRequest {
 }
 
 export function getPullRequest({ octokit, owner, repo }: GitHub, number: number): Promise<PullRequest> {
-  return trying(`read pull request #${number}`, READ, async () =>
+  return callGitHub(`read pull request #${number}`, READ, async () =>
     pullRequestOf((await octokit.rest.pulls.get({ owner, repo, pull_number: number })).data),
   );
 }
@@ -79,7 +79,7 @@ function list(
   { octokit, owner, repo }: GitHub,
   filter: { state: 'open' | 'all'; head?: string; base?: string },
 ): Promise<PullRequest[]> {
-  return trying('list pull requests', READ, async () =>
+  return callGitHub('list pull requests', READ, async () =>
     (await octokit.paginate(octokit.rest.pulls.list, { owner, repo, ...filter, per_page: 100 })).map(pullRequestOf),
   );
 }
@@ -98,17 +98,17 @@ export async function listPullRequests(github: GitHub, label: string): Promise<P
 }
 
 /** Safe to repeat. */
-export function createPullRequest(github: GitHub, wanted: NewPullRequest): Promise<Opening> {
+export function createPullRequest(github: GitHub, wanted: NewPullRequest): Promise<CreatePullRequestResult> {
   const { octokit, owner, repo } = github;
   const { head, base, draft } = wanted;
-  const fields = { head, base, draft, title: cutTitle(wanted.title), body: cutBody(wanted.body) };
+  const fields = { head, base, draft, title: truncateTitle(wanted.title), body: truncateBody(wanted.body) };
   const create = async (): Promise<PullRequest> =>
-    pullRequestOf((await octokit.rest.pulls.create({ owner, repo, ...fields, ...ONCE })).data);
+    pullRequestOf((await octokit.rest.pulls.create({ owner, repo, ...fields, ...NO_RETRY })).data);
   const findOpen = async (): Promise<PullRequest | null> => {
     const found = await findPullRequest(github, head, base);
     return found?.state === 'open' ? found : null;
   };
-  return trying(`open a pull request from ${head}`, WRITE, async () => {
+  return callGitHub(`open a pull request from ${head}`, WRITE, async () => {
     try {
       return { kind: 'created', pullRequest: await createOnce(create, findOpen) };
     } catch (error) {
@@ -125,8 +125,8 @@ export function updatePullRequest(
   number: number,
   { title, body }: Partial<PullRequestText>,
 ): Promise<PullRequest> {
-  const text = { title: title && cutTitle(title), body: body && cutBody(body) };
-  return trying(`update pull request #${number}`, WRITE, async () =>
+  const text = { title: title && truncateTitle(title), body: body && truncateBody(body) };
+  return callGitHub(`update pull request #${number}`, WRITE, async () =>
     pullRequestOf((await octokit.rest.pulls.update({ owner, repo, pull_number: number, ...text })).data),
   );
 }
@@ -135,7 +135,7 @@ export function updatePullRequest(
 export async function closePullRequest(github: GitHub, number: number, comment: string): Promise<void> {
   const { octokit, owner, repo } = github;
   await upsertComment(github, number, { key: 'closed', body: comment });
-  await trying(`close pull request #${number}`, WRITE, () =>
+  await callGitHub(`close pull request #${number}`, WRITE, () =>
     octokit.rest.pulls.update({ owner, repo, pull_number: number, state: 'closed' }),
   );
 }

@@ -1,9 +1,9 @@
 import { LeashError, messageOf } from '../system/errors.ts';
-import { nullIfMissing, trying } from './errors.ts';
+import { callGitHub, nullIfMissing } from './errors.ts';
 import type { GitHub } from './github.ts';
 
 export function getDefaultBranch({ octokit, owner, repo }: GitHub): Promise<string> {
-  return trying(`read ${owner}/${repo}`, '`metadata: read`', async () => {
+  return callGitHub(`read ${owner}/${repo}`, '`metadata: read`', async () => {
     const { data } = await octokit.rest.repos.get({ owner, repo });
     return data.default_branch;
   });
@@ -11,7 +11,7 @@ export function getDefaultBranch({ octokit, owner, repo }: GitHub): Promise<stri
 
 /** A file's text at a branch, tag or commit (by default, the default branch), or null if it has no such file. */
 export function readFile({ octokit, owner, repo }: GitHub, path: string, ref?: string): Promise<string | null> {
-  return trying(`read ${path}`, '`contents: read`', async () => {
+  return callGitHub(`read ${path}`, '`contents: read`', async () => {
     const reply = await octokit.rest.repos.getContent({ owner, repo, path, ref }).catch((error: unknown) => {
       // An unknown ref is a 404 too, but says nothing about the file.
       if (messageOf(error).includes('No commit found')) throw error;
@@ -27,7 +27,7 @@ export function readFile({ octokit, owner, repo }: GitHub, path: string, ref?: s
 
 /** By a protection rule or a ruleset. Fails if there is no such branch. */
 export function isProtected({ octokit, owner, repo }: GitHub, branch: string): Promise<boolean> {
-  return trying(`read the branch ${branch}`, '`contents: read`', async () => {
+  return callGitHub(`read the branch ${branch}`, '`contents: read`', async () => {
     const { data } = await octokit.rest.repos.getBranch({ owner, repo, branch });
     return data.protected;
   });
@@ -35,7 +35,7 @@ export function isProtected({ octokit, owner, repo }: GitHub, branch: string): P
 
 /** Whether a user may push. Throws if GitHub does not say. */
 export function hasWriteAccess({ octokit, owner, repo }: GitHub, username: string): Promise<boolean> {
-  return trying(`check whether ${username} has write access`, '`metadata: read`', async () => {
+  return callGitHub(`check whether ${username} has write access`, '`metadata: read`', async () => {
     const reply = await octokit.rest.repos
       .getCollaboratorPermissionLevel({ owner, repo, username })
       .catch(nullIfMissing);

@@ -2,7 +2,7 @@ import type { ThrottlingOptions } from '@octokit/plugin-throttling';
 import { fetchFor } from '../system/proxy.ts';
 import type { Environment } from '../system/workspace.ts';
 
-export interface Patience {
+export interface WaitLimits {
   /** For one request, reply included. */
   timeoutMs?: number;
   /** A rate limit that lasts longer than this is an error. */
@@ -16,13 +16,13 @@ interface ClientOptions {
 }
 
 const MAX_WAITS = 2;
-// Any other status is GitHub's considered answer. Rate limits are left to the throttling plugin, which knows the wait.
+// Retrying would not change a 4xx. Rate limits are left to the throttling plugin, which knows the wait.
 const CLIENT_ERRORS = Array.from({ length: 100 }, (_, index) => 400 + index);
 // The plugin spaces writes up to 3 s apart, which suits bulk jobs. A run makes a handful, so they skip that queue.
 const NO_QUEUE = { key: () => ({ schedule: async () => {} }) } as unknown as ThrottlingOptions['write'];
 
 /** Options for an Octokit that has the retry and throttling plugins, under which every wait is bounded. */
-export function patience(env: Environment, { timeoutMs = 30_000, maxWaitSeconds = 90 }: Patience): ClientOptions {
+export function retryOptions(env: Environment, { timeoutMs = 30_000, maxWaitSeconds = 90 }: WaitLimits): ClientOptions {
   const fetch = fetchFor(env);
   const shouldWait = (seconds: number, _request: unknown, _octokit: unknown, waits: number): boolean =>
     seconds <= maxWaitSeconds && waits < MAX_WAITS;

@@ -1,7 +1,7 @@
-import { trying } from './errors.ts';
+import { NO_RETRY } from './create-once.ts';
+import { callGitHub } from './errors.ts';
 import { type Account, accountOf, type GitHub } from './github.ts';
-import { ONCE } from './once.ts';
-import { cutBody } from './sizes.ts';
+import { truncateBody } from './sizes.ts';
 
 export interface ReviewComment {
   id: number;
@@ -71,7 +71,7 @@ export function listUnresolvedThreads({ octokit, owner, repo }: GitHub, number: 
     const { nodes, pageInfo } = page.repository.pullRequest.reviewThreads;
     return pageInfo.hasNextPage ? [...nodes, ...(await from(pageInfo.endCursor))] : nodes;
   }
-  return trying(`read the review threads of #${number}`, '`pull-requests: read`', async () =>
+  return callGitHub(`read the review threads of #${number}`, '`pull-requests: read`', async () =>
     (await from(null)).filter(({ isResolved }) => !isResolved).map(threadOf),
   );
 }
@@ -84,7 +84,7 @@ export async function replyInThread(
   body: string,
 ): Promise<void> {
   const thread = { owner, repo, pull_number: number, comment_id: threadId };
-  await trying(`reply to a review of #${number}`, '`pull-requests: write`', () =>
-    octokit.rest.pulls.createReplyForReviewComment({ ...thread, body: cutBody(body), ...ONCE }),
+  await callGitHub(`reply to a review of #${number}`, '`pull-requests: write`', () =>
+    octokit.rest.pulls.createReplyForReviewComment({ ...thread, body: truncateBody(body), ...NO_RETRY }),
   );
 }

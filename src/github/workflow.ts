@@ -1,7 +1,7 @@
 import { messageOf } from '../system/errors.ts';
-import { nullIfMissing, statusOf, trying } from './errors.ts';
+import { NO_RETRY } from './create-once.ts';
+import { callGitHub, nullIfMissing, statusOf } from './errors.ts';
 import type { GitHub } from './github.ts';
-import { ONCE } from './once.ts';
 
 export const WORKFLOW_FILE = 'leash.yml';
 
@@ -11,7 +11,7 @@ export type WorkflowState = 'active' | 'inactive' | 'disabled' | 'missing';
 const STATES: Record<string, WorkflowState> = { active: 'active', disabled_inactivity: 'inactive', deleted: 'missing' };
 
 export function getWorkflowState({ octokit, owner, repo }: GitHub): Promise<WorkflowState> {
-  return trying(`read the workflow ${WORKFLOW_FILE}`, '`actions: read`', async () => {
+  return callGitHub(`read the workflow ${WORKFLOW_FILE}`, '`actions: read`', async () => {
     const reply = await octokit.rest.actions
       .getWorkflow({ owner, repo, workflow_id: WORKFLOW_FILE })
       .catch(nullIfMissing);
@@ -36,9 +36,9 @@ export function dispatchWorkflow(
       ref,
       inputs,
       ...extra,
-      ...ONCE,
+      ...NO_RETRY,
     });
-  return trying(`start the workflow ${WORKFLOW_FILE}`, '`actions: write`', async () => {
+  return callGitHub(`start the workflow ${WORKFLOW_FILE}`, '`actions: write`', async () => {
     const { data } = await send({ return_run_details: true }).catch((error: unknown) => {
       // A server that predates the field may refuse it, which starts nothing.
       if (statusOf(error) === 422 && messageOf(error).includes('return_run_details')) return send({});

@@ -5,7 +5,7 @@ import { flatten } from './steps.ts';
 import { LONGEST_JOB_MINUTES, type WorkflowPlan } from './workflow.ts';
 
 /** Where the workflow cannot do quite what the config says. */
-export function shortfalls(config: Config, { app, events, neededMinutes }: WorkflowPlan): string[] {
+export function workflowLimitations(config: Config, { app, events, neededMinutes }: WorkflowPlan): string[] {
   const hasNoCi = !app && events.ciWorkflows.length === 0 && config.loops.some(({ on }) => on['ci-failure']);
   return flatten([
     roundingNotes(config),
@@ -15,7 +15,7 @@ export function shortfalls(config: Config, { app, events, neededMinutes }: Workf
   ]);
 }
 
-export function stepsLeft(config: Config, { app, appToken }: WorkflowPlan): string[] {
+export function remainingSteps(config: Config, { app, appToken }: WorkflowPlan): string[] {
   const proposes = config.loops.some(usesModel);
   return flatten([
     proposes &&

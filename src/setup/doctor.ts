@@ -6,7 +6,7 @@ import { openHost } from '../run/host.ts';
 import { detectProject } from '../runners/project.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
 import type { Environment } from '../system/workspace.ts';
-import { type Finding, fail, ok } from './checks/check.ts';
+import { type Diagnostic, fail, ok } from './checks/diagnostic.ts';
 import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
 import { checkTests } from './checks/tests.ts';
 import { checkEnabled, checkWorkflow } from './checks/workflow.ts';
@@ -19,9 +19,9 @@ export interface DoctorOptions {
 }
 
 /** A name comes more than once where there are several suites, or several things to say of the workflow. */
-export type DoctorCheck = Finding & { name: keyof typeof REMEDIES };
+export type DoctorCheck = Diagnostic & { name: keyof typeof REMEDIES };
 
-export interface Diagnosis {
+export interface DoctorResult {
   /** False if any check failed. */
   ok: boolean;
   checks: DoctorCheck[];
@@ -30,20 +30,22 @@ export interface Diagnosis {
 /** For a check that ends in an error. */
 const REMEDIES = {
   git: 'Run Leash in a clone in which `git fetch origin` works.',
-  config: 'Mend the config: the checks that depend on it were left out.',
+  config: 'Fix the config: the checks that depend on it were left out.',
   claude: 'Install Claude Code again.',
-  credentials: 'Mend that variable, or unset it.',
+  credentials: 'Fix that variable, or unset it.',
   sandbox: 'Install bubblewrap again.',
-  workflow: 'Mend that, and run `leash init`.',
+  workflow: 'Fix that, and run `leash init`.',
   github: 'Check GITHUB_TOKEN and GITHUB_API_URL.',
   tests: 'Make `setup` and `tests` in the config work on a fresh clone.',
 };
 
-export async function doctor({ cwd, env, signal, progress = silent }: DoctorOptions): Promise<Diagnosis> {
+export async function doctor({ cwd, env, signal, progress = silent }: DoctorOptions): Promise<DoctorResult> {
   const checks: DoctorCheck[] = [];
   const redact = redactor(secretsIn(env));
-  const add = (name: DoctorCheck['name'], findings: Finding | Finding[]): void => {
-    checks.push(...[findings].flat().map((finding) => ({ name, ...finding, message: redact(finding.message) })));
+  const add = (name: DoctorCheck['name'], diagnostics: Diagnostic | Diagnostic[]): void => {
+    checks.push(
+      ...[diagnostics].flat().map((diagnostic) => ({ name, ...diagnostic, message: redact(diagnostic.message) })),
+    );
   };
   const attempt = async <T>(name: DoctorCheck['name'], action: () => T | Promise<T>): Promise<T | null> => {
     try {
@@ -55,19 +57,21 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
       return null;
     }
   };
-  const check = (name: DoctorCheck['name'], find: () => Finding | Promise<Finding | Finding[]>): Promise<unknown> =>
-    attempt(name, async () => add(name, await find()));
+  const check = (
+    name: DoctorCheck['name'],
+    find: () => Diagnostic | Promise<Diagnostic | Diagnostic[]>,
+  ): Promise<unknown> => attempt(name, async () => add(name, await find()));
 
   const host = await attempt('git', () => openHost(cwd, { env, signal, progress }));
   if (host) await check('git', () => checkGit(host.repository));
   const loaded = host && (await attempt('config', () => loadConfig(host.repository.root)));
-  if (loaded) add('config', loaded.finding);
+  if (loaded) add('config', loaded.diagnostic);
   await check('claude', () => checkClaude(env));
   await check('credentials', () => checkCredentials(env));
   if (host && loaded) {
     const { config } = loaded;
     await check('sandbox', () => checkSandbox(config.sandbox, env));
-    // The check of the tests says why, if the project cannot be made out.
+    // The check of the tests says why, if the project cannot be detected.
     const { suites } = await detectProject(host.repository.root, config).catch(() => ({ suites: [] }));
     await check('workflow', () => checkWorkflow({ host, config, suites }, new Date()));
     // The check of git says so, if there is no remote to ask.
@@ -78,10 +82,10 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
   return { ok: checks.every(({ status }) => status !== 'fail'), checks };
 }
 
-async function loadConfig(root: string): Promise<{ config: Config; finding: Finding }> {
+async function loadConfig(root: string): Promise<{ config: Config; diagnostic: Diagnostic }> {
   const source = await findConfigIn(root);
   const config = parseConfig(source);
   const origin = source.text === '' ? 'The defaults apply' : `${source.path} is valid`;
   const loops = config.loops.map(({ name }) => name).join(', ') || 'none';
-  return { config, finding: ok(`${origin}. Loops: ${loops}.`) };
+  return { config, diagnostic: ok(`${origin}. Loops: ${loops}.`) };
 }

@@ -3,9 +3,9 @@ import { type Config, type Loop, usesModel } from '../config/config.ts';
 import { MINUTE } from '../config/duration.ts';
 import { type CronLine, cronLines } from '../triggers/ticks.ts';
 
-export interface Events {
+export interface WorkflowEvents {
   crons: CronLine[];
-  /** A comment that holds none of these is no command. Empty if the App hears the comments. */
+  /** A comment that holds none of these is no command. Empty if the App receives the comments. */
   commands: string[];
   pullRequests: 'all' | 'forks' | 'none';
   reviews: boolean;
@@ -15,9 +15,9 @@ export interface Events {
   webhooks: string[];
 }
 
-export interface Surroundings {
+export interface EventOptions {
   seed: string;
-  /** Whether the Leash App hears the events. */
+  /** Whether the Leash App receives the events. */
   app: boolean;
   /** Names of the repository's other workflows. */
   workflows: readonly string[];
@@ -25,7 +25,7 @@ export interface Surroundings {
 
 const PREFIX = '/loop-';
 
-export function eventsFor(config: Config, { seed, app, workflows }: Surroundings): Events {
+export function eventsFor(config: Config, { seed, app, workflows }: EventOptions): WorkflowEvents {
   const crons = cronLines(config, seed);
   const onPullRequests = config.loops.filter(({ on }) => on['pull-request']);
   if (app) {

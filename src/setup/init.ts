@@ -7,10 +7,10 @@ import { openHost } from '../run/host.ts';
 import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
-import { shortfalls, stepsLeft } from './advice.ts';
+import { remainingSteps, workflowLimitations } from './advice.ts';
+import { readHeader, type WorkflowOptions } from './header.ts';
 import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
-import { checkedAction, publishedAction, VENDOR_DIR } from './source.ts';
-import { type Choices, readStamp } from './stamp.ts';
+import { parseActionReference, publishedAction, VENDOR_DIR } from './source.ts';
 import { starterConfig } from './starter.ts';
 import { flatten } from './steps.ts';
 import { compareCopy, readBundle, writeCopy } from './vendor.ts';
@@ -44,7 +44,7 @@ export interface InitResult {
   steps: string[];
 }
 
-type State = Awaited<ReturnType<typeof compareCopy>>;
+type FileState = Awaited<ReturnType<typeof compareCopy>>;
 
 const STATUSES = { missing: 'created', outdated: 'updated', same: 'unchanged', edited: 'refused' } as const;
 
@@ -53,34 +53,34 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const host = await openHost(options.cwd, { env, progress: silent, signal: new AbortController().signal });
   const { root } = host.repository;
   const existing = await readWorkflow(root);
-  const [choices, whyVendored] = await choose(options, existing === null ? null : readStamp(existing));
-  const bundle = choices.action === null ? await readBundle(options.packageRoot) : null;
+  const [workflowOptions, whyVendored] = await resolveOptions(options, existing === null ? null : readHeader(existing));
+  const bundle = workflowOptions.action === null ? await readBundle(options.packageRoot) : null;
 
   const source = await findConfigIn(root);
   const config = parseConfig(source);
   const [project, whyNoSuite] = await detect(root, config);
-  const plan = await planWorkflow({ host, config, suites: project.suites }, choices);
+  const plan = await planWorkflow({ host, config, suites: project.suites }, workflowOptions);
   const workflow = renderWorkflow(plan);
 
   // Only now, when nothing is left that could be refused as bad input.
   const files: InitFile[] = [];
-  const put = async (path: string, state: State, write: () => Promise<void>): Promise<boolean> => {
+  const writeIfAllowed = async (path: string, state: FileState, write: () => Promise<void>): Promise<boolean> => {
     const status = STATUSES[state === 'edited' && force ? 'outdated' : state];
     if (status === 'created' || status === 'updated') await write();
     files.push({ path, status });
     return status !== 'refused';
   };
   const hasConfig = (await readText(root, source.path)) !== null;
-  await put(source.path, hasConfig ? 'same' : 'missing', () =>
-    writeText(root, source.path, starterConfig(project, choices.action)),
+  await writeIfAllowed(source.path, hasConfig ? 'same' : 'missing', () =>
+    writeText(root, source.path, starterConfig(project, workflowOptions.action)),
   );
-  const isCurrent = await put(WORKFLOW_PATH, stateOf(existing, workflow), () =>
+  const isCurrent = await writeIfAllowed(WORKFLOW_PATH, stateOf(existing, workflow), () =>
     writeText(root, WORKFLOW_PATH, workflow),
   );
   const usesCopy = bundle && (isCurrent || existing?.includes(VENDOR_DIR));
-  if (usesCopy) await put(VENDOR_DIR, await compareCopy(root, bundle), () => writeCopy(root, bundle));
+  if (usesCopy) await writeIfAllowed(VENDOR_DIR, await compareCopy(root, bundle), () => writeCopy(root, bundle));
 
-  const refusals = files
+  const editedFileNotes = files
     .filter(({ status }) => status === 'refused')
     .map(({ path }) => `${path} has edits, so it was left as it is. \`leash init --force\` replaces it.`);
   return {
@@ -90,20 +90,23 @@ export async function init(options: InitOptions): Promise<InitResult> {
         ({ dir, runner, command }) => `The tests ${dir === '.' ? '' : `in ${dir} `}run with ${runner}: \`${command}\`.`,
       ),
       Boolean(usesCopy) && whyVendored,
-      shortfalls(config, plan),
-      refusals,
+      workflowLimitations(config, plan),
+      editedFileNotes,
     ]),
     steps: flatten([
       whyNoSuite && `${whyNoSuite} Then run \`leash init\` again, to add its toolchain to the workflow.`,
-      stepsLeft(config, plan),
+      remainingSteps(config, plan),
     ]),
   };
 }
 
-async function choose(options: InitOptions, before: Choices | null): Promise<[Choices, whyVendored?: string]> {
+async function resolveOptions(
+  options: InitOptions,
+  before: WorkflowOptions | null,
+): Promise<[WorkflowOptions, whyVendored?: string]> {
   const { action, vendor, app = before?.app ?? false, appToken = before?.appToken ?? false } = options;
   if (action !== undefined && vendor) throw new LeashError('Pass either --action or --vendor, not both.');
-  if (action !== undefined) return [{ app, appToken, action: checkedAction(action) }];
+  if (action !== undefined) return [{ app, appToken, action: parseActionReference(action) }];
   if (vendor) return [{ app, appToken, action: null }];
   if (before) return [{ app, appToken, action: before.action }];
   const published = await publishedAction(options.packageRoot);
@@ -111,7 +114,7 @@ async function choose(options: InitOptions, before: Choices | null): Promise<[Ch
   return [{ app, appToken, action: published }, published === null ? why : undefined];
 }
 
-/** A project that cannot be made out still gets its files, since the config is where to say what it is. */
+/** A project that cannot be detected still gets its files, since the config is where to say what it is. */
 async function detect(...args: Parameters<typeof detectProject>): Promise<[Project, whyNoSuite?: string]> {
   try {
     const project = await detectProject(...args);
@@ -122,8 +125,8 @@ async function detect(...args: Parameters<typeof detectProject>): Promise<[Proje
   }
 }
 
-function stateOf(existing: string | null, wanted: string): State {
+function stateOf(existing: string | null, wanted: string): FileState {
   if (existing === null) return 'missing';
   if (existing === wanted) return 'same';
-  return readStamp(existing)?.edited === false ? 'outdated' : 'edited';
+  return readHeader(existing)?.edited === false ? 'outdated' : 'edited';
 }

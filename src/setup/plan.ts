@@ -8,14 +8,14 @@ import { type Host, seedOf } from '../run/host.ts';
 import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import { eventsFor, neededMinutes } from './events.ts';
-import type { Choices } from './stamp.ts';
+import type { WorkflowOptions } from './header.ts';
 import { toolchainSteps } from './toolchains.ts';
 import type { WorkflowPlan } from './workflow.ts';
 
 export const WORKFLOW_PATH = `.github/workflows/${WORKFLOW_FILE}`;
 
 /** The repository that is being set up or checked. */
-export interface Subject {
+export interface ProjectSetup {
   host: Host;
   config: Config;
   suites: readonly Suite[];
@@ -27,11 +27,14 @@ export async function readWorkflow(root: string): Promise<string | null> {
   throw new LeashError(`Leash knows its workflow as ${WORKFLOW_PATH}. Give ${misnamed} that name.`);
 }
 
-export async function planWorkflow({ host, config, suites }: Subject, choices: Choices): Promise<WorkflowPlan> {
+export async function planWorkflow(
+  { host, config, suites }: ProjectSetup,
+  workflowOptions: WorkflowOptions,
+): Promise<WorkflowPlan> {
   const { root } = host.repository;
   return {
-    ...choices,
-    events: eventsFor(config, { seed: seedOf(host), app: choices.app, workflows: await otherWorkflows(root) }),
+    ...workflowOptions,
+    events: eventsFor(config, { seed: seedOf(host), app: workflowOptions.app, workflows: await otherWorkflows(root) }),
     neededMinutes: neededMinutes(config),
     toolchains: toolchainSteps(root, suites),
   };

@@ -23,7 +23,7 @@ export async function publishedAction(packageRoot: string): Promise<string | nul
   return name ? `${name}@v${version.split('.')[0]}` : null;
 }
 
-export function checkedAction(written: string): string {
+export function parseActionReference(written: string): string {
   if (ACTION.test(written.trim())) return written.trim();
   throw new LeashError(
     `--action must be OWNER/REPO@REF, with a tag or commit as REF (found ${JSON.stringify(written)}).`,
@@ -31,7 +31,7 @@ export function checkedAction(written: string): string {
 }
 
 /** Where an editor finds the config's JSON Schema, as seen from the config. */
-export function schemaAddress(action: string | null): string {
+export function schemaUrl(action: string | null): string {
   if (action === null) return `${VENDOR_DIR.replace('.github', '.')}/${SCHEMA_FILE}`;
   const [, repository, folder, ref] = ACTION.exec(action) ?? [];
   return `https://raw.githubusercontent.com/${repository}/${ref}${folder}/${SCHEMA_FILE}`;

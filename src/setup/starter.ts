@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { resolveConfig } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { Project } from '../runners/project.ts';
-import { schemaAddress } from './source.ts';
+import { schemaUrl } from './source.ts';
 import { flatten } from './steps.ts';
 
 export function starterConfig({ setup, suites: [suite] }: Project, action: string | null): string {
@@ -11,7 +11,7 @@ export function starterConfig({ setup, suites: [suite] }: Project, action: strin
   const yaml = (value: object): string => stringify(value, { lineWidth: 0 });
   const tests = suite && { runner: suite.runner, dir: suite.dir === '.' ? undefined : suite.dir };
   return flatten([
-    `# yaml-language-server: $schema=${schemaAddress(action)}`,
+    `# yaml-language-server: $schema=${schemaUrl(action)}`,
     '# Every key is optional. After a change, `leash init` brings the workflow up to date.',
     '',
     setup.length > 0 && ['# Prepares a fresh checkout.', yaml({ setup: setup.length > 1 ? setup : setup[0] })],

@@ -1,5 +1,5 @@
 // The workflow's `on`, and the condition that keeps a runner from starting for nothing.
-import type { Events } from './events.ts';
+import type { WorkflowEvents } from './events.ts';
 import { block, flatten, item, type Lines, quoted } from './steps.ts';
 
 const DISPATCH_INPUTS = [
@@ -8,7 +8,7 @@ const DISPATCH_INPUTS = [
   ['order', 'string', 'For the Leash App (leave it empty)'],
 ] as const;
 
-export function triggers({ crons, commands, pullRequests, reviews, ciWorkflows, webhooks }: Events): Lines {
+export function triggers({ crons, commands, pullRequests, reviews, ciWorkflows, webhooks }: WorkflowEvents): Lines {
   const list = (texts: string[]): string => `[${texts.map(quoted).join(', ')}]`;
   const schedule = crons.map(({ cron, timezone }) =>
     item([`cron: ${quoted(cron)}`, timezone && `timezone: ${quoted(timezone)}`]),
@@ -35,7 +35,7 @@ export function asPattern(workflowName: string): string {
   return workflowName.replace(/[\\*?+![\]]/g, '\\$&');
 }
 
-export function admitCondition({ commands, pullRequests, ciWorkflows }: Events): Lines {
+export function admitCondition({ commands, pullRequests, ciWorkflows }: WorkflowEvents): Lines {
   const onlyIf = (event: string, tests: string[]): string =>
     `(github.event_name != '${event}' ||\n(${tests.join(' &&\n')}))`;
   // `contains` ignores letter case. Whether the text really is a command, and from whom, is for Leash to say.

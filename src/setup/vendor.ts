@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { glob } from 'tinyglobby';
 import { readText, writeText } from '../config/files.ts';
 import { LeashError } from '../system/errors.ts';
+import { digestOf } from './header.ts';
 import { SCHEMA_FILE, VENDOR_DIR } from './source.ts';
-import { digestOf } from './stamp.ts';
 
 /** Texts by path. */
 export type Bundle = Map<string, string>;
@@ -24,7 +24,7 @@ export async function readBundle(packageRoot: string): Promise<Bundle> {
   throw new LeashError(`There is no ${missing} in ${packageRoot} to copy. Install Leash again, or pass --action.`);
 }
 
-/** How the repository's copy stands to `bundle`. */
+/** How the repository's copy compares with `bundle`. */
 export async function compareCopy(root: string, bundle: Bundle): Promise<'missing' | 'same' | 'outdated' | 'edited'> {
   const dir = join(root, VENDOR_DIR);
   const copy = await readFolder(dir, ['**', ...Object.keys(GIT_SETTINGS)]);

@@ -1,18 +1,18 @@
 // The workflow: three jobs, so that no job has both the repository's code running and a token that can write.
-import type { Events } from './events.ts';
+import type { WorkflowEvents } from './events.ts';
+import { type WorkflowOptions, withHeader } from './header.ts';
 import { VENDOR_DIR } from './source.ts';
-import { type Choices, stamped } from './stamp.ts';
 import { block, expression, flatten, item, type Lines, uses } from './steps.ts';
 import type { ToolchainSteps } from './toolchains.ts';
 import { admitCondition, triggers } from './triggers.ts';
 
-export interface WorkflowPlan extends Choices {
-  events: Events;
+export interface WorkflowPlan extends WorkflowOptions {
+  events: WorkflowEvents;
   neededMinutes: number;
   toolchains: ToolchainSteps;
 }
 
-type Action = Choices['action'];
+type ActionReference = WorkflowOptions['action'];
 
 export const LONGEST_JOB_MINUTES = 360;
 /** For installing toolchains, and handing over. */
@@ -35,7 +35,7 @@ export function renderWorkflow(plan: WorkflowPlan): string {
     '',
     block('jobs', [admit(plan), '', work(plan), '', publish(plan)]),
   ]);
-  return stamped(`${lines.join('\n')}\n`, plan);
+  return withHeader(`${lines.join('\n')}\n`, plan);
 }
 
 function admit({ events, action }: WorkflowPlan): Lines {
@@ -43,14 +43,14 @@ function admit({ events, action }: WorkflowPlan): Lines {
     "# Decides what runs, and reserves its money. Runs none of the repository's code.",
     block('admit', [
       admitCondition(events),
-      machine(10, ['actions: read', ...WRITES]),
+      jobSettings(10, ['actions: read', ...WRITES]),
       block(
         'outputs',
-        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`),
+        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leashStep.outputs.${name}`)}`),
       ),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
-        leash(
+        leashStep(
           action,
           [
             'phase: admit',
@@ -80,12 +80,15 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
     block('work', [
       'needs: admit',
       "if: needs.admit.outputs.tickets != ''",
-      machine(Math.min(neededMinutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES), ['contents: read', 'pull-requests: read']),
+      jobSettings(Math.min(neededMinutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES), [
+        'contents: read',
+        'pull-requests: read',
+      ]),
       block('steps', [
         checkOutForWork(action, toolchains),
         toolchains.steps,
         download('leash-tickets'),
-        leash(action, [
+        leashStep(action, [
           'phase: work',
           TICKETS,
           WHY_NO_ENVIRONMENT,
@@ -98,7 +101,7 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
   ];
 }
 
-function checkOutForWork(action: Action, { readFiles }: ToolchainSteps): Lines {
+function checkOutForWork(action: ActionReference, { readFiles }: ToolchainSteps): Lines {
   if (action === null) return checkOutDefaultBranch(readFiles ? undefined : VENDOR_DIR);
   return readFiles ? uses('actions/checkout', ['persist-credentials: false']) : [];
 }
@@ -109,14 +112,14 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
     block('publish', [
       'needs: [admit, work]',
       "if: always() && needs.admit.result != 'skipped' && needs.admit.outputs.tickets != ''",
-      machine(15, WRITES),
+      jobSettings(15, WRITES),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
         download('leash-results', [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
         "# Second, so that admit's tickets replace any that work handed on. Leash checks them, and says if they are lost.",
         download('leash-tickets', ['continue-on-error: true']),
         appToken && createAppToken(),
-        leash(action, [
+        leashStep(action, [
           'phase: publish',
           TICKETS,
           appToken && `github-token: ${expression('steps.app.outputs.token || github.token')}`,
@@ -142,11 +145,11 @@ function createAppToken(): Lines {
   ];
 }
 
-function machine(minutes: number, permissions: Lines): Lines {
+function jobSettings(minutes: number, permissions: Lines): Lines {
   return ['runs-on: ubuntu-latest', `timeout-minutes: ${minutes}`, block('permissions', permissions)];
 }
 
-function leash(action: Action, inputs: Lines, settings: Lines = []): Lines {
+function leashStep(action: ActionReference, inputs: Lines, settings: Lines = []): Lines {
   const isPinned = action === null || /@[0-9a-f]{40}$/.test(action);
   return [
     !isPinned && "# This follows Leash's releases. To pin it, give `leash init --action` a commit.",

@@ -3,10 +3,10 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import type { Environment } from './workspace.ts';
 
-export type Probe = { program: string } | { problem: string };
+export type BubblewrapStatus = { program: string } | { problem: string };
 
 /** What every sandbox starts from: the machine read-only, with its own processes and devices and no privileges. */
-export const CONFINEMENT = [
+export const BASE_ARGUMENTS = [
   ['--unshare-user-try', '--unshare-pid', '--unshare-ipc'],
   ['--cap-drop', 'ALL'],
   ['--ro-bind', '/', '/'],
@@ -20,23 +20,23 @@ const PROBE_TIMEOUT_MS = 20_000;
 const INSTALL_TIMEOUT_MS = 120_000;
 
 /** Finds bwrap on PATH and tries it: containers and AppArmor often forbid what it needs. */
-export async function probeBubblewrap(env: Environment, signal?: AbortSignal): Promise<Probe> {
+export async function probeBubblewrap(env: Environment, signal?: AbortSignal): Promise<BubblewrapStatus> {
   const program = locate(env);
   if (!program) return { problem: 'bwrap is not on PATH' };
   const options = { env: {}, extendEnv: false, reject: false, timeout: PROBE_TIMEOUT_MS, cancelSignal: signal };
-  const { failed, stderr, shortMessage } = await execa(program, [...CONFINEMENT, '/bin/sh', '-c', ':'], options);
+  const { failed, stderr, shortMessage } = await execa(program, [...BASE_ARGUMENTS, '/bin/sh', '-c', ':'], options);
   return failed ? { problem: stderr || `${shortMessage}` } : { program };
 }
 
 /**
  * Makes bubblewrap work on a GitHub-hosted Linux runner, which is thrown away after the job, and changes no other
- * machine. Resolves with how things then stand.
+ * machine. Returns whether bubblewrap works afterwards.
  */
 export async function setUpBubblewrap(
   env: Environment,
   progress?: (message: string) => void,
   signal?: AbortSignal,
-): Promise<Probe> {
+): Promise<BubblewrapStatus> {
   const before = await probeBubblewrap(env, signal);
   if ('program' in before || env.RUNNER_ENVIRONMENT !== 'github-hosted' || process.platform !== 'linux') return before;
 

@@ -6,15 +6,15 @@ import type { CodeAuthor, Supervisor } from './supervisor.ts';
 import { Trees } from './trees.ts';
 import type { Environment, Workspace } from './workspace.ts';
 
-/** A private clone with no remote. Its `.git` is for whoever works there: once their code has run, Leash never opens it. */
+/** A private clone with no remote. Once any code has run there, Leash never opens its `.git`, whose config could run commands. */
 export interface Checkout {
   readonly dir: string;
   readonly workspace: Workspace;
-  /** The tree of what is on disk now, whether committed or not, less ignored files and by-products. */
+  /** The tree of what is on disk now, whether committed or not, without ignored files. */
   snapshot(): Promise<string>;
-  /** Makes the files match `tree`. Ignored files and by-products stay. */
+  /** Makes the files match `tree`. Ignored files stay. */
   reset(tree: string): Promise<void>;
-  /** Declares everything that is untracked now, such as installed dependencies, a by-product. */
+  /** From now on, ignores everything that is untracked now, such as installed dependencies. */
   ignoreUntracked(): Promise<void>;
   remove(): Promise<void>;
 }
@@ -22,7 +22,7 @@ export interface Checkout {
 // Enough history for `git log` and `git blame` to help, without copying a large repository's past.
 const HISTORY_DEPTH = 20;
 // What runners, package managers and editing tools leave behind, whether or not the project ignores it.
-const BY_PRODUCTS = [
+const ALWAYS_IGNORED = [
   'node_modules',
   '__pycache__/',
   '.pytest_cache/',
@@ -63,7 +63,7 @@ export class Checkouts {
     const workspace = await supervisor.workspace(dir, author);
 
     const excludesFile = join(await supervisor.tempDir('excludes'), 'excludes');
-    const excludes = [...BY_PRODUCTS];
+    const excludes = [...ALWAYS_IGNORED];
     const saveExcludes = (): Promise<void> => writeFile(excludesFile, excludes.join('\n'));
     await saveExcludes();
     const settings = { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'core.excludesFile', GIT_CONFIG_VALUE_0: excludesFile };
@@ -71,7 +71,7 @@ export class Checkouts {
     /** With an index of the store's that holds `commit`, and this checkout as the store's work tree. */
     const onDisk = <T>(use: (options: GitOptions) => Promise<T>): Promise<T> =>
       trees.withIndex(commit, (env) => use({ env: { ...env, GIT_DIR: trees.gitDir, GIT_WORK_TREE: dir } }));
-    // What git cannot add, such as a nested repository with no commit, is left out, and so is in no clean room.
+    // What git cannot add, such as a nested repository with no commit, is left out, so no patch holds it.
     const addAll = (options: GitOptions): Promise<unknown> => git.attempt(['add', '--all', '--ignore-errors'], options);
 
     return {

@@ -4,68 +4,73 @@ import { closeSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from './errors.ts';
-import { Output } from './output.ts';
+import { OutputBuffer } from './output.ts';
 import type { Pipes } from './pipes.ts';
-import { interrupt, kill, marked } from './processes.ts';
+import { interrupt, kill, withProcessMark } from './processes.ts';
 import { LONGEST_TIMER_MS } from './timers.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { CommandSpec, Environment, Exit } from './workspace.ts';
 
 /** A command with everything resolved. */
-export interface Launch extends Omit<CommandSpec, 'signal'> {
+export interface ResolvedCommand extends Omit<CommandSpec, 'signal'> {
   cwd: string;
   env: Environment;
   /** Any of them ends the command. */
   signals: readonly AbortSignal[];
+  /** Identifies the command's processes: see `withProcessMark`. */
   mark: string;
-  /** The first process is bubblewrap, which SIGINT would end along with everything inside, leaving no grace. */
+  /** The first process is bubblewrap, which SIGINT would end along with everything inside, with no grace period. */
   sandboxed: boolean;
 }
 
 type Child = ChildProcessByStdio<Writable, null, null> & { pid: number };
-type Ending = 'done' | 'aborted' | 'timeout';
+type WaitResult = 'done' | 'aborted' | 'timeout';
 
-// Claude Code needs 0.2 s to print its result. A cancelled job has 7.5 s, and must also settle its ledger.
+// Claude Code needs 0.2 s to print its result. A cancelled job has 7.5 s, and must also record its spend.
 const GRACE_MS = 2000;
 const DRAIN_MS = 100;
 const STREAMS = ['stdout', 'stderr'] as const;
 
 /** Runs a command to its end, then ends what it left behind. If `onLine` throws, so does this. */
-export async function runCommand(launch: Launch, watchdog: Watchdog, newPipes: () => Promise<Pipes>): Promise<Exit> {
+export async function runCommand(
+  command: ResolvedCommand,
+  watchdog: Watchdog,
+  newPipes: () => Promise<Pipes>,
+): Promise<Exit> {
   const pipes = await newPipes();
-  const reader = read(pipes, launch.onLine);
+  const reader = read(pipes, command.onLine);
   let child: Child;
   try {
-    child = await start(launch, pipes);
+    child = await start(command, pipes);
   } catch (error) {
-    const output = `Could not start ${launch.argv[0]} in ${launch.cwd}: ${messageOf(error)}`;
+    const output = `Could not start ${command.argv[0]} in ${command.cwd}: ${messageOf(error)}`;
     return { code: 127, timedOut: false, output };
   }
   const unwatch = watchdog.watch(child.pid);
-  child.stdin.on('error', () => {}).end(launch.input);
+  child.stdin.on('error', () => {}).end(command.input);
 
   const exited = once(child, 'exit');
-  const ending = await firstOf(exited, [...launch.signals, reader.failed], launch.timeoutMs);
-  const selection = { marks: [launch.mark], groups: [child.pid] };
-  if (ending !== 'done') {
-    interrupt(selection, launch.sandboxed ? child.pid : undefined);
-    await firstOf(exited, [], GRACE_MS);
+  const waited = await waitFor(exited, [...command.signals, reader.failed], command.timeoutMs);
+  const selection = { marks: [command.mark], groups: [child.pid] };
+  if (waited !== 'done') {
+    interrupt(selection, command.sandboxed ? child.pid : undefined);
+    await waitFor(exited, [], GRACE_MS);
   }
-  if (ending !== 'done' || !launch.keepServices) await kill(selection);
+  if (waited !== 'done' || !command.keepServices) await kill(selection);
   unwatch();
   child.stdin.destroy();
   // Claude Code exits with 0 on SIGINT, and so might a test runner. That is not a pass.
-  const code = ending === 'done' ? child.exitCode : null;
-  return { code, timedOut: ending === 'timeout', output: await reader.finish() };
+  const code = waited === 'done' ? child.exitCode : null;
+  return { code, timedOut: waited === 'timeout', output: await reader.finish() };
 }
 
-async function start(launch: Launch, { stdout, stderr }: Pipes): Promise<Child> {
-  const { argv, env } = marked(launch.mark, launch.argv, launch.env);
+async function start(command: ResolvedCommand, { stdout, stderr }: Pipes): Promise<Child> {
+  const { argv, env } = withProcessMark(command.mark, command.argv, command.env);
   const [file = '', ...args] = argv;
   try {
     // In a session of its own, it has no terminal to type into, and Ctrl-C reaches it only through Leash.
     const child = spawn(file, args, {
-      cwd: launch.cwd,
+      cwd: command.cwd,
       env,
       detached: true,
       stdio: ['pipe', stdout.writer, stderr.writer],
@@ -80,7 +85,7 @@ async function start(launch: Launch, { stdout, stderr }: Pipes): Promise<Child> 
 
 function read(pipes: Pipes, onLine: CommandSpec['onLine']): { failed: AbortSignal; finish(): Promise<string> } {
   const failure = new AbortController();
-  const output = new Output(onLine);
+  const output = new OutputBuffer(onLine);
   for (const stream of STREAMS) {
     pipes[stream].reader.setEncoding('utf8').on('data', (chunk: string) => {
       try {
@@ -94,8 +99,8 @@ function read(pipes: Pipes, onLine: CommandSpec['onLine']): { failed: AbortSigna
   return {
     failed: failure.signal,
     async finish() {
-      // A service may hold the pipes for good. What the command itself wrote is read within one turn of the loop.
-      if ((await firstOf(closed, [], DRAIN_MS)) !== 'done') await nextTurn();
+      // A service may keep the pipes open forever. What the command itself wrote is read within one turn of the event loop.
+      if ((await waitFor(closed, [], DRAIN_MS)) !== 'done') await nextTurn();
       for (const stream of STREAMS) pipes[stream].reader.removeAllListeners('data').unref().resume();
       failure.signal.throwIfAborted();
       output.flush();
@@ -104,16 +109,16 @@ function read(pipes: Pipes, onLine: CommandSpec['onLine']): { failed: AbortSigna
   };
 }
 
-function firstOf(
+function waitFor(
   work: Promise<unknown>,
   signals: readonly AbortSignal[],
   timeoutMs = LONGEST_TIMER_MS,
-): Promise<Ending> {
+): Promise<WaitResult> {
   return new Promise((resolve) => {
-    const settle = (ending: Ending): void => {
+    const settle = (waited: WaitResult): void => {
       clearTimeout(timer);
       for (const signal of signals) signal.removeEventListener('abort', onAbort);
-      resolve(ending);
+      resolve(waited);
     };
     const onAbort = (): void => settle('aborted');
     const timer = setTimeout(settle, Math.min(timeoutMs, LONGEST_TIMER_MS), 'timeout');

@@ -22,7 +22,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For `catch`, where a failure that Leash can explain is an answer, and a bug or an interruption is not. */
+/** For `catch`, where a failure that Leash can explain means null. A bug or an interruption is rethrown. */
 export function nullIfExpected(error: unknown): null {
   if (error instanceof LeashError) return null;
   throw error;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 
-interface ProcessId {
+interface MachineProcess {
   machine: string;
   pid: number;
 }
@@ -9,14 +9,14 @@ interface ProcessId {
 const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 const PID_NAMESPACE = '/proc/self/ns/pid';
 
-export function thisProcess(): ProcessId {
+export function thisProcess(): MachineProcess {
   // Machines and containers can share a host name without sharing process ids.
   const kernel = existsSync(BOOT_ID) ? [readFileSync(BOOT_ID, 'utf8').trim(), readlinkSync(PID_NAMESPACE)] : [];
   return { machine: [hostname(), ...kernel].join(' '), pid: process.pid };
 }
 
 /** False for a process on another machine, of which nothing is known. */
-export function isDead({ machine, pid }: ProcessId): boolean {
+export function isDead({ machine, pid }: MachineProcess): boolean {
   if (machine !== thisProcess().machine) return false;
   try {
     process.kill(pid, 0);

@@ -7,7 +7,7 @@ const TAIL_CHARS = 64 * 1024;
 const LINE_CHARS = 16 * 1024 * 1024;
 
 /** A command's output in bounded memory: its end is kept, and a line past the limit loses its remainder. */
-export class Output {
+export class OutputBuffer {
   private text = '';
   private readonly partial: Record<Stream, string> = { stdout: '', stderr: '' };
 
@@ -27,7 +27,7 @@ export class Output {
     }
   }
 
-  /** Hands over last lines that have no newline. */
+  /** Emits the last lines that have no newline. */
   flush(): void {
     for (const stream of ['stdout', 'stderr'] as const) if (this.partial[stream]) this.emit(stream);
   }

@@ -5,14 +5,14 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Environment } from './workspace.ts';
 
-export interface Selection {
+export interface ProcessSelector {
   /** The marks of commands, or a run's id, with which all its marks begin. */
   marks: readonly string[];
-  /** Process groups of commands that run now or ended a moment ago. An older number may be a stranger's by now. */
+  /** Process groups of commands that run now or ended a moment ago. An older number may have been reused. */
   groups: readonly number[];
 }
 
-interface Row {
+interface ProcessRow {
   pid: number;
   parent: number;
   group: number;
@@ -22,13 +22,13 @@ interface Row {
 
 const PRLIMIT = '/usr/bin/prlimit';
 const POLL_MS = 10;
-const KILL_PATIENCE_MS = 2000;
+const KILL_TIMEOUT_MS = 2000;
 
 export function newRunId(): string {
   return String(randomInt(1e11, 1e12));
 }
 
-export function markOf(runId: string, serial: number): string {
+export function processMarkOf(runId: string, serial: number): string {
   return runId + String(serial).padStart(6, '0');
 }
 
@@ -36,28 +36,32 @@ export function markOf(runId: string, serial: number): string {
  * Gives a command a mark that all its descendants inherit: a variable and, on Linux, the limit on file locks, which
  * the kernel ignores. The limit outlasts `env -i`, and daemons that write their title over their environment.
  */
-export function marked(mark: string, argv: readonly string[], env: Environment): { argv: string[]; env: Environment } {
+export function withProcessMark(
+  mark: string,
+  argv: readonly string[],
+  env: Environment,
+): { argv: string[]; env: Environment } {
   const limit = existsSync(PRLIMIT) ? [PRLIMIT, `--locks=${mark}:`, '--'] : [];
   return { argv: [...limit, ...argv], env: { ...env, [`LEASH_MARK_${mark}`]: '1' } };
 }
 
-/** Sends SIGINT to all but `spared`. */
-export function interrupt(selection: Selection, spared?: number): void {
-  for (const pid of find(selection)) if (pid !== spared) send(pid, 'SIGINT');
+/** Sends SIGINT to all but `except`. */
+export function interrupt(selector: ProcessSelector, except?: number): void {
+  for (const pid of find(selector)) if (pid !== except) send(pid, 'SIGINT');
 }
 
-/** SIGINT, then SIGKILL for whatever outlasts the grace. */
-export async function end(selection: Selection, graceMs: number): Promise<void> {
-  interrupt(selection);
+/** SIGINT, then SIGKILL for whatever is still running after the grace period. */
+export async function interruptThenKill(selector: ProcessSelector, graceMs: number): Promise<void> {
+  interrupt(selector);
   const deadline = performance.now() + graceMs;
-  while (find(selection).length > 0 && performance.now() < deadline) await delay(POLL_MS);
-  await kill(selection);
+  while (find(selector).length > 0 && performance.now() < deadline) await delay(POLL_MS);
+  await kill(selector);
 }
 
 /** Repeats until nothing is left, since a process can fork between being found and being killed. */
-export async function kill(selection: Selection): Promise<void> {
-  const deadline = performance.now() + KILL_PATIENCE_MS;
-  while (find(selection).filter((pid) => send(pid, 'SIGKILL')).length > 0 && performance.now() < deadline) {
+export async function kill(selector: ProcessSelector): Promise<void> {
+  const deadline = performance.now() + KILL_TIMEOUT_MS;
+  while (find(selector).filter((pid) => send(pid, 'SIGKILL')).length > 0 && performance.now() < deadline) {
     await delay(POLL_MS);
   }
 }
@@ -71,9 +75,9 @@ function send(pid: number, signal: NodeJS.Signals): boolean {
   }
 }
 
-function find({ marks, groups }: Selection): number[] {
+function find({ marks, groups }: ProcessSelector): number[] {
   const rows = process.platform === 'linux' ? rowsFromProc() : rowsFromPs();
-  const isMarked = ({ labels }: Row): boolean => marks.some((mark) => labels.includes(`LEASH_MARK_${mark}`));
+  const isMarked = ({ labels }: ProcessRow): boolean => marks.some((mark) => labels.includes(`LEASH_MARK_${mark}`));
   const found = new Set(rows.filter((row) => groups.includes(row.group) || isMarked(row)));
   // A set's iterator also visits what is added on the way, so this reaches every descendant.
   for (const { pid, group } of found) {
@@ -82,7 +86,7 @@ function find({ marks, groups }: Selection): number[] {
   return [...found].map(({ pid }) => pid);
 }
 
-function rowsFromProc(): Row[] {
+function rowsFromProc(): ProcessRow[] {
   const ownStart = statOf('self').start;
   return readdirSync('/proc').flatMap((pid) => {
     if (!/^\d+$/.test(pid)) return [];
@@ -111,7 +115,7 @@ function readProc(pid: string, file: string): string {
   }
 }
 
-function rowsFromPs(): Row[] {
+function rowsFromPs(): ProcessRow[] {
   const columns = ['pid', 'ppid', 'pgid', 'state', 'command'].flatMap((column) => ['-o', `${column}=`]);
   const listing = execFileSync('/bin/ps', ['axeww', ...columns], { encoding: 'latin1', env: {}, maxBuffer: 2 ** 28 });
   const living = [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* (.*)$/gm)];

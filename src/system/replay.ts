@@ -14,7 +14,7 @@ export interface Conflict {
   paths: string[];
 }
 
-const DEEPENINGS = [100, 1000, 10_000];
+const FETCH_DEPTHS = [100, 1000, 10_000];
 
 export function commitDateEnv(time: string): Environment {
   return { GIT_AUTHOR_DATE: time, GIT_COMMITTER_DATE: time };
@@ -25,13 +25,13 @@ export function commitDateEnv(time: string): Environment {
  * a branch that has merged its base can meet it while some of its own commits are still cut off.
  */
 export async function fetchForRebase(repository: Repository, head: string, onto: string): Promise<boolean> {
-  const isWhole = async (): Promise<boolean> =>
+  const hasFullHistory = async (): Promise<boolean> =>
     (await repository.git.text(['rev-list', '--max-parents=0', `${onto}..${head}`])) === '';
   if (!(await repository.mergeBase(head, onto))) return false;
-  for (const commits of DEEPENINGS) {
-    if (!(await isWhole())) await repository.deepen([head, onto], commits);
+  for (const commits of FETCH_DEPTHS) {
+    if (!(await hasFullHistory())) await repository.deepen([head, onto], commits);
   }
-  return isWhole();
+  return hasFullHistory();
 }
 
 /** The commits of `head` that `onto` lacks, oldest first and without merges, as `git rebase` picks them. */
@@ -42,7 +42,7 @@ export async function commitsToReplay(trees: Trees, head: string, onto: string):
 
 /**
  * Replays `commits` on `onto`, keeping authors and messages and dropping those that become empty. `resolve` gives the
- * tree that settles a conflict. Returns the new head, or null as soon as `resolve` does.
+ * tree that resolves a conflict. Returns the new head, or null as soon as `resolve` does.
  */
 export async function replay(
   trees: Trees,
@@ -78,10 +78,10 @@ async function merge(
   time: string,
 ): Promise<Pick<Conflict, 'tree' | 'paths'>> {
   // Before git 2.40, merge-tree cannot be told its base, so both sides are given that base as their only parent.
-  const standIn = (commit: string, parents: string[]): Promise<string> =>
+  const temporaryCommit = (commit: string, parents: string[]): Promise<string> =>
     trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitDateEnv(time));
-  const base = await standIn(`${source}^`, []);
-  const sides = [await standIn(onto, [base]), await standIn(source, [base])];
+  const base = await temporaryCommit(`${source}^`, []);
+  const sides = [await temporaryCommit(onto, [base]), await temporaryCommit(source, [base])];
   const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];
   const { stdout, stderr } = await trees.git.attempt([
     '-c',

@@ -21,7 +21,7 @@ const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-r
 
 /**
  * The clone that Leash was started in. Leash adds objects to it and talks to its remote with its settings, but never
- * touches its files, index or HEAD. A clone with no `origin` stands in as its own remote.
+ * touches its files, index or HEAD. A clone with no `origin` acts as its own remote.
  */
 export class Repository {
   readonly trees: Trees;
@@ -108,8 +108,8 @@ export class Repository {
   /** Fetches a commit that has no parents, which needs no record in a shallow clone. */
   async fetchRoot(commit: string): Promise<void> {
     // A fetch that is under way, or was cut off, leaves the commit without its files.
-    const isWhole = (await this.git.attempt(['rev-list', '--quiet', '--objects', commit])).ok;
-    if (!isWhole) await this.git.text([...FETCH, this.remote, commit]);
+    const isComplete = (await this.git.attempt(['rev-list', '--quiet', '--objects', commit])).ok;
+    if (!isComplete) await this.git.text([...FETCH, this.remote, commit]);
   }
 
   /** Gives a shallow clone more of the history behind `tips`. */
@@ -117,9 +117,9 @@ export class Repository {
     if (!this.isShallow()) return;
     // `--deepen` does nothing for a head that was rewritten, since no ref of the remote reaches it. `--depth` does,
     // but could shorten another branch's history, so it is kept to a clone of Leash's own.
-    const held = Number(await this.git.text(['rev-list', '--count', '--first-parent', ...tips]));
-    const reach = this.root === this.gitDir ? `--depth=${held + commits}` : `--deepen=${commits}`;
-    await this.git.text([...FETCH, reach, this.remote, ...tips]);
+    const present = Number(await this.git.text(['rev-list', '--count', '--first-parent', ...tips]));
+    const depthFlag = this.root === this.gitDir ? `--depth=${present + commits}` : `--deepen=${commits}`;
+    await this.git.text([...FETCH, depthFlag, this.remote, ...tips]);
   }
 
   /** Where two commits' histories meet, or null if they do not within reach of a shallow clone. */

@@ -4,12 +4,12 @@ import { copyFile, realpath, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import pMap from 'p-map';
-import { CONFINEMENT } from './bubblewrap.ts';
+import { BASE_ARGUMENTS } from './bubblewrap.ts';
 import { LeashError } from './errors.ts';
 import { isInside } from './folders.ts';
 import { nulSeparated } from './git.ts';
-import { existing, placesOf } from './sandbox-places.ts';
-import { type Mount, type Mounts, View } from './sandbox-view.ts';
+import { type Mount, MountBuilder, type Mounts } from './sandbox-mounts.ts';
+import { existingPaths, findHostPaths } from './sandbox-paths.ts';
 import type { Environment } from './workspace.ts';
 
 export interface SandboxOptions {
@@ -24,7 +24,7 @@ export interface SandboxOptions {
   /** Beside `dir`, the only folders whose changes are seen outside. */
   writable: readonly string[];
   /** An empty folder for the sandbox's own HOME, caches and temporary files. */
-  layer: string;
+  privateDir: string;
 }
 
 /** Turns a command into one that runs in the sandbox. */
@@ -32,29 +32,33 @@ export type Sandbox = (argv: readonly string[], cwd: string, keepServices: boole
 
 /** Each command gets namespaces of its own, over files that the workspace's commands share. */
 export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { program, env, inherited, hidden, exposed, writable, layer } = options;
+  const { program, env, inherited, hidden, exposed, writable, privateDir } = options;
   const dir = await realpath(options.dir);
   await breakHardLinks(dir);
 
-  const places = placesOf(env, inherited);
-  places.secret.push(...existing(hidden));
-  const linked = existing(await find(dir, ['-maxdepth', '4', '-type', 'l'])).filter((path) => !isInside(path, dir));
-  const named = existing([process.execPath, ...Object.values(inherited).flatMap((value) => value?.split(':'))]);
-  const view = new View(layer, places);
+  const hostPaths = findHostPaths(env, inherited);
+  hostPaths.secret.push(...existingPaths(hidden));
+  const linked = existingPaths(await find(dir, ['-maxdepth', '4', '-type', 'l'])).filter(
+    (path) => !isInside(path, dir),
+  );
+  const named = existingPaths([process.execPath, ...Object.values(inherited).flatMap((value) => value?.split(':'))]);
+  const builder = new MountBuilder(privateDir, hostPaths);
   // Links in `dir` may be the agent's work, so they are not reason enough to reveal a temporary folder.
-  await view.build([...named, ...existing(hidden.map((path) => dirname(path)))]);
-  for (const home of existing([env.HOME])) await view.copySettings(home);
+  await builder.build([...named, ...existingPaths(hidden.map((path) => dirname(path)))]);
+  for (const home of existingPaths([env.HOME])) await builder.copySettings(home);
   for (const folder of new Set(linked.filter((path) => basename(path) === 'node_modules'))) {
-    const isSecret = places.secret.some((path) => path === folder || isInside(folder, path) || isInside(path, folder));
-    if (!isSecret && statSync(folder).isDirectory()) await view.borrowPackages(folder);
+    const isSecret = hostPaths.secret.some(
+      (path) => path === folder || isInside(folder, path) || isInside(path, folder),
+    );
+    if (!isSecret && statSync(folder).isDirectory()) await builder.linkPackages(folder);
   }
 
   return (argv, cwd, keepServices) => {
-    const mounts = new Map(view.mounts);
-    for (const source of existing([...exposed])) mounts.set(source, { kind: 'read', source });
+    const mounts = new Map(builder.mounts);
+    for (const source of existingPaths([...exposed])) mounts.set(source, { kind: 'read', source });
     for (const source of [dir, ...writable]) mounts.set(source, { kind: 'write', source });
-    for (const path of existing(places.secret).sort()) hide(mounts, path);
-    for (const path of exposed) keepName(mounts, path);
+    for (const path of existingPaths(hostPaths.secret).sort()) hide(mounts, path);
+    for (const path of exposed) mountLinkName(mounts, path);
     const parentsFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
     // Bubblewrap creates mount points while it can still reach the host, and would follow a link planted on the way.
     const [diverted] = parentsFirst.find(([path]) => crossesLink(mounts, path)) ?? [];
@@ -63,7 +67,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     }
     return [
       program,
-      ...CONFINEMENT,
+      ...BASE_ARGUMENTS,
       ...parentsFirst.flatMap(([path, mount]) => mountArguments(path, mount)),
       ...(keepServices ? [] : ['--die-with-parent']),
       ...['--chdir', cwd],
@@ -82,25 +86,25 @@ function mountArguments(path: string, mount: Mount): string[] {
 }
 
 function hide(mounts: Mounts, path: string): void {
-  const cover = coverOf(mounts, path)?.mount.kind;
-  if (mounts.has(path) || cover === 'no-folder') return;
-  // It is not in a stand-in anyway, but mounts inside it need a parent that the sandbox cannot rename.
-  if (cover === 'private' && ![...mounts.keys()].some((other) => isInside(other, path))) return;
+  const parent = parentMountOf(mounts, path)?.mount.kind;
+  if (mounts.has(path) || parent === 'no-folder') return;
+  // A private folder does not hold it anyway, but mounts inside it need a parent that the sandbox cannot rename.
+  if (parent === 'private' && ![...mounts.keys()].some((other) => isInside(other, path))) return;
   mounts.set(path, { kind: statSync(path).isDirectory() ? 'no-folder' : 'no-file' });
 }
 
 /** An exposed program is often a link, which may itself lie in a folder that the sandbox lacks. */
-function keepName(mounts: Mounts, path: string): void {
-  for (const source of existing([path])) {
+function mountLinkName(mounts: Mounts, path: string): void {
+  for (const source of existingPaths([path])) {
     const name = join(realpathSync(dirname(path)), basename(path));
-    const cover = coverOf(mounts, name)?.mount.kind;
-    const lacked = cover === 'no-folder' || (cover === 'private' && !crossesLink(mounts, name));
-    if (lacked && !mounts.has(name)) mounts.set(name, { kind: 'read', source });
+    const parent = parentMountOf(mounts, name)?.mount.kind;
+    const isHidden = parent === 'no-folder' || (parent === 'private' && !crossesLink(mounts, name));
+    if (isHidden && !mounts.has(name)) mounts.set(name, { kind: 'read', source });
   }
 }
 
 /** The nearest mount above `path`. */
-function coverOf(mounts: Mounts, path: string): { at: string; mount: Mount } | null {
+function parentMountOf(mounts: Mounts, path: string): { at: string; mount: Mount } | null {
   for (let at = dirname(path); at !== '/'; at = dirname(at)) {
     const mount = mounts.get(at);
     if (mount) return { at, mount };
@@ -108,12 +112,12 @@ function coverOf(mounts: Mounts, path: string): { at: string; mount: Mount } | n
   return null;
 }
 
-/** Whether the way to `path` leads through a link in a stand-in. */
+/** Whether the way to `path` leads through a link in a private folder. */
 function crossesLink(mounts: Mounts, path: string): boolean {
-  const cover = coverOf(mounts, path);
-  if (cover?.mount.kind !== 'private') return false;
-  let step = cover.mount.source;
-  for (const name of path.slice(cover.at.length + 1).split('/')) {
+  const parent = parentMountOf(mounts, path);
+  if (parent?.mount.kind !== 'private') return false;
+  let step = parent.mount.source;
+  for (const name of path.slice(parent.at.length + 1).split('/')) {
     step = join(step, name);
     if (lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink()) return true;
   }

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { Interrupted } from './errors.ts';
 
-/** Aborts on the first signal, so that a run can end its processes and settle. `exitOnSecondSignal` ends Leash on a second. */
+/** Aborts on the first signal, so that a run can end its processes and record its spend. `exitOnSecondSignal` ends Leash on a second. */
 export function abortOnSignals({ exitOnSecondSignal }: { exitOnSecondSignal: boolean }): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

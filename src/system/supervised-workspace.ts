@@ -3,14 +3,14 @@ import { resolve } from 'node:path';
 import { runCommand } from './command.ts';
 import { Interrupted } from './errors.ts';
 import type { Pipes } from './pipes.ts';
-import { end } from './processes.ts';
+import { interruptThenKill } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { CommandSpec, Environment, Exit } from './workspace.ts';
 
 const SERVICE_GRACE_MS = 1000;
 
-export interface Run {
+export interface SupervisorContext {
   signal: AbortSignal;
   watchdog: Watchdog;
   newPipes(): Promise<Pipes>;
@@ -24,7 +24,7 @@ export class SupervisedWorkspace {
   private readonly serviceMarks: string[] = [];
 
   constructor(
-    private readonly owner: Run,
+    private readonly context: SupervisorContext,
     private readonly dir: string,
     readonly folders: readonly string[],
     private readonly env: Environment,
@@ -34,35 +34,36 @@ export class SupervisedWorkspace {
   }
 
   async run(command: CommandSpec): Promise<Exit> {
-    const { owner, sandbox, released } = this;
-    owner.signal.throwIfAborted();
+    const { context, sandbox, released } = this;
+    context.signal.throwIfAborted();
     released.signal.throwIfAborted();
     if (command.signal?.aborted) return { code: null, timedOut: false, output: '' };
     const cwd = resolve(this.dir, command.cwd ?? '.');
-    const mark = owner.nextMark();
+    const mark = context.nextMark();
     if (command.keepServices) this.serviceMarks.push(mark);
     const exit = runCommand(
       {
         ...command,
         ...(sandbox ? { argv: sandbox(command.argv, cwd, command.keepServices ?? false), cwd: '/' } : { cwd }),
         env: { ...this.env, PWD: cwd, ...command.env },
-        signals: [owner.signal, released.signal, ...(command.signal ? [command.signal] : [])],
+        signals: [context.signal, released.signal, ...(command.signal ? [command.signal] : [])],
         mark,
         sandboxed: sandbox !== null,
       },
-      owner.watchdog,
-      owner.newPipes,
+      context.watchdog,
+      context.newPipes,
     );
     this.running.add(exit);
     return exit.finally(() => {
       this.running.delete(exit);
-      owner.signal.throwIfAborted();
+      context.signal.throwIfAborted();
     });
   }
 
   async endProcesses(): Promise<void> {
     this.released.abort(new Interrupted('cancelled', 'The workspace has been released.'));
     await Promise.allSettled(this.running);
-    if (this.serviceMarks.length > 0) await end({ marks: this.serviceMarks, groups: [] }, SERVICE_GRACE_MS);
+    if (this.serviceMarks.length > 0)
+      await interruptThenKill({ marks: this.serviceMarks, groups: [] }, SERVICE_GRACE_MS);
   }
 }

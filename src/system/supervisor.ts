@@ -7,9 +7,9 @@ import { Interrupted, LeashError, messageOf } from './errors.ts';
 import { removeFolders } from './folders.ts';
 import { once } from './once.ts';
 import { pipeMaker } from './pipes.ts';
-import { markOf, newRunId } from './processes.ts';
+import { newRunId, processMarkOf } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
-import { type Run, SupervisedWorkspace } from './supervised-workspace.ts';
+import { SupervisedWorkspace, type SupervisorContext } from './supervised-workspace.ts';
 import { startWatchdog } from './watchdog.ts';
 import type { Environment, Workspace } from './workspace.ts';
 
@@ -23,11 +23,11 @@ export interface SupervisorOptions {
   env: Environment;
   passEnv: readonly string[];
   sandbox: SandboxMode;
-  /** Paths that isolated code must not read, such as the `.git` folder of the user's checkout. */
+  /** Paths that sandboxed code must not read, such as the `.git` folder of the user's checkout. */
   hidden: readonly string[];
   /** Aborted with an `Interrupted`. */
   signal: AbortSignal;
-  /** Told when bubblewrap is being set up on a hosted runner, and of folders that could not be deleted. */
+  /** Reports that bubblewrap is being set up on a hosted runner, and folders that could not be deleted. */
   progress?: (message: string) => void;
 }
 
@@ -38,7 +38,7 @@ export interface Supervisor {
   isSandboxed(): Promise<boolean>;
   tempDir(label: string): Promise<string>;
   workspace(dir: string, author: CodeAuthor): Promise<Workspace>;
-  /** Lets isolated code read a file or folder that it would not see otherwise, such as a program in a `tempDir`. */
+  /** Lets sandboxed code read a file or folder that it would not see otherwise, such as a program in a `tempDir`. */
   expose(path: string): void;
   /** Ends whatever still runs in a workspace and deletes its scratch folder. */
   release(workspace: Workspace): Promise<void>;
@@ -60,7 +60,12 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   setMaxListeners(0, signal);
 
   let commands = 0;
-  const run: Run = { signal, watchdog, newPipes: pipeMaker(root), nextMark: () => markOf(runId, commands++) };
+  const context: SupervisorContext = {
+    signal,
+    watchdog,
+    newPipes: pipeMaker(root),
+    nextMark: () => processMarkOf(runId, commands++),
+  };
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
@@ -74,7 +79,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   async function close(): Promise<void> {
     await Promise.all([...workspaces.values()].map((workspace) => workspace.endProcesses()));
     await remove(roots);
-    await watchdog.dismiss();
+    await watchdog.stop();
   }
 
   return {
@@ -89,7 +94,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       const folders = [scratch, temp];
       let sandbox: Sandbox | null = null;
       if (program) {
-        const layer = await tempDir('layer');
+        const privateDir = await tempDir('layer');
         const hidden = [...options.hidden, ...roots];
         const { createSandbox } = await import('./sandbox.ts');
         sandbox = await createSandbox({
@@ -100,13 +105,13 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
           exposed,
           dir,
           writable: [scratch, temp],
-          layer,
+          privateDir,
         });
-        folders.push(layer);
+        folders.push(privateDir);
       }
       if (closed) throw new Interrupted('cancelled', 'The run has ended.');
       const childEnv = { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp };
-      const supervised = new SupervisedWorkspace(run, dir, folders, childEnv, sandbox);
+      const supervised = new SupervisedWorkspace(context, dir, folders, childEnv, sandbox);
       const workspace: Workspace = { dir, scratch, run: (command) => supervised.run(command) };
       workspaces.set(workspace, supervised);
       return workspace;

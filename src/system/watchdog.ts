@@ -4,9 +4,9 @@ import type { Socket } from 'node:net';
 import program from './watchdog-program.ts?embed';
 
 export interface Watchdog {
-  /** Tells it of a running command's process group. Call the result when the command has ended. */
+  /** Registers a running command's process group. Call the result when the command has ended. */
   watch(group: number): () => void;
-  dismiss(): Promise<void>;
+  stop(): Promise<void>;
 }
 
 // However Leash dies, its end of the pipe closes. Until then this is an idle shell, so a run pays for no second Node.
@@ -36,7 +36,7 @@ export async function startWatchdog(runId: string, folders: readonly string[]): 
         report();
       };
     },
-    async dismiss() {
+    async stop() {
       child.ref();
       child.kill('SIGKILL');
       await exited;

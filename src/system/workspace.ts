@@ -5,7 +5,7 @@ export interface CommandSpec {
   argv: readonly string[];
   /** Relative to the workspace's directory. */
   cwd?: string;
-  /** Laid over the filtered environment; `undefined` removes a name. */
+  /** Overrides the filtered environment; `undefined` removes a name. */
   env?: Environment;
   input?: string;
   timeoutMs?: number;

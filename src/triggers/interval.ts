@@ -6,7 +6,7 @@ import { LeashError } from '../system/errors.ts';
 
 export type Pace = NonNullable<ScheduleRecord['pace']>;
 
-export interface LoopWords {
+export interface IntervalAndPrompt {
   everyMs?: number;
   prompt?: string;
 }
@@ -14,19 +14,19 @@ export interface LoopWords {
 /** For a self-paced run that picks no delay. */
 export const DEFAULT_DELAY = 30 * MINUTE;
 /** As in `every 1 hour 30 minutes`. */
-const MOST_WORDS = 5;
+const MAX_INTERVAL_WORDS = 5;
 const MAX_REASON_LENGTH = 300;
 
 /** Reads `5m check the deploy` and `check the deploy every 2 hours`, however they were quoted. */
-export function splitInterval(words: readonly string[]): LoopWords {
+export function splitInterval(words: readonly string[]): IntervalAndPrompt {
   const text = words.join(' ').trim();
-  const { everyMs, prompt } = leading(text) ?? trailing(text) ?? { prompt: text };
+  const { everyMs, prompt } = findLeadingInterval(text) ?? findTrailingInterval(text) ?? { prompt: text };
   if (everyMs !== undefined && everyMs < SECOND) throw new LeashError('The interval must be at least one second.');
   return { everyMs, prompt: prompt?.trim() || undefined };
 }
 
-function leading(text: string): LoopWords | null {
-  const ends = [...text.matchAll(/\S+/g)].slice(0, MOST_WORDS).map((word) => word.index + word[0].length);
+function findLeadingInterval(text: string): IntervalAndPrompt | null {
+  const ends = [...text.matchAll(/\S+/g)].slice(0, MAX_INTERVAL_WORDS).map((word) => word.index + word[0].length);
   for (const end of ends.reverse()) {
     const everyMs = parseDuration(text.slice(0, end).replace(/[,:]$/, ''));
     if (everyMs !== null) return { everyMs, prompt: text.slice(end) };
@@ -35,7 +35,7 @@ function leading(text: string): LoopWords | null {
 }
 
 /** It needs its `every`: in `cut the timeout to 5m`, the time belongs to the prompt. */
-function trailing(text: string): LoopWords | null {
+function findTrailingInterval(text: string): IntervalAndPrompt | null {
   const start = [...text.matchAll(/,?\severy\s/gi)].at(-1)?.index;
   if (start === undefined) return null;
   const everyMs = parseDuration(text.slice(start + 1).replace(/[.!]$/, ''));

@@ -5,15 +5,21 @@ import { shaSchema } from './request.ts';
 const account = z.object({ login: z.string(), type: z.string().optional() });
 const repository = z.object({ id: z.number(), default_branch: z.string() });
 /** Null once a fork has been deleted. */
-const origin = z.object({ id: z.number() }).nullish();
-const side = z.object({ ref: z.string(), sha: shaSchema, repo: origin });
+const sourceRepository = z.object({ id: z.number() }).nullish();
+const branchRef = z.object({ ref: z.string(), sha: shaSchema, repo: sourceRepository });
 const text = z.string().nullish();
 
 export const pullRequestPayload = z.object({
   action: z.string(),
   sender: account,
   repository,
-  pull_request: z.object({ number: z.int(), state: z.string(), draft: z.boolean().nullish(), head: side, base: side }),
+  pull_request: z.object({
+    number: z.int(),
+    state: z.string(),
+    draft: z.boolean().nullish(),
+    head: branchRef,
+    base: branchRef,
+  }),
 });
 
 export const reviewPayload = pullRequestPayload.extend({
@@ -46,7 +52,7 @@ export const workflowRunPayload = z.object({
     conclusion: text,
     head_branch: text,
     head_sha: shaSchema,
-    head_repository: origin,
+    head_repository: sourceRepository,
     html_url: z.string(),
   }),
   /** The run's own name is whatever its `run-name` makes it. */

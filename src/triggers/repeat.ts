@@ -7,8 +7,8 @@ import { messageOf } from '../system/errors.ts';
 import type { Workspace } from '../system/workspace.ts';
 import type { Clock } from './clock.ts';
 import { type Pace, paceFrom } from './interval.ts';
-import { firstOf } from './schedule.ts';
-import { Watch } from './watch.ts';
+import { nextCronTime } from './schedule.ts';
+import { WatchCommand } from './watch.ts';
 
 export type RepeatTrigger =
   { everyMs: number } | { cron: string | readonly string[]; timezone?: string } | 'self-paced' | { watch: string };
@@ -23,61 +23,68 @@ export interface RepeatOptions {
   /** Where the watch command runs. */
   workspace: Workspace;
   clock: Clock;
-  /** `wokenBy` is what the watch command printed: data, never instructions. */
-  runOnce(usdLeft: number, wokenBy: string | undefined): Promise<{ report: Report; pace?: Pace }>;
+  /** `watchOutput` is what the watch command printed: data, never instructions. */
+  runOnce(usdLeft: number, watchOutput: string | undefined): Promise<{ report: Report; pace?: Pace }>;
 }
 
-interface Tally {
+interface RepeatTotals {
   runs: number;
   spentUsd: number;
   last: Report | null;
 }
 
-interface End {
+interface RepeatEnd {
   why: 'cancelled' | 'budget' | 'expired' | 'agent' | 'watch-ended' | 'errors';
   reason: string;
 }
 
-export type RepeatResult = End & Tally;
+export type RepeatResult = RepeatEnd & RepeatTotals;
 
 export const LIFETIME = 7 * DAY;
 const MAX_ERRORS_IN_A_ROW = 3;
 const CENT = 0.01;
-const CANCELLED: End = { why: 'cancelled', reason: 'The loop was stopped.' };
-const EXPIRED: End = { why: 'expired', reason: 'The loop expired.' };
+const CANCELLED: RepeatEnd = { why: 'cancelled', reason: 'The loop was stopped.' };
+const EXPIRED: RepeatEnd = { why: 'expired', reason: 'The loop expired.' };
 
 export async function repeat(options: RepeatOptions): Promise<RepeatResult> {
   const { wake, workspace, clock } = options;
   options.progress.note(announcement(options));
-  const tally: Tally = { runs: 0, spentUsd: 0, last: null };
-  const watch = wake !== 'self-paced' && 'watch' in wake ? new Watch(wake.watch, workspace, clock) : null;
+  const totals: RepeatTotals = { runs: 0, spentUsd: 0, last: null };
+  const watch = wake !== 'self-paced' && 'watch' in wake ? new WatchCommand(wake.watch, workspace, clock) : null;
   try {
-    return { ...(await runUntilEnd(options, watch, tally)), ...tally };
+    return { ...(await runUntilEnd(options, watch, totals)), ...totals };
   } catch (error) {
     // A run with no report may have spent anything, so there is no safe budget for another.
-    const end: End = options.signal.aborted ? CANCELLED : { why: 'errors', reason: messageOf(error) };
-    return { ...end, ...tally };
+    const end: RepeatEnd = options.signal.aborted ? CANCELLED : { why: 'errors', reason: messageOf(error) };
+    return { ...end, ...totals };
   } finally {
     await watch?.close();
   }
 }
 
-async function runUntilEnd(options: RepeatOptions, watch: Watch | null, tally: Tally): Promise<End> {
+async function runUntilEnd(
+  options: RepeatOptions,
+  watch: WatchCommand | null,
+  totals: RepeatTotals,
+): Promise<RepeatEnd> {
   const { wake, clock, progress, signal, expiresAt, totalUsd } = options;
   let next = wake !== 'self-paced' && 'cron' in wake ? timeAfter(wake, clock.now()) : clock.now();
   let errors = 0;
   for (;;) {
     if (!watch && !(next < expiresAt)) return { ...EXPIRED, reason: 'The loop expires before its next run.' };
-    const wokenBy = watch ? await watch.nextBurst(expiresAt, signal) : await sleepUntil(next, options);
+    const watchOutput = watch ? await watch.nextBurst(expiresAt, signal) : await sleepUntil(next, options);
     if (signal.aborted) return CANCELLED;
     if (clock.now() >= expiresAt) return EXPIRED;
-    if (wokenBy === null) return { why: 'watch-ended', reason: watch?.ended ?? '' };
+    if (watchOutput === null) return { why: 'watch-ended', reason: watch?.ended ?? '' };
 
     const began = clock.now();
-    const { report, pace = paceFrom(null, clock.now()) } = await options.runOnce(totalUsd - tally.spentUsd, wokenBy);
-    Object.assign(tally, { runs: tally.runs + 1, spentUsd: tally.spentUsd + report.spentUsd, last: report });
+    const { report, pace = paceFrom(null, clock.now()) } = await options.runOnce(
+      totalUsd - totals.spentUsd,
+      watchOutput,
+    );
+    Object.assign(totals, { runs: totals.runs + 1, spentUsd: totals.spentUsd + report.spentUsd, last: report });
     errors = report.outcome === 'error' ? errors + 1 : 0;
-    const end = signal.aborted ? CANCELLED : endAfter(report, errors, totalUsd - tally.spentUsd);
+    const end = signal.aborted ? CANCELLED : findReasonToEnd(report, errors, totalUsd - totals.spentUsd);
     if (end) return end;
 
     if (wake === 'self-paced') {
@@ -94,17 +101,17 @@ async function runUntilEnd(options: RepeatOptions, watch: Watch | null, tally: T
 function timeAfter(wake: Exclude<RepeatTrigger, string | { watch: string }>, time: Date): Date {
   if ('everyMs' in wake) return new Date(+time + wake.everyMs);
   const lines = [wake.cron].flat().map((cron) => ({ cron, timezone: wake.timezone }));
-  return new Date(firstOf(lines, +time));
+  return new Date(nextCronTime(lines, +time));
 }
 
-/** In short naps, because timers stand still while a laptop is suspended. */
+/** Sleeps a minute at a time, because timers pause while a laptop is suspended. */
 async function sleepUntil(time: Date, { clock, signal, progress }: RepeatOptions): Promise<undefined> {
   const left = (): number => +time - +clock.now();
   if (left() > 0) progress.note(`Next run in ${formatDuration(left())}.`);
   while (left() > 0 && !signal.aborted) await clock.sleep(Math.min(left(), MINUTE), signal);
 }
 
-function endAfter({ steps, spentUsd, reason }: Report, errors: number, usdLeft: number): End | null {
+function findReasonToEnd({ steps, spentUsd, reason }: Report, errors: number, usdLeft: number): RepeatEnd | null {
   const stops = steps.map(({ stop }) => stop);
   if (stops.includes('cancelled')) return CANCELLED;
   if (usdLeft < CENT) return { why: 'budget', reason: 'The loop has spent its budget.' };

@@ -6,9 +6,9 @@ import type { ScheduleRecord } from '../state/schedule.ts';
 import { DEFAULT_DELAY } from './interval.ts';
 import { type CronLine, roundInterval, ticksOf } from './ticks.ts';
 
-const CATCH_UP = 7 * DAY;
+const MAX_CATCH_UP = 7 * DAY;
 /** GitHub's ticks can be hours late without anything being wrong. */
-const PATIENCE = 6 * HOUR;
+const OVERDUE_AFTER = 6 * HOUR;
 
 /**
  * The scheduled time to run for now, or null. Storing it as `lastDue` makes every repeat of the tick idle.
@@ -23,8 +23,8 @@ export function dueTime(
 ): Date | null {
   const { every } = loop.on;
   if (every === undefined) {
-    const latest = latestOf(writtenLines(loop), +now);
-    const isMissed = +now - latest <= CATCH_UP && (!record || latest > Date.parse(record.lastDue));
+    const latest = previousCronTime(configuredCronLines(loop), +now);
+    const isMissed = +now - latest <= MAX_CATCH_UP && (!record || latest > Date.parse(record.lastDue));
     return isMissed ? new Date(latest) : null;
   }
 
@@ -33,30 +33,30 @@ export function dueTime(
 
   // An interval counts from the last run, since a hand-written workflow may tick at any time of day. The tick nearest
   // to the expected time gets the run: otherwise one that is less late than yesterday's would find nothing due.
-  const slack = Math.min(roundInterval(every), DAY, tick ? periodOf(tick, +now) : DAY) / 2;
-  if (+now < expected - slack) return null;
-  const ownTick = latestOf(ticksOf(loop, seed), +now);
-  return new Date(Math.max(expected, +now - ownTick < slack / 2 ? ownTick : +now));
+  const tolerance = Math.min(roundInterval(every), DAY, tick ? periodOf(tick, +now) : DAY) / 2;
+  if (+now < expected - tolerance) return null;
+  const ownTick = previousCronTime(ticksOf(loop, seed), +now);
+  return new Date(Math.max(expected, +now - ownTick < tolerance / 2 ? ownTick : +now));
 }
 
 /** When the loop should run next. Null if it has no clock, or the agent ended it. */
 export function nextTime(loop: Loop, record: ScheduleRecord | undefined, now: Date, seed: string): Date | null {
   const { every } = loop.on;
-  if (every === undefined) return toDate(firstOf(writtenLines(loop), +now));
+  if (every === undefined) return toDate(nextCronTime(configuredCronLines(loop), +now));
   const expected = record ? expectedAfter(loop, record) : +now;
   if (expected === Number.POSITIVE_INFINITY) return null;
   if (every !== 'auto' && expected > +now) return new Date(expected);
-  return toDate(firstOf(ticksOf(loop, seed), Math.max(expected - 1, +now)));
+  return toDate(nextCronTime(ticksOf(loop, seed), Math.max(expected - 1, +now)));
 }
 
 /** Whether a run is so overdue that the workflow has probably stopped ticking. Before a first run nobody can tell. */
 export function isOverdue(loop: Loop, record: ScheduleRecord | undefined, now: Date, seed: string): boolean {
   const next = record && nextTime(loop, record, new Date(record.lastDue), seed);
-  return next ? +now - +next > PATIENCE : false;
+  return next ? +now - +next > OVERDUE_AFTER : false;
 }
 
 /** The first time of these lines after `time`; infinite if there is none. */
-export function firstOf(lines: readonly CronLine[], time: number): number {
+export function nextCronTime(lines: readonly CronLine[], time: number): number {
   return Math.min(...lines.map((line) => cronOf(line).nextRun(new Date(time))?.getTime() ?? Number.POSITIVE_INFINITY));
 }
 
@@ -69,16 +69,16 @@ function expectedAfter({ on: { every } }: Loop, { lastDue, pace }: ScheduleRecor
   return pace && Date.parse(pace.nextAt) > last ? Date.parse(pace.nextAt) : last + DEFAULT_DELAY;
 }
 
-function latestOf(lines: readonly CronLine[], time: number): number {
+function previousCronTime(lines: readonly CronLine[], time: number): number {
   const justAfter = new Date(Math.floor(time / SECOND) * SECOND + SECOND);
   return Math.max(...lines.flatMap((line) => cronOf(line).previousRuns(1, justAfter).map(Number)));
 }
 
 function periodOf(cron: string, time: number): number {
-  return Cron.validate(cron).valid ? firstOf([{ cron }], time) - latestOf([{ cron }], time) : DAY;
+  return Cron.validate(cron).valid ? nextCronTime([{ cron }], time) - previousCronTime([{ cron }], time) : DAY;
 }
 
-function writtenLines({ on: { cron = [], timezone } }: Loop): CronLine[] {
+function configuredCronLines({ on: { cron = [], timezone } }: Loop): CronLine[] {
   return cron.map((pattern) => ({ cron: pattern, timezone }));
 }
 

@@ -1,4 +1,4 @@
-// The cron lines that wake the workflow. A tick only asks what is due; schedule.ts answers from state.
+// The cron lines in the workflow's `schedule`. Each firing is a tick, at which schedule.ts works out which loops are due.
 import { createHash } from 'node:crypto';
 import { CronPattern } from 'croner';
 import type { Config, Loop } from '../config/config.ts';
@@ -11,7 +11,7 @@ export interface CronLine {
 
 const SHORTEST_MINUTES = 5;
 const SELF_PACED_TICK = 15 * MINUTE;
-const CLEAN_STEPS = [
+const EVEN_INTERVALS = [
   ...[5, 6, 10, 12, 15, 20, 30].map((minutes) => minutes * MINUTE),
   ...[1, 2, 3, 4, 6, 8, 12, 24].map((hours) => hours * HOUR),
 ];
@@ -19,7 +19,7 @@ const CLEAN_STEPS = [
 /** The nearest interval that cron can keep evenly; of two as near, the longer. */
 export function roundInterval(ms: number): number {
   if (ms >= DAY) return Math.round(ms / DAY) * DAY;
-  return CLEAN_STEPS.reduce((best, step) => (Math.abs(step - ms) <= Math.abs(best - ms) ? step : best));
+  return EVEN_INTERVALS.reduce((best, step) => (Math.abs(step - ms) <= Math.abs(best - ms) ? step : best));
 }
 
 export function cronLines(config: Config, seed: string): CronLine[] {
@@ -29,11 +29,11 @@ export function cronLines(config: Config, seed: string): CronLine[] {
 
 export function ticksOf({ name, on: { every, cron = [], timezone } }: Loop, seed: string): CronLine[] {
   const zone = timezone === undefined ? {} : { timezone };
-  if (every === undefined) return cron.map((pattern) => ({ cron: forGitHub(pattern), ...zone }));
+  if (every === undefined) return cron.map((pattern) => ({ cron: toGitHubCron(pattern), ...zone }));
 
   const step = every === 'auto' ? SELF_PACED_TICK : roundInterval(every);
   const digest = createHash('sha256').update(`${seed}\n${name}`).digest();
-  // Never on the hour, when GitHub is latest.
+  // Never on the hour, when GitHub's delays are longest.
   const minute = (below: number): number => 1 + (digest.readUInt32BE(0) % (below - 1));
   const hour = (below: number): number => digest.readUInt32BE(4) % below;
   if (step < HOUR) return [{ cron: `${minute(step / MINUTE)}-59/${step / MINUTE} * * * *` }];
@@ -49,7 +49,7 @@ export function roundingNotes(config: Config): string[] {
   return config.loops.flatMap(({ name, on: { every, cron = [] } }) => {
     if (every === undefined) {
       const crowded = cron.filter((pattern) => spacedMinutes(pattern) !== null);
-      return crowded.map((pattern) => `${name} runs on "${forGitHub(pattern)}", not "${pattern}": ${tooOften}.`);
+      return crowded.map((pattern) => `${name} runs on "${toGitHubCron(pattern)}", not "${pattern}": ${tooOften}.`);
     }
     if (every === 'auto' || roundInterval(every) === every) return [];
     const cause = every < SHORTEST_MINUTES * MINUTE ? tooOften : 'cron has no such step';
@@ -58,7 +58,7 @@ export function roundingNotes(config: Config): string[] {
 }
 
 /** GitHub's cron has no `L`, `W`, `#` or Sunday as 7. Such a line ticks daily, and the idle ticks do nothing. */
-function forGitHub(pattern: string): string {
+function toGitHubCron(pattern: string): string {
   const [minute, hour, day = '', month, weekday = ''] = pattern.split(/\s+/);
   const isPlain = /^[\d*,/-]+$/.test(day) && /^([0-6*,/-]|sun|mon|tue|wed|thu|fri|sat)+$/i.test(weekday);
   const days = isPlain && !/-sun/i.test(weekday) ? [day, month, weekday] : ['*', month, '*'];

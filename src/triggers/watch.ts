@@ -11,7 +11,7 @@ const LONGEST_BURST = 10 * SECOND;
 const MAX_LINES = 100;
 const MAX_LINE_LENGTH = 500;
 
-export class Watch {
+export class WatchCommand {
   /** Why the command is no longer running. */
   ended: string | null = null;
   private lines: string[] = [];

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { findAccess } from '../../src/agent/access.ts';
-import { listen } from '../../src/agent/loopback.ts';
+import { findModelAccess } from '../../src/agent/access.ts';
+import { listenOnLoopback } from '../../src/agent/loopback.ts';
 import { bash, done, using } from '../support/model.ts';
 import { useAgent } from './rig.ts';
 
@@ -16,7 +16,7 @@ test.each([
     { kind: 'cloud', files: ['/keys/a.json'] },
   ],
 ])('reads %j', (env, access) => {
-  expect(findAccess(env)).toMatchObject(access);
+  expect(findModelAccess(env)).toMatchObject(access);
 });
 
 test.each([
@@ -67,7 +67,7 @@ describe('on a cloud', () => {
     ],
   ])("%s's variables reach Claude Code", async (_, address, env, seen) => {
     const requests: string[] = [];
-    const cloud = await listen(async ({ url, headers }, response) => {
+    const cloud = await listenOnLoopback(async ({ url, headers }, response) => {
       requests.push(`${url} ${headers.authorization}`);
       response.writeHead(404, { 'content-type': 'application/json' }).end('{"message":"No such model"}');
     });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, test, vi } from 'vitest';
 import manifest from '../../package.json';
-import { inspectClaude, obtainClaude, PINNED_VERSION } from '../../src/agent/claude.ts';
+import { findOrInstallClaude, inspectClaude, PINNED_VERSION } from '../../src/agent/claude.ts';
 import { silent } from '../../src/report/progress.ts';
 import { Interrupted } from '../../src/system/errors.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
@@ -29,7 +29,7 @@ async function useBareMachine(script: string, extra = {}) {
   const stop = new AbortController();
   const supervisor = await useSupervisor(machine, { env, signal: stop.signal });
   const cache = join(machine.env.HOME, '.cache/leash');
-  return { env, stop, cache, log, obtain: () => obtainClaude(env, supervisor, silent) };
+  return { env, stop, cache, log, obtain: () => findOrInstallClaude(env, supervisor, silent) };
 }
 
 test('the pinned version is the one that the tests run, and one on PATH is used', async () => {

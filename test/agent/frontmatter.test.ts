@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { disarm } from '../../src/agent/frontmatter.ts';
+import { stripUnsafeFrontmatter } from '../../src/agent/frontmatter.ts';
 
 test('only keys that describe are left in the frontmatter, however the file is saved', () => {
   const harmless = ['name: tidy', 'description: >\n  Tidies.', 'argument-hint: [a] [b]'];
@@ -15,7 +15,7 @@ test('only keys that describe are left in the frontmatter, however the file is s
   const property = fc.property(file, ({ entries, body, start, newline }) => {
     const saved = `${start}---\n${block(entries)}---\n${body}`.replaceAll('\n', newline);
     const kept = entries.filter((entry) => harmless.includes(entry));
-    expect(disarm(Buffer.from(saved))).toBe(`---\n${block(kept)}\n---\n${body}`);
+    expect(stripUnsafeFrontmatter(Buffer.from(saved))).toBe(`---\n${block(kept)}\n---\n${body}`);
   });
   fc.assert(property, { seed: 1 });
 });

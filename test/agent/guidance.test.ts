@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { disarm } from '../../src/agent/frontmatter.ts';
+import { stripUnsafeFrontmatter } from '../../src/agent/frontmatter.ts';
 import { assertSkillExists } from '../../src/agent/guidance.ts';
 import { useMachine } from '../support/fixtures.ts';
 import type { Files } from '../support/machine.ts';
@@ -65,7 +65,9 @@ test.each([
   ['saved on Windows', `\ufeff${ARMED.replaceAll('\n', '\r\n')}`],
   ['after a blank line', `\n${ARMED}`],
 ])('frontmatter keeps only what describes, %s', (_, text) => {
-  expect(disarm(Buffer.from(text))).toBe('---\nargument-hint: [a] [b]\ndescription: >\n  Use: it\n\n---\nBody\n---\n');
+  expect(stripUnsafeFrontmatter(Buffer.from(text))).toBe(
+    '---\nargument-hint: [a] [b]\ndescription: >\n  Use: it\n\n---\nBody\n---\n',
+  );
 });
 
 test.each([

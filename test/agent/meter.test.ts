@@ -1,9 +1,9 @@
 // The meter as any process on the machine can call it, without Claude Code.
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { findAccess } from '../../src/agent/access.ts';
+import { findModelAccess } from '../../src/agent/access.ts';
 import { Budget } from '../../src/agent/budget.ts';
-import { listen } from '../../src/agent/loopback.ts';
+import { listenOnLoopback } from '../../src/agent/loopback.ts';
 import { openMeter } from '../../src/agent/meter.ts';
 import { PriceList } from '../../src/agent/prices.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
@@ -17,16 +17,23 @@ const longest = () => using({ output_tokens: 1e9 }, say('On and on.'));
 async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '', env = {} } = {}) {
   const model = await useModel(script, { countTokens });
   const budget = new Budget(usd);
-  const [onSpent, onUnknownModel] = [vi.fn(), vi.fn()];
-  const credential = findAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url, ...env });
-  const tab = await openMeter({ credential, fetch, prices: new PriceList({}, {}), budget, onSpent, onUnknownModel });
-  onTestFinished(() => tab.close(null));
-  tab.admit();
+  const [onBudgetExhausted, onUnknownModel] = [vi.fn(), vi.fn()];
+  const credential = findModelAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url, ...env });
+  const metered = await openMeter({
+    credential,
+    fetch,
+    prices: new PriceList({}, {}),
+    budget,
+    onBudgetExhausted,
+    onUnknownModel,
+  });
+  onTestFinished(() => metered.close(null));
+  metered.allowRequests();
   const post = (fields = {}, { path = '/v1/messages', headers = {}, ...init } = {}) =>
-    fetch(tab.env.ANTHROPIC_BASE_URL + path, {
+    fetch(metered.env.ANTHROPIC_BASE_URL + path, {
       method: 'POST',
       body: JSON.stringify({ ...REQUEST, ...fields }),
-      headers: { 'x-api-key': tab.env.ANTHROPIC_API_KEY, ...headers },
+      headers: { 'x-api-key': metered.env.ANTHROPIC_API_KEY, ...headers },
       ...init,
     });
   async function send(...args: Parameters<typeof post>) {
@@ -35,22 +42,22 @@ async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '
   }
   /** What the job was charged once it is over. */
   async function charged() {
-    await tab.close(null);
+    await metered.close(null);
     return budget.spentUsd();
   }
-  return { model, tab, budget, post, send, charged, onSpent, onUnknownModel };
+  return { model, metered, budget, post, send, charged, onBudgetExhausted, onUnknownModel };
 }
 
 test("a gateway's custom headers go with each request, and cannot replace the credential", async () => {
   const env = { ANTHROPIC_CUSTOM_HEADERS: 'X-Team: blue\r\n\n X-Route :https://a:1\nx-api-key: other\n' };
-  const { send, model, tab } = await useMeter(longest, { env });
+  const { send, model, metered } = await useMeter(longest, { env });
   await send();
   expect(model.requests[0].headers).toMatchObject({
     'x-team': 'blue',
     'x-route': 'https://a:1',
     'x-api-key': MADE_UP_KEY,
   });
-  expect(JSON.stringify(tab.env)).not.toContain('blue');
+  expect(JSON.stringify(metered.env)).not.toContain('blue');
 });
 
 describe('the worst case fits', () => {
@@ -92,19 +99,19 @@ describe('the worst case fits', () => {
   });
 
   test('for requests side by side', async () => {
-    const { send, model, charged, onSpent } = await useMeter(longest);
+    const { send, model, charged, onBudgetExhausted } = await useMeter(longest);
     const replies = await Promise.all(Array.from({ length: 12 }, () => send({ max_tokens: 2000 })));
     expect(new Set(replies.map(({ status }) => status))).toEqual(new Set([200, 402]));
     expect(model.billedUsd()).toBeLessThanOrEqual(0.1);
     expect(await charged()).toBeCloseTo(model.billedUsd(), 9);
-    expect(onSpent).toHaveBeenCalled();
+    expect(onBudgetExhausted).toHaveBeenCalled();
   });
 
   test('and a request waits for money that is only reserved', async () => {
-    const { send, onSpent } = await useMeter(() => say('Short.'));
+    const { send, onBudgetExhausted } = await useMeter(() => say('Short.'));
     const replies = await Promise.all([send(), send(), send()]);
     expect(replies.map(({ status }) => status)).toEqual([200, 200, 200]);
-    expect(onSpent).not.toHaveBeenCalled();
+    expect(onBudgetExhausted).not.toHaveBeenCalled();
   });
 
   test('and a thinking budget stays below the shortened reply', async () => {
@@ -139,7 +146,7 @@ describe('the charge', () => {
   });
 
   test.each(['http', 'https'])('is nothing if the %s address only ever hangs up', async (scheme) => {
-    const wall = await listen(() => Promise.reject(new Error('No entry.')));
+    const wall = await listenOnLoopback(() => Promise.reject(new Error('No entry.')));
     onTestFinished(wall.close);
     const { send, charged } = await useMeter(longest, { url: wall.url.replace('http', scheme) });
     expect(await send()).toEqual({ status: 502, text: expect.stringContaining('Could not reach') });
@@ -197,8 +204,8 @@ describe('what does not reach the API', () => {
   });
 
   test('anything after the job', async () => {
-    const { send, tab } = await useMeter(longest);
-    await tab.close(null);
+    const { send, metered } = await useMeter(longest);
+    await metered.close(null);
     await expect(send()).rejects.toThrow('fetch failed');
   });
 });

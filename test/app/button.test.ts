@@ -4,7 +4,7 @@ import { connect } from '../../src/github/connect.ts';
 import { useApp } from './rig.ts';
 
 test("a triage with real failures gets one Fix button, on the App's own check, and a press starts the fix", async () => {
-  const { github, repo, pull, orders, sweep } = await useApp();
+  const { github, repo, pull, orders, redeliver } = await useApp();
   const workflow = connect({
     env: {},
     token: github.tokens.actions,
@@ -20,7 +20,7 @@ test("a triage with real failures gets one Fix button, on the App's own check, a
   await hear(0);
   github.fail(/^POST .*check-runs$/, { after: true });
   expect((await hear(1)).status).toBe(503);
-  await sweep();
+  await redeliver();
   await hear(2);
   expect(github.app.deliveries.map(({ status }) => status)).toEqual([200, 503, 200, 200]);
   expect(repo.checks.slice(2)).toMatchObject([

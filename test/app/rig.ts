@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { createClients } from '../../src/app/clients.ts';
 import { createEndpoints } from '../../src/app/endpoints.ts';
 import { listen } from '../../src/app/http.ts';
-import { createSweep } from '../../src/app/redeliver.ts';
+import { createRedeliveryPoll } from '../../src/app/redeliver.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { orderSchema } from '../../src/triggers/order.ts';
 import { appEnv, WORKFLOW } from '../support/app.ts';
@@ -27,7 +27,7 @@ export async function useApp({ files = WORKFLOW as Record<string, string>, confi
   github.app.webhookUrl = `${url}/api/github/webhooks`;
   onTestFinished(() => drain().then(() => github.close()));
 
-  const sweep = createSweep(clients.app, clients.log, now);
+  const redeliver = createRedeliveryPoll(clients.app, clients.log, now);
   return {
     github,
     repo,
@@ -36,7 +36,7 @@ export async function useApp({ files = WORKFLOW as Record<string, string>, confi
     url,
     say: (body: string, author?: string) =>
       github.app.deliver(repo.events.issueComment(repo.comment(pull.number, body, author))),
-    sweep: () => sweep(new AbortController().signal).then(() => github.app.settled()),
+    redeliver: () => redeliver(new AbortController().signal).then(() => github.app.settled()),
     orders: () => repo.dispatches.map(({ inputs }) => orderSchema.parse(JSON.parse(inputs.order ?? ''))),
     replies: () => repo.comments.filter(({ author }) => author === 'leash[bot]').map(({ body }) => body),
   };

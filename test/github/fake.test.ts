@@ -6,7 +6,7 @@ import { createNodeMiddleware, Probot, ProbotOctokit } from 'probot';
 import { expect, onTestFinished, test } from 'vitest';
 import { publishCheck } from '../../src/github/checks.ts';
 import { upsertComment } from '../../src/github/comments.ts';
-import { patience } from '../../src/github/retry-options.ts';
+import { retryOptions } from '../../src/github/retry-options.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { useGitRig, useRig } from './rig.ts';
 
@@ -56,7 +56,7 @@ test('Probot takes signed events, answers through the client, and has a failed d
     secret: app.webhookSecret,
     baseUrl: fake.apiUrl,
     logLevel: 'fatal',
-    Octokit: ProbotOctokit.defaults((options: object) => ({ ...options, ...patience() })),
+    Octokit: ProbotOctokit.defaults((options: object) => ({ ...options, ...retryOptions({}, {}) })),
   });
   const heard: string[] = [];
   const middleware = await createNodeMiddleware(

@@ -14,9 +14,9 @@ export function survivors({ root }: Pick<Machine, 'root'>) {
     .map(({ pid, command }) => ({ pid, command }));
 }
 
-/** For after Leash was killed, when the watchdog needs a moment. Gives what is left if patience runs out. */
-export async function lastingSurvivors(machine: Pick<Machine, 'root'>, patienceMs = 30_000) {
-  const deadline = Date.now() + patienceMs;
+/** For after Leash was killed, when the watchdog needs a moment. Gives what is left after the timeout. */
+export async function lastingSurvivors(machine: Pick<Machine, 'root'>, timeoutMs = 30_000) {
+  const deadline = Date.now() + timeoutMs;
   while (survivors(machine).length > 0 && Date.now() < deadline) await delay(20);
   return survivors(machine);
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Output } from '../../src/system/output.ts';
+import { OutputBuffer } from '../../src/system/output.ts';
 
 test('lines come out whole, however the two streams are cut and interleaved', () => {
   const chunk = fc.record({
@@ -9,7 +9,7 @@ test('lines come out whole, however the two streams are cut and interleaved', ()
   });
   const property = fc.property(fc.array(chunk), (chunks) => {
     const lines = { stdout: [] as string[], stderr: [] as string[] };
-    const output = new Output((line, stream) => lines[stream].push(line));
+    const output = new OutputBuffer((line, stream) => lines[stream].push(line));
     for (const { stream, text } of chunks) output.write(text, stream);
     for (const stream of ['stdout', 'stderr'] as const) output.write('last', stream);
     output.flush();

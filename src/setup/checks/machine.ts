@@ -1,12 +1,12 @@
 // What Leash needs of this machine. Nothing here installs anything or makes a model request.
-import { findAccess } from '../../agent/access.ts';
+import { findModelAccess } from '../../agent/access.ts';
 import { inspectClaude, PINNED_VERSION } from '../../agent/claude.ts';
 import { probeBubblewrap } from '../../system/bubblewrap.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { Repository } from '../../system/repository.ts';
 import type { SandboxMode } from '../../system/supervisor.ts';
 import type { Environment } from '../../system/workspace.ts';
-import { type Finding, fail, ok, warn } from './check.ts';
+import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
 
 /** The first with `git apply --allow-empty`. */
 const OLDEST_GIT = '2.35';
@@ -16,7 +16,7 @@ function isOlder(version: string, than: string): boolean {
   return version.localeCompare(than, 'en', { numeric: true }) < 0;
 }
 
-export async function checkGit(repository: Repository): Promise<Finding> {
+export async function checkGit(repository: Repository): Promise<Diagnostic> {
   const version = /\d[\d.]*\d/.exec(await repository.git.text(['version']))?.[0] ?? '';
   if (isOlder(version, OLDEST_GIT)) return fail(`git ${version} is too old.`, `Install git ${OLDEST_GIT} or later.`);
   if ((await repository.resolve('HEAD')) === null) {
@@ -31,7 +31,7 @@ export async function checkGit(repository: Repository): Promise<Finding> {
   return ok(`git ${version} reaches "origin", whose default branch is ${defaultBranch}.`);
 }
 
-export async function checkClaude(env: Environment): Promise<Finding> {
+export async function checkClaude(env: Environment): Promise<Diagnostic> {
   const found = await inspectClaude(env);
   if (!found) {
     return ok(`Claude Code is not on PATH. Leash installs ${PINNED_VERSION} with npm when it is first needed.`);
@@ -44,9 +44,9 @@ export async function checkClaude(env: Environment): Promise<Finding> {
     : ok(message);
 }
 
-export function checkCredentials(env: Environment): Finding {
+export function checkCredentials(env: Environment): Diagnostic {
   try {
-    return ok(`${findAccess(env).variable} is set. It was not tried.`);
+    return ok(`${findModelAccess(env).variable} is set. It was not tried.`);
   } catch (error) {
     if (Object.entries(env).some(([name, value]) => CREDENTIAL.test(name) && value?.trim())) throw error;
     return warn(
@@ -56,7 +56,7 @@ export function checkCredentials(env: Environment): Finding {
   }
 }
 
-export async function checkSandbox(mode: SandboxMode, env: Environment): Promise<Finding> {
+export async function checkSandbox(mode: SandboxMode, env: Environment): Promise<Diagnostic> {
   if (mode === 'off') {
     return warn('The sandbox is off: the agent can read whatever you can.', 'Set `sandbox: required`.');
   }

@@ -4,10 +4,10 @@ import { detectProject, setUp, testsIn } from '../../runners/project.ts';
 import type { TestCase, Tests } from '../../runners/tests.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { startSupervisor } from '../../system/supervisor.ts';
-import type { Subject } from '../plan.ts';
-import { type Finding, fail, ok, warn } from './check.ts';
+import type { ProjectSetup } from '../plan.ts';
+import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
 
-export async function checkTests({ host, config }: Omit<Subject, 'suites'>): Promise<Finding[]> {
+export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>): Promise<Diagnostic[]> {
   const { repository, env, signal } = host;
   const commit = await repository.resolve('HEAD');
   if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
@@ -19,21 +19,21 @@ export async function checkTests({ host, config }: Omit<Subject, 'suites'>): Pro
     const project = await detectProject(dir, config);
     if (project.suites.length === 0) {
       const needsTests = config.loops.some(({ steps }) => steps.some(({ uses }) => uses));
-      const finding = needsTests ? fail : warn;
-      return [finding('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')];
+      const diagnostic = needsTests ? fail : warn;
+      return [diagnostic('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')];
     }
     await setUp(workspace, project);
-    const findings: Finding[] = [];
+    const diagnostics: Diagnostic[] = [];
     for (const suite of project.suites) {
-      findings.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
+      diagnostics.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
     }
-    return findings;
+    return diagnostics;
   } finally {
     await supervisor.close();
   }
 }
 
-async function checkSuite(name: string, tests: Tests): Promise<Finding> {
+async function checkSuite(name: string, tests: Tests): Promise<Diagnostic> {
   const { cases, problems } = await tests.runAll();
   if (problems.length > 0) return fail(problems.join('\n'), 'Make `setup` and `tests.command` work on a fresh clone.');
   const ran = cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
@@ -61,7 +61,7 @@ async function checkSelection(
   test: TestCase,
   neighbour: TestCase | undefined,
   tests: Tests,
-): Promise<Finding> {
+): Promise<Diagnostic> {
   if (!tests.traitsOf(test).selectsOne) {
     return warn(
       `${summary}, but every rerun takes the whole suite.`,

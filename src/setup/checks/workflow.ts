@@ -4,27 +4,27 @@ import { readText } from '../../config/files.ts';
 import { getWorkflowState, WORKFLOW_FILE, type WorkflowState } from '../../github/workflow.ts';
 import type { Host } from '../../run/host.ts';
 import { messageOf } from '../../system/errors.ts';
-import { shortfalls } from '../advice.ts';
-import { planWorkflow, readWorkflow, type Subject, WORKFLOW_PATH } from '../plan.ts';
+import { workflowLimitations } from '../advice.ts';
+import { readHeader } from '../header.ts';
+import { type ProjectSetup, planWorkflow, readWorkflow, WORKFLOW_PATH } from '../plan.ts';
 import { VENDOR_DIR } from '../source.ts';
-import { readStamp } from '../stamp.ts';
 import { renderWorkflow } from '../workflow.ts';
-import { type Finding, fail, ok, warn } from './check.ts';
-import { findGaps, workflowSchema } from './gaps.ts';
+import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
+import { findMismatches, workflowSchema } from './mismatches.ts';
 
 const REGENERATE = 'Run `leash init`.';
 const REPLACE = 'Edit it, or replace it with `leash init --force`.';
 const ENABLE = `Enable it under Actions, or with \`gh workflow enable ${WORKFLOW_FILE}\`.`;
 
-const STATES: Record<WorkflowState, Finding> = {
+const STATES: Record<WorkflowState, Diagnostic> = {
   active: ok('GitHub has the workflow enabled.'),
   missing: warn('GitHub does not have the workflow yet.', `Get ${WORKFLOW_PATH} onto the default branch.`),
   inactive: fail('GitHub disabled the workflow after 60 days without activity in the repository.', ENABLE),
   disabled: fail('The workflow is disabled on GitHub.', ENABLE),
 };
 
-export async function checkWorkflow(subject: Subject, now: Date): Promise<Finding[]> {
-  const { root } = subject.host.repository;
+export async function checkWorkflow(project: ProjectSetup, now: Date): Promise<Diagnostic[]> {
+  const { root } = project.host.repository;
   const text = await readWorkflow(root);
   if (text === null) return [warn(`There is no ${WORKFLOW_PATH}, so nothing runs unattended.`, REGENERATE)];
   const document = parseDocument(text, { prettyErrors: false });
@@ -36,19 +36,19 @@ export async function checkWorkflow(subject: Subject, now: Date): Promise<Findin
     return [fail(`The workflow uses ${VENDOR_DIR}, which is missing or has no dist/.`, 'Run `leash init --vendor`.')];
   }
 
-  const stamp = readStamp(text);
+  const header = readHeader(text);
   const seemsForApp = text.includes('inputs.order') && !('issue_comment' in workflow.on);
-  const plan = await planWorkflow(subject, stamp ?? { app: seemsForApp, appToken: false, action: null });
-  const gaps = findGaps(workflow, plan, subject.config, now);
-  const notes = shortfalls(subject.config, plan).map((note) =>
+  const plan = await planWorkflow(project, header ?? { app: seemsForApp, appToken: false, action: null });
+  const mismatches = findMismatches(workflow, plan, project.config, now);
+  const notes = workflowLimitations(project.config, plan).map((note) =>
     warn(note, 'Change the config, if that is not what you want.'),
   );
-  const mismatch = `${WORKFLOW_PATH} does not match the config: ${gaps.join('; ')}.`;
+  const mismatch = `${WORKFLOW_PATH} does not match the config: ${mismatches.join('; ')}.`;
   // Whoever wrote or edited it may have left a trigger out on purpose.
-  if (gaps.length > 0) {
-    return [stamp?.edited === false ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
+  if (mismatches.length > 0) {
+    return [header?.edited === false ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
   }
-  if (stamp?.edited === false && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
+  if (header?.edited === false && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
     return [warn(`${WORKFLOW_PATH} works, but is out of date.`, REGENERATE), ...notes];
   }
   return [ok(`${WORKFLOW_PATH} matches the config.`), ...notes];
@@ -59,7 +59,7 @@ function withoutJitter(workflow: string): string {
   return workflow.replace(/^# Written by .*|(?<=- cron: ")\S+ \S+/gm, '');
 }
 
-export async function checkEnabled(host: Host): Promise<Finding> {
+export async function checkEnabled(host: Host): Promise<Diagnostic> {
   if (!host.location) {
     return warn(
       '"origin" is not on GitHub, so Leash opens no pull requests.',

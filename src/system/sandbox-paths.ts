@@ -5,17 +5,17 @@ import { isAbsolute, join } from 'node:path';
 import type { Environment } from './workspace.ts';
 
 /** Real, absolute paths of things that exist. */
-export interface Places {
+export interface HostPaths {
   /** Cannot be read. */
   secret: string[];
-  /** Start empty, but for the entries that the workspace refers to. */
+  /** Start empty, except for the entries that the workspace refers to. */
   temporary: string[];
-  /** Start empty, come what may. */
-  blank: string[];
-  /** Stay readable although they are in a blank folder. */
+  /** Always start empty. */
+  emptied: string[];
+  /** Stay readable although they are in an emptied folder. */
   kept: string[];
-  /** Replaced by a writable stand-in, entry by entry. */
-  shadowed: string[];
+  /** Replaced by a private, writable copy of their small entries. */
+  privatelyCopied: string[];
   /** Installed packages, which like caches are worth a far larger copy than other entries. */
   packages: string[];
   /** Start empty if they are too large to copy, where other entries become read-only. Their tools refill them. */
@@ -34,9 +34,7 @@ const SECRET_IN_HOME = words(`
 const SECRET_IN_CONFIG = words(`
   gh hub glab-cli git/credentials gcloud claude anthropic github-copilot op containers/auth.json pypoetry/auth.toml
   google-chrome chromium`);
-const SHADOWED_IN_HOME = words(
-  '.local .local/share .local/share/pnpm .local/state .m2 .gradle .yarn .bun .bun/install',
-);
+const COPIED_IN_HOME = words('.local .local/share .local/share/pnpm .local/state .m2 .gradle .yarn .bun .bun/install');
 const CACHES_IN_HOME = words(`
   .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/native .gradle/.tmp
   .gradle/caches .gradle/wrapper .m2/repository .m2/wrapper`);
@@ -48,7 +46,7 @@ const CACHE_VARIABLES = words(`
 const KEPT_IN_RUN = words('systemd/resolve resolvconf NetworkManager postgresql mysqld current-system');
 
 /** `env` is Leash's own environment, and `inherited` the part of it that children get. */
-export function placesOf(env: Environment, inherited: Environment): Places {
+export function findHostPaths(env: Environment, inherited: Environment): HostPaths {
   const home = env.HOME ?? homedir();
   const cache = env.XDG_CACHE_HOME ?? join(home, '.cache');
   const config = env.XDG_CONFIG_HOME ?? join(home, '.config');
@@ -58,7 +56,7 @@ export function placesOf(env: Environment, inherited: Environment): Places {
   const [actionsRunner] = process.execPath.split('/externals/');
   const withheld = Object.keys(env).filter((name) => !(name in inherited));
   return {
-    secret: existing([
+    secret: existingPaths([
       ...[home, homedir()].flatMap(secretsOfHome),
       ...under(home, SETTINGS_FILES),
       ...under(config, SECRET_IN_CONFIG),
@@ -69,14 +67,22 @@ export function placesOf(env: Environment, inherited: Environment): Places {
       env.GH_CONFIG_DIR,
       env.DOCKER_CONFIG,
       env.DOCKER_HOST?.replace('unix://', ''),
-      ...existing(withheld.map((name) => env[name])).filter(isData),
+      ...existingPaths(withheld.map((name) => env[name])).filter(isFileOrSocket),
     ]),
-    temporary: existing(['/tmp', '/var/tmp', env.TMPDIR, env.RUNNER_TEMP]),
-    blank: existing(['/run', '/var/run', env.XDG_RUNTIME_DIR]),
+    temporary: existingPaths(['/tmp', '/var/tmp', env.TMPDIR, env.RUNNER_TEMP]),
+    emptied: existingPaths(['/run', '/var/run', env.XDG_RUNTIME_DIR]),
     kept: under('/run', KEPT_IN_RUN).filter((path) => existsSync(path)),
-    shadowed: existing([home, cache, join(cache, 'pypoetry'), config, cargo, go, ...under(home, SHADOWED_IN_HOME)]),
-    packages: existing([join(home, '.local/lib')]),
-    caches: existing([
+    privatelyCopied: existingPaths([
+      home,
+      cache,
+      join(cache, 'pypoetry'),
+      config,
+      cargo,
+      go,
+      ...under(home, COPIED_IN_HOME),
+    ]),
+    packages: existingPaths([join(home, '.local/lib')]),
+    caches: existingPaths([
       ...under(cargo, ['registry', 'git']),
       ...under(go, ['pkg']),
       ...under(home, CACHES_IN_HOME),
@@ -87,7 +93,7 @@ export function placesOf(env: Environment, inherited: Environment): Places {
 }
 
 /** The real paths of those that exist, less the root folder, which some containers give as HOME. */
-export function existing(paths: readonly (string | undefined)[]): string[] {
+export function existingPaths(paths: readonly (string | undefined)[]): string[] {
   const present = paths.filter((path): path is string => path !== undefined && isAbsolute(path) && existsSync(path));
   return [...new Set(present.map((path) => realpathSync(path)))].filter((path) => path !== '/');
 }
@@ -102,7 +108,7 @@ function secretsOfHome(home: string): string[] {
 }
 
 /** A withheld variable may name a key file or an agent's socket, but also /dev/null or /bin/true. */
-function isData(path: string): boolean {
+function isFileOrSocket(path: string): boolean {
   const stats = statSync(path);
   return stats.isSocket() || (stats.isFile() && (stats.mode & 0o111) === 0);
 }

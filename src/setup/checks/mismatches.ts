@@ -3,7 +3,7 @@ import { Cron } from 'croner';
 import * as z from 'zod';
 import type { Config, Loop } from '../../config/config.ts';
 import { HOUR } from '../../config/duration.ts';
-import { firstOf } from '../../triggers/schedule.ts';
+import { nextCronTime } from '../../triggers/schedule.ts';
 import { type CronLine, roundInterval, ticksOf } from '../../triggers/ticks.ts';
 import { flatten } from '../steps.ts';
 import { asPattern } from '../triggers.ts';
@@ -25,14 +25,14 @@ export const workflowSchema = z.object({ on: events, jobs: z.record(z.string(), 
 
 type Workflow = z.output<typeof workflowSchema>;
 
-export function findGaps(workflow: Workflow, plan: WorkflowPlan, config: Config, now: Date): string[] {
+export function findMismatches(workflow: Workflow, plan: WorkflowPlan, config: Config, now: Date): string[] {
   const lines = schedule.parse(workflow.on.schedule).filter(({ cron }) => Cron.validate(cron).valid);
   return flatten([
     config.loops.map(
       (loop) => !ticksInTime(loop, lines, now) && `its \`schedule\` does not tick when ${loop.name} is due`,
     ),
-    eventGaps(workflow, plan),
-    jobGaps(workflow, plan),
+    eventMismatches(workflow, plan),
+    jobMismatches(workflow, plan),
   ]);
 }
 
@@ -43,14 +43,14 @@ function ticksInTime(loop: Loop, lines: CronLine[], now: Date): boolean {
   const wanted = ticksOf(loop, '');
   let time = +now;
   for (let run = 0; run < SAMPLED_RUNS && wanted.length > 0; run++) {
-    time = firstOf(wanted, time);
+    time = nextCronTime(wanted, time);
     // The tenth is for the day on which the clocks change.
-    if (firstOf(lines, time - 1) - time > wait * 1.1) return false;
+    if (nextCronTime(lines, time - 1) - time > wait * 1.1) return false;
   }
   return true;
 }
 
-function eventGaps({ on }: Workflow, { events, app }: WorkflowPlan): string[] {
+function eventMismatches({ on }: Workflow, { events, app }: WorkflowPlan): string[] {
   const needed = flatten([
     events.pullRequests !== 'none' && 'pull_request',
     events.commands.length > 0 && 'issue_comment',
@@ -72,7 +72,7 @@ function eventGaps({ on }: Workflow, { events, app }: WorkflowPlan): string[] {
   ]);
 }
 
-function jobGaps({ jobs }: Workflow, { events, neededMinutes }: WorkflowPlan): string[] {
+function jobMismatches({ jobs }: Workflow, { events, neededMinutes }: WorkflowPlan): string[] {
   const jobOf = (phase: string): Workflow['jobs'][string] | undefined =>
     Object.values(jobs).find(({ steps }) =>
       steps?.some((step) =>

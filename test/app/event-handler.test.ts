@@ -37,9 +37,9 @@ describe('what cannot run is explained on the pull request', () => {
     ['no workflow', {}, 'has no workflow `.github/workflows/leash.yml`'],
     ['a workflow without the input', workflow('on: workflow_dispatch'), 'take the input `order`'],
   ])('%s, as a failed delivery that is not asked for again', async (_name, files, reason) => {
-    const { github, say, sweep, replies } = await useApp({ files });
+    const { github, say, redeliver, replies } = await useApp({ files });
     expect(await say('/loop-fix')).toMatchObject({ status: 422 });
-    await sweep();
+    await redeliver();
     expect(github.app.deliveries).toHaveLength(1);
     expect(replies()).toEqual([expect.stringContaining(reason)]);
   });
@@ -62,21 +62,21 @@ describe('what cannot run is explained on the pull request', () => {
 });
 
 describe('a failed delivery', () => {
-  test('is what a failed dispatch gives, and the sweep has it sent again, once', async () => {
-    const { github, say, sweep, orders } = await useApp();
+  test('is what a failed dispatch gives, and the poll has it sent again, once', async () => {
+    const { github, say, redeliver, orders } = await useApp();
     github.fail(DISPATCH);
     expect(await say('/loop-fix')).toMatchObject({ status: 503 });
     expect(github.writes().filter((line) => DISPATCH.test(line))).toHaveLength(1);
-    for (let round = 0; round < 3; round++) await sweep();
+    for (let round = 0; round < 3; round++) await redeliver();
     expect(github.app.deliveries.map(({ status }) => status)).toEqual([503, 200]);
     expect(orders()).toHaveLength(1);
   });
 
   test('whose dispatch did land is repeated under the same key, for the workflow to drop', async () => {
-    const { github, say, sweep, orders } = await useApp();
+    const { github, say, redeliver, orders } = await useApp();
     github.fail(DISPATCH, { after: true });
     await say('/loop-fix');
-    await sweep();
+    await redeliver();
     const [first, second] = orders();
     expect(first).toMatchObject({ request: { key: expect.stringMatching(/^comment:/) } });
     expect(second).toEqual(first);
@@ -84,18 +84,18 @@ describe('a failed delivery', () => {
 
   test('does not repeat the loops that it did start', async () => {
     const config = 'loops: { upgrade: { on: { comment: go } }, feedback: { on: { comment: go } } }';
-    const { github, say, sweep, orders } = await useApp({ config });
+    const { github, say, redeliver, orders } = await useApp({ config });
     github.onDispatch = () => {
       github.onDispatch = () => {};
       github.fail(DISPATCH);
     };
     expect(await say('/go')).toMatchObject({ status: 503 });
-    await sweep();
+    await redeliver();
     expect(orders()).toMatchObject([{ request: { loop: 'upgrade' } }, { request: { loop: 'feedback' } }]);
   });
 
   test('is found on a later page, unless it is too old or of no interest', async () => {
-    const { github, repo, pull, say, sweep, orders } = await useApp();
+    const { github, repo, pull, say, redeliver, orders } = await useApp();
     const { webhookUrl } = github.app;
     github.app.webhookUrl = `${webhookUrl}/wrong`;
     (await say('/loop-fix stale')).deliveredAt = new Date(Date.now() - 4 * DAY);
@@ -103,18 +103,19 @@ describe('a failed delivery', () => {
     await github.app.deliver(repo.events.pullRequest(pull.number, 'labeled'));
     github.app.webhookUrl = webhookUrl;
     for (let count = 0; count < 100; count++) await github.app.deliver({ name: 'ping', payload: {} });
-    await sweep();
+    await redeliver();
     expect(github.app.deliveries.filter(({ redelivery }) => redelivery)).toHaveLength(1);
     expect(orders()).toMatchObject([{ request: { guidance: 'fresh' } }]);
   });
 
-  test('is tried at doubling intervals, and outlasts a sweep that fails', async () => {
-    const { github, say, sweep } = await useApp();
+  test('is tried at doubling intervals, and outlasts a poll that fails', async () => {
+    const { github, say, redeliver } = await useApp();
     github.fail(DISPATCH, { times: 99 });
     github.fail(/attempts$/);
     await say('/loop-fix');
     const attempts = [];
-    for (let round = 0; round < 9; round++) attempts.push(await sweep().then(() => github.app.deliveries.length - 1));
+    for (let round = 0; round < 9; round++)
+      attempts.push(await redeliver().then(() => github.app.deliveries.length - 1));
     expect(attempts).toEqual([0, 1, 2, 2, 3, 3, 3, 3, 4]);
   });
 });
@@ -122,7 +123,7 @@ describe('a failed delivery', () => {
 test.each(['primary', 'secondary'] as const)(
   "nothing is sent until GitHub's %s rate limit has passed",
   async (kind) => {
-    const { github, clock, say, sweep, orders } = await useApp();
+    const { github, clock, say, redeliver, orders } = await useApp();
     github.fail(/permission$/, rateLimit(kind, 3600));
     expect(await say('/loop-fix')).toMatchObject({ status: 503 });
     const sent = github.requests.length;
@@ -130,7 +131,7 @@ test.each(['primary', 'secondary'] as const)(
     expect(await say('/loop-status')).toMatchObject({ status: 503 });
     expect(github.requests).toHaveLength(sent);
     clock.now += 10 * MINUTE;
-    await sweep();
+    await redeliver();
     expect(
       orders()
         .map(({ kind }) => kind)

@@ -1,52 +1,52 @@
-// The files that one sandbox sees. Bubblewrap has overlays only from 0.11, so writable places are private stand-ins.
+// The files that one sandbox sees. Bubblewrap has overlays only from 0.11, so each writable folder is a private copy.
 import { existsSync } from 'node:fs';
 import { lstat, mkdir, mkdtemp, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { isInside } from './folders.ts';
 import { redactor } from './redact.ts';
-import { type Places, SETTINGS_FILES } from './sandbox-places.ts';
+import { type HostPaths, SETTINGS_FILES } from './sandbox-paths.ts';
 
 export type Mount = { kind: 'read' | 'write' | 'private'; source: string } | { kind: 'no-file' | 'no-folder' };
 /** By the path in the sandbox. A deeper mount overrides the one that it is in. */
 export type Mounts = Map<string, Mount>;
 
-interface Budget {
+interface CopyLimit {
   entries: number;
   bytes: number;
 }
 
-const SMALL: Budget = { entries: 300, bytes: 8e6 };
-const LARGE: Budget = { entries: 30_000, bytes: 500e6 };
+const SMALL: CopyLimit = { entries: 300, bytes: 8e6 };
+const LARGE: CopyLimit = { entries: 30_000, bytes: 500e6 };
 // A line that sets a credential, unless it takes the value from a `${VARIABLE}`.
 const LITERAL_CREDENTIAL = /^.*(auth(token|ident)?|password|extraheader)"?\s*[=:](?!.*\$\{).*$/gim;
 
-export class View {
+export class MountBuilder {
   readonly mounts: Mounts = new Map();
 
-  /** The stand-ins are made in `layer`. Once a command has run, nothing there may be trusted. */
+  /** The private folders are made in `privateDir`. Once a command has run, nothing there may be trusted. */
   constructor(
-    private readonly layer: string,
-    private readonly places: Places,
+    private readonly privateDir: string,
+    private readonly hostPaths: HostPaths,
   ) {}
 
-  /** `referred` are the paths that the workspace is known to need. */
-  async build(referred: readonly string[]): Promise<void> {
-    const { secret, temporary, blank, kept, shadowed, caches } = this.places;
+  /** `neededPaths` are the paths that the workspace is known to need. */
+  async build(neededPaths: readonly string[]): Promise<void> {
+    const { secret, temporary, emptied, kept, privatelyCopied, caches } = this.hostPaths;
     const visible = (path: string): boolean => !secret.some((other) => path === other || isInside(path, other));
-    for (const folder of [...temporary, ...blank].filter(visible)) await this.standIn(folder);
-    for (const folder of shadowed.filter(visible)) {
-      if (!this.mounts.has(folder)) await this.shadow(folder);
+    for (const folder of [...temporary, ...emptied].filter(visible)) await this.mountPrivate(folder);
+    for (const folder of privatelyCopied.filter(visible)) {
+      if (!this.mounts.has(folder)) await this.copyEntries(folder);
     }
     for (const cache of caches.filter(visible)) {
-      if (!this.mounts.has(cache) && !shadowed.includes(dirname(cache))) await this.replaceCache(cache);
+      if (!this.mounts.has(cache) && !privatelyCopied.includes(dirname(cache))) await this.replaceCache(cache);
     }
-    for (const path of [...kept, ...temporary.flatMap((folder) => entriesHolding(referred, folder))]) {
+    for (const path of [...kept, ...temporary.flatMap((folder) => entriesHolding(neededPaths, folder))]) {
       if (!this.mounts.has(path) && visible(path)) this.mounts.set(path, { kind: 'read', source: path });
     }
   }
 
-  /** Gives the stand-in for `home` its settings files, less the credentials written in them. */
+  /** Copies the settings files to the private `home`, without the credentials written in them. */
   async copySettings(home: string): Promise<void> {
     const mount = this.mounts.get(home);
     if (mount?.kind !== 'private') return;
@@ -56,8 +56,8 @@ export class View {
     }
   }
 
-  /** Lets tools write their caches into a borrowed `node_modules`, which has too many entries to mount one by one. */
-  async borrowPackages(folder: string): Promise<void> {
+  /** Lets tools write their caches into a linked `node_modules`, which has too many entries to mount one by one. */
+  async linkPackages(folder: string): Promise<void> {
     const originals = join(folder, '.leash/node_modules');
     const link = async (from: string, to: string, target: string): Promise<void> => {
       for (const entry of await readdir(from, { withFileTypes: true })) {
@@ -68,21 +68,21 @@ export class View {
         else await symlink(original, copy);
       }
     };
-    await link(folder, await this.standIn(folder), originals);
+    await link(folder, await this.mountPrivate(folder), originals);
     this.mounts.set(originals, { kind: 'read', source: folder });
   }
 
-  private async standIn(folder: string): Promise<string> {
-    const source = await mkdtemp(join(this.layer, 'mount-'));
+  private async mountPrivate(folder: string): Promise<string> {
+    const source = await mkdtemp(join(this.privateDir, 'mount-'));
     this.mounts.set(folder, { kind: 'private', source });
     return source;
   }
 
   /** Small entries are copied, so that tests can rewrite them. Large ones are read-only or, if caches, left out. */
-  private async shadow(folder: string): Promise<void> {
-    const { secret, temporary, blank, shadowed, packages, caches } = this.places;
-    const special = [...secret, ...temporary, ...blank, ...shadowed];
-    const standIn = await this.standIn(folder);
+  private async copyEntries(folder: string): Promise<void> {
+    const { secret, temporary, emptied, privatelyCopied, packages, caches } = this.hostPaths;
+    const special = [...secret, ...temporary, ...emptied, ...privatelyCopied];
+    const privateFolder = await this.mountPrivate(folder);
     const copied: string[] = [];
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
@@ -90,17 +90,17 @@ export class View {
       if (!entry.isFile() && !entry.isDirectory() && !entry.isSymbolicLink()) continue;
       // In a copy, a secret could be moved out from under the mount that hides it.
       const plain = !special.some((other) => isInside(other, path));
-      const budget = caches.includes(path) || packages.includes(path) ? LARGE : SMALL;
-      if (plain && (await fits(path, { ...budget }))) copied.push(path);
+      const limit = caches.includes(path) || packages.includes(path) ? LARGE : SMALL;
+      if (plain && (await fits(path, { ...limit }))) copied.push(path);
       else if (!caches.includes(path)) this.mounts.set(path, { kind: 'read', source: path });
     }
-    await copy(copied, standIn);
+    await copy(copied, privateFolder);
   }
 
   private async replaceCache(cache: string): Promise<void> {
-    const standIn = await this.standIn(cache);
-    if (this.places.secret.some((path) => isInside(path, cache))) return;
-    if (await fits(cache, { ...LARGE })) await copy([`${cache}/.`], standIn);
+    const privateFolder = await this.mountPrivate(cache);
+    if (this.hostPaths.secret.some((path) => isInside(path, cache))) return;
+    if (await fits(cache, { ...LARGE })) await copy([`${cache}/.`], privateFolder);
   }
 }
 
@@ -110,15 +110,15 @@ function entriesHolding(paths: readonly string[], folder: string): string[] {
   return inside.map((path) => join(folder, path.slice(folder.length + 1).replace(/\/.*/s, '')));
 }
 
-/** Stops walking as soon as the budget is spent. What cannot be read does not fit. */
-async function fits(path: string, budget: Budget): Promise<boolean> {
+/** Stops walking as soon as the limit is passed. What cannot be read does not fit. */
+async function fits(path: string, limit: CopyLimit): Promise<boolean> {
   try {
     const stats = await lstat(path);
     const names = stats.isDirectory() ? await readdir(path) : [];
-    budget.bytes -= stats.size;
-    budget.entries -= names.length;
-    if (budget.bytes < 0 || budget.entries < 0) return false;
-    return (await Promise.all(names.map((name) => fits(join(path, name), budget)))).every(Boolean);
+    limit.bytes -= stats.size;
+    limit.entries -= names.length;
+    if (limit.bytes < 0 || limit.entries < 0) return false;
+    return (await Promise.all(names.map((name) => fits(join(path, name), limit)))).every(Boolean);
   } catch {
     return false;
   }

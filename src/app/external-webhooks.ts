@@ -4,17 +4,17 @@ import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import { oversize } from '../triggers/order.ts';
-import { header, parseJson, Refusal, readBody } from './http.ts';
+import { HttpError, header, parseJsonBody, readBody } from './http.ts';
 
 /** `id` is the same when the sender tries again. A challenge is Slack's check of the address, to be echoed. */
-export type Hook = { id: string; text: string } | { challenge: string };
+export type ExternalWebhook = { id: string; text: string } | { challenge: string };
 
 interface Scheme {
   signature: string;
   timestamp: string;
   prefix: string;
   preamble(timestamp: string): string;
-  read(body: string): Hook;
+  read(body: string): ExternalWebhook;
 }
 
 const SCHEMES: Scheme[] = [
@@ -50,12 +50,16 @@ const slackRequest = z.union([
 ]);
 
 /** Checks the signature and its age. With no secret it refuses as for a wrong one, which keeps repositories unnamed. */
-export async function readHook(request: IncomingMessage, secret: string | undefined, now: number): Promise<Hook> {
+export async function readExternalWebhook(
+  request: IncomingMessage,
+  secret: string | undefined,
+  now: number,
+): Promise<ExternalWebhook> {
   const scheme = SCHEMES.find(({ signature }) => header(request, signature));
-  if (!scheme) throw new Refusal(401, 'The request has no X-Leash-Signature or X-Slack-Signature.');
+  if (!scheme) throw new HttpError(401, 'The request has no X-Leash-Signature or X-Slack-Signature.');
   const timestamp = header(request, scheme.timestamp);
   if (!(Math.abs(now - Number(timestamp) * SECOND) <= TOLERANCE_MS)) {
-    throw new Refusal(401, `${scheme.timestamp} must be the Unix time in seconds, within five minutes of now.`);
+    throw new HttpError(401, `${scheme.timestamp} must be the Unix time in seconds, within five minutes of now.`);
   }
   const body = await readBody(request);
   const digest = createHmac('sha256', secret ?? '')
@@ -65,18 +69,18 @@ export async function readHook(request: IncomingMessage, secret: string | undefi
   const expected = Buffer.from(scheme.prefix + digest);
   const given = Buffer.from(header(request, scheme.signature).toLowerCase());
   if (!secret || given.length !== expected.length || !timingSafeEqual(given, expected)) {
-    throw new Refusal(401, "The signature does not match this address's entry in LEASH_HOOK_SECRETS.");
+    throw new HttpError(401, "The signature does not match this address's entry in LEASH_HOOK_SECRETS.");
   }
   const hook = scheme.read(body.toString());
   const tooLong = 'text' in hook && oversize({ payload: hook.text });
-  if (tooLong) throw new Refusal(413, tooLong);
+  if (tooLong) throw new HttpError(413, tooLong);
   return hook;
 }
 
-function readSlack(body: string): Hook {
+function readSlack(body: string): ExternalWebhook {
   // Slack posts events as JSON, and slash commands as a form.
-  const fields = body.startsWith('{') ? parseJson(body) : Object.fromEntries(new URLSearchParams(body));
+  const fields = body.startsWith('{') ? parseJsonBody(body) : Object.fromEntries(new URLSearchParams(body));
   const parsed = slackRequest.safeParse(fields);
-  if (!parsed.success) throw new Refusal(422, "This is not one of Slack's events or slash commands.");
+  if (!parsed.success) throw new HttpError(422, "This is not one of Slack's events or slash commands.");
   return parsed.data;
 }

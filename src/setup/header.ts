@@ -1,8 +1,8 @@
 // The first line of a generated workflow: how it was made, and a digest that tells whether it was edited since.
 import { createHash } from 'node:crypto';
 
-export interface Choices {
-  /** The Leash App hears the events. */
+export interface WorkflowOptions {
+  /** The Leash App receives the events. */
   app: boolean;
   /** Proposals are published with a GitHub App's token, so that CI runs on them. */
   appToken: boolean;
@@ -10,17 +10,17 @@ export interface Choices {
   action: string | null;
 }
 
-const STAMP = /^# Written by `leash init( --app)?( --app-token)? (?:--vendor|--action (\S+))` \((\w+)\)\.\n/m;
+const HEADER = /^# Written by `leash init( --app)?( --app-token)? (?:--vendor|--action (\S+))` \((\w+)\)\.\n/m;
 
-export function stamped(body: string, { app, appToken, action }: Choices): string {
+export function withHeader(body: string, { app, appToken, action }: WorkflowOptions): string {
   const source = action === null ? '--vendor' : `--action ${action}`;
   const flags = [app && '--app', appToken && '--app-token', source].filter(Boolean).join(' ');
   return `# Written by \`leash init ${flags}\` (${digestOf(body)}).\n${body}`;
 }
 
 /** Null for a workflow that was written by hand. */
-export function readStamp(text: string): (Choices & { edited: boolean }) | null {
-  const [line, app, appToken, action = null, digest] = STAMP.exec(text) ?? [];
+export function readHeader(text: string): (WorkflowOptions & { edited: boolean }) | null {
+  const [line, app, appToken, action = null, digest] = HEADER.exec(text) ?? [];
   if (!line) return null;
   return {
     app: Boolean(app),

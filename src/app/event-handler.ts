@@ -1,4 +1,4 @@
-// Carries an event's orders to the repository's workflow. The App runs no loop itself.
+// Dispatches an event's orders to the repository's workflow. The App runs no loop itself.
 import type { Logger } from 'probot';
 import { DAY, MINUTE } from '../config/duration.ts';
 import { findConfig, parseConfig } from '../config/load.ts';
@@ -12,70 +12,75 @@ import { type Door, decline, ordersFor } from '../triggers/confirm.ts';
 import { type GitHubEvent, readEvent, type Signal } from '../triggers/events.ts';
 import type { Order } from '../triggers/order.ts';
 import { fixableCheck, offerFix } from './button.ts';
-import { type Answer, Refusal } from './http.ts';
-import { createMemory } from './memory.ts';
+import { createExpiringMap } from './expiring-map.ts';
+import { HttpError, type HttpResponse } from './http.ts';
 
-interface Target extends GitHub {
+interface InstalledRepository extends GitHub {
   defaultBranch: string;
 }
 
-/** `locate` is called only for an event that passes the first filter. Throws if an order was not handed over. */
-export type Relay = (event: GitHubEvent, locate: () => Promise<Target>) => Promise<Answer>;
+/** `locate` is called only for an event that passes the first filter. Throws if an order was not dispatched. */
+export type EventHandler = (event: GitHubEvent, locate: () => Promise<InstalledRepository>) => Promise<HttpResponse>;
 
 const PER_MINUTE = 20;
-const HANDLED: Answer = { status: 200, text: 'This event has been handled already.' };
+const HANDLED: HttpResponse = { status: 200, text: 'This event has been handled already.' };
 
-export function createRelay(log: Logger, now: () => number): Relay {
+export function createEventHandler(log: Logger, now: () => number): EventHandler {
   // These only save requests and runners. What makes one event one run, across restarts too, is the repository's state.
-  const underWay = new Map<string, Promise<Answer>>();
-  const handled = createMemory<true>(DAY, now);
-  const strangers = createMemory<true>(MINUTE, now);
-  const counts = createMemory<number>(MINUTE, now);
+  const inFlight = new Map<string, Promise<HttpResponse>>();
+  const handled = createExpiringMap<true>(DAY, now);
+  const withoutWriteAccess = createExpiringMap<true>(MINUTE, now);
+  const counts = createExpiringMap<number>(MINUTE, now);
 
-  const doorTo = (github: Target): Door => ({
+  const eventContextFor = (github: InstalledRepository): Door => ({
     name: 'app',
     github,
     config: async () => parseConfig(await findConfig((path) => readFile(github, path, github.defaultBranch))),
     async checkAccess(login, ask) {
-      const id = within(github, login);
-      if (strangers.get(id)) return false;
+      const id = cacheKey(github, login);
+      if (withoutWriteAccess.get(id)) return false;
       const allowed = await ask();
-      if (!allowed) strangers.set(id, true);
+      if (!allowed) withoutWriteAccess.set(id, true);
       return allowed;
     },
   });
 
-  /** Only writers' commands get this far, so strangers cannot use the allowance up. A stop always passes. */
-  function limited(orders: Order[], { request, asked }: Signal, target: Target): Order[] {
+  /** Only writers' commands get this far, so other people cannot use up the limit. A stop always passes. */
+  function applyRateLimit(orders: Order[], { request, asked }: Signal, repository: InstalledRepository): Order[] {
     if (!(asked || request.trigger === 'webhook') || orders[0]?.kind === 'stop') return orders;
     const minute = Math.floor(now() / MINUTE);
-    const bucket = within(target, `${request.trigger} ${minute}`);
+    const bucket = cacheKey(repository, `${request.trigger} ${minute}`);
     const count = (counts.get(bucket) ?? 0) + 1;
     counts.set(bucket, count);
     if (count <= PER_MINUTE) return orders;
-    if (!asked) throw new Refusal(429, `This repository takes ${PER_MINUTE} webhooks a minute. Send this again later.`);
+    if (!asked)
+      throw new HttpError(429, `This repository takes ${PER_MINUTE} webhooks a minute. Send this again later.`);
     const reason = `This repository takes ${PER_MINUTE} commands a minute, and later ones were dropped. Give yours again.`;
     return [{ kind: 'decline', reason, key: `rate-limit:${asked.replyTo}:${minute}`, replyTo: asked.replyTo }];
   }
 
-  async function pass(event: GitHubEvent, signal: Signal, target: Target): Promise<Answer> {
+  async function routeAndDispatch(
+    event: GitHubEvent,
+    signal: Signal,
+    repository: InstalledRepository,
+  ): Promise<HttpResponse> {
     const { key } = signal.request;
-    const routing = await ordersFor(event, doorTo(target));
+    const routing = await ordersFor(event, eventContextFor(repository));
     if ('ignored' in routing) return { status: 200, text: routing.ignored };
-    const orders = limited(routing.orders, signal, target);
+    const orders = applyRateLimit(routing.orders, signal, repository);
     for (const order of orders) {
       const loop = order.kind === 'run' ? order.request.loop : undefined;
       // A redelivery skips the loops that its first delivery did start.
-      const id = within(target, `${key} ${loop}`);
+      const id = cacheKey(repository, `${key} ${loop}`);
       if (handled.get(id)) continue;
-      const run = await carry(order, target);
+      const run = await dispatchOrder(order, repository);
       handled.set(id, true);
       log.info(
-        { repository: `${target.owner}/${target.repo}`, key, order: order.kind, loop, run },
+        { repository: `${repository.owner}/${repository.repo}`, key, order: order.kind, loop, run },
         'Order carried out',
       );
     }
-    handled.set(within(target, key), true);
+    handled.set(cacheKey(repository, key), true);
     return { status: 200, text: orders[0]?.kind === 'decline' ? `Declined: ${orders[0].reason}` : 'Dispatched.' };
   }
 
@@ -87,36 +92,36 @@ export function createRelay(log: Logger, now: () => number): Relay {
     }
     const signal = readEvent(event);
     if ('ignored' in signal) return { status: 200, text: signal.ignored };
-    const target = await locate();
-    const id = within(target, signal.request.key);
+    const repository = await locate();
+    const id = cacheKey(repository, signal.request.key);
     if (handled.get(id)) return HANDLED;
-    const answer = underWay.get(id) ?? pass(event, signal, target).finally(() => underWay.delete(id));
-    underWay.set(id, answer);
-    return answer;
+    const response = inFlight.get(id) ?? routeAndDispatch(event, signal, repository).finally(() => inFlight.delete(id));
+    inFlight.set(id, response);
+    return response;
   };
 }
 
-function within({ owner, repo }: Target, name: string): string {
+function cacheKey({ owner, repo }: InstalledRepository, name: string): string {
   const repository = `${owner}/${repo}`.toLowerCase();
   return `${repository} ${name}`;
 }
 
 /** Returns the workflow run's page, if there is one and GitHub names it. */
-async function carry(order: Order, target: Target): Promise<string | null> {
-  // A refusal needs no runner, and may be about the workflow itself.
+async function dispatchOrder(order: Order, repository: InstalledRepository): Promise<string | null> {
+  // Declining needs no runner, and may be about the workflow itself.
   if (order.kind === 'decline') {
     const body = blocks('Leash did not run.', ...order.reason.split('\n').map((line) => prose(line)));
-    await upsertComment(target, order.replyTo, { key: order.key, body });
+    await upsertComment(repository, order.replyTo, { key: order.key, body });
     return null;
   }
   try {
-    return await dispatchWorkflow(target, target.defaultBranch, { order: JSON.stringify(order) });
+    return await dispatchWorkflow(repository, repository.defaultBranch, { order: JSON.stringify(order) });
   } catch (error) {
     if (!(error instanceof GitHubError) || isTemporary(error)) throw error;
     const reason = whyNotDispatched(error);
-    const answer = decline(order, reason);
-    if (answer) await carry(answer, target);
-    throw new Refusal(422, reason);
+    const declined = decline(order, reason);
+    if (declined) await dispatchOrder(declined, repository);
+    throw new HttpError(422, reason);
   }
 }
 

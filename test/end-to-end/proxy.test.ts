@@ -10,7 +10,7 @@ import { fetchFor } from '../../src/system/proxy.ts';
 import { useAgent } from '../agent/rig.ts';
 import { useApp } from '../app/rig.ts';
 import { useRig } from '../github/rig.ts';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
 import { forward, PROXY_PASSWORD, useProxy, useServer } from '../support/proxy.ts';
@@ -53,7 +53,7 @@ describe('the variables', () => {
 });
 
 test('a run with the real Claude Code reaches the model and GitHub through the proxy, and nothing else does', async () => {
-  const world = await useWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
+  const world = await useRealWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
   const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(world.machine.root, name));
   const subject = ['-subj', '/CN=model', '-addext', 'subjectAltName=IP:127.0.0.1'];
   await execa`openssl req -x509 -newkey rsa:2048 -nodes -days 1 -keyout ${key} -out ${cert} ${subject}`;
@@ -81,7 +81,7 @@ test('with NO_PROXY=*, neither the meter nor Claude Code uses the proxy', async 
 });
 
 test("the Action's client uses the proxy", async () => {
-  const { repo, github, action } = await useWorld({ files: maths() });
+  const { repo, github, action } = await useRealWorld({ files: maths() });
   const proxy = await useProxy();
   const { number } = repo.openIssue({ title: 'Help' });
   const { log } = await action(

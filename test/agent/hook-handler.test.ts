@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { Guard } from '../../src/agent/guard.ts';
 import hookScript from '../../src/agent/hook.ts?embed';
-import { listen } from '../../src/agent/loopback.ts';
+import { HookHandler } from '../../src/agent/hook-handler.ts';
+import { listenOnLoopback } from '../../src/agent/loopback.ts';
 
 const CALL = { hook_event_name: 'PreToolUse', tool_name: 'Bash', tool_input: { command: 'ls' } };
 const HALT = { output: { continue: false, hookSpecificOutput: { permissionDecision: 'deny' } } };
@@ -12,17 +12,17 @@ test.each([
   ['the tool-call cap', { toolCalls: 0 }, new AbortController().signal, 'turns'],
   ['the stop flag', {}, AbortSignal.abort(), null],
 ])('%s denies the call and ends the job', async (_, limits, signal, limit) => {
-  const guard = new Guard({ deadline: Infinity, toolCalls: 9, ...limits }, signal);
-  expect(await guard.answer(CALL)).toMatchObject(HALT);
-  expect(guard.limit).toBe(limit);
+  const handler = new HookHandler({ deadline: Infinity, toolCalls: 9, ...limits }, signal);
+  expect(await handler.respond(CALL)).toMatchObject(HALT);
+  expect(handler.limit).toBe(limit);
 });
 
 test('a call that cannot be read is blocked', async () => {
-  expect(await new Guard({}, new AbortController().signal).answer(undefined)).toHaveProperty('block');
+  expect(await new HookHandler({}, new AbortController().signal).respond(undefined)).toHaveProperty('block');
 });
 
 test('the hook blocks if Leash answers nonsense, or is gone', async () => {
-  const leash = await listen(async (_, response) => void response.end('nonsense'));
+  const leash = await listenOnLoopback(async (_, response) => void response.end('nonsense'));
   const options = { env: { LEASH_HOOK_URL: leash.url }, extendEnv: false, input: JSON.stringify(CALL), reject: false };
   const hook = () => execa(process.execPath, ['--input-type=module', '-e', hookScript], options);
   const answered = await hook();

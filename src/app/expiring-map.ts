@@ -1,12 +1,16 @@
-export interface Memory<Value> {
+export interface ExpiringMap<Value> {
   get(key: string): Value | undefined;
   set(key: string, value: Value): void;
 }
 
 const MAX_ENTRIES = 20_000;
 
-/** A map that forgets: entries expire, and when it is full the oldest goes. Nothing in it has to survive a restart. */
-export function createMemory<Value>(lifeMs: number, now: () => number, maxEntries = MAX_ENTRIES): Memory<Value> {
+/** A map whose entries expire. When it is full, the oldest is dropped. Nothing in it has to survive a restart. */
+export function createExpiringMap<Value>(
+  lifeMs: number,
+  now: () => number,
+  maxEntries = MAX_ENTRIES,
+): ExpiringMap<Value> {
   const entries = new Map<string, { value: Value; until: number }>();
   return {
     get(key) {

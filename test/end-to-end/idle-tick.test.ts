@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld } from '../support/fixtures.ts';
 import { config } from '../support/projects.ts';
 import { useProxy } from '../support/proxy.ts';
 
@@ -10,7 +10,9 @@ import { useProxy } from '../support/proxy.ts';
 const LIBRARIES = { 'markdown-it': 'Wrong `markdown-it` preset', undici: 'UND_ERR_CONNECT_TIMEOUT' };
 
 test('an idle tick loads neither markdown-it nor undici, though a comment loads both', async () => {
-  const { machine, repo, action } = await useWorld({ files: config('loops: { triage: { on: { comment: check } } }') });
+  const { machine, repo, action } = await useRealWorld({
+    files: config('loops: { triage: { on: { comment: check } } }'),
+  });
   const proxy = await useProxy();
   async function librariesLoadedBy(event: Parameters<typeof action>[0], logged: string) {
     const dir = machine.folder(`coverage-${event.name}`);

@@ -1,4 +1,4 @@
-// What one job's hooks answer. All of it only saves money: the agent's shell could get round it, and the gate decides.
+// Responds to one job's hooks. They only save money: the agent's shell could bypass them, so the gate checks the patch.
 import { relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import type { AgentJob } from './agent.ts';
@@ -6,7 +6,7 @@ import { describeCall, OUTPUT_TOOL, toolInput } from './events.ts';
 
 export const HOOK_EVENTS = ['SessionStart', 'PreToolUse', 'Stop'] as const;
 
-const SEND_BACKS = 2;
+const MAX_BLOCKED_FINISHES = 2;
 const EDITING_TOOLS = ['Edit', 'Write'];
 
 const hookInput = z.object({
@@ -18,24 +18,24 @@ const hookInput = z.object({
 
 type HookInput = z.output<typeof hookInput>;
 
-export interface Answer {
+export interface HookResponse {
   /** Exit with 2, and tell the agent this. */
   block?: string;
   /** JSON for Claude Code. */
   output?: object;
 }
 
-export class Guard<Output> {
+export class HookHandler<Output> {
   /** Whether the first hook has run, which shows that Claude Code took Leash's settings. */
   loaded = false;
   /** The limit at which the agent was told to stop. */
   limit: 'turns' | 'time' | null = null;
-  /** The last valid output that the agent offered, even if it was sent back. */
+  /** The last valid output that the agent gave, even if it was then told to continue. */
   output: Output | null = null;
   /** By the id of the tool call. */
   readonly denials = new Map<string, string>();
   private toolCalls = 0;
-  private sendBacks = 0;
+  private blockedFinishes = 0;
   private finished = false;
 
   constructor(
@@ -43,57 +43,57 @@ export class Guard<Output> {
     private readonly signal: AbortSignal,
   ) {}
 
-  async answer(body: unknown): Promise<Answer> {
+  async respond(body: unknown): Promise<HookResponse> {
     const input = hookInput.safeParse(body).data;
     if (!input) return { block: 'Leash could not read this call.' };
     if (input.hook_event_name === 'SessionStart') {
       this.loaded = true;
       return {};
     }
-    if (input.hook_event_name === 'Stop') return this.finished ? {} : this.sendBack(null);
-    if (this.signal.aborted) return halt('The run was stopped.');
-    return input.tool_name === OUTPUT_TOOL ? this.finish(input) : this.use(input);
+    if (input.hook_event_name === 'Stop') return this.finished ? {} : this.blockIfUnfinished(null);
+    if (this.signal.aborted) return denyAndStop('The run was stopped.');
+    return input.tool_name === OUTPUT_TOOL ? this.checkOutput(input) : this.checkToolCall(input);
   }
 
-  private use({ tool_name, tool_use_id, tool_input }: HookInput): Answer {
+  private checkToolCall({ tool_name, tool_use_id, tool_input }: HookInput): HookResponse {
     if (Date.now() >= this.job.deadline) this.limit ??= 'time';
     if (++this.toolCalls > this.job.toolCalls) this.limit ??= 'turns';
-    if (this.limit) return halt(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
+    if (this.limit) return denyAndStop(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
 
     const { file_path } = tool_input;
     if (!EDITING_TOOLS.includes(tool_name) || typeof file_path !== 'string') return {};
     const { dir } = this.job.workspace;
-    const objection = this.job.reasonToDenyEdit?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
-    if (!objection) return {};
-    this.denials.set(tool_use_id, `${describeCall(tool_name, tool_input, dir)}: ${objection}`);
-    return deny(objection);
+    const reason = this.job.reasonToDenyEdit?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
+    if (!reason) return {};
+    this.denials.set(tool_use_id, `${describeCall(tool_name, tool_input, dir)}: ${reason}`);
+    return deny(reason);
   }
 
-  /** Claude Code ignores a Stop hook once it has structured output, so the output itself has to be turned down. */
-  private async finish({ tool_input }: HookInput): Promise<Answer> {
+  /** Claude Code ignores a Stop hook once it has structured output, so the output itself has to be denied. */
+  private async checkOutput({ tool_input }: HookInput): Promise<HookResponse> {
     const parsed = this.job.output.safeParse(tool_input);
     if (!parsed.success) return deny(z.prettifyError(parsed.error));
     this.output = parsed.data;
-    const { block }: Answer = tool_input.status === 'blocked' ? {} : await this.sendBack(parsed.data);
+    const { block }: HookResponse = tool_input.status === 'blocked' ? {} : await this.blockIfUnfinished(parsed.data);
     this.finished = block === undefined;
     return block === undefined ? {} : deny(block);
   }
 
-  private async sendBack(output: Output | null): Promise<Answer> {
-    if (this.limit || this.signal.aborted || this.sendBacks >= SEND_BACKS) return {};
-    const red = await this.job.reasonToContinue?.(output);
-    if (!red) return {};
-    this.sendBacks++;
-    return { block: `You are not done. Keep working, or finish with the status "blocked" and say why.\n\n${red}` };
+  private async blockIfUnfinished(output: Output | null): Promise<HookResponse> {
+    if (this.limit || this.signal.aborted || this.blockedFinishes >= MAX_BLOCKED_FINISHES) return {};
+    const reason = await this.job.reasonToContinue?.(output);
+    if (!reason) return {};
+    this.blockedFinishes++;
+    return { block: `You are not done. Keep working, or finish with the status "blocked" and say why.\n\n${reason}` };
   }
 }
 
-function deny(reason: string): Answer {
+function deny(reason: string): HookResponse {
   const decision = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason };
   return { output: { hookSpecificOutput: decision } };
 }
 
 /** Without the denial, the tool would still run before Claude Code stops. */
-function halt(reason: string): Answer {
+function denyAndStop(reason: string): HookResponse {
   return { output: { ...deny(reason).output, continue: false, stopReason: reason } };
 }
