@@ -46,7 +46,7 @@ function admit({ events, action }: WorkflowPlan): Lines {
       jobSettings(10, ['actions: read', ...WRITES]),
       block(
         'outputs',
-        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leashStep.outputs.${name}`)}`),
+        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`),
       ),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
