@@ -102,3 +102,10 @@ test.each([
   const describe = (step) => step.run ?? `${/\/(.*)@/.exec(step.uses)[1]} ${Object.values(step.with)[0]}`;
   expect(jobs.work.steps.slice(0, -3).map(describe)).toEqual(expected);
 });
+
+test('every step whose outputs a job reads is a step of that job', async () => {
+  const { jobs } = await generate(NODE_PROJECT, { appToken: true });
+  const idsReadBy = (job) => [...new Set(JSON.stringify(job).match(/(?<=steps\.)\w+(?=\.outputs)/g))];
+  expect(Object.values(jobs).map(idsReadBy)).toEqual([['leash'], [], ['app']]);
+  for (const job of Object.values(jobs)) expect(job.steps.flatMap(({ id }) => id ?? [])).toEqual(idsReadBy(job));
+});
