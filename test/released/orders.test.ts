@@ -1,6 +1,7 @@
 // The App and the Action are upgraded at different times, so each must work with the other's release.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { replies } from '../action/rig.ts';
+import { createWorldInProcess } from '../support/in-process/world.ts';
 import { done } from '../support/model.ts';
 import type { World } from '../support/world.ts';
 import { expectKept } from './expect-kept.ts';
@@ -12,7 +13,7 @@ describe.each(RELEASES)('with %s', (release) => {
   let world: World;
   let dispatches: Awaited<ReturnType<typeof collectDispatches>>;
   beforeAll(async () => {
-    const scene = await restore(release, 'green');
+    const scene = await restore(release, 'green', createWorldInProcess);
     [world, { dispatches }] = [scene.world, scene.seen];
     return world.close;
   });

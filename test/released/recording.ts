@@ -49,8 +49,8 @@ export function save(world: World, release: string, scene: Scene, seen: object, 
 }
 
 /** A world in which the release has just finished. Times move up to now, or leases and spend would have expired. */
-export async function restore(release: string, scene: Scene) {
-  const world = await createWorld({ files: {}, script: () => undefined });
+export async function restore(release: string, scene: Scene, create = createWorld) {
+  const world = await create({ files: {}, script: () => undefined });
   const { repo, github, machine, dir } = world;
   const recorded = readFolder(join(RECORDINGS, release, scene));
   const elapsed = Date.now() - Date.parse(JSON.parse(recorded['scene.json']).recordedAt);

@@ -1,5 +1,6 @@
 // Today's build meets the state that a release wrote. It may store that state in any way, so only its behaviour counts.
 import { expect, onTestFinished, test } from 'vitest';
+import { createWorldInProcess } from '../support/in-process/world.ts';
 import { writeFiles } from '../support/machine.ts';
 import { blocked, write } from '../support/model.ts';
 import { config, FIXES } from '../support/projects.ts';
@@ -11,8 +12,8 @@ import { feedbackComment, flake, goal, tick } from './scenes.ts';
 
 const forEachRelease = test.each(RELEASES);
 
-async function useScene(...args: Parameters<typeof restore>) {
-  const scene = await restore(...args);
+async function useScene(release: string, name: Parameters<typeof restore>[1]) {
+  const scene = await restore(release, name, createWorldInProcess);
   onTestFinished(scene.world.close);
   return scene;
 }
