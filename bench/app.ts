@@ -4,10 +4,11 @@ import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCheck, startCheck } from '../src/github/checks.ts';
 import { connect } from '../src/github/connect.ts';
-import { claimFiring, refusalOf } from '../src/run/admit/refusals.ts';
+import { toRunRequest } from '../src/requests/flat-request.ts';
+import type { RunRequest } from '../src/requests/request.ts';
+import { recordEvent, refusalOf } from '../src/run/admit/refusals.ts';
 import { emptyState } from '../src/state/state.ts';
 import { orderSchema } from '../src/triggers/order.ts';
-import type { RunRequest } from '../src/triggers/request.ts';
 import { startApp, WORKFLOW } from '../test/support/app.ts';
 import type { Delivery } from '../test/support/github/app.ts';
 import type { GitHubEvent } from '../test/support/github/events.ts';
@@ -161,7 +162,10 @@ function dispatchesOf(github: FakeGitHub): Map<string, { request: RunRequest; re
     const order = orderSchema.parse(JSON.parse(inputs.order ?? ''));
     if (order.kind !== 'run') throw new Error(`An event gave a ${order.kind} order.`);
     const run = `${repository}#${order.request.pullRequest?.number}`;
-    byRun.set(run, [...(byRun.get(run) ?? []), { request: order.request, replyLost: unanswered.has(inputs) }]);
+    byRun.set(run, [
+      ...(byRun.get(run) ?? []),
+      { request: toRunRequest(order.request), replyLost: unanswered.has(inputs) },
+    ]);
   }
   return byRun;
 }
@@ -177,7 +181,7 @@ async function admitted(github: FakeGitHub, run: string, requests: RunRequest[])
       return !(await hasCheck(client, key)) && startCheck(client, key);
     }
     if (refusalOf(state, request, null)) return false;
-    claimFiring(state, request, new Date());
+    recordEvent(state, request, new Date());
     return true;
   });
   return (await Promise.all(passes)).filter(Boolean).length;

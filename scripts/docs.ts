@@ -2,17 +2,25 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { resolveConfig, resolveLoop } from '../src/config/config.ts';
+import { resolveLoop } from '../src/config/config.ts';
 import { formatDuration } from '../src/config/duration.ts';
 import { configFile } from '../src/config/schema.ts';
+import { defaultConfig } from '../src/recipes/index.ts';
 import { table } from '../src/report/markdown.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
 const PAGE = 'docs/configuration.md';
-const schema = z.toJSONSchema(configFile, { io: 'input', target: 'draft-7', reused: 'inline' });
+const config = defaultConfig();
+const schema = z.toJSONSchema(configFile, {
+  io: 'input',
+  target: 'draft-7',
+  reused: 'inline',
+  override({ jsonSchema: { properties } }) {
+    if (typeof properties?.uses === 'object') properties.uses.enum = config.recipes.map(({ name }) => name);
+  },
+});
 
-const config = resolveConfig({});
 const loop = resolveLoop('triage', {}, config);
 const DEFAULTS: Record<string, unknown> = {
   model: config.model,

@@ -8,7 +8,8 @@ const OPERATIONS = `
   checks/list-for-ref checks/update issues/create issues/create-comment issues/get issues/list-comments
   issues/list-for-repo issues/update issues/update-comment pulls/create pulls/create-reply-for-review-comment
   pulls/get pulls/list pulls/update reactions/create-for-issue-comment repos/create-commit-status repos/get
-  repos/get-branch repos/get-collaborator-permission-level repos/get-content users/get-authenticated`.match(/\S+/g);
+  repos/create-dispatch-event repos/get-branch repos/get-collaborator-permission-level repos/get-content
+  users/get-authenticated`.match(/\S+/g);
 const IN_EVENTS = ['pull-request-review', 'workflow-run'];
 // Of a reply's optional fields, only those that the fake sends are kept.
 const OPTIONAL = new Set('body closed_by draft permissions pull_request'.split(' '));

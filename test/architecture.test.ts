@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
+import { defaultConfig } from '../src/recipes/index.ts';
 
 const rows = readFileSync('docs/architecture.md', 'utf8').match(/^\| `(?!src\/)[a-z]+\/`[^|]*/gm) ?? [];
 const levelOf = (folder: string) => rows.findIndex((row) => row.includes(`\`${folder}/\``));
@@ -26,4 +27,15 @@ test('no folder imports from one above it', () => {
       .map((path) => `${file} imports ${path}`),
   );
   expect(wrong).toEqual([]);
+});
+
+test('the loop and the phases name no recipe', () => {
+  const names = defaultConfig().recipes.map(({ name }) => name);
+  const core = files.filter((file) => ['loop', 'run', 'proposals'].includes(folderOf(file)));
+  const naming = core.filter(
+    (file) =>
+      names.some((name) => readFileSync(file, 'utf8').includes(`'${name}'`)) ||
+      importsOf(file).some((path) => /^src\/recipes\/(?!index|recipe)/.test(path)),
+  );
+  expect([names.length > 0, naming]).toEqual([true, []]);
 });

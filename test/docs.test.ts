@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { parseConfig } from '../src/config/load.ts';
+import { parseConfig } from '../src/recipes/index.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const PAGES = [

@@ -1,6 +1,6 @@
 // Large reports, old state and loud tests. Memory is the peak of the largest Node process: Leash or the runner.
 import { DAY, HOUR } from '../../src/config/duration.ts';
-import { claimFiring } from '../../src/run/admit/refusals.ts';
+import { recordEvent } from '../../src/run/admit/refusals.ts';
 import { settle } from '../../src/state/ledger.ts';
 import { prune } from '../../src/state/prune.ts';
 import { emptyState } from '../../src/state/state.ts';
@@ -63,9 +63,17 @@ function stateAfter(runs: number) {
   for (let run = 0; run < runs; run++) {
     const now = new Date(end - (runs - run) * HOUR);
     const at = now.toISOString();
-    const common = { runId: `run-${run}`, loop: 'fix-tests', target: 'main', trigger: 'schedule' } as const;
-    claimFiring(state, { loop: common.loop, trigger: common.trigger, key: `event-${run}`, due: { at } }, now);
-    state.leases.push({ ...common, where: 'bench', process: null, startedAt: at, expiresAt: at, reservedUsd: 5 });
+    const common = { runId: `run-${run}`, loop: 'fix-tests', targetBranch: 'main', trigger: 'schedule' } as const;
+    recordEvent(state, { loop: common.loop, trigger: common.trigger, key: `event-${run}`, due: { at } }, now);
+    state.leases.push({
+      ...common,
+      fixes: [],
+      where: 'bench',
+      process: null,
+      startedAt: at,
+      expiresAt: at,
+      reservedUsd: 5,
+    });
     settle(state, { ...common, at, outcome: 'proposed', reason: 'Fixed 1 failure.', spentUsd: 0.01, vanished: false });
     prune(state, now);
   }

@@ -1,5 +1,6 @@
 // What one step of the Action does, by its mode and phase.
-import { findConfig, parseConfig } from '../config/load.ts';
+import { findConfig } from '../config/load.ts';
+import { parseConfig } from '../recipes/index.ts';
 import { createReport, type Report } from '../report/report.ts';
 import { type Host, openHost, type Trusted } from '../run/host.ts';
 import { explain, LeashError } from '../system/errors.ts';
@@ -29,24 +30,23 @@ export async function start(host: Host, inputs: Inputs): Promise<Reports> {
   const routing = await routeEvent(host, trusted, inputs);
   if ('ignored' in routing) return [createReport('skipped', routing.ignored)];
 
-  const { admitOrders, workOnAll, publishAll } = await loadPhases();
+  const { admitOrders, runInOneStep } = await loadPhases();
   const { tickets, reports } = await admitOrders(host, trusted, routing.orders, inputs);
   if (inputs.phase === 'admit' && tickets.length > 0) {
     // Failing this job would keep the admitted runs from starting.
     for (const { outcome, reason } of reports) progress.note(`Another run: ${outcome}. ${reason}`);
     return null;
   }
-  await workOnAll(host, tickets, inputs);
-  return [...reports, ...(await publishAll(host, tickets, inputs))];
+  return [...reports, ...(await runInOneStep(host, trusted, tickets, inputs))];
 }
 
 export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
   if (!inputs.tickets) {
     throw new LeashError(`The ${inputs.phase} phase needs the input \`tickets\`, from admit's output.`);
   }
-  const { ticketsOf, workOnAll, publishAll } = await loadPhases();
+  const { ticketsOf, workOnAll, publishAndStartNext } = await loadPhases();
   const tickets = ticketsOf(inputs, inputs.tickets);
-  if (inputs.phase === 'publish') return publishAll(host, tickets, inputs);
+  if (inputs.phase === 'publish') return publishAndStartNext(host, tickets, inputs);
   await workOnAll(host, tickets, inputs);
   return null;
 }
@@ -55,8 +55,8 @@ export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
 export async function check(clone: Host, { env, mode }: Inputs): Promise<Reports> {
   const config = parseConfig((await trustedOf(clone)).config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal: clone.signal, progress });
-  const { testHere, triageHere } = await import('../run/local/here.ts');
-  return [await (mode === 'test' ? testHere(host, config) : triageHere(host, config, { confirm: true }))];
+  const { testWorkingTree, triageWorkingTree } = await import('../run/local/working-tree.ts');
+  return [await (mode === 'test' ? testWorkingTree(host, config) : triageWorkingTree(host, config, { confirm: true }))];
 }
 
 export async function show(reports: Reports, { handoff }: Inputs): Promise<void> {

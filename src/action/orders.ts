@@ -1,12 +1,13 @@
 // What the event that started this workflow asks for.
 import { readFileSync } from 'node:fs';
-import type { Config } from '../config/config.ts';
-import { parseConfig } from '../config/load.ts';
-import { type Host, seedOf, type Trusted } from '../run/host.ts';
-import { BRANCH_PREFIX } from '../state/state.ts';
+import { type Config, loopNames } from '../config/config.ts';
+import { parseConfig } from '../recipes/index.ts';
+import { type Host, scheduleSeedOf, type Trusted } from '../run/host.ts';
+import { readyMessages } from '../state/inbox.ts';
+import { BRANCH_PREFIX, type State } from '../state/state.ts';
 import { readFetchedState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
-import { type Order, orderSchema } from '../triggers/order.ts';
+import { NEXT_MESSAGE_EVENT, type Order, orderSchema } from '../triggers/order.ts';
 import type { Routing } from '../triggers/route.ts';
 import { dueTime } from '../triggers/schedule.ts';
 import type { Inputs } from './inputs.ts';
@@ -20,9 +21,11 @@ export async function routeEvent(host: Host, trusted: Trusted, inputs: Inputs): 
   if (name === 'workflow_dispatch' || (inputs.loop && UNCHECKED_EVENTS.includes(name))) {
     return orderByInput(name, inputs);
   }
-  if (name === 'schedule') {
-    const tick: string | undefined = path ? JSON.parse(readFileSync(path, 'utf8')).schedule : undefined;
-    return dueOrders(host, parseConfig(trusted.config), tick);
+  const event: { schedule?: string; action?: string } = path ? JSON.parse(readFileSync(path, 'utf8')) : {};
+  if (name === 'schedule') return dueOrders(host, parseConfig(trusted.config), event.schedule);
+  if (name === 'repository_dispatch' && event.action === NEXT_MESSAGE_EVENT) {
+    const orders = inboxOrders(await readFetchedState(host.repository), parseConfig(trusted.config));
+    return orders.length > 0 ? { orders } : { ignored: 'No message is ready to be worked on.' };
   }
 
   const [{ context }, { ordersFor }, github] = await Promise.all([
@@ -31,8 +34,8 @@ export async function routeEvent(host: Host, trusted: Trusted, inputs: Inputs): 
     host.github(),
   ]);
   if (!github) throw new LeashError(`Leash needs \`github-token\` to answer a ${name} event.`);
-  const door = { name: 'action', github, config: async () => parseConfig(trusted.config) } as const;
-  const routing = await ordersFor({ name: context.eventName, payload: context.payload }, door);
+  const receiver = { name: 'action', github, config: async () => parseConfig(trusted.config) } as const;
+  const routing = await ordersFor({ name: context.eventName, payload: context.payload }, receiver);
   if ('ignored' in routing || !inputs.loop) return routing;
   // A command has been acknowledged by now, and is owed its run whichever loop it names.
   const orders = routing.orders.filter(
@@ -63,14 +66,21 @@ function orderByInput(event: string, { loop, retry, env }: Inputs): Routing {
   return { orders: [{ kind: 'run', request }] };
 }
 
-async function dueOrders(host: Host, { loops }: Config, tick: string | undefined): Promise<Routing> {
-  const { schedules } = await readFetchedState(host.repository);
-  const orders = loops.flatMap((loop): Order[] => {
-    const record = schedules.find((entry) => entry.loop === loop.name);
-    const at = dueTime(loop, record, new Date(), seedOf(host), tick)?.toISOString();
+async function dueOrders(host: Host, config: Config, tick: string | undefined): Promise<Routing> {
+  const state = await readFetchedState(host.repository);
+  const due = config.loops.flatMap((loop): Order[] => {
+    const record = state.schedules.find((entry) => entry.loop === loop.name);
+    const at = dueTime(loop, record, new Date(), scheduleSeedOf(host), tick)?.toISOString();
     return at
       ? [{ kind: 'run', request: { loop: loop.name, trigger: 'schedule', due: { at, after: record?.lastDue } } }]
       : [];
   });
+  const orders = [...due, ...inboxOrders(state, config)];
   return orders.length > 0 ? { orders } : { ignored: 'No loop is due.' };
+}
+
+function inboxOrders(state: State, config: Config): Order[] {
+  return readyMessages(state, new Date())
+    .filter(({ loop }) => loopNames(config).includes(loop))
+    .map(({ loop, targetBranch }) => ({ kind: 'run', request: { loop, trigger: 'inbox', branch: targetBranch } }));
 }

@@ -1,19 +1,22 @@
 // The phases as the Action runs them: all in one step, or each in a job of its own.
 import * as core from '@actions/core';
 import { HOUR } from '../config/duration.ts';
-import { parseConfig } from '../config/load.ts';
+import { dispatchEvent } from '../github/workflow.ts';
+import { parseConfig } from '../recipes/index.ts';
 import type { Report } from '../report/report.ts';
-import { type Admitted, admitAll } from '../run/admit/intake.ts';
+import { toRunRequest } from '../requests/flat-request.ts';
+import type { RunRequest } from '../requests/request.ts';
+import { type Admitted, admitAll } from '../run/admit/admit-all.ts';
+import { runControlCommand } from '../run/control/commands.ts';
+import { updateDashboard } from '../run/control/dashboard.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host, Trusted } from '../run/host.ts';
+import { requestsAfter } from '../run/inbox.ts';
 import { publish } from '../run/publish/publish.ts';
-import { obey } from '../run/steer/control.ts';
-import { updateDashboard } from '../run/steer/dashboard.ts';
-import type { Ticket } from '../run/ticket.ts';
-import { changesState } from '../run/ticket.ts';
+import { changesState, type Ticket, type WorkResult } from '../run/ticket.ts';
 import { work } from '../run/work/work.ts';
 import { explain } from '../system/errors.ts';
-import type { Order } from '../triggers/order.ts';
+import { NEXT_MESSAGE_EVENT, type Order } from '../triggers/order.ts';
 import { type Inputs, UNSETTLED } from './inputs.ts';
 import { warn } from './log.ts';
 
@@ -26,18 +29,24 @@ export async function admitOrders(
   orders: readonly Order[],
   inputs: Inputs,
 ): Promise<Admitted> {
-  const { GITHUB_RUN_ID, GITHUB_RUN_ATTEMPT = '1' } = inputs.env;
   const controls = orders.filter((order) => order.kind !== 'run');
   const answers: Report[] = [];
-  for (const order of controls) answers.push(await obey(host, trusted.config, order));
+  for (const order of controls) answers.push(await runControlCommand(host, trusted.config, order));
+  if (controls.some(({ kind }) => kind === 'stop' || kind === 'resume')) await showOnDashboard(host, trusted);
 
-  const where = `${host.location?.webUrl}/actions/runs/${GITHUB_RUN_ID}/attempts/${GITHUB_RUN_ATTEMPT}`;
-  const requests = orders.flatMap((order) => (order.kind === 'run' ? order.request : []));
-  const { tickets, reports } = await admitAll(host, trusted, requests, {
-    where,
+  const requests = orders.flatMap((order) => (order.kind === 'run' ? toRunRequest(order.request) : []));
+  const { tickets, reports } = await admitRequests(host, trusted, requests, inputs);
+  return { tickets, reports: [...answers, ...reports] };
+}
+
+async function admitRequests(host: Host, trusted: Trusted, requests: RunRequest[], inputs: Inputs): Promise<Admitted> {
+  const { GITHUB_RUN_ID, GITHUB_RUN_ATTEMPT = '1' } = inputs.env;
+  const admitted = await admitAll(host, trusted, requests, {
+    where: `${host.location?.webUrl}/actions/runs/${GITHUB_RUN_ID}/attempts/${GITHUB_RUN_ATTEMPT}`,
     process: null,
     queueMs: inputs.phase === 'all' ? 0 : QUEUE_MS,
   });
+  const { tickets } = admitted;
   const isLeased = tickets.some(({ lease }) => lease !== null);
   if (tickets.length > 0) {
     const digest = new Handoff(inputs.handoff).saveTickets(tickets);
@@ -45,9 +54,35 @@ export async function admitOrders(
     core.setOutput('needs-model', isLeased);
     if (inputs.phase === 'all') core.saveState(UNSETTLED, digest);
   }
-  const isSteered = controls.some(({ kind }) => kind === 'stop' || kind === 'resume');
-  if (isLeased || isSteered) await showOnDashboard(host, trusted);
-  return { tickets, reports: [...answers, ...reports] };
+  if (isLeased) await showOnDashboard(host, trusted);
+  return admitted;
+}
+
+/** Works and publishes, and then does the same for the messages that arrived meanwhile. */
+export async function runInOneStep(
+  host: Host,
+  trusted: Trusted,
+  tickets: readonly Ticket[],
+  inputs: Inputs,
+): Promise<Report[]> {
+  await workOnAll(host, tickets, inputs);
+  const reports = await publishAll(host, tickets, inputs);
+  const waiting = await requestsAfter(host, tickets);
+  if (waiting.length === 0) return reports;
+  const next = await admitRequests(host, trusted, waiting, inputs);
+  return [...reports, ...next.reports, ...(await runInOneStep(host, trusted, next.tickets, inputs))];
+}
+
+/** The publish job may run no code, so a message that arrived meanwhile needs a workflow run of its own. */
+export async function publishAndStartNext(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<Report[]> {
+  const reports = await publishAll(host, tickets, inputs);
+  try {
+    const github = (await requestsAfter(host, tickets)).length > 0 && (await host.github());
+    if (github) await dispatchEvent(github, NEXT_MESSAGE_EVENT);
+  } catch (error) {
+    warn(`${explain(error)} Any waiting message is kept for the next scheduled run.`);
+  }
+  return reports;
 }
 
 export function ticketsOf({ handoff }: Inputs, digest: string): Ticket[] {
@@ -56,7 +91,12 @@ export function ticketsOf({ handoff }: Inputs, digest: string): Ticket[] {
 
 export async function workOnAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<void> {
   const handoff = new Handoff(inputs.handoff);
-  for (const ticket of tickets) handoff.saveResult(await work(host, ticket, handoff.transcript(ticket), inputs.tools));
+  const earlier: WorkResult[] = [];
+  for (const ticket of tickets) {
+    const result = await work(host, ticket, { transcript: handoff.transcript(ticket), tools: inputs.tools, earlier });
+    handoff.saveResult(result);
+    earlier.push(result);
+  }
 }
 
 export async function publishAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<Report[]> {

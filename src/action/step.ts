@@ -20,7 +20,7 @@ export async function runStep(signal: AbortSignal, tools?: Tools): Promise<void>
     const inputs = { ...readInputs(), tools };
     const reports = await withClone(inputs.env, signal, (host) => act(host, inputs)).catch(async (error: unknown) => {
       if (inputs.mode !== 'run') throw error;
-      return (await import('./apology.ts')).apologise(inputs, error);
+      return (await import('./startup-error.ts')).reportStartupError(inputs, error);
     });
     await (await loadModes()).show(reports, inputs);
   } catch (error) {

@@ -1,19 +1,23 @@
 // Dispatches an event's orders to the repository's workflow. The App runs no loop itself.
 import type { Logger } from 'probot';
 import { DAY, MINUTE } from '../config/duration.ts';
-import { findConfig, parseConfig } from '../config/load.ts';
+import { findConfig } from '../config/load.ts';
 import { upsertComment } from '../github/comments.ts';
 import { GitHubError, isTemporary } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { readFile } from '../github/repository.ts';
 import { dispatchWorkflow, WORKFLOW_FILE } from '../github/workflow.ts';
+import { parseConfig } from '../recipes/index.ts';
 import { blocks, prose } from '../report/markdown.ts';
-import { type Door, decline, ordersFor } from '../triggers/confirm.ts';
-import { type GitHubEvent, readEvent, type Signal } from '../triggers/events.ts';
+import { once } from '../system/once.ts';
+import { decline, ordersFor, type Receiver } from '../triggers/confirm.ts';
+import { type GitHubEvent, type ParsedEvent, readEvent } from '../triggers/events.ts';
 import type { Order } from '../triggers/order.ts';
+import { SIGNED_WEBHOOK } from '../triggers/payloads.ts';
 import { fixableCheck, offerFix } from './button.ts';
 import { createExpiringMap } from './expiring-map.ts';
 import { HttpError, type HttpResponse } from './http.ts';
+import { assertInboxHasRoom } from './inbox.ts';
 
 interface InstalledRepository extends GitHub {
   defaultBranch: string;
@@ -32,10 +36,10 @@ export function createEventHandler(log: Logger, now: () => number): EventHandler
   const withoutWriteAccess = createExpiringMap<true>(MINUTE, now);
   const counts = createExpiringMap<number>(MINUTE, now);
 
-  const eventContextFor = (github: InstalledRepository): Door => ({
+  const receiverFor = (github: InstalledRepository): Receiver => ({
     name: 'app',
     github,
-    config: async () => parseConfig(await findConfig((path) => readFile(github, path, github.defaultBranch))),
+    config: once(async () => parseConfig(await findConfig((path) => readFile(github, path, github.defaultBranch)))),
     async checkAccess(login, ask) {
       const id = cacheKey(github, login);
       if (withoutWriteAccess.get(id)) return false;
@@ -46,7 +50,7 @@ export function createEventHandler(log: Logger, now: () => number): EventHandler
   });
 
   /** Only writers' commands get this far, so other people cannot use up the limit. A stop always passes. */
-  function applyRateLimit(orders: Order[], { request, asked }: Signal, repository: InstalledRepository): Order[] {
+  function applyRateLimit(orders: Order[], { request, asked }: ParsedEvent, repository: InstalledRepository): Order[] {
     if (!(asked || request.trigger === 'webhook') || orders[0]?.kind === 'stop') return orders;
     const minute = Math.floor(now() / MINUTE);
     const bucket = cacheKey(repository, `${request.trigger} ${minute}`);
@@ -61,13 +65,15 @@ export function createEventHandler(log: Logger, now: () => number): EventHandler
 
   async function routeAndDispatch(
     event: GitHubEvent,
-    signal: Signal,
+    parsed: ParsedEvent,
     repository: InstalledRepository,
   ): Promise<HttpResponse> {
-    const { key } = signal.request;
-    const routing = await ordersFor(event, eventContextFor(repository));
+    const { key } = parsed.request;
+    const receiver = receiverFor(repository);
+    const routing = await ordersFor(event, receiver);
     if ('ignored' in routing) return { status: 200, text: routing.ignored };
-    const orders = applyRateLimit(routing.orders, signal, repository);
+    const orders = applyRateLimit(routing.orders, parsed, repository);
+    if (event.name === SIGNED_WEBHOOK) await assertInboxHasRoom(repository, await receiver.config(), orders);
     for (const order of orders) {
       const loop = order.kind === 'run' ? order.request.loop : undefined;
       // A redelivery skips the loops that its first delivery did start.
@@ -90,12 +96,12 @@ export function createEventHandler(log: Logger, now: () => number): EventHandler
       await offerFix(await locate(), check);
       return { status: 200, text: 'Offered a fix.' };
     }
-    const signal = readEvent(event);
-    if ('ignored' in signal) return { status: 200, text: signal.ignored };
+    const parsed = readEvent(event);
+    if ('ignored' in parsed) return { status: 200, text: parsed.ignored };
     const repository = await locate();
-    const id = cacheKey(repository, signal.request.key);
+    const id = cacheKey(repository, parsed.request.key);
     if (handled.get(id)) return HANDLED;
-    const response = inFlight.get(id) ?? routeAndDispatch(event, signal, repository).finally(() => inFlight.delete(id));
+    const response = inFlight.get(id) ?? routeAndDispatch(event, parsed, repository).finally(() => inFlight.delete(id));
     inFlight.set(id, response);
     return response;
   };

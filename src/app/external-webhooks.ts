@@ -3,7 +3,7 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import { MINUTE, SECOND } from '../config/duration.ts';
-import { oversize } from '../triggers/order.ts';
+import { reasonTextIsTooLong } from '../triggers/order.ts';
 import { HttpError, header, parseJsonBody, readBody } from './http.ts';
 
 /** `id` is the same when the sender tries again. A challenge is Slack's check of the address, to be echoed. */
@@ -72,7 +72,7 @@ export async function readExternalWebhook(
     throw new HttpError(401, "The signature does not match this address's entry in LEASH_HOOK_SECRETS.");
   }
   const hook = scheme.read(body.toString());
-  const tooLong = 'text' in hook && oversize({ payload: hook.text });
+  const tooLong = 'text' in hook && reasonTextIsTooLong({ payload: hook.text });
   if (tooLong) throw new HttpError(413, tooLong);
   return hook;
 }

@@ -4,7 +4,7 @@ import { DAY, MINUTE } from '../config/duration.ts';
 import { NO_RETRY } from '../github/create-once.ts';
 import { callGitHub, isTemporary } from '../github/errors.ts';
 import { messageOf } from '../system/errors.ts';
-import { hears } from '../triggers/events.ts';
+import { isSupportedEvent } from '../triggers/events.ts';
 import type { Client } from './clients.ts';
 
 interface FailedDelivery {
@@ -39,7 +39,7 @@ export function createRedeliveryPoll(
     const unfinished: [guid: string, id: number][] = [];
     for await (const { guid, id, event, action, status_code: status } of deliveries(app, since)) {
       if (signal.aborted) return;
-      const isHandled = hears(event, action);
+      const isHandled = isSupportedEvent(event, action);
       if (!isHandled && event !== 'check_run') continue;
       if ((status >= 200 && status < 300) || FINAL.includes(status)) finished.add(guid);
       // Every CI job sends a check. Only a 503 shows that the App was trying to add a "Fix" button to it.

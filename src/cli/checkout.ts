@@ -1,6 +1,7 @@
 // On the command line, the user's own checkout is what Leash trusts.
 import type { Config } from '../config/config.ts';
-import { type ConfigSource, findConfigIn, parseConfig } from '../config/load.ts';
+import { type ConfigSource, findConfigIn } from '../config/load.ts';
+import { parseConfig } from '../recipes/index.ts';
 import { type Host, openHost } from '../run/host.ts';
 import type { Invocation } from './invocation.ts';
 import { progressOf } from './terminal.ts';

@@ -2,12 +2,13 @@
 
 import { loopNames } from '../config/config.ts';
 import type { Triggers } from '../config/schema.ts';
+import type { FreshJob } from '../requests/job.ts';
+import type { RunRequest } from '../requests/request.ts';
 import { runInForeground } from '../run/local/foreground.ts';
-import { loopFor, nameOfTask } from '../run/loop-for.ts';
+import { loopFor, nameOfTask } from '../run/plan.ts';
 import { LeashError } from '../system/errors.ts';
 import { splitInterval } from '../triggers/interval.ts';
 import type { RepeatTrigger } from '../triggers/repeat.ts';
-import type { RunRequest } from '../triggers/request.ts';
 import { configOf, hostHere } from './checkout.ts';
 import type { Invocation } from './invocation.ts';
 import { runOnHead } from './runs.ts';
@@ -27,8 +28,12 @@ export async function loop(cli: Invocation, words: string[], options: LoopOption
   const isNamed = loopNames(config).includes(prompt);
   if (isNamed && options.if) throw new LeashError(`--if goes with a prompt. Give ${prompt} its \`if\` in the config.`);
 
-  const task = isNamed ? undefined : { prompt, if: options.if };
-  const request: RunRequest = { loop: task ? nameOfTask('loop', task) : prompt, trigger: 'manual', task };
+  const task = { kind: 'task', prompt, if: options.if } as const;
+  const jobFor = (watchOutput?: string): FreshJob => {
+    if (!isNamed) return { ...task, watchOutput };
+    return watchOutput === undefined ? { kind: 'steps' } : { kind: 'message', text: watchOutput };
+  };
+  const request: RunRequest = { loop: isNamed ? prompt : nameOfTask('loop', task), trigger: 'manual', job: jobFor() };
   const { on, caps } = loopFor(config, request);
   const wake = wakeOf(everyMs ? { every: everyMs } : { ...on, watch: options.watch ?? on.watch });
   const report = await runInForeground(host, config, {
@@ -41,7 +46,7 @@ export async function loop(cli: Invocation, words: string[], options: LoopOption
         {
           ...request,
           trigger: wokenBy === undefined ? 'schedule' : 'watch',
-          payload: wokenBy,
+          job: jobFor(wokenBy),
           selfPaced: wake === 'self-paced',
           budgetUsd: usdLeft,
         },

@@ -25,7 +25,7 @@ export async function runProgram(args: string[], cli: Invocation): Promise<numbe
   const finish: Finish = async (result) => {
     exitCode = show(cli, await result, asJson);
   };
-  for (const add of [addTestCommands, addRunCommands, addSteeringCommands, addSetupCommands]) add(program, cli, finish);
+  for (const add of [addTestCommands, addRunCommands, addControlCommands, addSetupCommands]) add(program, cli, finish);
 
   try {
     await program.parseAsync(args, { from: 'user' });
@@ -113,16 +113,16 @@ function addRunCommands(program: Command, cli: Invocation, finish: Finish): void
   );
 }
 
-function addSteeringCommands(program: Command, cli: Invocation, finish: Finish): void {
-  const steering = (): Promise<typeof import('./steering.ts')> => import('./steering.ts');
+function addControlCommands(program: Command, cli: Invocation, finish: Finish): void {
+  const control = (): Promise<typeof import('./control.ts')> => import('./control.ts');
   command(program, 'status', 'show live runs, next runs, spend, proposals and quarantine', 'status --json').action(
-    async () => finish((await steering()).status(cli)),
+    async () => finish((await control()).status(cli)),
   );
   command(program, 'stop [loop]', 'pause one loop or all, and end their live runs', 'stop fix-tests').action(
-    async (loop) => finish((await steering()).stop(cli, loop)),
+    async (loop) => finish((await control()).stop(cli, loop)),
   );
   command(program, 'resume [loop]', 'undo a stop', 'resume').action(async (loop) =>
-    finish((await steering()).resume(cli, loop)),
+    finish((await control()).resume(cli, loop)),
   );
 
   const quarantine = command(program, 'quarantine', 'see or change the quarantine', 'quarantine list');
@@ -130,14 +130,14 @@ function addSteeringCommands(program: Command, cli: Invocation, finish: Finish):
   command(quarantine, 'add <name>', 'quarantine a test', 'quarantine add "cart adds tax" --reason "Needs the network"')
     .option('--file <path>', "only the test in this file, from the repository's root")
     .option('--reason <text>', 'why, for the record')
-    .action(async (name, options) => finish((await steering()).quarantine(cli, { name, ...options })));
+    .action(async (name, options) => finish((await control()).quarantine(cli, { name, ...options })));
   command(quarantine, 'remove <name>', 'release a test', 'quarantine remove "cart adds tax"')
     .option('--file <path>', "only the test in this file, from the repository's root")
-    .action(async (name, options) => finish((await steering()).release(cli, { name, ...options })));
+    .action(async (name, options) => finish((await control()).release(cli, { name, ...options })));
   quarantine.action(listQuarantine);
 
   async function listQuarantine(): Promise<void> {
-    await finish((await steering()).listQuarantine(cli));
+    await finish((await control()).listQuarantine(cli));
   }
 }
 
@@ -152,7 +152,7 @@ function addSetupCommands(program: Command, cli: Invocation, finish: Finish): vo
     .option('--no-app-token', "use the workflow's own token again")
     .option('--force', 'replace a workflow that has been edited')
     .action(async (options) => finish((await setup()).init(cli, options)));
-  command(program, 'doctor', 'check the set-up, and say how to mend it', 'doctor').action(async () =>
+  command(program, 'doctor', 'check the set-up, and say how to fix it', 'doctor').action(async () =>
     finish((await setup()).doctor(cli)),
   );
   command(program, 'serve', "start the GitHub App, configured by Probot's environment variables", 'serve').action(

@@ -4,18 +4,20 @@ import { readdir, rm } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { combine, type Report } from '../report/report.ts';
-import { admitAll } from '../run/admit/intake.ts';
+import type { FreshJob } from '../requests/job.ts';
+import type { RunRequest } from '../requests/request.ts';
+import { admitAll } from '../run/admit/admit-all.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host } from '../run/host.ts';
-import { preview } from '../run/local/preview.ts';
-import { nameOfTask } from '../run/loop-for.ts';
+import { requestsAfter } from '../run/inbox.ts';
+import { dryRun } from '../run/local/dry-run.ts';
+import { nameOfTask } from '../run/plan.ts';
 import { publish } from '../run/publish/publish.ts';
-import type { WorkResult } from '../run/ticket.ts';
+import type { Ticket, WorkResult } from '../run/ticket.ts';
 import type { Tools } from '../run/tools.ts';
 import { work } from '../run/work/work.ts';
 import { LeashError } from '../system/errors.ts';
 import { thisProcess } from '../system/liveness.ts';
-import type { RunRequest } from '../triggers/request.ts';
 import { configOf, configSourceOf, hostHere } from './checkout.ts';
 import type { Invocation } from './invocation.ts';
 import type { Result } from './terminal.ts';
@@ -28,69 +30,87 @@ export interface RunOptions {
   time?: number;
 }
 
+interface Ran {
+  report: Report;
+  pace?: WorkResult['pace'];
+}
+
 const RUNS_KEPT = 20;
 
 export async function run(
   cli: Invocation,
   loop: string,
   options: RunOptions,
-  task?: RunRequest['task'],
+  job: FreshJob = { kind: 'steps' },
 ): Promise<Result> {
   const host = await hostHere(cli);
   const { usd, iterations, time: timeMs, retry } = options;
-  const limits = Object.fromEntries(
-    Object.entries({ usd, iterations, timeMs }).filter(([, value]) => value !== undefined),
-  );
-  const request: RunRequest = { loop, trigger: 'manual', task, retry, limits };
+  const request: RunRequest = { loop, trigger: 'manual', job, retry, limits: { usd, iterations, timeMs } };
   if (!options.dryRun) return { report: (await runOnHead(host, request, cli.tools)).report };
-  const report = preview(await configOf(host), request);
+  const report = dryRun(await configOf(host), request);
   const steps = report.steps.map(({ id, reason }, index) => `${index + 1}. ${id}: ${reason}`);
   return { report, text: (paint) => paint([...steps, '', ...report.notes, report.reason].join('\n')) };
 }
 
 export function goal(cli: Invocation, words: string[], options: RunOptions & { until: string }): Promise<Result> {
-  const task = { prompt: words.join(' ').trim(), until: options.until.trim() };
+  const task = { kind: 'task', prompt: words.join(' ').trim(), until: options.until.trim() } as const;
   if (!task.prompt || !task.until) throw new LeashError('A goal needs a prompt, and a command for --until.');
   return run(cli, nameOfTask('goal', task), options, task);
 }
 
-export async function runOnHead(
-  host: Host,
-  request: RunRequest,
-  tools?: Tools,
-): Promise<{ report: Report; pace?: WorkResult['pace'] }> {
+export async function runOnHead(host: Host, request: RunRequest, tools?: Tools): Promise<Ran> {
   const { repository } = host;
   const sha = await repository.resolve('HEAD');
   if (!sha) throw new LeashError('This repository has no commit yet. Commit your work, then run again.');
   const trusted = { config: await configSourceOf(host), commit: sha };
   const branch = (await repository.currentBranch()) ?? undefined;
   const worker = { where: hostname(), process: thisProcess(), queueMs: 0 };
-  const { tickets, reports } = await admitAll(host, trusted, [{ ...request, branch, sha }], worker);
-
+  const budgetUsd = request.budgetUsd ?? request.limits?.usd;
+  const reports: Report[] = [];
   let pace: WorkResult['pace'];
-  for (const ticket of tickets) {
-    const handoff = new Handoff(join(runsFolder(host), ticket.runId));
-    handoff.saveTickets([ticket]);
-    const result = await work(host, ticket, handoff.transcript(ticket), tools);
-    // Saved before anything is published, so that paid work is never lost.
-    handoff.saveResult(result);
-    const report = await publish(host, ticket, result);
-    if (report.steps.some(({ iterations }) => iterations > 0)) {
-      host.progress.note(`The transcript is in ${handoff.dir}`);
+  let hasRun = false;
+
+  // Messages that arrive meanwhile are worked on next, out of what is left of a sum that the user gave.
+  for (let requests = [request]; requests.length > 0; ) {
+    const admitted = await admitAll(
+      host,
+      trusted,
+      requests.map((each) => ({ ...each, branch, sha })),
+      worker,
+    );
+    reports.push(...admitted.reports);
+    for (const ticket of admitted.tickets) {
+      const ran = await workAndPublish(host, ticket, tools);
+      reports.push(ran.report);
+      pace = ran.pace;
+      hasRun = true;
     }
-    if (report.outcome === 'error' && result.changes.length > 0) {
-      report.notes.push('`leash publish` tries again, at no cost.');
-    }
-    reports.push(report);
-    pace = result.pace;
+    const usdLeft = budgetUsd === undefined ? undefined : budgetUsd - combine(reports).spentUsd;
+    const onThisBranch = admitted.tickets.filter((ticket) => ticket.request.branch === branch && ticket.commit === sha);
+    const next = usdLeft === undefined || usdLeft > 0 ? await requestsAfter(host, onThisBranch) : [];
+    requests = next.map((each) => ({ ...each, limits: request.limits, budgetUsd: usdLeft }));
   }
+
   for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT)) {
     await rm(join(runsFolder(host), old), { recursive: true, force: true });
   }
-
   const report = combine(reports);
-  if (tickets.length > 0) report.notes.push(...(await checkoutNotes(host, report)));
+  if (hasRun) report.notes.push(...(await checkoutNotes(host, report)));
   return { report, pace };
+}
+
+async function workAndPublish(host: Host, ticket: Ticket, tools?: Tools): Promise<Ran> {
+  const handoff = new Handoff(join(runsFolder(host), ticket.runId));
+  handoff.saveTickets([ticket]);
+  const result = await work(host, ticket, { transcript: handoff.transcript(ticket), tools });
+  // Saved before anything is published, so that paid work is never lost.
+  handoff.saveResult(result);
+  const report = await publish(host, ticket, result);
+  if (report.steps.some(({ iterations }) => iterations > 0)) host.progress.note(`The transcript is in ${handoff.dir}`);
+  if (report.outcome === 'error' && result.patches.length > 0) {
+    report.notes.push('`leash publish` tries again, at no cost.');
+  }
+  return { report, pace: result.pace };
 }
 
 async function checkoutNotes({ repository }: Host, { branch }: Report): Promise<string[]> {

@@ -1,37 +1,31 @@
 // The config with its defaults filled in: what the rest of Leash reads.
 import { LeashError } from '../system/errors.ts';
 import type { SandboxMode } from '../system/supervisor.ts';
-import { DAY, MINUTE } from './duration.ts';
+import { DAY } from './duration.ts';
 import {
-  type ConfigFile,
-  type Connector,
-  type LimitsEntry,
-  type LoopEntry,
-  type PriceEntry,
-  RECIPES,
-  type RecipeName,
-  type StepEntry,
-  type SuiteEntry,
-  type Triggers,
-} from './schema.ts';
+  type Caps,
+  DEFAULT_CAPS,
+  DEFAULT_LIMITS,
+  type Limits,
+  replaceCaps,
+  replaceLimits,
+  writtenLimits,
+} from './limits.ts';
+import type { ConfigFile, Connector, LoopEntry, PriceEntry, StepEntry, SuiteEntry, Triggers } from './schema.ts';
 import { suggest } from './spelling.ts';
 
-export interface Limits {
-  usd: number;
-  iterations: number;
-  turns: number;
-  toolCalls: number;
-  timeMs: number;
-}
-
-export interface Caps {
-  usdPerDay: number;
-  usdPerMonth: number;
+/** What the config must know of a recipe that `uses` can name. */
+export interface RecipeSummary {
+  name: string;
+  usesModel: boolean;
+  /** It picks the branches that it works on, and so cannot share a loop with other steps. */
+  findsItsJobs: boolean;
 }
 
 export interface Step {
   id: string;
-  uses?: RecipeName;
+  uses?: string;
+  usesModel: boolean;
   prompt?: string;
   skill?: string;
   needs: string[];
@@ -40,8 +34,8 @@ export interface Step {
   editTests: boolean;
   model: string;
   context: 'fresh' | 'keep';
-  /** As written. Planning holds each inside the loop's. */
-  limits: Limits;
+  /** Only those that the step sets itself. */
+  limits: Partial<Limits>;
 }
 
 export interface Loop {
@@ -72,21 +66,21 @@ export interface Config {
   dashboard: boolean;
   prices: Record<string, PriceEntry>;
   connectors: Record<string, Connector>;
+  recipes: readonly RecipeSummary[];
   loops: Loop[];
 }
 
-const DEFAULT_LIMITS: Limits = { usd: 5, iterations: 5, turns: 20, toolCalls: 100, timeMs: 30 * MINUTE };
-const DEFAULT_CAPS: Caps = { usdPerDay: 20, usdPerMonth: 200 };
 const DEFAULT_LOOPS: Record<string, LoopEntry> = {
   'fix-tests': { on: { every: DAY, comment: ['loop-fix'] } },
   triage: { on: { 'pull-request': true } },
 };
 
-export function resolveConfig(file: ConfigFile): Config {
+export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[] = []): Config {
   const inherited = {
+    recipes,
     model: file.model ?? 'sonnet',
-    limits: overrideLimits(DEFAULT_LIMITS, file.limits),
-    caps: overrideCaps(DEFAULT_CAPS, file.limits),
+    limits: replaceLimits(DEFAULT_LIMITS, writtenLimits(file.limits)),
+    caps: replaceCaps(DEFAULT_CAPS, file.limits),
   };
   return {
     ...inherited,
@@ -103,21 +97,27 @@ export function resolveConfig(file: ConfigFile): Config {
   };
 }
 
-export function resolveLoop(name: string, entry: LoopEntry, config: Pick<Config, 'model' | 'limits' | 'caps'>): Loop {
-  const limits = overrideLimits(config.limits, entry.limits);
-  const namesake = RECIPES.filter((recipe) => recipe === name).map((uses): StepEntry => ({ uses }));
+export function resolveLoop(
+  name: string,
+  entry: LoopEntry,
+  config: Pick<Config, 'model' | 'limits' | 'caps' | 'recipes'>,
+): Loop {
+  const recipeNamed = (uses?: string): RecipeSummary | undefined =>
+    config.recipes.find((recipe) => recipe.name === uses);
+  const defaultSteps: StepEntry[] = recipeNamed(name) ? [{ uses: name }] : [];
   return {
     name,
     on: entry.on ?? {},
     if: entry.if,
-    limits,
-    caps: overrideCaps(config.caps, entry.limits),
+    limits: replaceLimits(config.limits, writtenLimits(entry.limits)),
+    caps: replaceCaps(config.caps, entry.limits),
     connectors: entry.connectors ?? [],
     deliver: entry.deliver ?? 'pull-request',
     label: entry.label ?? 'leash',
-    steps: (entry.steps ?? namesake).map((step, index) => ({
+    steps: (entry.steps ?? defaultSteps).map((step, index) => ({
       id: step.id ?? step.uses ?? `step-${index + 1}`,
       uses: step.uses,
+      usesModel: recipeNamed(step.uses)?.usesModel ?? true,
       prompt: step.prompt,
       skill: step.skill,
       needs: step.needs ?? [],
@@ -126,32 +126,18 @@ export function resolveLoop(name: string, entry: LoopEntry, config: Pick<Config,
       editTests: step['edit-tests'] ?? false,
       model: step.model ?? entry.model ?? config.model,
       context: step.context ?? entry.context ?? 'fresh',
-      limits: overrideLimits(limits, step.limits),
+      limits: writtenLimits(step.limits),
     })),
   };
 }
 
-function overrideLimits(outer: Limits, own: LimitsEntry = {}): Limits {
-  return {
-    usd: own.usd ?? outer.usd,
-    iterations: own.iterations ?? outer.iterations,
-    turns: own.turns ?? outer.turns,
-    toolCalls: own['tool-calls'] ?? outer.toolCalls,
-    timeMs: own.time ?? outer.timeMs,
-  };
-}
-
-function overrideCaps(outer: Caps, own: LimitsEntry = {}): Caps {
-  return { usdPerDay: own['usd-per-day'] ?? outer.usdPerDay, usdPerMonth: own['usd-per-month'] ?? outer.usdPerMonth };
-}
-
 export function usesModel(loop: Loop): boolean {
-  return loop.steps.some((step) => step.uses !== 'triage');
+  return loop.steps.some((step) => step.usesModel);
 }
 
 /** Every name that `findLoop` knows. */
-export function loopNames({ loops }: Config): string[] {
-  return [...new Set([...loops.map(({ name }) => name), ...RECIPES])];
+export function loopNames({ loops, recipes }: Config): string[] {
+  return [...new Set([...loops, ...recipes].map(({ name }) => name))];
 }
 
 /** A loop of the config, or else the recipe of that name. */

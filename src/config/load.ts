@@ -1,7 +1,7 @@
 // Turns the text of a config file into a Config, or into errors that give file, line, key and the nearest spelling.
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { LeashError, messageOf } from '../system/errors.ts';
-import { type Config, resolveConfig } from './config.ts';
+import { type Config, type RecipeSummary, resolveConfig } from './config.ts';
 import { readText } from './files.ts';
 import { describeIssue, toMistakes } from './issues.ts';
 import { findMistakes, type Mistake } from './mistakes.ts';
@@ -30,7 +30,8 @@ export function findConfigIn(root: string): Promise<ConfigSource> {
   return findConfig((path) => readText(root, path));
 }
 
-export function parseConfig({ path, text }: ConfigSource): Config {
+/** The rest of Leash calls `parseConfig`, which passes the recipes in. */
+export function parseConfigWith(recipes: readonly RecipeSummary[], { path, text }: ConfigSource): Config {
   if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
     throw new LeashError(`${path} is over the limit of ${MAX_CONFIG_BYTES / 1024} KiB.`);
   }
@@ -47,7 +48,7 @@ export function parseConfig({ path, text }: ConfigSource): Config {
   }
 
   const parsed = configFile.safeParse(dropEmpty(toData(document, path), []) ?? {}, { error: describeIssue });
-  const config = parsed.success ? resolveConfig(parsed.data) : null;
+  const config = parsed.success ? resolveConfig(parsed.data, recipes) : null;
   const mistakes = config ? findMistakes(config) : (parsed.error?.issues.flatMap(toMistakes) ?? []);
   if (config && mistakes.length === 0) return config;
   const describe = ({ key, message }: Mistake): string =>

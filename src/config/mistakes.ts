@@ -31,7 +31,9 @@ function* loopMistakes(loop: Loop, config: Config): Generator<Mistake> {
     yield { key: ['connectors'], message };
   }
 
-  const inSteps = loop.steps.flatMap((step, index) => under(['steps', `${index}`], [...stepMistakes(step, loop)]));
+  const inSteps = loop.steps.flatMap((step, index) =>
+    under(['steps', `${index}`], [...stepMistakes(step, loop, config)]),
+  );
   yield* inSteps;
   const ordered = inRunOrder(loop.steps);
   const stuck = loop.steps.filter((step) => !ordered.includes(step)).map(({ id }) => id);
@@ -40,7 +42,7 @@ function* loopMistakes(loop: Loop, config: Config): Generator<Mistake> {
   }
 }
 
-function* stepMistakes(step: Step, { steps }: Loop): Generator<Mistake> {
+function* stepMistakes(step: Step, { steps }: Loop, { recipes }: Config): Generator<Mistake> {
   const ids = steps.map(({ id }) => id);
   if ([step.uses, step.prompt, step.skill].filter(Boolean).length !== 1) {
     yield { key: [], message: 'needs exactly one of `uses`, `prompt` and `skill`' };
@@ -51,7 +53,12 @@ function* stepMistakes(step: Step, { steps }: Loop): Generator<Mistake> {
   for (const need of step.needs.filter((need) => !ids.includes(need))) {
     yield { key: ['needs'], message: `names "${need}", which is no step of this loop.${suggest(need, ids)}` };
   }
-  if ((step.uses === 'babysit' || step.uses === 'maintain') && steps.length > 1) {
+  const recipe = recipes.find(({ name }) => name === step.uses);
+  if (step.uses !== undefined && !recipe) {
+    const names = recipes.map(({ name }) => name);
+    yield { key: ['uses'], message: `must be one of ${names.join(', ')}.${suggest(step.uses, names)}` };
+  }
+  if (recipe?.findsItsJobs && steps.length > 1) {
     yield { key: ['uses'], message: `is ${step.uses}, which picks its own target and so must be its loop's only step` };
   }
 }

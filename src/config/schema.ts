@@ -16,7 +16,6 @@ import {
 } from './values.ts';
 
 export const RUNNERS = ['vitest', 'jest', 'mocha', 'node', 'pytest', 'go', 'cargo', 'junit'] as const;
-export const RECIPES = ['fix-tests', 'triage', 'upgrade', 'babysit', 'feedback', 'maintain'] as const;
 
 const suite = z
   .strictObject({
@@ -55,7 +54,7 @@ const context = z.enum(['fresh', 'keep']).describe('`keep` resumes the conversat
 const step = z
   .strictObject({
     id: name.describe('What `needs` calls this step.'),
-    uses: z.enum(RECIPES).describe('A ready-made recipe.'),
+    uses: z.string().describe('A ready-made recipe.'),
     prompt: text.describe('The task, in your words.'),
     skill: text.describe('A saved slash command with its arguments, such as `/tidy src`.'),
     needs: listOf(name).describe('Steps that must have passed their gate first.'),
@@ -158,4 +157,3 @@ export type Triggers = z.output<typeof triggers>;
 export type Connector = z.output<typeof connector>;
 export type PriceEntry = z.output<typeof price>;
 export type RunnerName = (typeof RUNNERS)[number];
-export type RecipeName = (typeof RECIPES)[number];

@@ -19,6 +19,13 @@ export function getWorkflowState({ octokit, owner, repo }: GitHub): Promise<Work
   });
 }
 
+/** Sends a `repository_dispatch`, which starts workflows even when a workflow's own token sends it. */
+export function dispatchEvent({ octokit, owner, repo }: GitHub, type: string): Promise<unknown> {
+  return callGitHub(`send the event ${type}`, '`contents: write`', () =>
+    octokit.rest.repos.createDispatchEvent({ owner, repo, event_type: type }),
+  );
+}
+
 /**
  * Starts the workflow on a branch, and returns the run's page where GitHub names it (Enterprise Server does not).
  * It is never retried: after a failure of status 500 or more, or with none, the run may have started.

@@ -1,10 +1,10 @@
 import { passed, type StepResult } from './result.ts';
 
 /** Why a step may not start on top of the step `need`, or null if it may. */
-export function edgeRefusal(need: string, upstream: StepResult | undefined, runId: string): string | null {
+export function reasonToRefuseEdge(need: string, upstream: StepResult | undefined, runId: string): string | null {
   if (upstream?.tree === undefined) return `It needs "${need}", which has not run.`;
   const { report, verdict, tree } = upstream;
-  // These two mean that the step worked until its gate had had the last word.
+  // With these two stops the step ran to its end, so its verdict is the better explanation.
   const gateDecided = report.stop === 'iterations' || report.stop === 'no-progress';
   if (!passed(upstream) && !gateDecided) {
     return `It needs "${need}", which did not end cleanly (${report.stop ?? report.outcome}).`;

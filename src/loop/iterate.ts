@@ -2,108 +2,113 @@
 import type { AgentResult } from '../agent/agent.ts';
 import { formatDuration, MINUTE } from '../config/duration.ts';
 import type { StepReport } from '../report/report.ts';
+import { includesTarget, plainTarget } from '../report/target.ts';
 import { clip, listSome, money, oneLine, plural } from '../report/text.ts';
 import { normaliseMessage } from '../triage/fingerprint.ts';
+import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
-import { type Assignment, type Candidate, Judge } from './judge.ts';
-import type { Red } from './prompts.ts';
-import type { GatedChange, StepResult, Verdict } from './result.ts';
-import type { FixerOutput, Workshop } from './workshop.ts';
+import type { FailureText } from './prompts.ts';
+import type { ProvenPatch, StepResult, Verdict } from './result.ts';
+import { type Candidate, StepGate } from './step-gate.ts';
+import type { StepInput } from './step-kind.ts';
+
+/** What the gate made of an iteration: the step is over, or the agent may try again. */
+type Decision = { kind: 'ended'; ending: Ending } | { kind: 'refused'; reason: string };
 
 // The agent is stopped early enough for the gate to judge what it has.
 const GATE_SHARE_OF_TIME = 0.25;
 const MOST_GATE_TIME = 10 * MINUTE;
 const TEXT_KEPT = 4000;
 
-const CUT_SHORT: Record<AgentResult<unknown>['end'], string> = {
+const NO_SUMMARY: Record<AgentResult<unknown>['end'], string> = {
   finished: 'The agent ended without a summary.',
   turns: 'The agent ran out of turns.',
   spend: 'The agent ran out of money.',
   time: 'The agent ran out of time.',
 };
 
-export function iterate(shop: Workshop, assignment: Assignment): Promise<StepResult> {
-  return new StepRun(shop, assignment).run();
+export function iterate(context: RunContext, input: StepInput): Promise<StepResult> {
+  return new StepRun(context, input).run();
 }
 
 class StepRun {
-  private readonly judge: Judge;
+  private readonly gate: StepGate;
   private readonly deadline: number;
   private readonly agentDeadline: number;
   private readonly tries: StepReport['tries'] = [];
-  private readonly partials: Candidate[] = [];
+  private readonly partialFixes: Candidate[] = [];
   private fixer?: Fixer;
   private spentBefore = 0;
-  private red: readonly Red[];
-  private lastSignature?: string;
+  private failing: readonly FailureText[];
+  private lastAttempt?: string;
   private verdict?: Verdict;
-  private change?: GatedChange;
+  private proven?: ProvenPatch;
   private output?: FixerOutput;
 
   constructor(
-    private readonly shop: Workshop,
-    private readonly assignment: Assignment,
+    private readonly context: RunContext,
+    private readonly input: StepInput,
   ) {
     const now = Date.now();
-    this.judge = new Judge(shop, assignment);
-    this.deadline = Math.min(shop.deadline, now + assignment.step.limits.timeMs);
+    this.gate = new StepGate(context, input);
+    this.deadline = Math.min(context.deadline, now + input.step.limits.timeMs);
     this.agentDeadline = this.deadline - Math.min((this.deadline - now) * GATE_SHARE_OF_TIME, MOST_GATE_TIME);
-    this.red = [...assignment.targets, ...(assignment.red ?? [])];
+    this.failing = [...input.targets.map(({ failure }) => failure), ...(input.alsoFailing ?? [])];
   }
 
   async run(): Promise<StepResult> {
-    const { step, targets } = this.assignment;
+    const { step, targets } = this.input;
     const ending = await this.untilItEnds().catch(toEnding);
-    const mended = new Set(this.change?.account.fixes.map(({ id }) => id));
-    const hadItsChance = ending.outcome !== 'error' && ending.stop !== 'cancelled' && this.tries.length > 0;
+    const fixed = this.proven?.change.targets ?? [];
+    const countsAsAttempt = ending.outcome !== 'error' && ending.stop !== 'cancelled' && this.tries.length > 0;
     return {
       report: { id: step.id, needs: step.needs, iterations: this.tries.length, tries: this.tries, ...ending },
-      tree: this.change?.verdict.tree ?? this.bestPartial()?.tree ?? (await this.fixer?.snapshot()),
+      tree: this.proven?.verdict.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()),
       verdict: this.verdict,
-      change: this.change,
-      unmended: hadItsChance ? targets.map(({ id }) => id).filter((id) => !mended.has(id)) : [],
+      proven: this.proven,
+      unfixed: countsAsAttempt ? targets.filter((target) => !includesTarget(fixed, target)).map(plainTarget) : [],
       output: this.output,
     };
   }
 
   private async untilItEnds(): Promise<Ending> {
-    const { iterations } = this.assignment.step.limits;
-    this.spentBefore = (await this.shop.agent()).spentUsd();
-    this.fixer = await Fixer.start(this.shop, this.assignment, this.judge.rules);
+    const { iterations } = this.input.step.limits;
+    this.spentBefore = (await this.context.agent()).spentUsd();
+    this.fixer = await Fixer.start(this.context, this.input);
     let ending: Ending | null = null;
     while (!ending && this.tries.length < iterations) ending = await this.iteration(this.fixer);
     ending ??= stopped('iterations', `The gate refused all of ${plural(iterations, 'iteration')}.`);
-    return ending.outcome === 'stopped' ? this.shipBestPartial(ending) : ending;
+    return ending.outcome === 'stopped' ? this.proposeBestPartialFix(ending) : ending;
   }
 
   /** Null if the step goes on. */
   private async iteration(fixer: Fixer): Promise<Ending | null> {
-    const { step, site } = this.assignment;
-    const { progress } = this.shop;
-    const usd = (await this.usdLeft()) - (await this.judge.verdictUsd());
+    const { step, at, targets } = this.input;
+    const { progress } = this.context;
+    const usd = (await this.usdLeft()) - (await this.gate.verifierReserveUsd());
     if (usd <= 0) return this.outOf('spend');
     if (Date.now() >= this.agentDeadline) return this.outOf('time');
 
     progress.phase(`${step.id}: iteration ${this.tries.length + 1} of at most ${step.limits.iterations}`);
-    const result = await fixer.work(this.red, this.tries, { usd, deadline: this.agentDeadline });
+    const result = await fixer.work(this.failing, this.tries, { usd, deadline: this.agentDeadline });
     if (result.end === 'spend' && result.spentUsd === 0) return this.outOf('spend');
     const thisTry = this.record(result);
     const tree = await fixer.snapshot();
-
     const isBlocked = result.output?.status === 'blocked';
-    const isTask = this.assignment.targets.length === 0;
-    // What a blocked agent did for other failures may still ship; half a task may not.
-    if (isBlocked && (isTask || tree === site.tree)) return stopped('needs-human', thisTry.summary);
-    const answer =
-      isTask && result.output && tree === site.tree
-        ? await this.gateUnchanged(thisTry.summary)
-        : await this.gate({ tree, summary: thisTry.summary, examination: await this.judge.examine(tree) }, fixer);
-    if (typeof answer !== 'string') return answer;
+    // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
+    if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
 
-    thisTry.refusal = clip(answer, TEXT_KEPT);
-    this.verdict = this.judge.verdict(tree, false, oneLine(answer, 500));
-    progress.note(`Refused: ${oneLine(answer, 300)}`);
+    // Changing nothing is an answer only if the agent says so, and not if it was cut off.
+    const decision =
+      tree === at.tree && !result.output
+        ? refused('The patch is empty: no file changed.')
+        : await this.decide(await this.gate.prove(tree, thisTry.summary), fixer);
+    if (decision.kind === 'ended') return decision.ending;
+
+    thisTry.refusal = clip(decision.reason, TEXT_KEPT);
+    this.verdict = this.gate.verdict(tree, false, oneLine(decision.reason, 500));
+    progress.note(`Refused: ${oneLine(decision.reason, 300)}`);
     if (isBlocked) return stopped('needs-human', thisTry.summary);
     if (result.end === 'spend' || result.end === 'time') return this.outOf(result.end);
     return this.isRepeat(tree)
@@ -115,92 +120,86 @@ class StepRun {
     const { output, end, spentUsd, inputTokens } = result;
     const denials = result.denials.map((denial) => oneLine(denial, 100));
     const denied = denials.length > 0 ? ` (Denied: ${listSome(denials, 3)})` : '';
-    const summary = clip(output?.summary ?? CUT_SHORT[end], TEXT_KEPT) + denied;
+    const summary = clip(output?.summary ?? NO_SUMMARY[end], TEXT_KEPT) + denied;
     const thisTry = { summary, refusal: null, spentUsd, inputTokens };
     this.tries.push(thisTry);
     this.output = output ?? this.output;
-    this.shop.progress.note(`The fixer (${money(spentUsd)}, ${inputTokens} input tokens): ${oneLine(summary, 300)}`);
+    this.context.progress.note(`The fixer (${money(spentUsd)}, ${inputTokens} input tokens): ${oneLine(summary, 300)}`);
     return thisTry;
   }
 
-  /** How the step ends, or why the candidate is refused. */
-  private async gate(candidate: Candidate, fixer: Fixer): Promise<Ending | string> {
-    const { refusal, fixed: mended, failing: red } = candidate.examination;
-    // A patch that was refused unread says nothing new about the tests.
-    if (refusal?.stage !== 'patch') this.red = red;
-    if (refusal) {
-      await fixer.putBack(candidate.tree, refusal.paths);
-      return refusal.reason;
+  private async decide(candidate: Candidate, fixer: Fixer): Promise<Decision> {
+    const { tree, summary, proof, fixed } = candidate;
+    // A patch that broke a rule was never run, so it says nothing new about the tests.
+    if (proof.refusal?.stage !== 'patch') this.failing = proof.failing;
+    if (proof.refusal) {
+      await fixer.revert(tree, proof.refusal.paths);
+      return refused(proof.refusal.reason);
     }
-    const left = this.assignment.targets.filter(({ id }) => !mended.includes(id));
-    if (left.length === 0) return this.submit(candidate);
-    this.partials.push(candidate);
-    return `It mends ${plural(mended.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`;
+    if (tree === this.input.at.tree) {
+      this.verdict = this.gate.verdict(tree, true, 'Nothing needed changing.');
+      return ended({ outcome: 'clean', stop: null, reason: summary });
+    }
+    const left = this.input.targets.filter((target) => !fixed.includes(target));
+    if (left.length === 0) return this.askVerifier(candidate);
+    this.partialFixes.push(candidate);
+    return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
   }
 
-  /** The agent may find nothing to change, but the step's command still has to pass. */
-  private async gateUnchanged(summary: string): Promise<Ending | string> {
-    const { step, site, objectTo } = this.assignment;
-    const objection = await objectTo?.(site.tree);
-    if (objection) return objection;
-    if (step.until) {
-      const clean = await site.next(site.tree, '');
-      const { code, output } = await clean.run(step.until);
-      if (code !== 0) {
-        this.red = [{ name: step.until, message: output.slice(-TEXT_KEPT) }];
-        return `Nothing was changed, and \`${step.until}\` fails in a clean checkout.`;
-      }
-    }
-    this.verdict = this.judge.verdict(site.tree, true, 'Nothing needed changing.');
-    return { outcome: 'clean', stop: null, reason: summary };
-  }
-
-  private async submit(candidate: Candidate): Promise<Ending | string> {
+  private async askVerifier(candidate: Candidate): Promise<Decision> {
     const bounds = { usd: await this.usdLeft(), deadline: this.deadline };
-    const { advance, reason, end } = await this.judge.verify(candidate, bounds);
-    if (end === 'spend' || end === 'time') return this.outOf(end);
-    if (!advance) return `The verifier refused it: ${reason}`;
-
-    this.shop.progress.note(`Accepted: ${oneLine(reason, 300)}`);
-    this.verdict = this.judge.verdict(candidate.tree, true, reason);
+    const { advance, reason, end } = await this.gate.verify(candidate, bounds);
+    if (end === 'spend' || end === 'time') return ended(this.outOf(end));
+    if (!advance) return refused(`The verifier refused it: ${reason}`);
+    this.context.progress.note(`Accepted: ${oneLine(reason, 300)}`);
+    this.verdict = this.gate.verdict(candidate.tree, true, reason);
     const cost = { iterations: this.tries.length, spentUsd: await this.usdSpent() };
-    this.change = await this.judge.toChange(candidate, this.verdict, cost);
-    return { outcome: 'proposed', stop: null, reason: candidate.summary };
+    this.proven = await this.gate.toProvenPatch(candidate, this.verdict, cost);
+    return ended({ outcome: 'proposed', stop: null, reason: candidate.summary });
   }
 
-  private async shipBestPartial(short: Ending): Promise<Ending> {
-    const best = this.bestPartial();
-    const answer = best && (await this.submit(best));
-    if (typeof answer === 'string') {
-      return { ...short, reason: `${short.reason} Its best patch was not proposed. ${answer}` };
+  private async proposeBestPartialFix(stop: Ending): Promise<Ending> {
+    const best = this.bestPartialFix();
+    if (!best) return stop;
+    const decision = await this.askVerifier(best);
+    if (decision.kind === 'refused') {
+      return { ...stop, reason: `${stop.reason} Its best patch was not proposed. ${decision.reason}` };
     }
-    return answer?.outcome === 'proposed' ? { ...short, outcome: 'proposed' } : short;
+    return decision.ending.outcome === 'proposed' ? { ...stop, outcome: 'proposed' } : stop;
   }
 
-  /** Of those that mend the most, the first, since later ones add only failed attempts at the rest. */
-  private bestPartial(): Candidate | undefined {
-    return this.partials.toSorted((a, b) => b.examination.fixed.length - a.examination.fixed.length)[0];
+  /** Of those that fix the most, the first, since later ones add only failed attempts at the rest. */
+  private bestPartialFix(): Candidate | undefined {
+    return this.partialFixes.toSorted((a, b) => b.fixed.length - a.fixed.length)[0];
   }
 
   private isRepeat(tree: string): boolean {
-    const failures = this.red.map(({ name, message }) => `${name}\n${normaliseMessage(message)}`);
-    const previous = this.lastSignature;
-    this.lastSignature = JSON.stringify([tree, failures.sort()]);
-    return this.lastSignature === previous;
+    const failures = this.failing.map(({ name, message }) => `${name}\n${normaliseMessage(message)}`);
+    const previous = this.lastAttempt;
+    this.lastAttempt = JSON.stringify([tree, failures.sort()]);
+    return this.lastAttempt === previous;
   }
 
   private outOf(stop: 'spend' | 'time'): Ending {
-    const { usd, timeMs } = this.assignment.step.limits;
+    const { usd, timeMs } = this.input.step.limits;
     const limit =
-      stop === 'spend' ? `${money(Math.min(usd, this.shop.capUsd))} that it may spend` : formatDuration(timeMs);
+      stop === 'spend' ? `${money(Math.min(usd, this.context.capUsd))} that it may spend` : formatDuration(timeMs);
     return stopped(stop, `Too little was left of the ${limit}.`);
   }
 
   private async usdSpent(): Promise<number> {
-    return (await this.shop.agent()).spentUsd() - this.spentBefore;
+    return (await this.context.agent()).spentUsd() - this.spentBefore;
   }
 
   private async usdLeft(): Promise<number> {
-    return Math.min(this.assignment.step.limits.usd, this.shop.capUsd - this.spentBefore) - (await this.usdSpent());
+    return Math.min(this.input.step.limits.usd, this.context.capUsd - this.spentBefore) - (await this.usdSpent());
   }
+}
+
+function ended(ending: Ending): Decision {
+  return { kind: 'ended', ending };
+}
+
+function refused(reason: string): Decision {
+  return { kind: 'refused', reason };
 }

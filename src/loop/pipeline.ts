@@ -1,81 +1,84 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 import { findRegressions } from '../gate/compare.ts';
-import type { Failure, StepReport } from '../report/report.ts';
+import type { Failure } from '../report/report.ts';
+import type { Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
 import type { Triage } from '../triage/triage.ts';
-import { edgeRefusal } from './edge.ts';
-import { NO_MONEY, stopped, toEnding } from './ending.ts';
+import type { RunContext } from './context.ts';
+import { reasonToRefuseEdge } from './edge.ts';
+import { type Ending, NO_MONEY, stopped, toEnding } from './ending.ts';
 import { iterate } from './iterate.ts';
-import type { PlannedStep } from './plan.ts';
-import type { Background, Red } from './prompts.ts';
+import type { Background, FailureText } from './prompts.ts';
 import { passed, type StepResult, withoutAgent } from './result.ts';
-import { newlyRed, type Site, testFilesOf } from './site.ts';
-import type { Workshop } from './workshop.ts';
+import { newlyRed, type Revision, testFilesOf } from './revision.ts';
+import type { FoundTarget, PlannedStep } from './step-kind.ts';
 
 export interface Pipeline {
   steps: readonly PlannedStep[];
-  start: Site;
+  start: Revision;
   background: Background;
-  /** Whether a real failure may be paid for: it is not parked, turned down or already proposed. */
-  earnsFix: (failure: Failure) => boolean;
-  /** The failures of the commit under test, of which more is known than later triage finds out, such as culprits. */
+  /** Whether a target may be paid for: it is not parked, turned down or already proposed. */
+  isEligible: (target: Target) => boolean;
+  /** The failures of the commit under test, with the culprits that were found for them. */
   known: readonly Failure[];
   /** What the first step's command is known to print. */
-  red: readonly Red[];
+  alsoFailing: readonly FailureText[];
   /** A patch for the first step to start from. */
-  seed?: Uint8Array;
+  savedPatch?: Uint8Array;
 }
 
-/** A result for every step. Their changes may be proposed only if all of them passed. */
-export async function runPipeline(shop: Workshop, pipeline: Pipeline): Promise<StepResult[]> {
-  const run = new PipelineRun(shop, pipeline, await pipeline.start.triageIfAny());
-  for (const step of pipeline.steps) await run.take(step);
-  await run.checkTheWhole();
+const OUTPUT_SHOWN = 2000;
+
+/** A result for every step. Their patches may be proposed only if all of them passed. */
+export async function runPipeline(context: RunContext, pipeline: Pipeline): Promise<StepResult[]> {
+  const run = new PipelineRun(context, pipeline, await pipeline.start.triageIfAny());
+  for (const step of pipeline.steps) await run.runStep(step);
+  await run.checkFinalTree();
   return run.results;
 }
 
 class PipelineRun {
   readonly results: StepResult[] = [];
-  /** Steps that changed nothing, and behind which nothing changed. */
+  /** Steps that changed nothing, and that follow only such steps. */
   private readonly idle = new Set<string>();
-  private site: Site;
+  private at: Revision;
 
   constructor(
-    private readonly shop: Workshop,
+    private readonly context: RunContext,
     private readonly pipeline: Pipeline,
     private readonly baseline: Triage | null,
   ) {
-    this.site = pipeline.start;
+    this.at = pipeline.start;
   }
 
-  async take(step: PlannedStep): Promise<void> {
+  async runStep(step: PlannedStep): Promise<void> {
     const result = await this.resultOf(step).catch((error: unknown): StepResult => {
       const { outcome, reason, stop } = toEnding(error);
-      return { ...withoutAgent(step, outcome, reason, stop), tree: this.site.tree };
+      return { ...withoutAgent(step, outcome, reason, stop), tree: this.at.tree };
     });
     this.results.push(result);
-    const isIdle = step.kind !== 'triage' && !result.change && step.needs.every((need) => this.idle.has(need));
+    const isIdle = step.kind.usesModel && !result.proven && step.needs.every((need) => this.idle.has(need));
     if (isIdle) this.idle.add(step.id);
     if (passed(result) && result.tree && result.report.iterations > 0) {
-      this.site = await this.site.next(result.tree, step.id);
+      this.at = await this.at.next(result.tree, step.id);
     }
   }
 
   /** Each gate judged one step. Only the suite on the last tree shows whether together they broke something. */
-  async checkTheWhole(): Promise<void> {
+  async checkFinalTree(): Promise<void> {
     const last = this.results.at(-1);
-    const isProposal = this.results.every(passed) && this.site.tree !== this.pipeline.start.tree;
+    const isProposal = this.results.every(passed) && this.at.tree !== this.pipeline.start.tree;
     if (!last || !this.baseline || !isProposal || this.results.length === 1) return;
-    const fault = await this.findBreakage(this.baseline).catch(toEnding);
-    if (fault) last.report = { ...last.report, ...fault };
+    const ending = await this.findBreakage(this.baseline).catch(toEnding);
+    if (ending) last.report = { ...last.report, ...ending };
   }
 
-  private async findBreakage(baseline: Triage): Promise<Partial<StepReport> | null> {
-    const after = await this.site.triage();
+  private async findBreakage(baseline: Triage): Promise<Ending | null> {
+    const after = await this.at.triage();
     const broken = newlyRed(baseline, after).map(({ name }) => name);
     if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
 
-    const edited = this.results.flatMap(({ change }) => change?.account.editedTests ?? []);
+    const edited = this.results.flatMap(({ proven }) => proven?.change.editedTests ?? []);
     const lost = findRegressions(baseline.run, after.run, {
       isExcused: () => false,
       isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
@@ -85,66 +88,78 @@ class PipelineRun {
   }
 
   private async resultOf(step: PlannedStep): Promise<StepResult> {
-    const upstream = (need: string): StepResult | undefined => this.results.find(({ report }) => report.id === need);
-    const [refusal] = step.needs.flatMap((need) => edgeRefusal(need, upstream(need), this.shop.runId) ?? []);
+    const { context, pipeline } = this;
+    const [refusal] = step.needs.flatMap((need) => reasonToRefuseEdge(need, this.resultFor(need), context.runId) ?? []);
     if (refusal) return withoutAgent(step, 'stopped', refusal, 'edge');
     if (!this.results.every(passed)) return withoutAgent(step, 'skipped', 'An earlier step did not pass.');
     if (step.needs.length > 0 && step.needs.every((need) => this.idle.has(need))) {
       return this.unchanged(step, 'The steps that it needs changed nothing.');
     }
-    if (step.kind === 'triage') return this.unchanged(step, 'The failures were triaged.');
+    if (!step.kind.usesModel) return this.withNothingToFix(step, 'The failures were triaged.');
 
-    const before = await this.suiteBefore(step);
-    const targets = before ? this.targetsOf(step, before) : [];
-    if (step.kind !== 'task' && targets.length === 0) return this.unchanged(step, 'No failure needs a fix.');
-    if (this.shop.capUsd === 0) {
-      return step.kind === 'task'
-        ? withoutAgent(step, 'stopped', NO_MONEY, 'spend')
-        : withoutAgent(step, 'failing', NO_MONEY);
+    const targets = await this.targetsOf(step);
+    if (step.kind.needs === 'targets' && targets.length === 0) {
+      return this.withNothingToFix(step, 'No failure needs a fix.');
+    }
+    if (context.capUsd === 0) {
+      return targets.length > 0
+        ? withoutAgent(step, 'failing', NO_MONEY)
+        : withoutAgent(step, 'stopped', NO_MONEY, 'spend');
     }
 
-    const { background, red, seed } = this.pipeline;
-    const isFirst = this.results.length === 0;
-    const summaries = step.needs.map((need) => ({
-      label: `summary-of-${need}`,
-      text: `${upstream(need)?.report.reason}`,
-    }));
-    const prompt = step.prompt ?? (step.skill && `Carry out the saved command ${step.skill}.`);
-    await this.site.ready();
-    return iterate(this.shop, {
+    await this.at.setUp();
+    // An earlier task may leave the suite red for a later step to fix.
+    const guardsSuite = targets.length > 0 || step === pipeline.steps.at(-1);
+    const suiteBefore = guardsSuite ? await this.at.triageIfAny() : null;
+    const { alsoFailing, savedPatch } = pipeline;
+    return iterate(context, {
       step,
-      site: this.site,
-      brief: { ...step, ...background, prompt, data: [...background.data, ...summaries] },
-      before,
-      testFiles: testFilesOf(before ?? this.baseline),
+      at: this.at,
       targets,
-      red: isFirst ? red : undefined,
-      seed: isFirst ? seed : undefined,
+      background: this.backgroundFor(step),
+      suiteBefore,
+      testFiles: testFilesOf(suiteBefore ?? this.baseline),
+      ...(this.results.length === 0 && { alsoFailing, savedPatch }),
     });
   }
 
-  /** Only the last task answers for the suite: an earlier one may leave it red for a later step to mend. */
-  private async suiteBefore(step: PlannedStep): Promise<Triage | null> {
-    if (step.kind === 'fix-tests') return this.site.triage();
-    if (step.kind === 'fix-broken') return this.baseline && this.site.triage();
-    return step === this.pipeline.steps.at(-1) ? this.site.triageIfAny() : null;
+  private async targetsOf({ kind }: PlannedStep): Promise<FoundTarget[]> {
+    const { start, isEligible, known } = this.pipeline;
+    const withCulprit = (target: FoundTarget): FoundTarget => {
+      const culprit = known.find(({ id }) => id === target.id)?.culprit ?? null;
+      return { ...target, failure: { ...target.failure, culprit } };
+    };
+    const found = await kind.findTargets(this.at, start);
+    return found
+      .filter((target) => target.isFixable && (target.fromEarlierStep || isEligible(target)))
+      .map(withCulprit);
   }
 
-  private targetsOf({ kind }: PlannedStep, before: Triage): Failure[] {
-    if (kind === 'task') return [];
-    const broken = this.baseline ? newlyRed(this.baseline, before) : [];
-    const isWanted = (failure: Failure): boolean =>
-      broken.includes(failure) || (kind === 'fix-tests' && this.pipeline.earnsFix(failure));
-    const culpritOf = ({ id }: Failure): string | null =>
-      this.pipeline.known.find((known) => known.id === id)?.culprit ?? null;
-    return before.failures
-      .filter((failure) => failure.class === 'real' && isWanted(failure))
-      .map((failure) => ({ ...failure, culprit: culpritOf(failure) }));
+  private backgroundFor({ needs }: PlannedStep): Background {
+    const { guidance, data } = this.pipeline.background;
+    const summaries = needs.map((need) => ({
+      label: `summary-of-${need}`,
+      text: `${this.resultFor(need)?.report.reason}`,
+    }));
+    return { guidance, data: [...data, ...summaries] };
+  }
+
+  /** Such a step gets no agent, but it has not passed while its `until` fails. */
+  private async withNothingToFix(step: PlannedStep, reason: string): Promise<StepResult> {
+    const exit = step.until === undefined ? null : await this.at.run(step.until);
+    if (!exit || exit.code === 0) return this.unchanged(step, reason);
+    const failure = `${reason} But \`${step.until}\` fails. To have that fixed, give it to a step with a \`prompt\`.`;
+    const output = exit.output.slice(-OUTPUT_SHOWN);
+    return { ...withoutAgent(step, 'failing', `${failure}\n${output}`.trim()), tree: this.at.tree };
   }
 
   private unchanged(step: PlannedStep, reason: string): StepResult {
-    const { tree } = this.site;
-    const verdict = { runId: this.shop.runId, baseTree: tree, tree, advance: true, reason };
+    const { tree } = this.at;
+    const verdict = { runId: this.context.runId, baseTree: tree, tree, advance: true, reason };
     return { ...withoutAgent(step, 'clean', reason), tree, verdict };
+  }
+
+  private resultFor(stepId: string): StepResult | undefined {
+    return this.results.find(({ report }) => report.id === stepId);
   }
 }

@@ -1,80 +1,82 @@
 // Rebasing a pull request. Git does what it can; each conflict is a step of its own, under the gate.
-import type { Step } from '../config/config.ts';
 import { pathChecker } from '../gate/patch.ts';
 import { listSome } from '../report/text.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
 import { compareWithBase } from '../triage/base.ts';
 import type { Triage } from '../triage/triage.ts';
+import { conflictStep, REBASE_CHECK } from './conflict-step.ts';
+import type { RunContext } from './context.ts';
 import { NO_MONEY } from './ending.ts';
 import { iterate } from './iterate.ts';
-import { conflictStep, REBASE_CHECK, rulesOf } from './plan.ts';
+import { patchRulesOf } from './patch-rules.ts';
 import { type StepResult, withoutAgent } from './result.ts';
-import { newlyRed, Site, testFilesOf } from './site.ts';
-import type { Workshop } from './workshop.ts';
+import { newlyRed, Revision, testFilesOf } from './revision.ts';
+import type { PlannedStep } from './step-kind.ts';
 
 export interface Rebased {
   /** One for each conflict. */
   results: StepResult[];
   /** Null if the rebase must not be pushed. */
-  site: Site | null;
+  revision: Revision | null;
 }
 
-const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
-
-export async function rebase(shop: Workshop, step: Step, head: Site, onto: string, time: string): Promise<Rebased> {
-  const { trees } = shop.checkouts;
+export async function rebase(
+  context: RunContext,
+  step: PlannedStep,
+  head: Revision,
+  onto: string,
+  time: string,
+): Promise<Rebased> {
+  const { trees } = context.checkouts;
   const results: StepResult[] = [];
-  shop.progress.phase('Rebasing');
+  context.progress.phase('Rebasing');
   const commits = await commitsToReplay(trees, head.commit, onto);
   const rebased = await replay(trees, { commits, onto, time }, async (conflict) => {
-    const result = await resolve(shop, step, conflict, results.length + 1, await head.triageIfAny());
+    const result = await resolve(context, step, conflict, results.length + 1, await head.triageIfAny());
     results.push(result);
-    return result.change?.verdict.tree ?? null;
+    return result.proven?.verdict.tree ?? null;
   });
-  if (rebased === null) return { results, site: null };
+  if (rebased === null) return { results, revision: null };
 
   const refuse = (reason: string): Rebased => ({
     results: [...results, withoutAgent(REBASE_CHECK, 'stopped', reason, 'needs-human')],
-    site: null,
+    revision: null,
   });
   if (rebased === onto) return refuse('The base already has all that the branch changes, so it can be closed.');
-  const site = await Site.at(shop, rebased, 'agent');
+  const revision = await Revision.at(context, rebased, 'agent');
   // Changes that merge cleanly can still break each other.
   const before = await head.triageIfAny();
-  const broken = before ? await brokenBy(shop, before, site, onto) : [];
-  return broken.length > 0 ? refuse(`Rebased, the branch has new failures: ${listSome(broken)}.`) : { results, site };
+  const broken = before ? await brokenBy(context, before, revision, onto) : [];
+  return broken.length > 0
+    ? refuse(`Rebased, the branch has new failures: ${listSome(broken)}.`)
+    : { results, revision };
 }
 
 async function resolve(
-  shop: Workshop,
-  base: Step,
+  context: RunContext,
+  base: PlannedStep,
   conflict: Conflict,
   number: number,
   baseline: Triage | null,
 ): Promise<StepResult> {
-  const { trees } = shop.checkouts;
+  const { trees } = context.checkouts;
   const step = conflictStep(base, conflict.paths, number);
   const testFiles = testFilesOf(baseline);
-  const objectToPath = await pathChecker(trees, conflict.commit, rulesOf(step, shop.protect, testFiles));
-  const barred = conflict.paths.filter((path) => objectToPath(path) !== null);
-  if (barred.length > 0) {
-    return withoutAgent(step, 'stopped', `The conflict in ${listSome(barred)} is in a protected path.`, 'needs-human');
+  const reasonToDenyEdit = await pathChecker(trees, conflict.commit, patchRulesOf(step, context.protect, testFiles));
+  const denied = conflict.paths.filter((path) => reasonToDenyEdit(path) !== null);
+  if (denied.length > 0) {
+    return withoutAgent(step, 'stopped', `The conflict in ${listSome(denied)} is in a protected path.`, 'needs-human');
   }
-  if (shop.capUsd === 0) return withoutAgent(step, 'stopped', NO_MONEY, 'spend');
+  if (context.capUsd === 0) return withoutAgent(step, 'stopped', NO_MONEY, 'spend');
 
   const replayed = await trees.git.text(['show', '--no-ext-diff', '--format=%B', conflict.source]);
-  const result = await iterate(shop, {
+  const result = await iterate(context, {
     step,
-    site: await Site.at(shop, conflict.commit, 'agent'),
-    brief: { ...step, data: [{ label: 'commit-being-replayed', text: replayed }] },
-    before: null,
-    testFiles,
+    at: await Revision.at(context, conflict.commit, 'agent'),
     targets: [],
-    async objectTo(tree) {
-      const texts = await Promise.all(conflict.paths.map((path) => trees.read(tree, path)));
-      const marked = conflict.paths.filter((_, index) => CONFLICT_MARKER.test(texts[index] ?? ''));
-      return marked.length > 0 ? `Conflict markers are left in ${listSome(marked)}.` : null;
-    },
+    background: { data: [{ label: 'commit-being-replayed', text: replayed }] },
+    suiteBefore: null,
+    testFiles,
   });
   // Leaving a conflict as git left it is a choice that no gate has judged.
   return result.report.outcome === 'clean'
@@ -83,13 +85,13 @@ async function resolve(
 }
 
 /** The names of what fails now, but neither on the old branch nor on the new base. */
-async function brokenBy(shop: Workshop, before: Triage, rebased: Site, onto: string): Promise<string[]> {
-  const base = await Site.at(shop, onto, 'people');
+async function brokenBy(context: RunContext, before: Triage, rebased: Revision, onto: string): Promise<string[]> {
+  const base = await Revision.at(context, onto, 'people');
   const suspects = newlyRed(before, await rebased.triage());
   const { failures } = await compareWithBase(
     suspects,
-    async () => shop.runner.testsIn((await base.ready()).workspace),
-    shop,
+    async () => context.runner.testsIn((await base.setUp()).workspace),
+    context,
   );
   return failures.filter(({ introduced }) => introduced !== false).map(({ name }) => name);
 }

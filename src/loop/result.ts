@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { changeSchema } from '../report/change.ts';
 import type { Outcome, StepReport } from '../report/report.ts';
-import type { PlannedStep } from './plan.ts';
-import type { FixerOutput } from './workshop.ts';
+import type { Target } from '../report/target.ts';
+import type { FixerOutput } from './context.ts';
 
 /** The gate's answer, tied to the run and to the very trees that it judged. */
 const verdictSchema = z.object({
@@ -13,17 +13,17 @@ const verdictSchema = z.object({
   reason: z.string(),
 });
 
-/** A change that passed its gate, as work hands it to publishing. */
-export const gatedChangeSchema = z.object({
+/** A patch that passed its gate, as work hands it to publishing. */
+export const provenPatchSchema = z.object({
   patch: z.base64(),
   verdict: verdictSchema,
   /** The files in which the runner found tests. The usual names of tests are protected without it. */
   testFiles: z.array(z.string()),
-  account: changeSchema,
+  change: changeSchema,
 });
 
 export type Verdict = z.infer<typeof verdictSchema>;
-export type GatedChange = z.infer<typeof gatedChangeSchema>;
+export type ProvenPatch = z.infer<typeof provenPatchSchema>;
 
 export interface StepResult {
   report: StepReport;
@@ -31,15 +31,15 @@ export interface StepResult {
   tree?: string;
   /** The last that its gate gave. */
   verdict?: Verdict;
-  change?: GatedChange;
-  /** Ids of the failures that the model worked on and did not mend. */
-  unmended?: string[];
+  proven?: ProvenPatch;
+  /** What the model worked on and did not fix. */
+  unfixed?: Target[];
   output?: FixerOutput;
 }
 
 /** The result of a step for which no agent ran. */
 export function withoutAgent(
-  { id, needs }: Pick<PlannedStep, 'id' | 'needs'>,
+  { id, needs }: Pick<StepReport, 'id' | 'needs'>,
   outcome: Outcome,
   reason: string,
   stop: StepReport['stop'] = null,

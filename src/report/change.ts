@@ -1,15 +1,18 @@
 import * as z from 'zod';
 import { failureSchema, reportSchema } from './report.ts';
+import { targetSchema } from './target.ts';
 
 /** One commit of a proposal, with all that its reviewer is told about it. */
 export const changeSchema = z.object({
+  /** The name of the kind of step that made it. */
+  kind: z.string(),
   step: z.string(),
   needs: z.array(z.string()),
-  /** The failures that it mends. */
-  fixes: z.array(z.object({ id: z.string(), name: z.string() })),
+  /** What it fixes. `fromEarlierStep`: an earlier commit of the proposal broke it, and the branch itself is fine. */
+  targets: z.array(targetSchema.extend({ fromEarlierStep: z.boolean() })),
   /** The first few of them, in full. */
   evidence: z.array(failureSchema),
-  /** The fixer's own account. */
+  /** The fixer's own words. */
   summary: z.string(),
   /** The verifier's reason for passing it. */
   verdict: z.string(),
@@ -23,9 +26,13 @@ export const changeSchema = z.object({
   spentUsd: z.number(),
 });
 
-export type ChangeAccount = z.infer<typeof changeSchema>;
+/** A commit that was taken off a proposal, and why. */
+export const droppedChangeSchema = z.object({ sha: z.string(), summary: z.string(), reason: z.string() });
 
-/** Whether it does what a step asked for, as opposed to mending failed tests. */
-export function isTask({ fixes }: ChangeAccount): boolean {
-  return fixes.length === 0;
+export type DroppedChange = z.infer<typeof droppedChangeSchema>;
+export type Change = z.infer<typeof changeSchema>;
+
+/** The changes that did what a prompt asked. Unlike a fix, nothing will show that one is needed again. */
+export function withoutTargets(changes: readonly Change[]): Change[] {
+  return changes.filter(({ targets }) => targets.length === 0);
 }

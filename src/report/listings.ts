@@ -87,6 +87,17 @@ export function listings(status: Status): Listing[] {
       ]),
     },
     {
+      title: 'Waiting messages',
+      header: ['Loop', 'Branch', 'Since', 'Status', 'Message'],
+      rows: status.inbox.map(({ loop, target, at, parked, text }) => [
+        exact(loop),
+        exact(target),
+        utcMinute(at),
+        parked ? 'parked' : 'waiting',
+        text,
+      ]),
+    },
+    {
       title: 'Parked failures',
       header: ['Test', 'Branch', 'Runs', 'Last tried'],
       rows: status.parked.map(({ name, target, runs, at }) => [exact(name), exact(target), `${runs}`, utcMinute(at)]),

@@ -1,6 +1,5 @@
 // A proposal as its reviewer meets it: title, description and commit messages.
-import type { ChangeAccount } from './change.ts';
-import { isTask } from './change.ts';
+import { type Change, type DroppedChange, withoutTargets } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
 import type { Report } from './report.ts';
@@ -8,11 +7,12 @@ import { inert, listSome, money, oneLine, plural, shortSha, tally } from './text
 
 export interface ProposalView {
   loop: string;
-  target: string;
+  targetBranch: string;
   /** The commit that was tested. */
   base: string;
   /** One for each commit, oldest first. */
-  changes: readonly ChangeAccount[];
+  changes: readonly Change[];
+  dropped: readonly DroppedChange[];
   /** Of the latest run. */
   report: Report;
 }
@@ -25,16 +25,16 @@ const LEFT_OVER = ' (flaky, or failing before)';
 const CI_HINT =
   'If CI waits or does not start here, approve its run, or close and reopen this pull request: GitHub holds back what a workflow’s own token causes. With an App’s token, CI starts by itself.';
 
-function subjectOf(changes: readonly ChangeAccount[], fallback: string): string {
-  const fixes = changes.flatMap((change) => change.fixes);
-  const task = changes.find(isTask);
+function subjectOf(changes: readonly Change[], fallback: string): string {
+  const fixes = changes.flatMap((change) => change.targets);
+  const [task] = withoutTargets(changes);
   if (task) return `${fallback}: ${task.summary.split(/(?<=\.)\s|\n/)[0]?.replace(/\.$/, '')}`;
   return fixes.length === 1 ? `Fix the failing test "${fixes[0]?.name}"` : `Fix ${fixes.length} failing tests`;
 }
 
 /** GitHub acts on mentions and closing keywords in titles and commit messages too. */
-export function commitMessage(change: ChangeAccount): string {
-  const names = change.fixes.slice(0, NAMES_IN_COMMIT).map(({ name }) => `- ${oneLine(name)}`);
+export function commitMessage(change: Change): string {
+  const names = change.targets.slice(0, NAMES_IN_COMMIT).map(({ name }) => `- ${oneLine(name)}`);
   const text = blocks(
     oneLine(subjectOf([change], change.step), 72),
     oneLine(change.summary, 1500),
@@ -54,9 +54,9 @@ export function describeProposal(view: ProposalView): { title: string; body: str
 
 /** Only the last `inFull` changes come with their evidence. */
 function bodyOf(view: ProposalView, inFull: number): string {
-  const { loop, target, base, changes, report } = view;
+  const { loop, targetBranch, base, changes, dropped, report } = view;
   const edited = changes.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
-  const fixed = new Set(changes.flatMap(({ fixes }) => fixes.map(({ id }) => id)));
+  const fixed = new Set(changes.flatMap(({ targets }) => targets.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
   const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
   const firstInFull = Math.max(0, changes.length - inFull);
@@ -64,7 +64,8 @@ function bodyOf(view: ProposalView, inFull: number): string {
   return blocks(
     edited.length > 0 &&
       `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${listSome(edited, 10)}. Review those first.`,
-    `The loop ${code(loop)} proposes this for ${code(target)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
+    `The loop ${code(loop)} proposes this for ${code(targetBranch)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
+    section('Dropped from this pull request', describeDropped(dropped)),
     graphOf(view),
     folded(plural(older.length, 'earlier commit'), bullets(older)),
     ...changes.slice(firstInFull).map(describeChange),
@@ -76,8 +77,16 @@ function bodyOf(view: ProposalView, inFull: number): string {
   );
 }
 
-function describeChange(change: ChangeAccount): string {
-  const { step, fixes, evidence, before, after, until } = change;
+function describeDropped(dropped: readonly DroppedChange[]): string {
+  const items = dropped.map(
+    ({ sha, summary, reason }) => `${prose(summary, 300)} (commit ${sha}) ${prose(reason, 200)}`,
+  );
+  const lead = 'This pull request held the work below, which could not be kept. Ask for it again if you still want it.';
+  return items.length > 0 ? blocks(lead, bullets(items)) : '';
+}
+
+function describeChange(change: Change): string {
+  const { step, targets: fixes, evidence, before, after, until } = change;
   const facts = [
     `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
     before &&

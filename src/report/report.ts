@@ -50,7 +50,7 @@ export const reportSchema = z.object({
   tests: z.object({ passed: z.number(), failed: z.number(), skipped: z.number() }),
   failures: z.array(failureSchema),
   steps: z.array(stepSchema),
-  /** Names of the real failures that the proposal does not mend. */
+  /** Names of the real failures that the proposal does not fix. */
   remaining: z.array(z.string()),
   /** An estimate at API list prices. */
   spentUsd: z.number(),
@@ -95,15 +95,15 @@ export function exitCodeOf({ outcome }: Report): number {
   return EXIT_CODES[outcome];
 }
 
-const GRAVITY: Outcome[] = ['skipped', 'clean', 'proposed', 'failing', 'stopped', 'error'];
+const SEVERITY: Outcome[] = ['skipped', 'clean', 'proposed', 'failing', 'stopped', 'error'];
 
-/** One report for several runs: the gravest, with the spend of all and a note on each of the others. */
+/** One report for several runs: the worst, with the spend of all and a note on each of the others. */
 export function combine(reports: readonly Report[]): Report {
-  const [gravest, ...others] = reports.toSorted((a, b) => GRAVITY.indexOf(b.outcome) - GRAVITY.indexOf(a.outcome));
-  if (!gravest) return createReport('skipped', 'There was nothing to do.');
+  const [worst, ...others] = reports.toSorted((a, b) => SEVERITY.indexOf(b.outcome) - SEVERITY.indexOf(a.outcome));
+  if (!worst) return createReport('skipped', 'There was nothing to do.');
   const notes = others.map(({ outcome, reason, pullRequest }) =>
     `Another run: ${outcome}. ${reason} ${pullRequest ?? ''}`.trim(),
   );
   const spentUsd = reports.reduce((sum, report) => sum + report.spentUsd, 0);
-  return { ...gravest, spentUsd, notes: [...gravest.notes, ...notes] };
+  return { ...worst, spentUsd, notes: [...worst.notes, ...notes] };
 }

@@ -40,6 +40,8 @@ export interface Status {
   parked: { name: string; target: string; runs: number; at: string }[];
   quarantine: { name: string; file: string | null; class: string; since: string; passes: number; evidence: string }[];
   savedPatches: { loop: string; target: string; at: string; command: string }[];
+  /** Messages that are still to be worked on. A parked one has had three runs that did not finish. */
+  inbox: { loop: string; target: string; at: string; parked: boolean; text: string }[];
   recent: {
     runId: string;
     loop: string;

@@ -4,6 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSy
 import { join } from 'node:path';
 import * as z from 'zod';
 import { LeashError } from '../system/errors.ts';
+import { resultFromVersion1, ticketFromVersion1 } from './handoff-version-1.ts';
 import { type Ticket, ticketSchema, type WorkResult, workResultSchema } from './ticket.ts';
 
 const MAX_RESULT_BYTES = 64 * 2 ** 20;
@@ -26,7 +27,7 @@ export class Handoff {
         "The tickets are not those that were admitted. Pass admit's `tickets` output and its folder.",
       );
     }
-    return z.array(ticketSchema).parse(JSON.parse(text));
+    return z.array(z.preprocess(ticketFromVersion1, ticketSchema)).parse(JSON.parse(text));
   }
 
   saveResult(result: WorkResult): void {
@@ -34,11 +35,11 @@ export class Handoff {
   }
 
   /** Null if there is none that can be read, which counts as a run that vanished. */
-  result({ runId }: Ticket): WorkResult | null {
-    const path = join(this.dir, `result-${runId}.json`);
+  result(ticket: Ticket): WorkResult | null {
+    const path = join(this.dir, `result-${ticket.runId}.json`);
     try {
       if (statSync(path).size > MAX_RESULT_BYTES) return null;
-      return workResultSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+      return workResultSchema.parse(resultFromVersion1(JSON.parse(readFileSync(path, 'utf8')), ticket));
     } catch {
       return null;
     }

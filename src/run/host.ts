@@ -1,22 +1,15 @@
 import type { ConfigSource } from '../config/load.ts';
-import type { GitHub } from '../github/github.ts';
 import { locateRepository, type RepositoryLocation } from '../github/locate.ts';
-import type { Progress } from '../report/progress.ts';
+import type { Remote } from '../proposals/remote.ts';
 import { once } from '../system/once.ts';
 import { Repository } from '../system/repository.ts';
 import type { Environment } from '../system/workspace.ts';
 
-/** The repository and the world around it, as a door hands them to the core. */
-export interface Host {
-  repository: Repository;
+/** The repository and the process around it, as the command line or the Action hands them to the core. */
+export interface Host extends Remote {
   env: Environment;
-  progress: Progress;
   /** Aborted with an `Interrupted` when a person or the platform ends the process. */
   signal: AbortSignal;
-  /** Null if the remote is not on GitHub. */
-  location: RepositoryLocation | null;
-  /** Null without a location or a token. */
-  github(): Promise<GitHub | null>;
 }
 
 /** What a run may believe: from the default branch, or on the command line from the user's checkout. */
@@ -26,19 +19,19 @@ export interface Trusted {
   commit: string;
 }
 
-type Door = Pick<Host, 'env' | 'progress' | 'signal'>;
+type ProcessContext = Pick<Host, 'env' | 'progress' | 'signal'>;
 
-export async function openHost(cwd: string, door: Door): Promise<Host> {
-  return hostOf(await Repository.open(cwd, door.env), door);
+export async function openHost(cwd: string, own: ProcessContext): Promise<Host> {
+  return hostOf(await Repository.open(cwd, own.env), own);
 }
 
-export function hostOf(plain: Repository, door: Door): Host {
-  const { env } = door;
+export function hostOf(plain: Repository, own: ProcessContext): Host {
+  const { env } = own;
   const location = plain.originUrl === null ? null : locateRepository(plain.originUrl, env);
   const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
-  if (!location || !token) return { ...door, repository: plain, location, github: async () => null };
+  if (!location || !token) return { ...own, repository: plain, location, github: async () => null };
   return {
-    ...door,
+    ...own,
     location,
     repository: plain.withEnvironment(withGitToken(env, location, token)),
     // Loaded on demand, so that a tick with nothing due stays quick.
@@ -63,6 +56,6 @@ function withGitToken(env: Environment, { webUrl, apiUrl }: RepositoryLocation, 
 }
 
 /** Names the repository alike from every clone, so that its schedules' jitter is stable. */
-export function seedOf({ location, repository }: Host): string {
+export function scheduleSeedOf({ location, repository }: Host): string {
   return location ? `${location.owner}/${location.repo}`.toLowerCase() : (repository.originUrl ?? '');
 }

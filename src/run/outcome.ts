@@ -1,83 +1,80 @@
 // How a run ended, in a word and a sentence.
 import { passed, type StepResult } from '../loop/result.ts';
-import { type ChangeAccount, isTask } from '../report/change.ts';
-import type { Failure, Report } from '../report/report.ts';
-import { isRed } from '../report/report.ts';
+import type { FixEligibility } from '../proposals/eligibility.ts';
+import { type Change, withoutTargets } from '../report/change.ts';
+import { type Failure, isRed, type Report } from '../report/report.ts';
 import { oneLine, plural } from '../report/text.ts';
-import type { Standing } from './standing.ts';
 
 export type Conclusion = Pick<Report, 'outcome' | 'reason'>;
 
-export interface Findings {
+export interface RunSummary {
   failures: readonly Failure[];
   results: readonly StepResult[];
-  standing(failure: Failure): Standing;
-  /** False for a loop that only does tasks: the suite's failures are then not its concern. */
-  answersForTests: boolean;
+  /** One entry for each target that a patch could fix. Null for a loop that answers for no targets. */
+  eligibilities: readonly FixEligibility[] | null;
   /** How many unstable tests enter the quarantine. */
   quarantining: number;
 }
 
 const AGAIN = '`leash run --retry` or `/loop-fix` tries again';
-const STANDINGS: Record<Exclude<Standing, 'fresh'>, string> = {
+
+const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible'>, string> = {
   proposed: 'a fix is already proposed for',
+  'in-progress': 'another run is working on',
   'turned-down': 'a person closed the fix for',
   parked: 'three runs could not fix, and so parked,',
 };
 
-export function conclude(findings: Findings): Conclusion {
-  const { results, answersForTests } = findings;
-  const short = results.find((result) => !passed(result))?.report;
-  if (short) {
-    return { outcome: short.outcome, reason: results.length > 1 ? `${short.id}: ${short.reason}` : short.reason };
+export function conclude(summary: RunSummary): Conclusion {
+  const { results, eligibilities } = summary;
+  const failed = results.find((result) => !passed(result))?.report;
+  if (failed) {
+    return { outcome: failed.outcome, reason: results.length > 1 ? `${failed.id}: ${failed.reason}` : failed.reason };
   }
-  const changes = results.flatMap(({ change }) => change?.account ?? []);
-  if (changes.length > 0) return concludeFromChanges(changes, findings);
-
+  const changes = results.flatMap(({ proven }) => proven?.change ?? []);
+  if (changes.length > 0) return concludeFromChanges(changes, summary);
   const agentSaid = results.find(({ report }) => report.iterations > 0)?.report.reason;
-  if (agentSaid === undefined && answersForTests) return concludeFromFailures(findings);
+  if (agentSaid === undefined && eligibilities) return concludeFromTargets(eligibilities, summary);
   return { outcome: 'clean', reason: `Nothing needed changing. ${oneLine(agentSaid ?? '', 1000)}`.trim() };
 }
 
-function concludeFromChanges(changes: readonly ChangeAccount[], findings: Findings): Conclusion {
-  const fixed = changes.flatMap(({ fixes }) => fixes).length;
-  const tasks = changes.filter(isTask).map(({ step }) => step);
-  const noun = tasks.length > 1 ? 'steps' : 'step';
+function concludeFromChanges(changes: readonly Change[], summary: RunSummary): Conclusion {
+  const fixed = changes.flatMap(({ targets }) => targets).length;
+  const steps = withoutTargets(changes).map(({ step }) => step);
+  const noun = steps.length > 1 ? 'steps' : 'step';
   const reason = sentence([
-    tasks.length > 0 && `${noun} ${new Intl.ListFormat('en').format(tasks)} passed the gate`,
+    steps.length > 0 && `${noun} ${new Intl.ListFormat('en').format(steps)} passed the gate`,
     fixed > 0 && `fixed ${plural(fixed, 'real failure')}`,
-    unstableClause(findings),
+    unstableClause(summary),
   ]);
   return { outcome: 'proposed', reason };
 }
 
-function concludeFromFailures(findings: Findings): Conclusion {
-  const { failures, standing } = findings;
-  const standings = failures.filter((failure) => failure.class === 'real').map(standing);
+function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: RunSummary): Conclusion {
+  const { failures } = summary;
   const unknown = failures.filter((failure) => failure.class === 'unknown').length;
-  const outcome = outcomeOf(standings, unknown);
-  const explained = Object.entries(STANDINGS).map(([kind, words]) => {
-    const count = standings.filter((each) => each === kind).length;
+  const outcome = outcomeOf(eligibilities, unknown);
+  const explained = Object.entries(WHY_NO_FIX).map(([eligibility, words]) => {
+    const count = eligibilities.filter((each) => each === eligibility).length;
     return count > 0 && `${words} ${count}`;
   });
   const reason = sentence([
-    standings.length > 0 && `found ${plural(standings.length, 'real failure')}`,
+    eligibilities.length > 0 && `found ${plural(eligibilities.length, 'real failure')}`,
     ...explained,
-    standings.some((each) => each === 'parked' || each === 'turned-down') && AGAIN,
+    eligibilities.some((each) => each === 'parked' || each === 'turned-down') && AGAIN,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
     outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : 'the suite is green'),
-    unstableClause(findings),
+    unstableClause(summary),
   ]);
   return { outcome, reason };
 }
 
-/** `standings` has one entry for each real failure. */
-function outcomeOf(standings: readonly Standing[], unknown: number): Report['outcome'] {
-  if (unknown > 0 || standings.some((each) => each !== 'proposed')) return 'failing';
-  return standings.length > 0 ? 'skipped' : 'clean';
+function outcomeOf(eligibilities: readonly FixEligibility[], unknown: number): Report['outcome'] {
+  if (unknown > 0 || eligibilities.some((each) => each !== 'proposed' && each !== 'in-progress')) return 'failing';
+  return eligibilities.length > 0 ? 'skipped' : 'clean';
 }
 
-function unstableClause({ failures, quarantining }: Findings): string | false {
+function unstableClause({ failures, quarantining }: RunSummary): string | false {
   if (quarantining > 0) return `quarantined ${plural(quarantining, 'flaky test')}`;
   const unstable = failures.filter((failure) => !isRed(failure));
   return unstable.length > 0 && `${plural(unstable.length, 'test')} ${unstable.length === 1 ? 'is' : 'are'} flaky`;

@@ -1,32 +1,28 @@
 // The plain data that one phase hands to the next.
 import * as z from 'zod';
-import { gatedChangeSchema } from '../loop/result.ts';
+import { provenPatchSchema } from '../loop/result.ts';
+import { admittedRunSchema } from '../proposals/admitted-run.ts';
+import { retestSummarySchema } from '../proposals/retest.ts';
 import { reportSchema } from '../report/report.ts';
+import { targetSchema } from '../report/target.ts';
+import { shaSchema } from '../requests/job.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
-import { proposalSchema, stateSchema } from '../state/state.ts';
+import { stateSchema } from '../state/state.ts';
 import { quarantineObservationsSchema } from '../triage/quarantine.ts';
-import { requestSchema, shaSchema } from '../triggers/request.ts';
 
-/** From admit: leave to work on one commit, and what state knew at that moment. */
-export const ticketSchema = z.object({
-  runId: z.string().regex(/^[\w-]+$/),
-  admittedAt: z.iso.datetime(),
-  request: requestSchema,
+/** From admit: permission to work on one commit, and what state knew at that moment. */
+export const ticketSchema = admittedRunSchema.extend({
   trusted: z.object({ config: z.object({ path: z.string(), text: z.string() }), commit: shaSchema }),
-  target: z.string(),
-  commit: shaSchema,
-  /** How the commit stands to the target's head on the remote. `unpushed`: the remote has no such branch. */
-  footing: z.enum(['tip', 'ahead', 'behind', 'unpushed']),
-  /** Where the target will be merged, unless it is the default branch. */
+  /** The commit into which the branch will be merged, unless it is the default branch. */
   upstream: shaSchema.nullable(),
   /** Null for a loop with no model step. */
   lease: z.object({ reservedUsd: z.number(), expiresAt: z.iso.datetime() }).nullable(),
   /** Which attempt of a workflow run admitted it. */
   attempt: z.string().optional(),
+  /** The message in the inbox that the run works on. */
+  messageId: z.string().optional(),
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
-  /** Of every loop, onto this target. */
-  proposals: z.array(proposalSchema),
   lastGreen: z.string().nullable(),
 });
 
@@ -37,13 +33,15 @@ export const workResultSchema = z.object({
   report: reportSchema,
   /** Null unless the suite was triaged. */
   observations: quarantineObservationsSchema.nullable(),
-  /** What became of the loop's open proposal. If it was `kept`, the changes go on top of it. */
-  carried: z.enum(['none', 'kept', 'stale', 'obsolete']),
-  /** Whether the branch is to be rebased. The first changes then settle its conflicts. */
+  /** What is wrong on the commit, of the kinds that the loop answers for. Null if the run did not get that far. */
+  targets: z.array(targetSchema).nullable(),
+  /** Of the open proposals. If the loop's own was `kept`, the patches go on top of it. */
+  retests: z.array(retestSummarySchema),
+  /** Whether the branch is to be rebased. The first patches then resolve its conflicts. */
   rebased: z.boolean(),
-  changes: z.array(gatedChangeSchema),
-  /** Ids of the failures that the model worked on in vain. */
-  unmended: z.array(z.string()),
+  patches: z.array(provenPatchSchema),
+  /** What the model worked on in vain. */
+  unfixed: z.array(targetSchema),
   /** The best patch of a run that proposes nothing. */
   savedPatch: z.base64().nullable(),
   pace: scheduleRecordSchema.shape.pace,
@@ -51,10 +49,6 @@ export const workResultSchema = z.object({
 
 export type Ticket = z.infer<typeof ticketSchema>;
 export type WorkResult = z.infer<typeof workResultSchema>;
-
-export function openProposalOf({ proposals, request }: Ticket): Ticket['proposals'][number] | undefined {
-  return proposals.find(({ loop, status }) => loop === request.loop && status === 'open');
-}
 
 /** A pull request's triage leaves the state alone, unless it found an unstable test. */
 export function changesState({ lease, request }: Ticket, result: WorkResult | null): boolean {
@@ -64,15 +58,6 @@ export function changesState({ lease, request }: Ticket, result: WorkResult | nu
 
 /** A result with a report and nothing else. */
 export function bareResult({ runId, commit }: Ticket, report: WorkResult['report']): WorkResult {
-  return {
-    runId,
-    commit,
-    report,
-    observations: null,
-    carried: 'none',
-    rebased: false,
-    changes: [],
-    unmended: [],
-    savedPatch: null,
-  };
+  const nothing = { observations: null, targets: null, retests: [], patches: [], unfixed: [], savedPatch: null };
+  return { runId, commit, report, rebased: false, ...nothing };
 }

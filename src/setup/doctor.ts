@@ -1,6 +1,7 @@
 // `leash doctor`: checks a set-up, and changes nothing in it.
 import type { Config } from '../config/config.ts';
-import { findConfigIn, parseConfig } from '../config/load.ts';
+import { findConfigIn } from '../config/load.ts';
+import { parseConfig } from '../recipes/index.ts';
 import { type Progress, silent } from '../report/progress.ts';
 import { openHost } from '../run/host.ts';
 import { detectProject } from '../runners/project.ts';

@@ -1,7 +1,8 @@
 // `leash init`: writes the config and the workflow, and never loses an edit.
 
 import { readText, writeText } from '../config/files.ts';
-import { findConfigIn, parseConfig } from '../config/load.ts';
+import { findConfigIn } from '../config/load.ts';
+import { parseConfig } from '../recipes/index.ts';
 import { silent } from '../report/progress.ts';
 import { openHost } from '../run/host.ts';
 import { detectProject, type Project } from '../runners/project.ts';

@@ -4,7 +4,7 @@ import { parseDocument } from 'yaml';
 import type { Config } from '../config/config.ts';
 import { readText } from '../config/files.ts';
 import { WORKFLOW_FILE } from '../github/workflow.ts';
-import { type Host, seedOf } from '../run/host.ts';
+import { type Host, scheduleSeedOf } from '../run/host.ts';
 import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import { eventsFor, neededMinutes } from './events.ts';
@@ -34,7 +34,11 @@ export async function planWorkflow(
   const { root } = host.repository;
   return {
     ...workflowOptions,
-    events: eventsFor(config, { seed: seedOf(host), app: workflowOptions.app, workflows: await otherWorkflows(root) }),
+    events: eventsFor(config, {
+      seed: scheduleSeedOf(host),
+      app: workflowOptions.app,
+      workflows: await otherWorkflows(root),
+    }),
     neededMinutes: neededMinutes(config),
     toolchains: toolchainSteps(root, suites),
   };

@@ -1,4 +1,5 @@
 // The workflow's `on`, and the condition that keeps a runner from starting for nothing.
+import { NEXT_MESSAGE_EVENT } from '../triggers/order.ts';
 import type { WorkflowEvents } from './events.ts';
 import { block, flatten, item, type Lines, quoted } from './steps.ts';
 
@@ -25,7 +26,10 @@ export function triggers({ crons, commands, pullRequests, reviews, ciWorkflows, 
       `  workflows: ${list(ciWorkflows.map(asPattern))}`,
       '  types: [completed]',
     ],
-    webhooks.length > 0 && block('repository_dispatch', [`types: ${list(webhooks)}`]),
+    block('repository_dispatch', [
+      `# Leash sends itself ${NEXT_MESSAGE_EVENT} when a message arrived during a run.`,
+      `types: ${list([...webhooks, NEXT_MESSAGE_EVENT])}`,
+    ]),
     block('workflow_dispatch', block('inputs', inputs)),
   ]);
 }

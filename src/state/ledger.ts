@@ -1,6 +1,7 @@
 // Money: reserved by a lease before a run, and settled after it.
-import type { Caps } from '../config/config.ts';
+
 import { DAY } from '../config/duration.ts';
+import type { Caps } from '../config/limits.ts';
 import type { Lease, PastRun, ProcessId, State } from './state.ts';
 
 export const MONTH = 30 * DAY;
@@ -51,16 +52,26 @@ function charge(state: State, loop: string, { at, spentUsd }: PastRun): void {
 }
 
 /** Charges a run that will never report back its whole reservation. */
-function forfeit(state: State, { runId, loop, target, trigger, reservedUsd }: Lease, now: Date): void {
+function chargeVanishedRun(state: State, { runId, loop, targetBranch, trigger, reservedUsd }: Lease, now: Date): void {
   const reason = 'The run ended without a report, so it is charged its whole reservation.';
   const at = now.toISOString();
-  settle(state, { runId, loop, target, trigger, at, outcome: 'error', reason, spentUsd: reservedUsd, vanished: true });
+  settle(state, {
+    runId,
+    loop,
+    targetBranch,
+    trigger,
+    at,
+    outcome: 'error',
+    reason,
+    spentUsd: reservedUsd,
+    vanished: true,
+  });
 }
 
-/** Ends every claim that has expired or whose process is known to be dead. */
-export function sweep(state: State, now: Date, isDead: (process: ProcessId) => boolean): void {
+/** Ends each lease and foreground loop that has expired, or whose process is known to be dead. */
+export function expireLeases(state: State, now: Date, isDead: (process: ProcessId) => boolean): void {
   const isOver = ({ expiresAt, process }: Pick<Lease, 'expiresAt' | 'process'>): boolean =>
     Date.parse(expiresAt) <= now.getTime() || (process !== null && isDead(process));
-  for (const lease of state.leases.filter(isOver)) forfeit(state, lease, now);
+  for (const lease of state.leases.filter(isOver)) chargeVanishedRun(state, lease, now);
   state.foreground = state.foreground.filter((loop) => !isOver(loop));
 }

@@ -6,7 +6,7 @@ export function pauseOn(state: State, ...loops: string[]): State['pauses'][numbe
 }
 
 /** Whether stopping `loop` ends this live run. A null loop means all of them. */
-export function answersTo(run: Pick<Lease, 'loop' | 'by' | 'continuedBy'>, loop: string | null): boolean {
+export function isStoppedWith(run: Pick<Lease, 'loop' | 'by' | 'continuedBy'>, loop: string | null): boolean {
   return loop === null || [run.loop, run.by, run.continuedBy].includes(loop);
 }
 

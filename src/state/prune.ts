@@ -8,20 +8,20 @@ const KEPT_PATCHES = 5;
 const KEPT_ATTEMPTS = 5000;
 const KEPT_BRANCHES = 50;
 // GitHub redelivers a webhook for at most a week, and a workflow can be rerun for a month.
-const EVENT_MEMORY = MONTH;
-const LONG_MEMORY = 180 * DAY;
+const EVENT_RETENTION = MONTH;
+const LONG_RETENTION = 180 * DAY;
 
 /** Keeps the state small however long Leash runs. */
 export function prune(state: State, now: Date): void {
   const within = <T extends { at: string }>(entries: T[], ms: number): T[] =>
     entries.filter(({ at }) => now.getTime() - Date.parse(at) < ms);
-  const recentProposals = within(state.proposals, LONG_MEMORY);
+  const recentProposals = within(state.proposals, LONG_RETENTION);
 
   state.ledger = within(state.ledger, MONTH);
   state.history = state.history.slice(-KEPT_RUNS);
-  state.events = within(state.events, EVENT_MEMORY).slice(-KEPT_EVENTS);
+  state.events = within(state.events, EVENT_RETENTION).slice(-KEPT_EVENTS);
   state.saved = within(state.saved, MONTH).slice(-KEPT_PATCHES);
-  state.attempts = within(state.attempts, LONG_MEMORY).slice(-KEPT_ATTEMPTS);
+  state.attempts = within(state.attempts, LONG_RETENTION).slice(-KEPT_ATTEMPTS);
   state.greens = state.greens.slice(-KEPT_BRANCHES);
   state.proposals = state.proposals.filter((entry) => entry.status === 'open' || recentProposals.includes(entry));
 }

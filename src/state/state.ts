@@ -1,16 +1,18 @@
-// The stored format. A released version must open in every later release: add optional fields, or raise the version
-// and migrate.
+// The stored format. A released version must open in every later release: raise the version, and add the step to
+// `parse.ts`.
 import * as z from 'zod';
-import { changeSchema } from '../report/change.ts';
+import { changeSchema, droppedChangeSchema } from '../report/change.ts';
 import { outcomeSchema } from '../report/report.ts';
-import { LeashError } from '../system/errors.ts';
+import { targetSchema } from '../report/target.ts';
+import { freshJobSchema } from '../requests/job.ts';
+import { requestSchema } from '../requests/request.ts';
 import { quarantineEntrySchema } from './quarantine.ts';
 import { scheduleRecordSchema } from './schedule.ts';
 
 /** Of every proposal's branch. On these only a person starts a run, so that Leash cannot set itself off. */
 export const BRANCH_PREFIX = 'leash/';
 
-const VERSION = 1;
+export const STATE_VERSION = 2;
 const time = z.iso.datetime();
 const usd = z.number().nonnegative();
 
@@ -24,7 +26,11 @@ const leaseSchema = z.object({
   by: z.string().optional(),
   /** The loop that can stop it too, when it continues a saved patch of `loop`. */
   continuedBy: z.string().optional(),
-  target: z.string(),
+  targetBranch: z.string(),
+  /** The kinds of target that the run may fix. A later run on the same branch leaves those to it. */
+  fixes: z.array(targetSchema.shape.kind),
+  /** The message in the inbox that the run works on. */
+  messageId: z.string().optional(),
   trigger: z.string(),
   /** For a person: a host name, or the address of a workflow run. */
   where: z.string(),
@@ -37,7 +43,7 @@ const leaseSchema = z.object({
 const pastRunSchema = z.object({
   runId: z.string(),
   loop: z.string(),
-  target: z.string(),
+  targetBranch: z.string(),
   trigger: z.string(),
   at: time,
   outcome: outcomeSchema,
@@ -49,7 +55,7 @@ const pastRunSchema = z.object({
 
 export const proposalSchema = z.object({
   loop: z.string(),
-  target: z.string(),
+  targetBranch: z.string(),
   branch: z.string(),
   /** `adopted`: a person committed to it. `closed`: a person turned it down. `done`: merged, or no longer needed. */
   status: z.enum(['open', 'adopted', 'closed', 'done']),
@@ -57,28 +63,45 @@ export const proposalSchema = z.object({
   head: z.string(),
   pullRequest: z.object({ number: z.int(), url: z.string() }).nullable(),
   commits: z.array(z.object({ sha: z.string(), patchId: z.string(), change: changeSchema })),
+  dropped: z.array(droppedChangeSchema),
   at: time,
 });
 
-const attemptSchema = z.object({
-  target: z.string(),
-  id: z.string(),
-  name: z.string(),
-  fingerprint: z.string(),
-  /** Runs that tried and did not mend it. */
+const attemptSchema = targetSchema.extend({
+  targetBranch: z.string(),
+  /** Runs that tried and did not fix it. */
   runs: z.int(),
   at: time,
 });
 
 const savedPatchSchema = z.object({
   loop: z.string(),
-  target: z.string(),
+  targetBranch: z.string(),
   /** The patch is the file `patches/<runId>.patch` beside the state. */
   runId: z.string(),
   blob: z.string(),
   base: z.string(),
-  /** The request with which `maintain` may continue it, or null if that is for a person to decide. */
-  request: z.record(z.string(), z.unknown()).nullable(),
+  /** What was asked for, or null if only a person may continue it. */
+  request: z.object({ job: freshJobSchema, guidance: z.string().optional() }).nullable(),
+  at: time,
+});
+
+export const messageSchema = z.object({
+  id: z.string(),
+  loop: z.string(),
+  targetBranch: z.string(),
+  request: requestSchema.pick({
+    job: true,
+    trigger: true,
+    key: true,
+    actor: true,
+    replyTo: true,
+    guidance: true,
+    pullRequest: true,
+    retry: true,
+  }),
+  /** Runs that took it up and may have spent money. */
+  runs: z.int(),
   at: time,
 });
 
@@ -94,7 +117,7 @@ const foregroundLoopSchema = z.object({
 });
 
 export const stateSchema = z.object({
-  version: z.literal(VERSION),
+  version: z.literal(STATE_VERSION),
   /** A null loop pauses them all. */
   pauses: z.array(z.object({ loop: z.string().nullable(), by: z.string(), at: time })),
   leases: z.array(leaseSchema),
@@ -110,8 +133,10 @@ export const stateSchema = z.object({
   attempts: z.array(attemptSchema),
   proposals: z.array(proposalSchema),
   saved: z.array(savedPatchSchema),
+  /** Messages that are still to be worked on, oldest first. */
+  inbox: z.array(messageSchema),
   /** The latest commit of each branch on which nothing real failed. */
-  greens: z.array(z.object({ target: z.string(), commit: z.string(), at: time })),
+  greens: z.array(z.object({ targetBranch: z.string(), commit: z.string(), at: time })),
 });
 
 export type State = z.infer<typeof stateSchema>;
@@ -120,11 +145,12 @@ export type PastRun = z.infer<typeof pastRunSchema>;
 export type Proposal = z.infer<typeof proposalSchema>;
 export type Attempt = z.infer<typeof attemptSchema>;
 export type SavedPatch = z.infer<typeof savedPatchSchema>;
+export type Message = z.infer<typeof messageSchema>;
 export type ProcessId = z.infer<typeof processSchema>;
 
 export function emptyState(): State {
   return {
-    version: VERSION,
+    version: STATE_VERSION,
     pauses: [],
     leases: [],
     ledger: [],
@@ -136,30 +162,7 @@ export function emptyState(): State {
     attempts: [],
     proposals: [],
     saved: [],
+    inbox: [],
     greens: [],
   };
-}
-
-export function parseState(text: string): State {
-  let data: { version?: unknown } | null;
-  try {
-    data = JSON.parse(text);
-  } catch {
-    throw unreadable('it is not JSON');
-  }
-  if (typeof data?.version === 'number' && data.version > VERSION) {
-    throw new LeashError(
-      `Leash's state has format ${data.version}, and this Leash knows formats up to ${VERSION}. Upgrade Leash.`,
-    );
-  }
-  const parsed = stateSchema.safeParse(data);
-  if (!parsed.success) throw unreadable(z.prettifyError(parsed.error).split('\n').slice(0, 2).join(''));
-  return parsed.data;
-}
-
-function unreadable(cause: string): LeashError {
-  return new LeashError(
-    `Leash's state cannot be read (${cause}), so nothing was run or changed. Repair state.json on refs/leash/state, ` +
-      'or start afresh, forgetting spend and quarantine, with: git push origin :refs/leash/state',
-  );
 }

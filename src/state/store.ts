@@ -4,11 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { LeashError } from '../system/errors.ts';
 import type { Repository } from '../system/repository.ts';
-import { emptyState, parseState, type SavedPatch, type State, stateSchema } from './state.ts';
+import { parseState } from './parse.ts';
+import { emptyState, type SavedPatch, type State, stateSchema } from './state.ts';
 
-const STATE_REF = 'refs/leash/state';
+export const STATE_REF = 'refs/leash/state';
 
-const STATE_FILE = 'state.json';
+export const STATE_FILE = 'state.json';
 const MAX_TRIES = 20;
 // A racing writer can hold the ref's lock before its push shows, so one refusal of an unmoved ref proves nothing.
 const MAX_UNEXPLAINED_REFUSALS = 3;

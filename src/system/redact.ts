@@ -39,13 +39,10 @@ export function redactor(secrets: Secrets): (text: string) => string {
       .replace(AUTHORIZATION, `$1${MASK}`);
 }
 
-/** Describes the first secret in `text` without quoting it, such as "a GitHub token". Null if there is none. */
-export function findSecret(text: string, secrets: Secrets): string | null {
-  const [first] = matchSecrets(text, secrets);
-  return first?.description ?? null;
-}
-
-/** As `findSecret`, but skips what the commit `base` already holds: a patch cannot leak that. */
+/**
+ * Describes the first secret in `text` without quoting it, such as "a GitHub token". Null if there is none. It skips what
+ * the commit `base` already holds, because a patch cannot leak that.
+ */
 export async function findNewSecret(
   text: string,
   secrets: Secrets,

@@ -1,17 +1,18 @@
-// From an event to orders that may be carried out: routing, plus what only GitHub can tell. Both doors use it.
-import { type Config, findLoop, resolveConfig, usesModel } from '../config/config.ts';
+// From an event to orders that may be carried out: routing, plus what only GitHub can tell. The Action and the App both use it.
+import { type Config, findLoop, usesModel } from '../config/config.ts';
 import { addReaction } from '../github/comments.ts';
 import { isTemporary } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
 import { hasWriteAccess } from '../github/repository.ts';
+import { defaultConfig } from '../recipes/index.ts';
+import type { FlatRequest } from '../requests/flat-request.ts';
 import { LeashError } from '../system/errors.ts';
-import { type GitHubEvent, readEvent, type Signal } from './events.ts';
+import { type GitHubEvent, type ParsedEvent, readEvent } from './events.ts';
 import type { Order } from './order.ts';
-import type { RunRequest } from './request.ts';
 import { type Routing, route } from './route.ts';
 
-export interface Door {
+export interface Receiver {
   /** The App throws what a redelivery may cure, and never lets a fork's code through. */
   name: 'action' | 'app';
   github: GitHub;
@@ -21,55 +22,55 @@ export interface Door {
   checkAccess?(login: string, ask: () => Promise<boolean>): Promise<boolean>;
 }
 
-export async function ordersFor(event: GitHubEvent, door: Door): Promise<Routing> {
-  const signal = readEvent(event);
-  if ('ignored' in signal) return signal;
-  const { request, asked } = signal;
-  if (door.name === 'app' && request.pullRequest?.fromFork) {
+export async function ordersFor(event: GitHubEvent, receiver: Receiver): Promise<Routing> {
+  const parsed = readEvent(event);
+  if ('ignored' in parsed) return parsed;
+  const { request, asked } = parsed;
+  if (receiver.name === 'app' && request.pullRequest?.fromFork) {
     return { ignored: "A dispatched workflow has secrets, so a fork's pull request is left to `on: pull_request`." };
   }
   // A stranger gets no reply and no reaction. Either would let anyone make Leash write, and use up its rate limit.
   const person = asked?.actor ?? (request.trigger === 'review' ? request.actor : undefined);
-  const denial = person && (await denialOf(person, door));
+  const denial = person && (await reasonToDeny(person, receiver));
   if (denial) return { ignored: denial };
 
-  const config = await door.config().catch((error: unknown) => lasting(error, door));
-  const routing = config instanceof LeashError ? withoutConfig(event, signal, config, door) : route(event, config);
+  const config = await receiver.config().catch((error: unknown) => unlessRetryable(error, receiver));
+  const routing = config instanceof LeashError ? withoutConfig(event, parsed, config, receiver) : route(event, config);
   if ('ignored' in routing) return routing;
-  if (asked) return { orders: await acknowledge(routing.orders, signal, door) };
+  if (asked) return { orders: await acknowledge(routing.orders, parsed, receiver) };
   if (request.trigger !== 'pull-request' || config instanceof LeashError) return routing;
 
   // Anyone can open a pull request between two branches of a public repository.
   const free = routing.orders.filter(
     (order) => order.kind === 'run' && !usesModel(findLoop(config, order.request.loop)),
   );
-  const refusal = free.length < routing.orders.length && (await denialOf(request.actor ?? '', door));
+  const refusal = free.length < routing.orders.length && (await reasonToDeny(request.actor ?? '', receiver));
   if (!refusal) return routing;
   return free.length > 0 ? { orders: free } : { ignored: refusal };
 }
 
-/** The error, if it is this door's last word on the event. */
-function lasting(error: unknown, door: Door): LeashError {
-  if (!(error instanceof LeashError) || (door.name === 'app' && isTemporary(error))) throw error;
+/** Returns the error as the answer to the event, but throws one that a redelivery to the App may cure. */
+function unlessRetryable(error: unknown, receiver: Receiver): LeashError {
+  if (!(error instanceof LeashError) || (receiver.name === 'app' && isTemporary(error))) throw error;
   return error;
 }
 
-async function denialOf(login: string, door: Door): Promise<string | null> {
-  const ask = (): Promise<boolean> => hasWriteAccess(door.github, login);
+async function reasonToDeny(login: string, receiver: Receiver): Promise<string | null> {
+  const ask = (): Promise<boolean> => hasWriteAccess(receiver.github, login);
   try {
-    return (await (door.checkAccess?.(login, ask) ?? ask())) ? null : `${login} does not have write access.`;
+    return (await (receiver.checkAccess?.(login, ask) ?? ask())) ? null : `${login} does not have write access.`;
   } catch (error) {
-    return lasting(error, door).message;
+    return unlessRetryable(error, receiver).message;
   }
 }
 
 /** A stop still goes through. Whatever else the default loops would have done is answered with the error. */
-function withoutConfig(event: GitHubEvent, { asked }: Signal, error: LeashError, door: Door): Routing {
-  const routing = route(event, resolveConfig({}));
+function withoutConfig(event: GitHubEvent, { asked }: ParsedEvent, error: LeashError, receiver: Receiver): Routing {
+  const routing = route(event, defaultConfig());
   const [order] = 'orders' in routing ? routing.orders : [];
   if (order?.kind === 'stop') return routing;
   // Where nobody asked, the Action fails its job, which the pull request shows.
-  const answer = order && (asked || door.name === 'app') && decline(order, error.message);
+  const answer = order && (asked || receiver.name === 'app') && decline(order, error.message);
   if (!answer) throw error;
   return { orders: [answer] };
 }
@@ -84,13 +85,13 @@ export function decline(order: Order, reason: string): Order | null {
 }
 
 /** Reacts to a command, and pins its runs to the pull request's head as it is now. */
-async function acknowledge(orders: Order[], { request, asked }: Signal, door: Door): Promise<Order[]> {
+async function acknowledge(orders: Order[], { request, asked }: ParsedEvent, receiver: Receiver): Promise<Order[]> {
   // The reaction is a courtesy: the command goes on without it.
-  const reacting = asked?.commentId && addReaction(door.github, asked.commentId, 'eyes').catch(() => {});
+  const reacting = asked?.commentId && addReaction(receiver.github, asked.commentId, 'eyes').catch(() => {});
   try {
     if (!asked?.onPullRequest || orders[0]?.kind !== 'run') return orders;
-    const target = await headOf(door.github, asked.replyTo, request.sha).catch((error: unknown) =>
-      lasting(error, door),
+    const target = await headOf(receiver.github, asked.replyTo, request.sha).catch((error: unknown) =>
+      unlessRetryable(error, receiver),
     );
     if (target instanceof LeashError) {
       return [{ kind: 'decline', reason: target.message, key: request.key, replyTo: asked.replyTo }];
@@ -103,7 +104,7 @@ async function acknowledge(orders: Order[], { request, asked }: Signal, door: Do
   }
 }
 
-async function headOf(github: GitHub, number: number, expected?: string): Promise<Partial<RunRequest>> {
+async function headOf(github: GitHub, number: number, expected?: string): Promise<Partial<FlatRequest>> {
   const { state, fromFork, head, base } = await getPullRequest(github, number);
   if (fromFork) {
     throw new LeashError(

@@ -2,20 +2,20 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { MARKER_START } from '../github/marker.ts';
+import type { FlatRequest } from '../requests/flat-request.ts';
 import { BRANCH_PREFIX } from '../state/state.ts';
 import { type Command, findCommands } from './commands.ts';
 import type { Ignored } from './order.ts';
 import * as payloads from './payloads.ts';
-import type { RunRequest } from './request.ts';
 
 export interface GitHubEvent {
   name: string;
   payload: unknown;
 }
 
-export interface Signal {
+export interface ParsedEvent {
   /** What every run that the event starts has in common. */
-  request: Omit<RunRequest, 'loop'> & { key: string };
+  request: Omit<FlatRequest, 'loop'> & { key: string };
   /** Set when a person asked, and is owed an answer. */
   asked?: { commands: Command[]; actor: string; replyTo: number; onPullRequest: boolean; commentId?: number };
   /** The name of the failed workflow, or of the webhook's event. */
@@ -24,7 +24,7 @@ export interface Signal {
   freeOnly?: string;
 }
 
-type Reading = Signal | Ignored;
+type ParseResult = ParsedEvent | Ignored;
 type Payload<Name extends keyof typeof payloads> = z.output<(typeof payloads)[Name]>;
 
 const OWN_WORKFLOW = /^\.github\/workflows\/leash\.ya?ml(@|$)/;
@@ -34,7 +34,7 @@ const WRITERS_EVENTS = ['push', 'schedule', 'workflow_dispatch', 'repository_dis
 interface Reader {
   /** Null for any. */
   actions: readonly string[] | null;
-  read(payload: unknown): Reading;
+  read(payload: unknown): ParseResult;
 }
 
 const READERS = new Map(
@@ -50,28 +50,28 @@ const READERS = new Map(
 );
 
 /** Whether an event of this kind can start anything. */
-export function hears(name: string, action: unknown): boolean {
+export function isSupportedEvent(name: string, action: unknown): boolean {
   const actions = READERS.get(name)?.actions;
   return actions === null || (actions?.includes(String(action)) ?? false);
 }
 
-export function readEvent({ name, payload }: GitHubEvent): Reading {
+export function readEvent({ name, payload }: GitHubEvent): ParseResult {
   if (name === 'pull_request_target') {
     return {
       ignored: "Leash refuses pull_request_target, which would run a fork's code with secrets. Use pull_request.",
     };
   }
   const action = (payload as { action?: unknown } | null)?.action;
-  const reading = hears(name, action) ? READERS.get(name)?.read(payload) : undefined;
-  return reading ?? { ignored: `Leash does not act on ${action ? `${name}.${action}` : name} events.` };
+  const result = isSupportedEvent(name, action) ? READERS.get(name)?.read(payload) : undefined;
+  return result ?? { ignored: `Leash does not act on ${action ? `${name}.${action}` : name} events.` };
 }
 
 function reader<Schema extends z.ZodType>(
   actions: Reader['actions'],
   schema: Schema,
-  interpret: (payload: z.output<Schema>) => Reading,
+  interpret: (payload: z.output<Schema>) => ParseResult,
 ): Reader {
-  const read = (payload: unknown): Reading => {
+  const read = (payload: unknown): ParseResult => {
     const parsed = schema.safeParse(payload);
     if (parsed.success) return interpret(parsed.data);
     return { ignored: `The payload is not as GitHub sends it:\n${z.prettifyError(parsed.error)}` };
@@ -83,14 +83,14 @@ function isBot({ login, type }: payloads.Sender): boolean {
   return type === 'Bot' || login.endsWith('[bot]');
 }
 
-function pull({ action, sender, repository, pull_request }: Payload<'pullRequestPayload'>): Reading {
+function pull({ action, sender, repository, pull_request }: Payload<'pullRequestPayload'>): ParseResult {
   const { number, state, draft, head, base } = pull_request;
   const fromFork = head.repo?.id !== repository.id;
   if (state !== 'open') return { ignored: `#${number} is closed.` };
   if (!fromFork && head.ref.startsWith(BRANCH_PREFIX)) {
     return { ignored: `#${number} is on one of Leash's own branches, where only a command starts a run.` };
   }
-  const request: Signal['request'] = {
+  const request: ParsedEvent['request'] = {
     trigger: 'pull-request',
     key: `pull-request:${number}:${action}:${head.sha}`,
     actor: sender.login,
@@ -103,17 +103,17 @@ function pull({ action, sender, repository, pull_request }: Payload<'pullRequest
   return draft ? { request, freeOnly: `#${number} is a draft` } : { request };
 }
 
-function review(payload: Payload<'reviewPayload'>): Reading {
+function review(payload: Payload<'reviewPayload'>): ParseResult {
   const { id, user, body } = payload.review;
   if (isBot(user)) return { ignored: 'Reviews by bots start nothing.' };
-  const signal = pull(payload);
-  if ('ignored' in signal) return signal;
-  if (signal.request.pullRequest?.fromFork) return { ignored: "Reviews of a fork's pull request start nothing." };
+  const parsed = pull(payload);
+  if ('ignored' in parsed) return parsed;
+  if (parsed.request.pullRequest?.fromFork) return { ignored: "Reviews of a fork's pull request start nothing." };
   const guidance = body?.trim() || undefined;
-  return { request: { ...signal.request, trigger: 'review', key: `review:${id}`, actor: user.login, guidance } };
+  return { request: { ...parsed.request, trigger: 'review', key: `review:${id}`, actor: user.login, guidance } };
 }
 
-function comment({ comment: { id, user, body }, issue }: Payload<'commentPayload'>): Reading {
+function comment({ comment: { id, user, body }, issue }: Payload<'commentPayload'>): ParseResult {
   if (isBot(user)) return { ignored: 'Comments by bots start nothing.' };
   // With a personal token, Leash comments under a person's name.
   if (body.startsWith(MARKER_START)) return { ignored: "Leash's own comments start nothing." };
@@ -127,7 +127,7 @@ function comment({ comment: { id, user, body }, issue }: Payload<'commentPayload
   };
 }
 
-function button({ sender, requested_action, check_run }: Payload<'checkRunPayload'>): Reading {
+function button({ sender, requested_action, check_run }: Payload<'checkRunPayload'>): ParseResult {
   const [pullRequest] = check_run.pull_requests;
   if (requested_action.identifier !== 'fix') return { ignored: 'That button is not "Fix".' };
   if (isBot(sender)) return { ignored: 'Buttons pressed by bots start nothing.' };
@@ -139,7 +139,7 @@ function button({ sender, requested_action, check_run }: Payload<'checkRunPayloa
   };
 }
 
-function failedRun({ repository, workflow, workflow_run: run }: Payload<'workflowRunPayload'>): Reading {
+function failedRun({ repository, workflow, workflow_run: run }: Payload<'workflowRunPayload'>): ParseResult {
   if (run.conclusion !== 'failure' && run.conclusion !== 'timed_out') return { ignored: 'The workflow did not fail.' };
   if (OWN_WORKFLOW.test(run.path)) return { ignored: "Failures of Leash's own workflow start nothing." };
   if (run.head_repository?.id !== repository.id) return { ignored: 'The workflow failed on a fork.' };
@@ -153,7 +153,7 @@ function failedRun({ repository, workflow, workflow_run: run }: Payload<'workflo
   return { request: { trigger: 'ci-failure', key: `ci-failure:${run.id}:${run.run_attempt}`, payload }, subject };
 }
 
-function dispatch({ action, sender, repository, client_payload }: Payload<'dispatchPayload'>): Reading {
+function dispatch({ action, sender, repository, client_payload }: Payload<'dispatchPayload'>): ParseResult {
   const data = client_payload ?? {};
   // The event has no id, so it is known by what it says and by the repository's last push.
   const key = `dispatch:${digest([action, data, repository.pushed_at])}`;
@@ -161,7 +161,7 @@ function dispatch({ action, sender, repository, client_payload }: Payload<'dispa
   return { request: { trigger: 'webhook', key, actor: sender.login, payload }, subject: action };
 }
 
-function signedWebhook({ name, id, text }: Payload<'signedWebhookPayload'>): Reading {
+function signedWebhook({ name, id, text }: Payload<'signedWebhookPayload'>): ParseResult {
   return { request: { trigger: 'webhook', key: `webhook:${digest([name, id])}`, payload: text }, subject: name };
 }
 

@@ -1,6 +1,6 @@
 // The parts of GitHub's webhook payloads that routing reads.
 import * as z from 'zod';
-import { shaSchema } from './request.ts';
+import { shaSchema } from '../requests/job.ts';
 
 const account = z.object({ login: z.string(), type: z.string().optional() });
 const repository = z.object({ id: z.number(), default_branch: z.string() });

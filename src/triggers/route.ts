@@ -3,11 +3,11 @@ import { type Config, findLoop, type Loop, usesModel } from '../config/config.ts
 import { suggest } from '../config/spelling.ts';
 import { LeashError } from '../system/errors.ts';
 import { BUILT_IN, type Command } from './commands.ts';
-import { type GitHubEvent, readEvent, type Signal } from './events.ts';
-import { CONTROLS, type Ignored, type Order, oversize } from './order.ts';
+import { type GitHubEvent, type ParsedEvent, readEvent } from './events.ts';
+import { CONTROLS, type Ignored, type Order, reasonTextIsTooLong } from './order.ts';
 
 export type Routing = { orders: Order[] } | Ignored;
-type Asked = NonNullable<Signal['asked']>;
+type Asked = NonNullable<ParsedEvent['asked']>;
 
 const RECIPE_COMMANDS = new Map([
   ['loop-fix', 'fix-tests'],
@@ -15,22 +15,22 @@ const RECIPE_COMMANDS = new Map([
 ]);
 
 export function route(event: GitHubEvent, config: Config): Routing {
-  const signal = readEvent(event);
-  if ('ignored' in signal) return signal;
-  return signal.asked ? routeCommands(signal, signal.asked, config) : routeAutomatic(signal, config);
+  const parsed = readEvent(event);
+  if ('ignored' in parsed) return parsed;
+  return parsed.asked ? routeCommands(parsed, parsed.asked, config) : routeAutomatic(parsed, config);
 }
 
-function routeAutomatic(signal: Signal, config: Config): Routing {
-  const { request, freeOnly } = signal;
-  const listening = config.loops.filter((loop) => listens(loop, signal));
+function routeAutomatic(parsed: ParsedEvent, config: Config): Routing {
+  const { request, freeOnly } = parsed;
+  const listening = config.loops.filter((loop) => listens(loop, parsed));
   const loops = listening.filter((loop) => !freeOnly || !usesModel(loop));
   if (listening.length === 0) return { ignored: `No loop's \`on.${request.trigger}\` matches this event.` };
   if (loops.length === 0) return { ignored: `${freeOnly}, so no loop with a model step starts.` };
-  const tooLong = oversize(request);
+  const tooLong = reasonTextIsTooLong(request);
   return tooLong ? { ignored: tooLong } : { orders: runs(loops, request) };
 }
 
-function listens({ name, on }: Loop, { request: { trigger }, subject = '' }: Signal): boolean {
+function listens({ name, on }: Loop, { request: { trigger }, subject = '' }: ParsedEvent): boolean {
   const among = (names: boolean | string[] | undefined): boolean =>
     Array.isArray(names) && names.some((candidate) => sameName(candidate, subject));
   if (trigger === 'pull-request' || trigger === 'review') return on[trigger] === true;
@@ -42,17 +42,17 @@ function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 
-function runs(loops: Loop[], request: Signal['request']): Order[] {
+function runs(loops: Loop[], request: ParsedEvent['request']): Order[] {
   return loops.map(({ name }) => ({ kind: 'run', request: { ...request, loop: name } }));
 }
 
 /** Of a comment's commands, the first that is Leash's counts. The others may be for other bots. */
-function routeCommands(signal: Signal, asked: Asked, config: Config): Routing {
+function routeCommands(parsed: ParsedEvent, asked: Asked, config: Config): Routing {
   const known = [...Object.keys(BUILT_IN), ...config.loops.flatMap(({ on }) => on.comment ?? [])];
   const command = asked.commands.find(({ name }) => known.includes(name) || name.startsWith('loop-'));
   if (!command) return { ignored: 'The comment holds no command of Leash.' };
   const { actor, replyTo } = asked;
-  const { key } = signal.request;
+  const { key } = parsed.request;
   try {
     if (!known.includes(command.name)) {
       throw new LeashError(`There is no command "${command.name}".${suggest(command.name, known)} Try /loop-help.`);
@@ -61,8 +61,8 @@ function routeCommands(signal: Signal, asked: Asked, config: Config): Routing {
     if (kind) return { orders: [{ kind, loop: controlledLoop(kind, command, config), key, actor, replyTo }] };
 
     const [loops, guidance] = commandedLoops(command, config);
-    const request = { ...signal.request, actor, replyTo, retry: true, guidance: guidance.trim() || undefined };
-    const tooLong = oversize(request);
+    const request = { ...parsed.request, actor, replyTo, retry: true, guidance: guidance.trim() || undefined };
+    const tooLong = reasonTextIsTooLong(request);
     if (tooLong) throw new LeashError(tooLong);
     return { orders: runs(loops, request) };
   } catch (error) {

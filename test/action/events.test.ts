@@ -18,8 +18,8 @@ test('failed CI and repository_dispatch each start their loop once', async () =>
   for (const event of [...wanted, ...unwanted]) expect((await world.action(event)).exitCode).toBe(0);
   for (const event of wanted) expect((await world.action(event)).outputs.reason).toContain('already had its run');
   expect(world.state()?.history).toMatchObject([
-    { loop: 'red-ci', trigger: 'ci-failure', target: 'main' },
-    { loop: 'hook', trigger: 'webhook', target: 'main' },
+    { loop: 'red-ci', trigger: 'ci-failure', targetBranch: 'main' },
+    { loop: 'hook', trigger: 'webhook', targetBranch: 'main' },
   ]);
   expect(world.repo.issues).toEqual([]);
 });

@@ -28,7 +28,7 @@ test('workflow_dispatch runs fix-tests on the chosen branch, with every output, 
     '::group::Running the tests',
     '::endgroup::',
   ]);
-  expect(world.state()?.history).toMatchObject([{ loop: 'fix-tests', target: 'feature', trigger: 'manual' }]);
+  expect(world.state()?.history).toMatchObject([{ loop: 'fix-tests', targetBranch: 'feature', trigger: 'manual' }]);
 });
 
 test('a culprit far behind is found, though the clone starts with one commit', async () => {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/app/http.ts';
+import { emptyState } from '../../src/state/state.ts';
 import { WORKFLOW } from '../support/app.ts';
 import { useApp } from './rig.ts';
 
@@ -93,6 +94,31 @@ describe('an outside webhook', () => {
         request: { loop: 'feedback', trigger: 'webhook', key: expect.any(String), payload: 'Export is slow ✗' },
       },
     ]);
+  });
+
+  test('is told when the inbox is full, and is taken when it is sent again once there is room', async () => {
+    const { post, orders, repo } = await useHooks();
+    repo.storage.addBranch('refs/leash/state');
+    const store = (length, text) => {
+      const request = { job: { kind: 'message', text }, trigger: 'webhook' };
+      const message = {
+        id: '1',
+        loop: 'feedback',
+        targetBranch: 'trunk',
+        request,
+        runs: 0,
+        at: '2026-03-01T05:00:00Z',
+      };
+      const state = JSON.stringify({ ...emptyState(), inbox: Array(length).fill(message) });
+      repo.storage.files['state.json'] = state;
+    };
+    for (const full of [() => store(20, 'Short'), () => store(9, 'x'.repeat(48_000))]) {
+      full();
+      expect(await post('Export is slow')).toMatchObject({ status: 429, text: expect.stringContaining('not kept') });
+    }
+    store(19, 'Short');
+    expect(await post('Export is slow')).toMatchObject({ status: 200 });
+    expect(orders()).toHaveLength(1);
   });
 
   test("is refused with another repository's secret, at another address, out of time or too long", async () => {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { findLoop } from '../../src/config/config.ts';
-import { findConfig, parseConfig } from '../../src/config/load.ts';
-import { planSteps } from '../../src/loop/plan.ts';
+import { findConfig } from '../../src/config/load.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
+import { planSteps } from '../../src/run/plan.ts';
 
 const load = (text: string) => parseConfig({ path: 'leash.yml', text });
 

@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
 import { withoutAgent } from '../../src/loop/result.ts';
 import { createReport } from '../../src/report/report.ts';
-import { claimFiring } from '../../src/run/admit/refusals.ts';
-import { claimedIn, keyOf, releaseUntried } from '../../src/run/claims.ts';
+import { recordEvent } from '../../src/run/admit/refusals.ts';
+import { releaseUntriedClaims } from '../../src/run/publish/release-claims.ts';
+import { allClaims, keyForClaims } from '../../src/state/claims.ts';
 import { emptyState } from '../../src/state/state.ts';
 
 const [COMMENT, REBASE] = ['comment=7', 'rebase=abc'];
-const request = { loop: 'babysit', trigger: 'schedule', key: keyOf([COMMENT, REBASE]) } as const;
+const request = { loop: 'babysit', trigger: 'schedule', key: keyForClaims([COMMENT, REBASE]) } as const;
 const ticket = { request, admittedAt: '2026-03-01T05:00:00.000Z' };
 
 const stepOf = (id) => (outcome, iterations, stop?) => ({
@@ -27,16 +28,17 @@ test.each([
   ['failed at the comment after a free rebase', 'stopped', 1, [review('stopped', 5, 'iterations')], [COMMENT]],
 ])('a run that %s keeps only what it tried', (_, outcome, spentUsd, steps, kept) => {
   const state = emptyState();
-  claimFiring(state, request, new Date(ticket.admittedAt));
-  releaseUntried(state, ticket, createReport(outcome, '', { spentUsd, steps }));
-  expect([...claimedIn(state)]).toEqual(kept);
+  recordEvent(state, request, new Date(ticket.admittedAt));
+  releaseUntriedClaims(state, ticket, createReport(outcome, '', { spentUsd, steps }));
+  expect([...allClaims(state)]).toEqual(kept);
 });
 
 test("publishing an unpaid run again leaves a later run's claims, and other events, alone", () => {
   const state = emptyState();
   const command = { ...request, key: 'comment:1' };
-  claimFiring(state, request, new Date('2026-03-02T05:00:00Z'));
-  claimFiring(state, command, new Date(ticket.admittedAt));
-  for (const each of [request, command]) releaseUntried(state, { ...ticket, request: each }, createReport('error', ''));
+  recordEvent(state, request, new Date('2026-03-02T05:00:00Z'));
+  recordEvent(state, command, new Date(ticket.admittedAt));
+  for (const each of [request, command])
+    releaseUntriedClaims(state, { ...ticket, request: each }, createReport('error', ''));
   expect(state.events).toHaveLength(2);
 });

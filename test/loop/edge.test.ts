@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { edgeRefusal } from '../../src/loop/edge.ts';
+import { reasonToRefuseEdge } from '../../src/loop/edge.ts';
 import { withoutAgent } from '../../src/loop/result.ts';
 
 const verdict = { runId: 'this-run', baseTree: 'base', tree: 'tree', advance: true, reason: 'It is sound.' };
@@ -24,9 +24,9 @@ test.each([
   ['used up its iterations', upstream('stopped', 'iterations', refused), 'verdict says no: It hides the error.'],
   ['claims to have passed', upstream('proposed', null, refused), 'verdict says no: It hides the error.'],
 ])('a step does not start on one that %s', (_, result, message) => {
-  expect(edgeRefusal('first', result, 'this-run')).toContain(message);
+  expect(reasonToRefuseEdge('first', result, 'this-run')).toContain(message);
 });
 
 test.each(['proposed', 'clean'])('a step starts on one that ended as %s with its verdict', (outcome) => {
-  expect(edgeRefusal('first', upstream(outcome), 'this-run')).toBeNull();
+  expect(reasonToRefuseEdge('first', upstream(outcome), 'this-run')).toBeNull();
 });

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { parseConfig } from '../../src/config/load.ts';
-import { planSteps } from '../../src/loop/plan.ts';
-import { preview } from '../../src/run/local/preview.ts';
-import { loopFor } from '../../src/run/loop-for.ts';
+import { patchRulesOf } from '../../src/loop/patch-rules.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
+import { dryRun } from '../../src/run/local/dry-run.ts';
+import { loopFor, planSteps } from '../../src/run/plan.ts';
 
 const configOf = (loop, rest = {}) =>
   parseConfig({ path: 'leash.yml', text: JSON.stringify({ loops: { mine: loop }, ...rest }) });
-const request = { loop: 'mine', trigger: 'manual' } as const;
+const request = { loop: 'mine', trigger: 'manual', job: { kind: 'steps' } } as const;
 const planOf = (loop, asked = {}) => planSteps(loopFor(configOf(loop), { ...request, ...asked }));
 const step = (id, fields = {}) => ({ id, prompt: `Do ${id}.`, ...fields });
 
@@ -18,9 +18,9 @@ describe('the graph', () => {
 
   test('spells an upgrade out as two steps, and whoever needs it needs both', () => {
     const steps = [{ uses: 'upgrade', allow: 'package.json', 'edit-tests': true }, step('notes', { needs: 'upgrade' })];
-    expect(planOf({ steps })).toMatchObject([
+    expect(planOf({ steps }).map((each) => ({ ...each, ...patchRulesOf(each, [], []) }))).toMatchObject([
       { id: 'upgrade', versionsOnly: true, editTests: false, allow: ['package.json'] },
-      { id: 'upgrade-tests', kind: 'fix-broken', needs: ['upgrade'], editTests: false, allow: undefined },
+      { id: 'upgrade-tests', versionsOnly: false, needs: ['upgrade'], editTests: false, allow: undefined },
       { id: 'notes', needs: ['upgrade', 'upgrade-tests'] },
     ]);
   });
@@ -30,6 +30,7 @@ describe('the graph', () => {
     [[step('a', { needs: 'a' })], 'has a cycle'],
     [[step('build'), step('b', { needs: 'biuld' })], /"biuld", which is no step of this loop.*build/],
     [[{ uses: 'upgrade' }, step('upgrade-tests')], 'Give your own step another id'],
+    [[{ uses: 'fixtests' }], /uses must be one of fix-tests, triage.*Did you mean "fix-tests"/],
     [[{ uses: 'babysit' }, step('more')], "must be its loop's only step"],
   ])('%j is a config error', (steps, message) => {
     expect(() => planOf({ steps })).toThrow(message);
@@ -62,8 +63,13 @@ describe("a step's limits", () => {
     expect(planOf(loop, asked).map(({ limits }) => `$${limits.usd} x${limits.iterations}`)).toEqual(expected);
   });
 
+  test('hold against a flag even where they equal the loop’s', () => {
+    const same = { limits: { usd: 5 }, steps: [step('a', { limits: { usd: 5 } })] };
+    expect(dryRun(configOf(same), { ...request, limits: { usd: 18 } }).maxUsd).toBe(5);
+  });
+
   test('are not lowered in silence', () => {
-    expect(preview(configOf(loop), request).notes).toEqual([
+    expect(dryRun(configOf(loop), request).notes).toEqual([
       "Step greedy gets its loop's `iterations: 4`, not 9. Raise the loop's limit for more.",
     ]);
   });
@@ -77,13 +83,13 @@ describe('a dry run', () => {
     ["the loop's limit", { steps: [step('a'), step('b')] }, {}, 5],
     ['the daily cap', { steps: [step('a')] }, { limits: { 'usd-per-day': 2 } }, 2],
     ['nothing for triage', { steps: [{ uses: 'triage' }] }, {}, 0],
-    ["a chore's whole limit", { steps: [{ uses: 'babysit', limits: { usd: 1 } }] }, {}, 5],
+    ['the whole limit of a recipe that finds its jobs', { steps: [{ uses: 'babysit', limits: { usd: 1 } }] }, {}, 5],
   ])('gives %s as the most that it could cost', (_, loop, rest, usd) => {
-    expect(preview(configOf(loop, rest), request).maxUsd).toBe(usd);
+    expect(dryRun(configOf(loop, rest), request).maxUsd).toBe(usd);
   });
 
   test('warns above four steps', () => {
-    const notesFor = (ids) => preview(configOf({ steps: [...ids].map(cheap) }), request).notes;
+    const notesFor = (ids) => dryRun(configOf({ steps: [...ids].map(cheap) }), request).notes;
     expect(notesFor('abcd')).toEqual([]);
     expect(notesFor('abcde')).toEqual([expect.stringContaining('This loop has 5 steps')]);
   });

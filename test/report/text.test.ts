@@ -45,7 +45,7 @@ function viewOf(text: string) {
   const change = {
     step: 'fix',
     needs: [],
-    fixes: [{ id: 'a', name: text }],
+    targets: [{ kind: 'test', id: 'a', name: text }],
     evidence: [failure],
     summary: text,
     verdict: text,
@@ -58,7 +58,14 @@ function viewOf(text: string) {
     iterations: 1,
     spentUsd: 0,
   };
-  return { loop: 'fix', target: text, base: '0'.repeat(40), changes: [change], report };
+  return {
+    loop: 'fix',
+    targetBranch: text,
+    dropped: [{ sha: '0'.repeat(40), summary: text, reason: text }],
+    base: '0'.repeat(40),
+    changes: [change],
+    report,
+  };
 }
 
 /** The page's structure without its words, and the words that GitHub would search for mentions and references. */
@@ -108,7 +115,7 @@ test("the largest proposal fits in GitHub's 65,536 characters, with its cost sti
   const report = {
     ...view.report,
     failures: Array(400).fill(view.report.failures[1]),
-    remaining: Array(400).fill(view.target),
+    remaining: Array(400).fill(view.targetBranch),
   };
   const { body } = describeProposal({ ...view, changes: Array(40).fill(large), report });
   expect(body.length).toBeLessThan(65_536);

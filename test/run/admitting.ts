@@ -1,8 +1,8 @@
 // Admission in the test's own process, for cases that need a ticket but no agent.
 import { silent } from '../../src/report/progress.ts';
+import type { RunRequest } from '../../src/requests/request.ts';
 import { admit } from '../../src/run/admit/admit.ts';
 import { openHost } from '../../src/run/host.ts';
-import type { RunRequest } from '../../src/triggers/request.ts';
 import type { World } from '../support/world.ts';
 
 export async function doorTo(world: World, config = '') {
@@ -10,7 +10,12 @@ export async function doorTo(world: World, config = '') {
   const trusted = { config: { path: '.github/leash.yml', text: config }, commit: `${world.repo.sha()}` };
   const worker = { where: 'elsewhere', process: null, queueMs: 0 };
   async function ticket(request: Partial<RunRequest> = {}) {
-    const admitted = await admit(host, trusted, { loop: 'fix-tests', trigger: 'manual', ...request }, worker);
+    const admitted = await admit(
+      host,
+      trusted,
+      { loop: 'fix-tests', trigger: 'manual', job: { kind: 'steps' }, ...request },
+      worker,
+    );
     if ('refused' in admitted) throw new Error(admitted.refused);
     return admitted;
   }

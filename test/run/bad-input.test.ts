@@ -1,6 +1,9 @@
 // Each of these works or gives one clear message, and leaves no lease, process or temporary folder behind.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
+import { writeFiles } from '../support/machine.ts';
 import { apiError, write } from '../support/model.ts';
 import { survivors } from '../support/processes.ts';
 import { BUGS, config, FIXES, maths } from '../support/projects.ts';
@@ -86,7 +89,7 @@ test('a shallow clone is deepened to find the culprit, and uncommitted work is l
 });
 
 test.each([
-  ['is of a newer format', '{ "version": 2 }', /format 2.*Upgrade Leash/],
+  ['is of a newer format', '{ "version": 3 }', /format 3.*Upgrade Leash/],
   ['is not JSON', '<<<<<<<', /cannot be read.*not JSON/],
   ['lacks its ledger', '{ "version": 1 }', /cannot be read/],
 ])('state that %s is refused, and never overwritten', async (_, text, reason) => {
@@ -125,5 +128,28 @@ test('outside a repository, and with a remote that cannot be reached', async () 
   expect(await world.leash(['run'])).toMatchObject({
     exitCode: 2,
     reason: expect.stringContaining('Could not reach the remote'),
+  });
+});
+
+test('a required sandbox that does not work fails the run before its set-up', async () => {
+  const files = { ...red, ...config('sandbox: required\nsetup: touch "$HOME/set-up"') };
+  const world = await useWorld({ files, script });
+  const broken = world.machine.folder('broken');
+  writeFiles(broken, { bwrap: '#!/bin/sh\nexit 1\n' });
+  expect(await world.leash(['run'], { env: { PATH: `${broken}:${world.env.PATH}` } })).toMatchObject({
+    exitCode: 2,
+    reason: expect.stringContaining('"sandbox: required"'),
+    failures: [],
+  });
+  expect(existsSync(join(world.env.HOME, 'set-up'))).toBe(false);
+  expectTidy(world);
+});
+
+test('a run that fails after triage still reports what it had found', async () => {
+  const world = await useWorld({ files: red, script });
+  expect(await world.leash(['run'], { env: { ANTHROPIC_API_KEY: undefined } })).toMatchObject({
+    outcome: 'error',
+    tests: { passed: 1, failed: 1 },
+    failures: [{ name: 'adds', class: 'real' }],
   });
 });

@@ -2,11 +2,11 @@
 import { expect, test, vi } from 'vitest';
 import { DAY } from '../../src/config/duration.ts';
 import { createReport } from '../../src/report/report.ts';
+import { requestSchema } from '../../src/requests/request.ts';
 import { publish } from '../../src/run/publish/publish.ts';
 import { bareResult, type Ticket } from '../../src/run/ticket.ts';
 import { work } from '../../src/run/work/work.ts';
 import { updateState } from '../../src/state/store.ts';
-import { requestSchema } from '../../src/triggers/request.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { blocked, done } from '../support/model.ts';
 import { config, maths, testFile } from '../support/projects.ts';
@@ -20,7 +20,7 @@ const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 test('every kind of trigger reserves before it runs, and settles after', async () => {
   const world = await useWorld({ files: maths() });
   const { host, ticket } = await doorTo(world);
-  for (const [index, trigger] of requestSchema.shape.trigger.options.entries()) {
+  for (const [index, trigger] of requestSchema.shape.trigger.exclude(['inbox']).options.entries()) {
     const admitted = await ticket({ trigger });
     expect(world.state()?.leases).toMatchObject([{ trigger, reservedUsd: 5 }]);
     await publish(host, admitted, spending(admitted, 1));
@@ -60,7 +60,7 @@ test('a run that vanished is charged in full by the next, may not spend, and is 
   const next = await ticket();
   expect(world.state()).toMatchObject({ leases: [{ runId: next.runId }], history: [{ vanished: true, spentUsd: 5 }] });
 
-  const late = await work(host, lost, () => {});
+  const late = await work(host, lost, { transcript() {} });
   expect(late.report).toMatchObject({ outcome: 'stopped', reason: expect.stringContaining('lost its lease') });
   await publish(host, lost, late);
   expect([ledgerOf(world), world.state()?.leases.length, world.model.requests]).toEqual([5, 1, []]);
@@ -70,7 +70,7 @@ test('a work job that is run again does not spend its reservation a second time'
   const world = await useWorld({ files: maths('add') });
   const { host, ticket } = await doorTo(world);
   const again = { ...host, env: { ...host.env, GITHUB_RUN_ATTEMPT: '2' } };
-  await expect(work(again, await ticket(), () => {})).rejects.toThrow('An earlier attempt may have spent');
+  await expect(work(again, await ticket(), { transcript() {} })).rejects.toThrow('An earlier attempt may have spent');
 });
 
 test('admission knows its own lease when the answer to its push is lost and another writer follows', async () => {

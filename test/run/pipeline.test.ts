@@ -104,3 +104,16 @@ loops:
   });
   expect(world.repo.git('rev-list', '--count', 'main..leash/rename/main')).toBe('2');
 });
+
+test.each(['fix-tests', 'triage'])('%s is not clean on a green suite while its `until` fails', async (uses) => {
+  const steps = `[{ uses: ${uses}, until: test -e ready }, { needs: ${uses}, prompt: Announce it. }]`;
+  const world = await useWorld({ files: { ...maths(), ...config(`loops: { mine: { steps: ${steps} } }`) } });
+  expect(await world.leash(['run', 'mine'])).toMatchObject({
+    exitCode: 1,
+    reason: expect.stringContaining('`test -e ready` fails'),
+    steps: [{ outcome: 'failing' }, { stop: 'edge' }],
+  });
+  expect(world.model.requests).toEqual([]);
+  world.push({ ready: '' });
+  expect(await world.leash(['run', 'mine'])).toMatchObject({ outcome: 'clean' });
+});

@@ -2,13 +2,14 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { GatedChange } from '../../src/loop/result.ts';
+import type { ProvenPatch } from '../../src/loop/result.ts';
+import { pushBranch } from '../../src/proposals/push.ts';
 import { createReport } from '../../src/report/report.ts';
+import { plainTarget } from '../../src/report/target.ts';
 import { Handoff } from '../../src/run/handoff.ts';
 import { publish } from '../../src/run/publish/publish.ts';
-import { pushBranch } from '../../src/run/publish/push.ts';
 import { bareResult, type WorkResult } from '../../src/run/ticket.ts';
-import { parseState } from '../../src/state/state.ts';
+import { parseState } from '../../src/state/parse.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
 import { FIXES, maths } from '../support/projects.ts';
@@ -17,7 +18,7 @@ import { doorTo } from './admitting.ts';
 const BRANCH = 'leash/fix-tests/main';
 const FIX = { 'src/add.js': FIXES.add };
 const SAMPLE = parseState(readFileSync(new URL('../state/version-1.json', import.meta.url), 'utf8'));
-const ACCOUNT = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tests', needs: [] };
+const CHANGE = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tests', needs: [] };
 
 /** An admitted run, and a way to write its result by hand. */
 async function useAdmitted(config = '') {
@@ -25,7 +26,7 @@ async function useAdmitted(config = '') {
   const { host, ticket: admit } = await doorTo(world, config);
   const ticket = await admit();
   const { trees } = host.repository;
-  async function changeOf(files: Files): Promise<GatedChange> {
+  async function changeOf(files: Files): Promise<ProvenPatch> {
     world.machine.git(world.dir, 'checkout', '--quiet', '--detach', ticket.commit);
     const tree = await trees.of(world.machine.commit(world.dir, files));
     const verdict = {
@@ -39,12 +40,12 @@ async function useAdmitted(config = '') {
       patch: (await trees.patch(ticket.commit, tree)).toString('base64'),
       verdict,
       testFiles: [],
-      account: ACCOUNT,
+      change: CHANGE,
     };
   }
-  const resultOf = (change: GatedChange): WorkResult => ({
+  const resultOf = (change: ProvenPatch): WorkResult => ({
     ...bareResult(ticket, createReport('proposed', 'Fixed it.', { spentUsd: 1, branch: 'forged' })),
-    changes: [change],
+    patches: [change],
   });
   return { world, host, ticket, changeOf, resultOf };
 }
@@ -64,7 +65,7 @@ test('a forged result pushes nothing, where the honest one is proposed', async (
     [judged({ runId: 'another-run' }), 'no passing verdict from this run'],
     [judged({ advance: false }), 'no passing verdict from this run'],
     [resultOf({ ...honest, patch: other.patch }), 'does not give the tree that was judged'],
-    [resultOf({ ...honest, account: { ...ACCOUNT, step: 'edit-tests' } }), 'has no step "edit-tests"'],
+    [resultOf({ ...honest, change: { ...CHANGE, step: 'edit-tests' } }), 'has no step "edit-tests"'],
     [{ ...resultOf(honest), rebased: true }, 'no rebase was asked for'],
     [{ ...resultOf(honest), runId: 'another-run' }, 'left no result'],
     [{ ...resultOf(honest), commit: 'a'.repeat(40) }, 'left no result'],
@@ -105,8 +106,7 @@ test("claude-code-action#319: an App's token can publish, and the pull request s
 test('a fix that cannot be pushed is kept, and counts towards parking', async () => {
   const { world, host, ticket, changeOf, resultOf } = await useAdmitted();
   world.repo.settings.protectedBranches = [BRANCH];
-  const result = { ...resultOf(await changeOf(FIX)), observations: { unstable: [], sightings: [] } };
-  result.report.failures = ACCOUNT.evidence;
+  const result = { ...resultOf(await changeOf(FIX)), targets: CHANGE.targets.map(plainTarget) };
   expect(await publish(host, ticket, result)).toMatchObject({ outcome: 'error', branch: null });
   expect(world.state()).toMatchObject({ attempts: [{ name: 'adds', runs: 1 }], saved: [{ runId: ticket.runId }] });
 });
@@ -138,7 +138,7 @@ test("the Action's publish phase refuses changed tickets, and charges an unreada
   expect(refused.outputs.reason).toContain('not those that were admitted');
 
   writeFileSync(path, admitted);
-  writeFileSync(join(handoff, `result-${new Handoff(handoff).tickets()[0].runId}.json`), '{ "changes": ');
+  writeFileSync(join(handoff, `result-${new Handoff(handoff).tickets()[0].runId}.json`), '{ "patches": ');
   expect((await world.action(event, { phase: 'publish', handoff, tickets })).outputs.outcome).toBe('error');
   expect(world.state()).toMatchObject({ leases: [], ledger: [{ usd: 5 }] });
 });

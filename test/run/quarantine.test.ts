@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
-import { config, FLAKE, maths, testFile } from '../support/projects.ts';
-import type { World } from '../support/world.ts';
+import { write } from '../support/model.ts';
+import { config, FIXES, FLAKE, maths, testFile } from '../support/projects.ts';
+import { fixer, type World } from '../support/world.ts';
 
 const PROJECT = {
   'package.json': maths()['package.json'],
@@ -71,4 +72,17 @@ for (let n = 0; n < 21; n++) test('query ' + n, () => { if (!isUp) throw new Err
   world.push(FLAKE);
   expect((await world.leash(['run', 'look'])).failures).toMatchObject([{ class: 'flaky', introduced: true }]);
   expect(quarantined(world)).toEqual([]);
+});
+
+test('a test that a person quarantined by name does not get a fix refused', async () => {
+  // It passes in the first suite run, and fails from then on.
+  const fading = testFile(
+    'wobbles',
+    "const file = process.env.HOME + '/seen';\n  appendFileSync(file, '.');\n  assert.ok(statSync(file).size === 1);",
+    "import { appendFileSync, statSync } from 'node:fs';\n",
+  );
+  const script = fixer([write('src/add.js', FIXES.add)]);
+  const world = await useWorld({ files: { ...maths('add'), 'test/wobble.test.js': fading }, script });
+  await world.leash(['quarantine', 'add', 'wobbles']);
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 1 }] });
 });

@@ -1,9 +1,9 @@
 // Stops that need no agent. The others are in test/end-to-end/promise-7-stopping.test.ts.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE } from '../../src/config/duration.ts';
+import { stopLoops } from '../../src/run/control/stop.ts';
+import { pollForStop } from '../../src/run/control/stop-polling.ts';
 import type { Host } from '../../src/run/host.ts';
-import { listen } from '../../src/run/steer/listen.ts';
-import { stopLoops } from '../../src/run/steer/steer.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { DETACH, survivors } from '../support/processes.ts';
 import { config, maths } from '../support/projects.ts';
@@ -11,7 +11,7 @@ import { doorTo } from './admitting.ts';
 
 test("a stop does not claim to have ended a run that has not answered, even one on another loop's proposal", async () => {
   const { host, ticket } = await doorTo(await useWorld({ files: maths() }));
-  await ticket({ tend: { by: 'maintain', pullRequest: 1, threads: [] } });
+  await ticket({ job: { kind: 'proposal', by: 'maintain', number: 1, threads: [] } });
   expect(await stopLoops({ ...host, signal: AbortSignal.abort() }, 'maintain', 'maintainer')).toMatchObject({
     outcome: 'failing',
     reason: expect.stringContaining('have not confirmed that they ended: fix-tests (elsewhere)'),
@@ -33,7 +33,7 @@ test.each([
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   const host = { repository: { listRemote }, signal: new AbortController().signal } as unknown as Host;
-  const { signal, close } = listen(host, () => null);
+  const { signal, close } = pollForStop(host, () => null);
   await vi.advanceTimersByTimeAsync(1.9 * MINUTE);
   expect(signal.aborted).toBe(false);
   await vi.advanceTimersByTimeAsync(0.2 * MINUTE);

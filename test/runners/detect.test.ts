@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseConfig } from '../../src/config/load.ts';
 import type { SuiteEntry } from '../../src/config/schema.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
 import { detectProject } from '../../src/runners/project.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { type Files, writeFiles } from '../support/machine.ts';

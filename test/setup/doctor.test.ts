@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseConfig } from '../../src/config/load.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
 import { silent } from '../../src/report/progress.ts';
 import { openHost } from '../../src/run/host.ts';
 import { detectProject } from '../../src/runners/project.ts';

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { resolveConfig } from '../../src/config/config.ts';
-import { parseConfig } from '../../src/config/load.ts';
+import { defaultConfig, parseConfig } from '../../src/recipes/index.ts';
 import { detectProject } from '../../src/runners/project.ts';
 import { cronLines } from '../../src/triggers/ticks.ts';
 import { writeFiles } from '../support/machine.ts';
@@ -21,7 +20,7 @@ describe('the config', () => {
     const { init, read, dir } = useProject(files);
     await init();
     const config = parseConfig({ path: CONFIG, text: read(CONFIG) });
-    const defaults = resolveConfig({});
+    const defaults = defaultConfig();
     expect(config.suites).toMatchObject([{ runner }]);
     expect({ ...config, setup: undefined, suites: [] }).toEqual({ ...defaults, sandbox: 'required' });
     const detected = await detectProject(dir, defaults);
@@ -109,7 +108,7 @@ describe('running it again', () => {
 
     write({ [CONFIG]: "loops: { upgrade: { on: { cron: '7 7 * * *' } } }" });
     expect(statuses(await init())).toEqual(['unchanged', 'updated']);
-    expect(Object.keys(workflow().on)).toEqual(['schedule', 'workflow_dispatch']);
+    expect(Object.keys(workflow().on)).toEqual(['schedule', 'repository_dispatch', 'workflow_dispatch']);
     expect(read(WORKFLOW)).toContain('`leash init --app --app-token --action acme/leash@v2`');
     await init({ app: false });
     expect(workflow().on).toHaveProperty('issue_comment');

@@ -51,7 +51,7 @@ test('listens to what the loops name, with no concurrency group to queue in', as
   expect(on.schedule).toHaveLength(5);
   expect(on.schedule).toContainEqual({ cron: '17 5 * * 1-5', timezone: 'Europe/Berlin' });
   expect(on.workflow_run.workflows).toEqual(['C/C\\+\\+ CI', '.github/workflows/nameless.yaml']);
-  expect(on.repository_dispatch.types).toEqual(['slack', "it's: odd", 'maintain']);
+  expect(on.repository_dispatch.types).toEqual(['slack', "it's: odd", 'maintain', 'leash-next-message']);
   expect(on.pull_request_review.types).toEqual(['submitted']);
   expect(Object.keys(on.workflow_dispatch.inputs)).toEqual(['loop', 'retry', 'order']);
   expect(jobs.admit.if.match(/(?<=comment\.body, ')[^']+/g)).toEqual(['/loop-', '/mend']);
@@ -60,7 +60,8 @@ test('listens to what the loops name, with no concurrency group to queue in', as
 
 test("--app leaves only the clock, dispatches and forks' pull requests", async () => {
   const { on, jobs } = await generate({ ...NODE_PROJECT, ...CI, [CONFIG]: EVERY_TRIGGER }, { app: true });
-  expect(Object.keys(on)).toEqual(['schedule', 'pull_request', 'workflow_dispatch']);
+  expect(Object.keys(on)).toEqual(['schedule', 'pull_request', 'repository_dispatch', 'workflow_dispatch']);
+  expect(on.repository_dispatch.types).toEqual(['leash-next-message']);
   expect(jobs.admit.if).toContain('head.repo.full_name != github.repository');
 });
 

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/config/duration.ts';
-import { headroom, MONTH, settle, sweep, usageIn } from '../../src/state/ledger.ts';
+import { expireLeases, headroom, MONTH, settle, usageIn } from '../../src/state/ledger.ts';
 import { prune } from '../../src/state/prune.ts';
 import { emptyState, type Lease, type PastRun, type State } from '../../src/state/state.ts';
 
 const START = Date.parse('2026-03-01T09:00:00Z');
 const after = (ms: number) => new Date(START + ms);
 const CAPS = { usdPerDay: 20, usdPerMonth: 50 };
-const RUN = { loop: 'fix-tests', target: 'main', trigger: 'manual' };
+const RUN = { loop: 'fix-tests', targetBranch: 'main', trigger: 'manual' };
 
 const lease = (runId: string, fields: Partial<Lease> = {}): Lease => ({
   ...RUN,
@@ -71,7 +71,7 @@ test('a run whose lease expired or whose process died is charged its whole reser
     lease('live', { process: { machine: 'here', pid: 2 } }),
   ];
   const state = { ...emptyState(), leases };
-  sweep(state, after(MINUTE), ({ pid }) => pid === 1);
+  expireLeases(state, after(MINUTE), ({ pid }) => pid === 1);
   expect(state.history).toMatchObject([
     { runId: 'expired', vanished: true },
     { runId: 'dead', vanished: true },
@@ -107,7 +107,7 @@ test('gh-aw#62551: a run every 20 minutes for 60 days leaves a small state and a
     const at = after(ms).toISOString();
     spend(state, 0.25, ms);
     state.events.push({ key: `comment:${ms}`, at });
-    state.greens.push({ target: `branch-${ms}`, commit: 'a'.repeat(40), at });
+    state.greens.push({ targetBranch: `branch-${ms}`, commit: 'a'.repeat(40), at });
     state.saved.push({ ...RUN, runId: `${ms}`, blob: 'b'.repeat(40), base: 'a'.repeat(40), request: null, at });
     if (ms % DAY === 0 || ms === end) prune(state, after(ms));
   }

@@ -54,7 +54,7 @@ test("a saved patch outlasts other clones' writes, until its entry goes", async 
   const { clone, git } = useRemote();
   const [one, other] = [await clone('a'), await clone('b')];
   const blob = await storePatch(one, Buffer.from('A patch.'));
-  const entry = { loop: 'l', target: 'main', runId: 'run', blob, base: 'base', request: null, at };
+  const entry = { loop: 'l', targetBranch: 'main', runId: 'run', blob, base: 'base', request: null, at };
   await updateState(one, ({ saved }) => saved.push(entry));
   await updateState(other, count);
   expect(git('show', `${STATE_REF}:patches/run.patch`)).toBe('A patch.');

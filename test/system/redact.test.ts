@@ -1,11 +1,12 @@
 import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findSecret, redactor, secretsIn } from '../../src/system/redact.ts';
+import { findNewSecret, redactor, secretsIn } from '../../src/system/redact.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
 
 const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString().trim();
 const HEADER = KEY.split('\n')[0];
+const findSecret = (text, secrets) => findNewSecret(text, secrets, { containsText: async () => false }, 'HEAD');
 const known = (...values) => values.map((value) => ({ name: 'API_TOKEN', value }));
 const filler = (length) => 'aB3'.repeat(length).slice(0, length);
 
@@ -71,8 +72,8 @@ test.each([
   ['a private key', KEY],
   ['a private key', JSON.stringify(KEY).slice(1, -1)],
   ['a private key', KEY.replaceAll('\n', '\r\n+')],
-])('%s is found and masked whole (%#)', (kind, secret) => {
-  expect(findSecret(`before "${secret}" after`, [])).toBe(kind);
+])('%s is found and masked whole (%#)', async (kind, secret) => {
+  expect(await findSecret(`before "${secret}" after`, [])).toBe(kind);
   expect(redactor([])(`before "${secret}" after`)).toBe('before "[redacted]" after');
 });
 
@@ -82,9 +83,9 @@ test.each([
   [`AUTHORIZATION: basic ${filler(40)}==`, 'AUTHORIZATION: basic [redacted]'],
   [`cut off: ${KEY.slice(0, 60)}`, 'cut off: [redacted]'],
   [`if (pem.startsWith('${HEADER}`, "if (pem.startsWith('[redacted]"],
-])('%j is masked in a log but not refused in a patch', (text, masked) => {
+])('%j is masked in a log but not refused in a patch', async (text, masked) => {
   expect(redactor([])(text)).toBe(masked);
-  expect(findSecret(text, [])).toBeNull();
+  expect(await findSecret(text, [])).toBeNull();
 });
 
 test.each([
@@ -92,17 +93,17 @@ test.each([
   'AKIAIOSFODNN7EXAMPLE',
   'sk-ant-... or ghp_yourtoken',
   'npm_config_fetch_retry_maxtimeout_in_seconds',
-])('%j is left alone', (text) => {
+])('%j is left alone', async (text) => {
   expect(redactor(known(''))(text)).toBe(text);
-  expect(findSecret(text, known(''))).toBeNull();
+  expect(await findSecret(text, known(''))).toBeNull();
 });
 
-test('a known secret is caught as it is, in JSON, in a URL and in base64', () => {
-  fc.assert(
-    fc.property(fc.string({ minLength: 12, unit: 'grapheme' }), (secret) => {
+test('a known secret is caught as it is, in JSON, in a URL and in base64', async () => {
+  await fc.assert(
+    fc.asyncProperty(fc.string({ minLength: 12, unit: 'grapheme' }), async (secret) => {
       for (const text of [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]) {
         expect(redactor(known(secret))(`<${text}>`)).toBe('<[redacted]>');
-        expect(findSecret(text, known(secret))).toBe('a secret, the value of the environment variable API_TOKEN');
+        expect(await findSecret(text, known(secret))).toBe('a secret, the value of the environment variable API_TOKEN');
       }
       expect(redactor(known(secret))(Buffer.from(secret).toString('base64'))).toMatch(/^\[redacted]=*$/);
     }),
@@ -115,8 +116,11 @@ test('a secret that contains another leaves no remainder', () => {
 });
 
 // Quadratic matching would need hours for these, and so hit the test's time limit.
-test.each(['a', '://a:', 'ghs_1', 'sk-ant-', `${HEADER} `, 'authorization: '])('2 MB of %j is no secret', (unit) => {
-  const text = unit.repeat(2e6 / unit.length);
-  expect(findSecret(text, known(MADE_UP_KEY))).toBeNull();
-  expect(redactor(known(MADE_UP_KEY))(`${text} ${MADE_UP_KEY}`)).not.toContain(MADE_UP_KEY);
-});
+test.each(['a', '://a:', 'ghs_1', 'sk-ant-', `${HEADER} `, 'authorization: '])(
+  '2 MB of %j is no secret',
+  async (unit) => {
+    const text = unit.repeat(2e6 / unit.length);
+    expect(await findSecret(text, known(MADE_UP_KEY))).toBeNull();
+    expect(redactor(known(MADE_UP_KEY))(`${text} ${MADE_UP_KEY}`)).not.toContain(MADE_UP_KEY);
+  },
+);

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseConfig } from '../../src/config/load.ts';
 import { connect } from '../../src/github/connect.ts';
-import { type Door, ordersFor } from '../../src/triggers/confirm.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
+import { ordersFor, type Receiver } from '../../src/triggers/confirm.ts';
 import type { GitHubEvent } from '../../src/triggers/events.ts';
 import { startGitHub } from '../support/github/server.ts';
 
@@ -9,7 +9,7 @@ const SPENDING =
   'loops: { triage: { on: { pull-request: true } }, babysit: { on: { pull-request: true, review: true } } }';
 const BROKEN = 'limts: {}';
 
-async function setUp(name: Door['name'], text = '') {
+async function setUp(name: Receiver['name'], text = '') {
   const fake = await startGitHub({ root: '' });
   onTestFinished(() => fake.close());
   const repo = fake.createRepository({ public: true });
@@ -104,7 +104,7 @@ test('a command goes on if its reaction fails', async () => {
 });
 
 test("a fork's pull request is triaged by the Action and never by the App, with no request from either", async () => {
-  const opened = async (door: Door['name']) => {
+  const opened = async (door: Receiver['name']) => {
     const { fake, repo, hear } = await setUp(door, SPENDING);
     const routing = await hear(repo.events.pullRequest(repo.openPull({ head: 'patch', fork: true }).number));
     expect(fake.requests).toEqual([]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseConfig } from '../../src/config/load.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
 import type { GitHubEvent } from '../../src/triggers/events.ts';
 import { orderSchema } from '../../src/triggers/order.ts';
 import { route } from '../../src/triggers/route.ts';

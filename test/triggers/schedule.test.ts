@@ -2,7 +2,7 @@ import { Cron } from 'croner';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/config/duration.ts';
-import { parseConfig } from '../../src/config/load.ts';
+import { parseConfig } from '../../src/recipes/index.ts';
 import { dueTime, isOverdue, nextTime } from '../../src/triggers/schedule.ts';
 import { cronLines, roundingNotes } from '../../src/triggers/ticks.ts';
 

@@ -2,21 +2,22 @@
 import { randomBytes } from 'node:crypto';
 import { type Config, type Loop, usesModel } from '../../config/config.ts';
 import { MINUTE } from '../../config/duration.ts';
-import { parseConfig } from '../../config/load.ts';
-import { planSteps } from '../../loop/plan.ts';
-import { headroom, sweep } from '../../state/ledger.ts';
+import { NO_MONEY } from '../../loop/ending.ts';
+import { applyUpdates, syncProposals } from '../../proposals/sync.ts';
+import { parseConfig } from '../../recipes/index.ts';
+import { isReviewJob } from '../../requests/job.ts';
+import { payingLoop, type RunRequest } from '../../requests/request.ts';
+import { expireLeases, headroom } from '../../state/ledger.ts';
 import { prune } from '../../state/prune.ts';
-import type { Lease, State } from '../../state/state.ts';
+import type { Lease, Message, State } from '../../state/state.ts';
 import { readState, updateState } from '../../state/store.ts';
 import { isDead } from '../../system/liveness.ts';
-import type { RunRequest } from '../../triggers/request.ts';
-import { payingLoop } from '../../triggers/request.ts';
 import type { Host, Trusted } from '../host.ts';
-import { loopFor } from '../loop-for.ts';
-import { applyNews, catchUp } from '../proposals.ts';
+import { nextMessage, requestFor, usesInbox } from '../inbox.ts';
+import { fixableKindsOf, loopFor, planSteps } from '../plan.ts';
 import type { Ticket } from '../ticket.ts';
 import { pin } from './pin.ts';
-import { claimFiring, type Refusal, refusalOf, refusalOfStale } from './refusals.ts';
+import { type Refusal, recordEvent, refusalOf, refusalOfOldCommit } from './refusals.ts';
 
 /** Who will do the work, for the lease. */
 export interface Worker extends Pick<Lease, 'where' | 'process'> {
@@ -36,7 +37,7 @@ export async function admit(
 ): Promise<Ticket | Refusal> {
   const config = parseConfig(trusted.config);
   const loop = loopFor(config, request);
-  planSteps(loop);
+  const steps = planSteps(loop);
   if (request.pullRequest?.fromFork && usesModel(loop)) {
     return { refused: "A fork's code is never run with secrets, so only triage runs on it.", isDuplicate: false };
   }
@@ -44,58 +45,78 @@ export async function admit(
   const now = new Date();
   const runId = `${now.toISOString().replace(/\D/g, '').slice(0, 14)}-${randomBytes(3).toString('hex')}`;
   const pinned = await pin(host.repository, request);
+  const isOnBranch = ({ targetBranch }: { targetBranch: string }): boolean => targetBranch === pinned.targetBranch;
+  const messageIn = (state: State): Message | undefined =>
+    usesInbox(loop, request) ? nextMessage(state, request, pinned.targetBranch) : undefined;
+  const ticketFrom = (state: State, lease: Lease | null): Ticket => {
+    const message = state.inbox.find(({ id }) => id === lease?.messageId);
+    return {
+      runId,
+      admittedAt: now.toISOString(),
+      request: message ? requestFor(message, request) : request,
+      messageId: message?.id,
+      trusted,
+      ...pinned,
+      lease: lease && { reservedUsd: lease.reservedUsd, expiresAt: lease.expiresAt },
+      attempt: host.env.GITHUB_RUN_ATTEMPT,
+      quarantine: state.quarantine,
+      attempts: state.attempts.filter(isOnBranch),
+      proposals: state.proposals.filter(isOnBranch),
+      lastGreen: state.greens.find(isOnBranch)?.commit ?? null,
+    };
+  };
+
   const known = await readState(host.repository);
-  const issue = (state: State, lease: Lease | null): Ticket => ({
-    runId,
-    admittedAt: now.toISOString(),
-    request,
-    trusted,
-    ...pinned,
-    lease: lease && { reservedUsd: lease.reservedUsd, expiresAt: lease.expiresAt },
-    attempt: host.env.GITHUB_RUN_ATTEMPT,
-    quarantine: state.quarantine,
-    attempts: state.attempts.filter(({ target }) => target === pinned.target),
-    proposals: state.proposals.filter(({ target }) => target === pinned.target),
-    lastGreen: state.greens.find(({ target }) => target === pinned.target)?.commit ?? null,
-  });
   // A pull request's triage writes no state, so that a green one costs no push and a fork's needs no right to.
   if (request.trigger === 'pull-request' && !usesModel(loop)) {
-    return refusalOf(known, request, null) ?? issue(known, null);
+    return refusalOf(known, request, null) ?? ticketFrom(known, null);
   }
 
-  sweep(known, now, isDead);
-  const leased = usesModel(loop) ? pinned.target : null;
-  const early = refusalOf(known, request, leased) ?? refusalOfStale(known, request, pinned);
+  expireLeases(known, now, isDead);
+  const leasedBranch = usesModel(loop) ? pinned.targetBranch : null;
+  const early = refusalOf(known, request, leasedBranch) ?? refusalOfOldCommit(known, request, pinned);
   if (early) return early;
+  const updates = usesModel(loop) ? await syncProposals(host, known, runId) : [];
 
-  const news = usesModel(loop) ? await catchUp(host, known, runId) : [];
   return updateState(host.repository, (state) => {
     // The push landed, its answer was lost, and another writer has been since.
     const own = state.leases.find((lease) => lease.runId === runId);
-    if (own) return issue(state, own);
-    sweep(state, now, isDead);
-    const refusal = refusalOf(state, request, leased);
+    if (own) return ticketFrom(state, own);
+    expireLeases(state, now, isDead);
+    const message = messageIn(state);
+    const reservedUsd = reservation(state, config, loop, payingLoop(request), now);
+    const refusal = refusalOf(state, request, leasedBranch) ?? refusalOfInboxRun(request, message, reservedUsd);
     if (refusal) return refusal;
-    applyNews(state, news);
-    claimFiring(state, request, now);
+    applyUpdates(state, updates);
+    recordEvent(state, request, now);
     prune(state, now);
-    if (leased === null) return issue(state, null);
+    if (leasedBranch === null) return ticketFrom(state, null);
+
+    if (message) message.runs += 1;
+    const { job } = request;
     const lease: Lease = {
       runId,
       loop: loop.name,
-      by: request.tend?.by,
-      continuedBy: request.continuedBy,
-      target: leased,
-      trigger: request.trigger,
+      by: isReviewJob(job) ? job.by : undefined,
+      continuedBy: job.kind === 'continue' ? job.by : undefined,
+      targetBranch: leasedBranch,
+      fixes: reservedUsd > 0 ? fixableKindsOf(steps) : [],
+      messageId: message?.id,
+      trigger: message?.request.trigger ?? request.trigger,
       where: worker.where,
       process: worker.process,
       startedAt: now.toISOString(),
       expiresAt: new Date(+now + worker.queueMs + loop.limits.timeMs + PUBLISHING_MS).toISOString(),
-      reservedUsd: reservation(state, config, loop, payingLoop(request), now),
+      reservedUsd,
     };
     state.leases.push(lease);
-    return issue(state, lease);
+    return ticketFrom(state, lease);
   });
+}
+
+function refusalOfInboxRun({ trigger }: RunRequest, message: Message | undefined, reservedUsd: number): Refusal | null {
+  if (message) return reservedUsd === 0 ? { refused: NO_MONEY, isDuplicate: false } : null;
+  return trigger === 'inbox' ? { refused: 'Another run has taken the message.', isDuplicate: true } : null;
 }
 
 function reservation(state: State, config: Config, loop: Loop, payer: string, now: Date): number {

@@ -18,8 +18,8 @@ import {
   type RepeatTrigger,
   repeat,
 } from '../../triggers/repeat.ts';
+import { pollForStop } from '../control/stop-polling.ts';
 import type { Host } from '../host.ts';
-import { listen } from '../steer/listen.ts';
 import { superviseFor } from '../supervise.ts';
 
 export interface ForegroundLoop {
@@ -56,23 +56,23 @@ export async function runInForeground(
   });
   if (pause) return createReport('skipped', `${loop} was paused by ${pause.by}. \`leash resume\` undoes that.`);
 
-  const listener = listen(host, (state) => (pauseOn(state, loop) ? 'The loop was paused.' : null));
+  const poller = pollForStop(host, (state) => (pauseOn(state, loop) ? 'The loop was paused.' : null));
   let supervisor: Supervisor | undefined;
   try {
-    supervisor = await superviseFor(host, config, listener.signal);
+    supervisor = await superviseFor(host, config, poller.signal);
     const workspace = await supervisor.workspace(repository.root, 'people');
     const ending = await repeat({
       ...options,
-      runOnce: (...args) => options.runOnce({ ...host, signal: listener.signal }, ...args),
+      runOnce: (...args) => options.runOnce({ ...host, signal: poller.signal }, ...args),
       expiresAt,
       progress,
       workspace,
       clock: systemClock,
-      signal: listener.signal,
+      signal: poller.signal,
     });
     return reportOf(loop, ending);
   } finally {
-    listener.close();
+    poller.close();
     await supervisor?.close();
     await updateState(repository, (state) => {
       state.foreground = state.foreground.filter((entry) => entry.id !== id);

@@ -1,41 +1,66 @@
 // The last phase: the only one that holds a write token. It runs none of the repository's code.
-import { parseConfig } from '../../config/load.ts';
+import { deliver, type FinishedWork, rebuildOtherLoopsProposals } from '../../proposals/deliver.ts';
+import type { Delivery } from '../../proposals/delivery.ts';
+import { parseConfig } from '../../recipes/index.ts';
 import { createReport, type Report } from '../../report/report.ts';
-import { shortSha } from '../../report/text.ts';
-import type { SavedPatch } from '../../state/state.ts';
-import { commandToApply, storePatch, updateState } from '../../state/store.ts';
 import { explain } from '../../system/errors.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
 import type { Host } from '../host.ts';
-import { loopFor } from '../loop-for.ts';
-import { mayKeep } from '../saved-patch.ts';
+import { loopFor, planSteps } from '../plan.ts';
 import { bareResult, changesState, type Ticket, type WorkResult } from '../ticket.ts';
-import { announce } from './announce.ts';
-import { Delivery } from './deliver.ts';
-import type { Finished } from './finished.ts';
-import { remember } from './remember.ts';
+import type { FinishedRun } from './finished-run.ts';
+import { postResults } from './post-results.ts';
+import { recordRun } from './record-run.ts';
 
 /** `reported` is null if work left no result. Safe to repeat, and a repeat costs nothing. */
 export async function publish(host: Host, ticket: Ticket, reported: WorkResult | null): Promise<Report> {
   const config = parseConfig(ticket.trusted.config);
-  const isOwn = reported?.runId === ticket.runId && reported.commit === ticket.commit;
-  const result = isOwn ? reported : bareResult(ticket, vanishedReport(ticket));
-  const run: Finished = { host, ticket, config, loop: loopFor(config, ticket.request), result };
+  const vanished = reported?.runId !== ticket.runId || reported.commit !== ticket.commit;
+  const result = vanished ? bareResult(ticket, vanishedReport(ticket)) : reported;
+  const run: FinishedRun = { host, ticket, config, loop: loopFor(config, ticket.request), result, vanished };
   // Only delivery can say where the work went.
-  const report: Report = { ...structuredClone(result.report), branch: null, pullRequest: null };
+  let report: Report = { ...result.report, branch: null, pullRequest: null };
   // A fork's token can write nothing, and its code has run beside the result.
   if (ticket.request.pullRequest?.fromFork) return report;
 
-  const describe = (error: unknown): string => redactor(secretsIn(host.env))(explain(error));
-  const failWith = (error: unknown): void => {
-    report.notes.unshift(`Before this error, the outcome was ${report.outcome}: ${report.reason}`);
-    Object.assign(report, { outcome: 'error', reason: describe(error) });
+  const deliveries = await deliverAll(run, report);
+  for (const delivery of deliveries) report = withDelivery(host, report, delivery);
+  if (changesState(ticket, result)) {
+    const recorded = await recordRun(run, report, deliveries).then((notes) => ({ notes }), failed);
+    report = withDelivery(host, report, recorded);
+  }
+  const unposted = await postResults(run, report).catch((error: unknown) => [describe(host, error)]);
+  return { ...report, notes: [...report.notes, ...unposted] };
+}
+
+/** The run's own delivery comes last, so that it has the last word in the report. */
+async function deliverAll({ host, ticket, config, loop, result }: FinishedRun, report: Report): Promise<Delivery[]> {
+  const work: FinishedWork = {
+    ...result,
+    report,
+    steps: planSteps(loop),
+    protect: config.protect,
+    secrets: secretsIn(host.env),
+    pushesDirectly: loop.deliver === 'push' && ticket.request.pullRequest !== undefined,
   };
-  const delivery = new Delivery(run, report);
-  await delivery.deliver().catch(failWith);
-  await record(run, report, delivery, !isOwn).catch(failWith);
-  await announce(run, report).catch((error: unknown) => report.notes.push(describe(error)));
-  return report;
+  const others = await rebuildOtherLoopsProposals(host, ticket, work).catch((error: unknown) => [failed(error)]);
+  const own = await deliver(host, ticket, work).catch(failed);
+  return [...others, own];
+}
+
+function withDelivery(host: Host, before: Report, { shown, conclusion, notes = [], error }: Delivery): Report {
+  const report = { ...before, ...shown, ...conclusion, notes: [...before.notes, ...notes] };
+  if (error === undefined) return report;
+  const earlier = `Before this error, the outcome was ${report.outcome}: ${report.reason}`;
+  return { ...report, outcome: 'error', reason: describe(host, error), notes: [earlier, ...report.notes] };
+}
+
+function failed(error: unknown): Delivery {
+  return { error };
+}
+
+function describe({ env }: Host, error: unknown): string {
+  return redactor(secretsIn(env))(explain(error));
 }
 
 function vanishedReport({ lease }: Ticket): Report {
@@ -43,48 +68,4 @@ function vanishedReport({ lease }: Ticket): Report {
   return createReport('error', `The work was cancelled or lost, and left no result.${charge}`, {
     spentUsd: lease?.reservedUsd ?? 0,
   });
-}
-
-async function record(run: Finished, report: Report, delivery: Delivery, vanished: boolean): Promise<void> {
-  const { host, ticket, result } = run;
-  if (!changesState(ticket, result)) return;
-  const saved = await savePatch(run, delivery);
-  const lessons = { report, vanished, proposal: delivery.proposal, saved };
-  report.notes.push(...(await updateState(host.repository, (state) => remember(state, run, lessons, new Date()))));
-  if (!saved) return;
-  const base = result.carried === 'kept' && !delivery.unpushed ? 'the open proposal' : shortSha(ticket.commit);
-  report.notes.push(`The best patch is kept. To apply it on ${base}: \`${commandToApply(saved, host.repository)}\``);
-}
-
-async function savePatch(
-  { host, ticket, loop, result }: Finished,
-  { unpushed }: Delivery,
-): Promise<SavedPatch | undefined> {
-  const { repository } = host;
-  const { runId, request, target, commit } = ticket;
-  const patch = unpushed
-    ? await repository.trees.patch(commit, unpushed.head)
-    : Buffer.from(result.savedPatch ?? '', 'base64');
-  if (!mayKeep(patch, secretsIn(host.env))) return undefined;
-
-  // A limit may be worth another run. A plea for a person, a stop or a second failure is not.
-  const stop = result.report.steps[0]?.stop;
-  const mayContinue =
-    loop.steps.length === 1 &&
-    !request.savedPatch &&
-    !request.tend &&
-    !request.pullRequest &&
-    (stop === 'iterations' || stop === 'spend' || stop === 'time');
-  const { task, guidance, payload } = request;
-  // By way of JSON, which drops the fields that are undefined, as storing them will.
-  const again = mayContinue ? JSON.parse(JSON.stringify({ task, guidance, payload })) : null;
-  return {
-    loop: loop.name,
-    target,
-    runId,
-    base: commit,
-    blob: await storePatch(repository, patch),
-    request: again,
-    at: new Date().toISOString(),
-  };
 }

@@ -152,6 +152,12 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     return ok(shaped('workflow-dispatch-response', run));
   },
 
+  'repos/create-dispatch-event'(call) {
+    need(call, 'write', 'contents');
+    call.repo.sentEvents.push(`${call.body.event_type}`);
+    return { status: 204 };
+  },
+
   'pulls/list'(call) {
     need(call, 'read', 'pull_requests');
     const { repo, query } = call;

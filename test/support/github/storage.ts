@@ -62,7 +62,7 @@ export class MemoryStorage implements Storage {
   private readonly heads = new Map<string, string>();
 
   constructor(
-    private readonly files: Record<string, string>,
+    readonly files: Record<string, string>,
     branches: string[],
   ) {
     for (const branch of branches) this.addBranch(branch);

@@ -1,0 +1,33 @@
+// A step's patch as the gate takes it, and the proof that most kinds of step use.
+import { type PatchResult, type PatchUnderTest, testPatch } from '../gate/test-patch.ts';
+import { isRed } from '../report/report.ts';
+import type { TestCase } from '../runners/tests.ts';
+import { failedIn } from '../triage/cases.ts';
+import { isQuarantined } from '../triage/quarantine.ts';
+import type { RunContext } from './context.ts';
+import { patchRulesOf } from './patch-rules.ts';
+import type { StepInput } from './step-kind.ts';
+
+/** In a clean checkout, the targeted tests and the step's `until` pass, and the suite is no worse. */
+export function proveInCleanRoom(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
+  return testPatch(context, patchUnderTest(context, input, tree));
+}
+
+export function patchUnderTest(context: RunContext, input: StepInput, tree: string): PatchUnderTest {
+  const { step, at, suiteBefore, testFiles, targets } = input;
+  const targeted = new Set(targets.filter(({ kind }) => kind === 'test').map(({ id }) => id));
+  const flaky = new Set(suiteBefore?.failures.filter((failure) => !isRed(failure)).map(({ id }) => id));
+  const tests = suiteBefore && {
+    before: suiteBefore.run,
+    targets: failedIn(suiteBefore.run).filter(({ id }) => targeted.has(id)),
+    isExcused: (test: TestCase) =>
+      !targeted.has(test.id) && (flaky.has(test.id) || isQuarantined(context.quarantine, test)),
+  };
+  const rules = patchRulesOf(step, context.protect, testFiles);
+  return { base: at.commit, tree, rules, until: step.until, tests: tests ?? undefined };
+}
+
+/** A result with nothing in it but the refusal, if there is one. */
+export function resultWithoutTests(refusal: PatchResult['refusal'], failing: PatchResult['failing'] = []): PatchResult {
+  return { refusal, failing, fixed: [], after: null, results: '', caveats: [], overfitWarnings: [] };
+}

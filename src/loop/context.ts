@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import type { Agent } from '../agent/agent.ts';
+import type { Progress } from '../report/progress.ts';
+import type { TestRunner } from '../runners/project.ts';
+import type { QuarantineEntry } from '../state/quarantine.ts';
+import type { Checkouts } from '../system/checkouts.ts';
+import type { Secrets } from '../system/redact.ts';
+import type { Supervisor } from '../system/supervisor.ts';
+
+export const fixerOutputSchema = z.object({
+  status: z.enum(['done', 'blocked']),
+  summary: z.string().describe('The cause and your change, or why you are blocked, in a few sentences.'),
+});
+
+export type FixerOutput = z.infer<typeof fixerOutputSchema>;
+
+/** Everything that the steps of one run share. */
+export interface RunContext {
+  runId: string;
+  supervisor: Supervisor;
+  checkouts: Checkouts;
+  runner: TestRunner;
+  progress: Progress;
+  secrets: Secrets;
+  protect: string[];
+  quarantine: readonly QuarantineEntry[];
+  /** In milliseconds since the epoch. */
+  deadline: number;
+  /** What the run reserved; 0 if the caps left nothing. */
+  capUsd: number;
+  /** Started, and if need be installed, on the first call. */
+  agent(): Promise<Agent>;
+  /** The repository's own additions to the verifier. */
+  verifier(): Promise<{ instructions: string; model?: string } | null>;
+  /** `fixerOutputSchema`, perhaps with more fields. */
+  fixerOutput: z.ZodType<FixerOutput>;
+}

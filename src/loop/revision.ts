@@ -1,0 +1,88 @@
+import type { Failure } from '../report/report.ts';
+import { isRed } from '../report/report.ts';
+import type { Checkout } from '../system/checkouts.ts';
+import { nullIfExpected } from '../system/errors.ts';
+import { once } from '../system/once.ts';
+import { redactor } from '../system/redact.ts';
+import type { CodeAuthor } from '../system/supervisor.ts';
+import { type Exit, shell, type Workspace } from '../system/workspace.ts';
+import { fingerprintOf } from '../triage/fingerprint.ts';
+import { type Triage, triage } from '../triage/triage.ts';
+import type { RunContext } from './context.ts';
+
+/** One commit that a step can start from. It is checked out, set up and triaged only when asked, and only once. */
+export class Revision {
+  private constructor(
+    private readonly context: RunContext,
+    readonly commit: string,
+    readonly tree: string,
+    private readonly author: CodeAuthor,
+    private readonly existing?: Checkout,
+  ) {}
+
+  static async at(context: RunContext, commit: string, author: CodeAuthor): Promise<Revision> {
+    return new Revision(context, commit, await context.checkouts.trees.of(commit), author);
+  }
+
+  /** A revision in a checkout of people's code that is already there. */
+  static async in(context: RunContext, commit: string, checkout: Checkout): Promise<Revision> {
+    return new Revision(context, commit, await context.checkouts.trees.of(commit), 'people', checkout);
+  }
+
+  readonly checkout = once(
+    async (): Promise<Checkout> => this.existing ?? this.context.checkouts.create(this.commit, this.author),
+  );
+
+  readonly setUp = once(async (): Promise<Checkout> => {
+    const checkout = await this.checkout();
+    if (this.context.runner.needsSetUp) this.context.progress.phase('Setting up a private checkout');
+    await this.context.runner.setUp(checkout.workspace);
+    return checkout;
+  });
+
+  readonly triage = once(async (): Promise<Triage> => {
+    const { runner, quarantine, progress } = this.context;
+    const tests = runner.testsIn((await this.setUp()).workspace);
+    return triage(tests, { quarantined: quarantine, progress });
+  });
+
+  /** Null where there is no suite, or it does not start: a task need not be about tests. */
+  async triageIfAny(): Promise<Triage | null> {
+    await this.setUp();
+    return this.triage().catch(nullIfExpected);
+  }
+
+  /** Tells this failure from a later one of the same test. It is taken as the stored message would give it. */
+  fingerprintOf({ message }: Failure): string {
+    return fingerprintOf({ message: redactor(this.context.secrets)(message) });
+  }
+
+  async run(commandLine: string): Promise<Exit> {
+    return (await this.setUp()).workspace.run({ argv: shell(commandLine) });
+  }
+
+  /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */
+  async handToAgent(): Promise<Workspace> {
+    const checkout = await this.checkout();
+    await checkout.ignoreUntracked();
+    await checkout.reset(this.tree);
+    return this.author === 'agent' ? checkout.workspace : this.context.supervisor.workspace(checkout.dir, 'agent');
+  }
+
+  /** A fresh revision with the files of `tree`, committed on top of this one if they differ. */
+  async next(tree: string, message: string): Promise<Revision> {
+    const commit =
+      tree === this.tree ? this.commit : await this.context.checkouts.trees.commit(tree, [this.commit], message);
+    return new Revision(this.context, commit, tree, 'agent');
+  }
+}
+
+/** What is red in `after` and was not in `before`. */
+export function newlyRed(before: Triage, after: Triage): Failure[] {
+  const known = new Set(before.failures.filter(isRed).map(({ id }) => id));
+  return after.failures.filter((failure) => isRed(failure) && !known.has(failure.id));
+}
+
+export function testFilesOf(triaged: Triage | null): string[] {
+  return [...new Set(triaged?.run.cases.flatMap(({ file }) => file ?? []))];
+}

@@ -1,0 +1,99 @@
+// The gate, as one step meets it: the proof of its kind, then the verifier.
+import { editedTests } from '../gate/patch.ts';
+import type { PatchResult } from '../gate/test-patch.ts';
+import { type VerifierAnswer, verify } from '../gate/verifier.ts';
+import type { Change } from '../report/change.ts';
+import { plainTarget } from '../report/target.ts';
+import { clip } from '../report/text.ts';
+import { countsOf } from '../triage/cases.ts';
+import { patchUnderTest } from './clean-room.ts';
+import type { RunContext } from './context.ts';
+import { patchRulesOf } from './patch-rules.ts';
+import { describeTask } from './prompts.ts';
+import type { ProvenPatch, Verdict } from './result.ts';
+import type { FoundTarget, StepInput } from './step-kind.ts';
+
+/** What an iteration left, and what the stages that need no model made of it. */
+export interface Candidate {
+  tree: string;
+  summary: string;
+  proof: PatchResult;
+  fixed: FoundTarget[];
+}
+
+const EVIDENCE_KEPT = 10;
+const TEXT_KEPT = 1500;
+// What is held back for the verifier assumes a diff and results of about this size.
+const USUAL_REVIEW_BYTES = 8000;
+
+export class StepGate {
+  /** A tree is put to the verifier once, so that asking again cannot get a better answer. */
+  private readonly answers = new Map<string, VerifierAnswer>();
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly input: StepInput,
+  ) {}
+
+  async prove(tree: string, summary: string): Promise<Candidate> {
+    const { step, targets } = this.input;
+    const proof = await step.kind.prove(this.context, this.input, tree);
+    return { tree, summary, proof, fixed: targets.filter(({ id }) => proof.fixed.includes(id)) };
+  }
+
+  async verifierReserveUsd(): Promise<number> {
+    const bytes = Buffer.byteLength(describeTask(this.input, this.input.targets)) + USUAL_REVIEW_BYTES;
+    return (await this.context.agent()).verifierReserveUsd(await this.verifierModel(), bytes);
+  }
+
+  /** The verifier is told of only those targets that the candidate fixes. */
+  async verify({ tree, proof, fixed }: Candidate, bounds: { usd: number; deadline: number }): Promise<VerifierAnswer> {
+    const { context, input } = this;
+    const answer =
+      this.answers.get(tree) ??
+      (await verify(context, await context.agent(), patchUnderTest(context, input, tree), proof, {
+        ...bounds,
+        task: describeTask(input, fixed),
+        model: await this.verifierModel(),
+        instructions: (await context.verifier())?.instructions,
+      }));
+    this.answers.set(tree, answer);
+    return answer;
+  }
+
+  verdict(tree: string, advance: boolean, reason: string): Verdict {
+    return { runId: this.context.runId, baseTree: this.input.at.tree, tree, advance, reason };
+  }
+
+  async toProvenPatch(
+    { tree, summary, proof, fixed }: Candidate,
+    verdict: Verdict,
+    cost: Pick<Change, 'iterations' | 'spentUsd'>,
+  ): Promise<ProvenPatch> {
+    const { step, at, suiteBefore, testFiles } = this.input;
+    const { checkouts, protect } = this.context;
+    const change: Change = {
+      kind: step.kind.name,
+      step: step.id,
+      needs: step.needs,
+      targets: fixed.map((target) => ({ ...plainTarget(target), fromEarlierStep: target.fromEarlierStep })),
+      evidence: fixed
+        .slice(0, EVIDENCE_KEPT)
+        .map(({ failure }) => ({ ...failure, message: clip(failure.message, TEXT_KEPT) })),
+      summary: clip(summary, TEXT_KEPT),
+      verdict: clip(verdict.reason, TEXT_KEPT),
+      until: step.until ?? null,
+      before: suiteBefore?.counts ?? null,
+      after: proof.after && countsOf(proof.after),
+      editedTests: await editedTests(checkouts.trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
+      caveats: proof.caveats,
+      signs: proof.overfitWarnings,
+      ...cost,
+    };
+    return { patch: (await checkouts.trees.patch(at.tree, tree)).toString('base64'), verdict, testFiles, change };
+  }
+
+  private async verifierModel(): Promise<string> {
+    return (await this.context.verifier())?.model ?? this.input.step.model;
+  }
+}

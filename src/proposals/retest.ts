@@ -1,0 +1,69 @@
+// Tries an open proposal on the current commit, with no model.
+import * as z from 'zod';
+import { newlyRed, type Revision } from '../loop/revision.ts';
+import type { StepKind } from '../loop/step-kind.ts';
+import { type Change, withoutTargets } from '../report/change.ts';
+import { includesTarget, type Target } from '../report/target.ts';
+import type { Proposal } from '../state/state.ts';
+import { nullIfExpected } from '../system/errors.ts';
+import type { Trees } from '../system/trees.ts';
+import { changesOf } from './admitted-run.ts';
+import { reapply } from './commits.ts';
+
+/** `kept`: it still works. `stale`: it does not. `obsolete`: it is no longer needed. */
+export type Retest =
+  { status: 'kept'; revision: Revision; fixes: Target[] } | { status: 'stale' | 'obsolete'; reason: string };
+
+/** A retest, as work hands it to publishing. */
+export const retestSummarySchema = z.object({
+  branch: z.string(),
+  status: z.enum(['kept', 'stale', 'obsolete']),
+  reason: z.string(),
+});
+
+export type RetestSummary = z.infer<typeof retestSummarySchema>;
+
+export interface RetestOptions {
+  trees: Trees;
+  /** For the commits that are made again, so that publishing makes the very same ones. */
+  time: string;
+  /** A command that must still pass with the proposal. */
+  until?: string | null;
+  kindOf(change: Change): StepKind;
+}
+
+export async function retestProposal(proposal: Proposal, base: Revision, options: RetestOptions): Promise<Retest> {
+  const { trees, time, until, kindOf } = options;
+  const changes = changesOf(proposal);
+  const needed = await Promise.all(changes.map((change) => kindOf(change).stillNeeded(change, base)));
+  if (!needed.includes(true)) return { status: 'obsolete', reason: 'What it fixes no longer fails without it.' };
+
+  const commits = await reapply(trees, proposal, base.commit, time);
+  if (!commits) return stale('It no longer applies.');
+  const head = commits.at(-1)?.sha;
+  if (!head) return { status: 'obsolete', reason: 'Its changes are already there.' };
+  const revision = await base.next(await trees.of(head), 'The open proposal');
+  if (until && (await revision.run(until)).code !== 0) return stale(`\`${until}\` no longer passes.`);
+  if (await breaksTests(base, revision)) return stale('It now breaks tests.');
+
+  const targetsAt = async (at: Revision): Promise<Target[]> => {
+    const found: Target[] = [];
+    for (const kind of new Set(changes.map(kindOf))) found.push(...(await kind.findTargets(at, base)));
+    return found.filter((target) => changes.some(({ targets }) => includesTarget(targets, target)));
+  };
+  const [before, after] = [await targetsAt(base), await targetsAt(revision)];
+  const fixes = before.filter((target) => !includesTarget(after, target));
+  const isUseless = before.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
+  return isUseless ? stale('It no longer works.') : { status: 'kept', revision, fixes };
+}
+
+async function breaksTests(base: Revision, patched: Revision): Promise<boolean> {
+  const before = await base.triageIfAny();
+  if (!before) return false;
+  const after = await patched.triage().catch(nullIfExpected);
+  return !after || newlyRed(before, after).length > 0;
+}
+
+function stale(reason: string): Retest {
+  return { status: 'stale', reason };
+}

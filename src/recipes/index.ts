@@ -1,0 +1,32 @@
+// The list of recipes. The config, the JSON Schema and every phase of a run learn of a recipe from here.
+import type { Config } from '../config/config.ts';
+import { type ConfigSource, parseConfigWith } from '../config/load.ts';
+import { babysit } from './babysit.ts';
+import { feedback } from './feedback.ts';
+import { fixTests } from './fix-tests.ts';
+import { maintain } from './maintain.ts';
+import type { Recipe } from './recipe.ts';
+import { task } from './task.ts';
+import { triage } from './triage.ts';
+import { upgrade } from './upgrade.ts';
+
+const RECIPES: readonly Recipe[] = [fixTests, triage, upgrade, babysit, feedback, maintain];
+
+/** A step with a `prompt` or a `skill` names no recipe, and is a task. */
+export function recipeNamed(name: string | undefined): Recipe {
+  return RECIPES.find((recipe) => recipe.name === name) ?? task;
+}
+
+export function parseConfig(source: ConfigSource): Config {
+  const summaries = RECIPES.map(({ name, usesModel, findJobs }) => ({
+    name,
+    usesModel,
+    findsItsJobs: Boolean(findJobs),
+  }));
+  return parseConfigWith(summaries, source);
+}
+
+/** What a repository with no config file gets. */
+export function defaultConfig(): Config {
+  return parseConfig({ path: '', text: '' });
+}

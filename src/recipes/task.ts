@@ -1,0 +1,35 @@
+// A step in the user's own words. Recipes that differ from it mainly in their prompt start from this one.
+
+import type { PatchResult } from '../gate/test-patch.ts';
+import { proveInCleanRoom, resultWithoutTests } from '../loop/clean-room.ts';
+import type { StepInput } from '../loop/step-kind.ts';
+import { oneLine } from '../report/text.ts';
+import type { Recipe } from './recipe.ts';
+
+const OUTPUT_KEPT = 4000;
+
+export const task: Recipe = {
+  name: 'task',
+  usesModel: true,
+  answersFor: [],
+  needs: 'nothing',
+  findTargets: async () => [],
+  describe: (step) => `do "${oneLine(step.skill ?? step.kind.prompt(step, []), 80)}"`,
+  prompt: ({ prompt, skill }) => prompt ?? `Carry out the saved command ${skill}.`,
+  patchRules: {},
+  quickCheck: async () => null,
+  prove: (context, input, tree) =>
+    tree === input.at.tree ? proveUnchanged(input) : proveInCleanRoom(context, input, tree),
+  // Only a person can tell that a task is no longer wanted.
+  stillNeeded: async () => true,
+};
+
+/** The agent may find nothing to change, but the step's command still has to pass. */
+async function proveUnchanged({ step: { until }, at }: StepInput): Promise<PatchResult> {
+  if (until === undefined) return resultWithoutTests(null);
+  const { code, output } = await (await at.next(at.tree, '')).run(until);
+  if (code === 0) return resultWithoutTests(null);
+  const reason = `Nothing was changed, and \`${until}\` fails in a clean checkout.`;
+  const failing = [{ id: 'until', name: until, message: output.slice(-OUTPUT_KEPT) }];
+  return resultWithoutTests({ stage: 'clean-room', reason, paths: [] }, failing);
+}

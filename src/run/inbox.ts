@@ -1,0 +1,82 @@
+// A message's way through a run: stored when it arrives, taken by the next run of its loop, removed once worked on.
+import type { Loop } from '../config/config.ts';
+import type { Report } from '../report/report.ts';
+import type { RunRequest } from '../requests/request.ts';
+import { addMessage, isParkedMessage, messagesFor, RUNS_PER_MESSAGE, readyMessages } from '../state/inbox.ts';
+import { type Message, messageSchema, type State } from '../state/state.ts';
+import { readState } from '../state/store.ts';
+import { nullIfExpected } from '../system/errors.ts';
+import type { Host } from './host.ts';
+import { stepsNeedingMessage } from './plan.ts';
+import type { Ticket } from './ticket.ts';
+
+/** Whether the request's run works on the oldest message in the inbox. */
+export function usesInbox(loop: Loop, { job }: RunRequest): boolean {
+  return (job.kind === 'steps' || job.kind === 'message') && stepsNeedingMessage(loop).length > 0;
+}
+
+export function bringsMessage({ job, guidance }: RunRequest): boolean {
+  return job.kind === 'message' || guidance !== undefined;
+}
+
+export function storeMessage(
+  state: State,
+  { id, request, targetBranch }: { id: string; request: RunRequest; targetBranch: string },
+  now: Date,
+): void {
+  const stored = messageSchema.shape.request.parse(request);
+  addMessage(state, { id, loop: request.loop, targetBranch, request: stored, runs: 0, at: now.toISOString() });
+}
+
+/** A parked message is taken only when a person asks for a retry, and then after the others. */
+export function nextMessage(state: State, { loop, retry }: RunRequest, targetBranch: string): Message | undefined {
+  const messages = messagesFor(state, { loop, targetBranch });
+  return messages.find((message) => !isParkedMessage(message)) ?? (retry ? messages[0] : undefined);
+}
+
+/** The run keeps its commit and limits, and answers the message's sender. */
+export function requestFor(
+  message: Message,
+  { loop, branch, sha, limits, budgetUsd, selfPaced }: RunRequest,
+): RunRequest {
+  return { loop, branch, sha, limits, budgetUsd, selfPaced, ...message.request };
+}
+
+/** Removes the run's message if the agent has had its try at it. Returns notes for the report. */
+export function settleMessage(state: State, { messageId }: Ticket, loop: Loop, work: Report): string[] {
+  const message = state.inbox.find(({ id }) => id === messageId);
+  if (!message) return [];
+  const readers = stepsNeedingMessage(loop).map(({ id }) => id);
+  const wasWorkedOn = work.steps.some(
+    ({ id, iterations, outcome, stop }) =>
+      readers.includes(id) && iterations > 0 && outcome !== 'error' && stop !== 'cancelled',
+  );
+  if (wasWorkedOn) {
+    state.inbox = state.inbox.filter((other) => other !== message);
+    return [];
+  }
+  // Admission counted this run, in case it never reported back.
+  if (work.spentUsd === 0) message.runs -= 1;
+  return [
+    isParkedMessage(message)
+      ? `${RUNS_PER_MESSAGE} runs could not finish this message, so it is parked. \`leash run ${loop.name} --retry\` tries again.`
+      : 'The message is kept, and the next run of this loop will work on it.',
+  ];
+}
+
+/** The requests for the messages that these runs held up. A message that its run could not finish waits for a tick. */
+export async function requestsAfter({ repository, signal }: Host, published: readonly Ticket[]): Promise<RunRequest[]> {
+  const leased = published.filter(({ lease }) => lease !== null);
+  if (leased.length === 0 || signal.aborted) return [];
+  // The runs are over and must be reported. A later tick finds the messages anyway.
+  const state = await readState(repository).catch(nullIfExpected);
+  if (!state) return [];
+  const wasHeldUp = (message: Message): boolean =>
+    leased.some(
+      ({ request, targetBranch, messageId }) =>
+        request.loop === message.loop && targetBranch === message.targetBranch && messageId !== message.id,
+    );
+  return readyMessages(state, new Date())
+    .filter(wasHeldUp)
+    .map(({ loop, targetBranch }) => ({ loop, job: { kind: 'steps' }, trigger: 'inbox', branch: targetBranch }));
+}

@@ -1,0 +1,116 @@
+// What a finished run leaves in the state.
+import { countAttempts, forgetGoneTargets } from '../../proposals/attempts.ts';
+import type { Delivery } from '../../proposals/delivery.ts';
+import { isRed, type Report } from '../../report/report.ts';
+import { includesTarget, type Target } from '../../report/target.ts';
+import { listSome, oneLine } from '../../report/text.ts';
+import { payingLoop } from '../../requests/request.ts';
+import { settle } from '../../state/ledger.ts';
+import { prune } from '../../state/prune.ts';
+import type { Proposal, SavedPatch, State } from '../../state/state.ts';
+import { updateState } from '../../state/store.ts';
+import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
+import { settleMessage } from '../inbox.ts';
+import { planSteps, targetKindsOf } from '../plan.ts';
+import type { FinishedRun } from './finished-run.ts';
+import { releaseUntriedClaims } from './release-claims.ts';
+import { savePatch } from './save-patch.ts';
+
+interface RunRecord {
+  report: Report;
+  proposals: Proposal[];
+  saved?: SavedPatch;
+}
+
+/** Safe to repeat: a second publishing updates only the proposals and the history. Returns notes for the report. */
+export async function recordRun(run: FinishedRun, report: Report, deliveries: readonly Delivery[]): Promise<string[]> {
+  const patch = await savePatch(run, deliveries.find(({ unpushed }) => unpushed)?.unpushed);
+  const record = { report, proposals: deliveries.flatMap(({ proposal }) => proposal ?? []), saved: patch?.saved };
+  const notes = await updateState(run.host.repository, (state) => applyRecord(state, run, record, new Date()));
+  return patch ? [...notes, patch.note] : notes;
+}
+
+function applyRecord(state: State, run: FinishedRun, { report, proposals, saved }: RunRecord, now: Date): string[] {
+  const { ticket, vanished } = run;
+  const { runId, request, targetBranch } = ticket;
+  const earlier = state.history.find((past) => past.runId === runId);
+  if (earlier && vanished) return [];
+
+  for (const proposal of proposals) {
+    const others = state.proposals.filter(({ branch, status }) => branch !== proposal.branch || status === 'closed');
+    state.proposals = [...others, proposal];
+  }
+  if (saved || report.outcome === 'proposed' || report.outcome === 'clean') {
+    const others = state.saved.filter((patch) => patch.loop !== request.loop || patch.targetBranch !== targetBranch);
+    state.saved = saved ? [...others, saved] : others;
+  }
+  const notes = earlier && !earlier.vanished ? [] : applyFindings(state, run, report, now.toISOString());
+  releaseUntriedClaims(state, ticket, report);
+  settle(state, {
+    runId,
+    loop: request.loop,
+    targetBranch,
+    trigger: request.trigger,
+    vanished,
+    at: now.toISOString(),
+    outcome: report.outcome,
+    reason: oneLine(report.reason),
+    // A late report does not refund a run that was charged as vanished.
+    spentUsd: earlier?.spentUsd ?? Math.max(0, report.spentUsd),
+  });
+  prune(state, now);
+  return notes;
+}
+
+function applyFindings(state: State, run: FinishedRun, report: Report, at: string): string[] {
+  const { ticket, loop, result } = run;
+  const schedule = state.schedules.find((record) => record.loop === payingLoop(ticket.request));
+  if (schedule && result.pace) schedule.pace = result.pace;
+  if (result.targets) applyTargets(state, run, result.targets, report.branch !== null, at);
+  return [
+    ...settleMessage(state, ticket, loop, result.report),
+    ...(result.observations ? applySuite(state, run, result.observations, at) : []),
+  ];
+}
+
+function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushed: boolean, at: string): void {
+  const { ticket, loop, result } = run;
+  const kinds = targetKindsOf(planSteps(loop));
+  const fixed = result.patches.flatMap(({ change }) => change.targets);
+  // A fix that reached no branch was paid for in vain.
+  const paidInVain = [...result.unfixed, ...fixed];
+  countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [] }, at);
+
+  const { failures } = result.report;
+  // Only the head that everyone sees can show that a target is gone, and a crash may have kept tests from running.
+  if (ticket.remotePosition !== 'tip' || failures.some((failure) => failure.class === 'unknown')) return;
+  forgetGoneTargets(
+    state,
+    ticket.targetBranch,
+    (target) =>
+      kinds.includes(target.kind) && !includesTarget(targets, target) && !failures.some(({ id }) => id === target.id),
+  );
+}
+
+function applySuite(state: State, run: FinishedRun, observations: QuarantineObservations, at: string): string[] {
+  const { ticket, config, result } = run;
+  const { targetBranch, commit } = ticket;
+  if (ticket.remotePosition !== 'behind' && !ticket.request.pullRequest && !result.report.failures.some(isRed)) {
+    state.greens = [
+      ...state.greens.filter((green) => green.targetBranch !== targetBranch),
+      { targetBranch, commit, at },
+    ];
+  }
+  const { entries, released, madeReal, dropped } = updateQuarantine(
+    state.quarantine,
+    observations,
+    config.releaseAfter,
+  );
+  state.quarantine = entries;
+  const changes = {
+    [`Released from quarantine after ${config.releaseAfter} passes in a row`]: released,
+    'Out of quarantine, because it now fails every time': madeReal,
+    'Out of quarantine, because it no longer runs': dropped,
+  };
+  return Object.entries(changes).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${listSome(names)}.` : []));
+}

@@ -1,0 +1,32 @@
+// Gives back the claims that a run never got to, so that a later run takes them on.
+import { isRebaseStep } from '../../loop/conflict-step.ts';
+import type { Report, StepReport } from '../../report/report.ts';
+import { eventKey } from '../../requests/request.ts';
+import { claimsIn, keyForClaims } from '../../state/claims.ts';
+import type { State } from '../../state/state.ts';
+import type { Ticket } from '../ticket.ts';
+
+/** Whether the run's own step, which reads the comments or continues the patch, may have cost anything. */
+export function stepWasPaid({ steps, spentUsd }: Report): boolean {
+  if (steps.some((step) => !isRebaseStep(step.id) && step.iterations > 0)) return true;
+  // An iteration that is cut off or lost is not counted, but its money is.
+  return spentUsd > 0 && !steps.some((step) => isRebaseStep(step.id) && step.outcome !== 'proposed');
+}
+
+/** Safe to repeat. */
+export function releaseUntriedClaims(state: State, { request, admittedAt }: Ticket, report: Report): void {
+  const event = state.events.find(({ key, at }) => key === eventKey(request) && at === admittedAt);
+  if (!event || claimsIn(event.key).length === 0) return;
+  const kept = claimsIn(event.key).filter((claim) => wasTried(claim, report));
+  state.events = state.events.filter((other) => other !== event);
+  if (kept.length > 0) state.events.push({ ...event, key: `${request.loop} ${keyForClaims(kept)}` });
+}
+
+function wasTried(claim: string, report: Report): boolean {
+  const { outcome, steps, spentUsd } = report;
+  if (claim.startsWith('refresh=')) return outcome !== 'error' && outcome !== 'stopped';
+  if (!claim.startsWith('rebase=')) return stepWasPaid(report);
+  const isDecided = (step: StepReport): boolean => step.iterations > 0 || step.stop === 'needs-human';
+  const isUnexplained = spentUsd > 0 && !steps.some(({ iterations }) => iterations > 0);
+  return outcome === 'proposed' || isUnexplained || steps.filter(({ id }) => isRebaseStep(id)).some(isDecided);
+}

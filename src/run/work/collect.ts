@@ -1,0 +1,89 @@
+// Turns what the stages found into the result that publishing gets.
+import type { Loop } from '../../config/config.ts';
+import { isRebaseStep } from '../../loop/conflict-step.ts';
+import { toEnding } from '../../loop/ending.ts';
+import { passed, withoutAgent } from '../../loop/result.ts';
+import { createReport } from '../../report/report.ts';
+import { includesTarget, plainTarget } from '../../report/target.ts';
+import { rebaseOntoOf } from '../../requests/job.ts';
+import { paceFrom, paceSchema } from '../../triggers/interval.ts';
+import { type Conclusion, conclude } from '../outcome.ts';
+import { planWarnings, targetKindsOf } from '../plan.ts';
+import { maySavePatch } from '../saved-patch.ts';
+import type { Ticket, WorkResult } from '../ticket.ts';
+import { isSelfPaced, type RunCost } from './resources.ts';
+import type { Findings, Run } from './run.ts';
+
+/** The steps' patches are proposed only if every step passed. Otherwise the best of them is saved. */
+export async function collectChanges(run: Run, found: Findings): Promise<Partial<Findings>> {
+  const { results } = found;
+  const allPassed = results.every(passed);
+  const patches = allPassed ? results.flatMap(({ proven }) => proven ?? []) : [];
+  const rebased = found.rebased && allPassed;
+  const output = results.findLast((step) => step.output)?.output;
+  return {
+    patches,
+    rebased,
+    savedPatch: allPassed ? null : await bestPatch(run, found),
+    pace: output && isSelfPaced(run.ticket, run.loop) ? paceFrom(paceSchema.parse(output), new Date()) : undefined,
+    remaining: remainingAfter({ ...found, patches }),
+    conclusion: conclusionOf(run, { ...found, patches, rebased }),
+  };
+}
+
+/** Keeps what was found, and proposes nothing. */
+export function interrupted(found: Findings, loop: Loop, error: unknown): Findings {
+  const { outcome, reason, stop } = toEnding(error);
+  // The report can name a stop only on a step.
+  const unstarted = stop ? loop.steps.slice(0, 1).map((step) => withoutAgent(step, outcome, reason, stop)) : [];
+  return { ...found, rebased: false, results: [...found.results, ...unstarted], conclusion: { outcome, reason } };
+}
+
+export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findings, cost: RunCost): WorkResult {
+  const { suite, results, remaining, observations, retests, rebased, patches, savedPatch, pace } = found;
+  const { outcome, reason } = found.conclusion ?? { outcome: 'error', reason: 'The run did not finish.' };
+  const report = createReport(outcome, reason, {
+    ...(suite && { tests: suite.counts, failures: suite.failures }),
+    steps: results.map((result) => result.report),
+    remaining,
+    spentUsd: cost.spentUsd,
+    notes: [...planWarnings(loop), ...(suite?.notes ?? []), ...found.notes, ...cost.notes],
+  });
+  const targets = found.targets?.map(plainTarget) ?? null;
+  const unfixed = results.flatMap((result) => result.unfixed ?? []);
+  return { runId, commit, report, observations, targets, retests, rebased, patches, unfixed, savedPatch, pace };
+}
+
+function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
+  if (found.rebased && found.patches.every(({ change }) => isRebaseStep(change.step))) {
+    return { outcome: 'proposed', reason: 'Rebased the branch.' };
+  }
+  if (ticket.request.job.kind === 'proposal' && steps.length === 0) {
+    return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
+  }
+  const fixable = (found.targets ?? []).filter(({ isFixable }) => isFixable);
+  return conclude({
+    failures: found.suite?.failures ?? [],
+    results: found.results,
+    eligibilities: targetKindsOf(steps).length > 0 ? fixable.map(found.eligibilityOf) : null,
+    quarantining: found.observations?.unstable.length ?? 0,
+  });
+}
+
+/** The real failures for which no fix is proposed, by this run or an earlier one. */
+function remainingAfter({ suite, patches, eligibilityOf }: Findings): string[] {
+  const fixed = patches.flatMap(({ change }) => change.targets);
+  return (suite?.failures ?? []).flatMap(({ id, name, class: cause }) => {
+    const target = { kind: 'test', id, name, fingerprint: '' } as const;
+    return cause === 'real' && !includesTarget(fixed, target) && eligibilityOf(target) !== 'proposed' ? name : [];
+  });
+}
+
+async function bestPatch({ ticket, context, base }: Run, { start = base, results }: Findings): Promise<string | null> {
+  const tree = results.findLast((step) => step.tree)?.tree;
+  // A patch on a rebased branch applies to no commit that anyone has.
+  if (!tree || rebaseOntoOf(ticket.request.job)) return null;
+  const { trees } = context.checkouts;
+  const patch = await trees.patch(start.tree, tree);
+  return (await maySavePatch(patch, context.secrets, trees, base.commit)) ? patch.toString('base64') : null;
+}

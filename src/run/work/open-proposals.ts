@@ -1,0 +1,99 @@
+// Retests the open proposals that matter to this run, and from that says which targets earn a fix.
+import { changesOf, openProposalOf } from '../../proposals/admitted-run.ts';
+import { fetchProposal } from '../../proposals/commits.ts';
+import { eligibilityOf, offersFixFor, type TargetRecord } from '../../proposals/eligibility.ts';
+import { type Retest, type RetestSummary, retestProposal } from '../../proposals/retest.ts';
+import { recipeNamed } from '../../recipes/index.ts';
+import { includesTarget, type Target } from '../../report/target.ts';
+import { expireLeases } from '../../state/ledger.ts';
+import type { Proposal, State } from '../../state/state.ts';
+import { readState } from '../../state/store.ts';
+import { isDead } from '../../system/liveness.ts';
+import { withExactIds } from '../redaction.ts';
+import type { Findings, Run } from './run.ts';
+
+export async function retestOpenProposals(run: Run, found: Findings): Promise<Partial<Findings>> {
+  const { ticket } = run;
+  const targets = found.targets ?? [];
+  const record = await currentRecord(run, targets);
+  const fixedByOpenProposals: Target[] = [];
+  const retests: RetestSummary[] = [];
+  let start: Findings['start'];
+
+  const own = openProposalOf(ticket);
+  const others = record.proposals.filter(({ status, loop }) => status === 'open' && loop !== ticket.request.loop);
+  for (const proposal of [...(own ? [own] : []), ...others]) {
+    const offered = targets.filter((target) => offersFixFor(proposal, target));
+    // Another loop's proposal needs no retest if it was proved on this very commit. A run that cannot pay takes its word.
+    if (proposal !== own && (offered.length === 0 || proposal.base === ticket.commit || !ticket.lease)) {
+      fixedByOpenProposals.push(...offered);
+      continue;
+    }
+    const retest = await retestOnBase(run, proposal, proposal === own);
+    retests.push({
+      branch: proposal.branch,
+      status: retest.status,
+      reason: retest.status === 'kept' ? '' : retest.reason,
+    });
+    if (retest.status !== 'kept') continue;
+    fixedByOpenProposals.push(...retest.fixes);
+    if (proposal === own) start = retest.revision;
+  }
+
+  const notes = retests.flatMap(({ branch, reason }) => (reason ? `The proposal on ${branch}: ${reason}` : []));
+  return {
+    retests,
+    start,
+    notes: [...found.notes, ...notes],
+    eligibilityOf: (target) => eligibilityOf(target, { ...record, fixedByOpenProposals }, ticket.request.retry),
+  };
+}
+
+async function retestOnBase(
+  { host, ticket, context, base, steps }: Run,
+  proposal: Proposal,
+  isOwn: boolean,
+): Promise<Retest> {
+  context.progress.phase(`Retesting the open proposal on ${proposal.branch}`);
+  await fetchProposal(host.repository, proposal);
+  // The loop's own step runs its command again, and can fix what fails. Otherwise nothing would run it.
+  const until = isOwn && steps.length > 0 ? null : changesOf(proposal).findLast((change) => change.until)?.until;
+  const { trees } = context.checkouts;
+  return retestProposal(proposal, base, {
+    trees,
+    until,
+    time: ticket.admittedAt,
+    kindOf: ({ kind }) => recipeNamed(kind),
+  });
+}
+
+/** The ticket's snapshot is as old as the set-up and the suite are long, so a run that may pay reads the state again. */
+async function currentRecord(
+  run: Run,
+  targets: readonly Target[],
+): Promise<Omit<TargetRecord, 'fixedByOpenProposals'>> {
+  const { host, ticket, context } = run;
+  if (targets.length === 0 || !ticket.lease) return { ...ticket, inProgress: [] };
+  const state = withExactIds(await readState(host.repository), context.secrets);
+  expireLeases(state, new Date(), isDead);
+  const isOnBranch = ({ targetBranch }: { targetBranch: string }): boolean => targetBranch === ticket.targetBranch;
+  return {
+    proposals: state.proposals.filter(isOnBranch),
+    attempts: state.attempts.filter(isOnBranch),
+    inProgress: takenByEarlierRuns(run, state, targets),
+  };
+}
+
+/** Of two live runs on one branch, the one that was admitted first gets the targets. */
+function takenByEarlierRuns({ ticket, earlier }: Run, { leases }: State, targets: readonly Target[]): Target[] {
+  const position = leases.findIndex(({ runId }) => runId === ticket.runId);
+  const before = leases
+    .slice(0, Math.max(position, 0))
+    .filter(({ targetBranch }) => targetBranch === ticket.targetBranch);
+  return before.flatMap(({ runId, fixes }) => {
+    const result = earlier.find((each) => each.runId === runId);
+    if (!result) return targets.filter(({ kind }) => fixes.includes(kind));
+    const workedOn = [...result.unfixed, ...result.patches.flatMap(({ change }) => change.targets)];
+    return targets.filter((target) => includesTarget(workedOn, target));
+  });
+}

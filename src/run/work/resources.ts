@@ -1,0 +1,136 @@
+// Starts what one run needs (its clock, supervisor, checkouts and agent), and ends it all.
+import type { Agent } from '../../agent/agent.ts';
+import { assertSkillExists, type Guidance, readGuidance } from '../../agent/guidance.ts';
+import type { Config, Loop } from '../../config/config.ts';
+import { fixerOutputSchema, type RunContext } from '../../loop/context.ts';
+import { Revision } from '../../loop/revision.ts';
+import { parseConfig } from '../../recipes/index.ts';
+import { isReviewJob } from '../../requests/job.ts';
+import { Checkouts } from '../../system/checkouts.ts';
+import { once } from '../../system/once.ts';
+import { redactor, secretsIn } from '../../system/redact.ts';
+import type { Supervisor } from '../../system/supervisor.ts';
+import { paceSchema } from '../../triggers/interval.ts';
+import type { Host } from '../host.ts';
+import { loopFor, planSteps } from '../plan.ts';
+import { redacting, withExactIds } from '../redaction.ts';
+import { superviseFor } from '../supervise.ts';
+import type { Ticket, WorkResult } from '../ticket.ts';
+import { realTools, type Tools } from '../tools.ts';
+import { type Cancellation, startCancellation } from './cancellation.ts';
+import type { Run } from './run.ts';
+
+export interface WorkOptions {
+  /** Gets lines that are already redacted. */
+  transcript(line: string): void;
+  /** The results of runs that were admitted together with this one, and are not published yet. */
+  earlier?: readonly WorkResult[];
+  tools?: Tools;
+}
+
+export interface RunCost {
+  spentUsd: number;
+  /** Caveats about how the limits were held. */
+  notes: string[];
+}
+
+const NO_SANDBOX =
+  'The agent ran without a sandbox, so a hostile one could get round the spend cap and the verdict. Install bubblewrap and set `sandbox: required`.';
+
+export class RunResources {
+  readonly loop: Loop;
+  readonly signal: AbortSignal;
+  private readonly config: Config;
+  private readonly tools: Tools;
+  private readonly cancellation: Cancellation;
+  private readonly caveats: string[] = [];
+  private supervisor?: Supervisor;
+  private agent?: Agent;
+
+  constructor(
+    private readonly host: Host,
+    private readonly ticket: Ticket,
+    private readonly options: WorkOptions,
+  ) {
+    this.config = parseConfig(ticket.trusted.config);
+    this.loop = loopFor(this.config, ticket.request);
+    this.tools = options.tools ?? realTools;
+    this.cancellation = startCancellation(host, ticket, this.loop.limits.timeMs);
+    this.signal = this.cancellation.signal;
+  }
+
+  async open(): Promise<Run> {
+    const { host, ticket, config, loop } = this;
+    const supervisor = await superviseFor(host, config, this.signal);
+    this.supervisor = supervisor;
+    // Rejects if there is none, which is better heard now than after the set-up and the reruns.
+    if (ticket.lease && config.sandbox === 'required') await supervisor.isSandboxed();
+
+    await host.repository.fetch([ticket.commit, ticket.trusted.commit]);
+    const checkouts = await Checkouts.open(host.repository.gitDir, supervisor, host.env);
+    const guidance = once(() => readGuidance(checkouts.trees, ticket.trusted.commit));
+    for (const { skill } of loop.steps) if (skill) assertSkillExists(await guidance(), skill);
+
+    const checkout = await checkouts.create(ticket.commit, 'people');
+    const secrets = secretsIn(host.env);
+    const context: RunContext = {
+      supervisor,
+      checkouts,
+      secrets,
+      progress: redacting(host.progress, redactor(secrets)),
+      capUsd: ticket.lease?.reservedUsd ?? 0,
+      runId: ticket.runId,
+      runner: await this.tools.findTestRunner(checkout.dir, config),
+      protect: config.protect,
+      quarantine: ticket.quarantine,
+      deadline: this.cancellation.deadline,
+      fixerOutput: isSelfPaced(this.ticket, loop) ? fixerOutputSchema.extend(paceSchema.shape) : fixerOutputSchema,
+      verifier: async () => (await guidance()).verifier,
+      agent: once(async () => this.startAgent(context, await guidance())),
+    };
+    const { job } = ticket.request;
+    const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
+    const base = await Revision.in(context, ticket.commit, checkout);
+    return {
+      host,
+      ticket,
+      config,
+      loop,
+      steps,
+      context,
+      base,
+      earlier: withExactIds(this.options.earlier ?? [], secrets),
+    };
+  }
+
+  /** Ends every process, and only then reads the meter. */
+  async close(): Promise<RunCost> {
+    this.cancellation.close();
+    await this.agent?.close();
+    await this.supervisor?.close();
+    return { spentUsd: this.agent?.spentUsd() ?? 0, notes: [...(this.agent?.notes ?? []), ...this.caveats] };
+  }
+
+  private async startAgent({ supervisor, progress, capUsd, secrets }: RunContext, guidance: Guidance): Promise<Agent> {
+    const { host, config, loop } = this;
+    await this.cancellation.check();
+    const redact = redactor(secrets);
+    const connectors = Object.entries(config.connectors).filter(([name]) => loop.connectors.includes(name));
+    this.agent = await this.tools.startAgent({
+      supervisor,
+      progress,
+      capUsd,
+      guidance,
+      env: host.env,
+      prices: config.prices,
+      connectors: Object.fromEntries(connectors),
+      transcript: (line) => this.options.transcript(redact(line)),
+    });
+    if (!(await supervisor.isSandboxed())) this.caveats.push(NO_SANDBOX);
+    return this.agent;
+  }
+}
+
+export function isSelfPaced({ request }: Ticket, loop: Loop): boolean {
+  return request.selfPaced === true || loop.on.every === 'auto';
+}

@@ -1,0 +1,65 @@
+// What the stages of the work phase are given, and what they find.
+import type { Config, Loop } from '../../config/config.ts';
+import type { RunContext } from '../../loop/context.ts';
+import type { FailureText } from '../../loop/prompts.ts';
+import type { StepResult } from '../../loop/result.ts';
+import type { Revision } from '../../loop/revision.ts';
+import type { FoundTarget, PlannedStep } from '../../loop/step-kind.ts';
+import type { FixEligibility } from '../../proposals/eligibility.ts';
+import type { RetestSummary } from '../../proposals/retest.ts';
+import type { Target } from '../../report/target.ts';
+import type { QuarantineObservations } from '../../triage/quarantine.ts';
+import type { Triage } from '../../triage/triage.ts';
+import type { Host } from '../host.ts';
+import type { Conclusion } from '../outcome.ts';
+import type { Ticket, WorkResult } from '../ticket.ts';
+
+export interface Run {
+  host: Host;
+  ticket: Ticket;
+  config: Config;
+  loop: Loop;
+  /** Empty if the job is only to rebase a branch or to retest a proposal. */
+  steps: PlannedStep[];
+  context: RunContext;
+  /** The commit under test. */
+  base: Revision;
+  /** The results of runs that were admitted together with this one, and are not published yet. */
+  earlier: readonly WorkResult[];
+}
+
+/** What is known so far. Each stage returns only what it adds. */
+export interface Findings extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'pace'> {
+  /** What the goal's command last printed. */
+  goalOutput: FailureText[];
+  /** Null if no suite has run. */
+  suite: Triage | null;
+  observations: QuarantineObservations | null;
+  targets: FoundTarget[] | null;
+  retests: RetestSummary[];
+  eligibilityOf(target: Target): FixEligibility;
+  /** Where the steps start, if that is not the base: on the open proposal, or on the rebased branch. */
+  start?: Revision;
+  results: StepResult[];
+  remaining: string[];
+  notes: string[];
+  /** Set by the stage that ends the run. */
+  conclusion?: Conclusion;
+}
+
+export type Stage = (run: Run, found: Findings) => Promise<Partial<Findings>>;
+
+export const NOTHING_FOUND: Findings = {
+  goalOutput: [],
+  suite: null,
+  observations: null,
+  targets: null,
+  retests: [],
+  eligibilityOf: () => 'eligible',
+  rebased: false,
+  results: [],
+  patches: [],
+  savedPatch: null,
+  remaining: [],
+  notes: [],
+};

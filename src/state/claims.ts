@@ -1,0 +1,22 @@
+// A recipe that finds its own jobs claims each thing that it takes on, so that none is paid for twice. The claims are
+// listed in the request's key, which admission stores with the events that have had their run.
+import type { State } from './state.ts';
+
+/** A review comment by its id, the rebase of a head, a proposal's move to a commit, or the saved patch of a run. */
+export type Claim = `${'comment' | 'rebase' | 'refresh' | 'continue'}=${string}`;
+
+// Part of the stored format.
+const PREFIX = 'chore:';
+
+export function keyForClaims(claims: readonly string[]): string {
+  return PREFIX + claims.join(',');
+}
+
+export function claimsIn(eventKey: string): string[] {
+  const [, listed] = eventKey.split(` ${PREFIX}`);
+  return listed?.split(',') ?? [];
+}
+
+export function allClaims({ events }: State): Set<string> {
+  return new Set(events.flatMap(({ key }) => claimsIn(key)));
+}
