@@ -1,4 +1,5 @@
 // The config with its defaults filled in: what the rest of Leash reads.
+import { type CheckoutSettings, DEFAULT_CHECKOUT } from '../system/checkout-settings.ts';
 import { LeashError } from '../system/errors.ts';
 import type { SandboxMode } from '../system/supervisor.ts';
 import { DAY } from './duration.ts';
@@ -52,6 +53,7 @@ export interface Loop {
 }
 
 export interface Config {
+  checkout: CheckoutSettings;
   /** Undefined: detect it. */
   setup?: string[];
   /** Empty: detect them. */
@@ -84,6 +86,7 @@ export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[
   };
   return {
     ...inherited,
+    checkout: { ...DEFAULT_CHECKOUT, ...file.checkout },
     setup: file.setup,
     suites: file.tests ?? [],
     sandbox: file.sandbox ?? 'auto',

@@ -127,8 +127,25 @@ const price = z.strictObject({
   'cache-read': dollars.optional().describe('Dollars for a million tokens read from the cache.'),
 });
 
+const checkout = z
+  .strictObject({
+    submodules: z
+      .union([flag, z.literal('recursive')])
+      .describe('`true` checks out submodules, `recursive` their own submodules too, and `false` none.'),
+    lfs: flag.describe('`false` leaves Git LFS files as pointers.'),
+    history: z
+      .literal('full')
+      .describe(
+        '`full` gives every checkout the whole history. If left out, it gets enough for `git describe --tags`.',
+      ),
+  })
+  .partial();
+
 export const configFile = z
   .strictObject({
+    checkout: checkout.describe(
+      "What a checkout holds beside the commit's own files. By default, all that the repository has.",
+    ),
     setup: z
       .union([z.literal(false).transform((): string[] => []), listOf(command)])
       .describe('Commands that prepare a fresh checkout, or `false` for none. Detected if left out.'),
