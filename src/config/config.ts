@@ -56,6 +56,7 @@ export interface Config {
   checkout: CheckoutSettings;
   /** Undefined: detect it. */
   setup?: string[];
+  env: Record<string, string>;
   /** Empty: detect them. */
   suites: SuiteEntry[];
   model: string;
@@ -88,6 +89,7 @@ export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[
     ...inherited,
     checkout: { ...DEFAULT_CHECKOUT, ...file.checkout },
     setup: file.setup,
+    env: file.env ?? {},
     suites: file.tests ?? [],
     sandbox: file.sandbox ?? 'auto',
     passEnv: file['pass-env'] ?? [],

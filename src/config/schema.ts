@@ -13,6 +13,7 @@ import {
   relativePath,
   text,
   timeZone,
+  variableName,
 } from './values.ts';
 
 export const RUNNERS = ['vitest', 'jest', 'mocha', 'node', 'pytest', 'go', 'cargo', 'junit'] as const;
@@ -149,6 +150,11 @@ export const configFile = z
     setup: z
       .union([z.literal(false).transform((): string[] => []), listOf(command)])
       .describe('Commands that prepare a fresh checkout, or `false` for none. Detected if left out.'),
+    env: z
+      .record(variableName, z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' }).transform(String))
+      .describe(
+        'Environment variables for the set-up, the tests and the agent. The values are used as they are written.',
+      ),
     tests: listOf(suite).describe('The test suite, or a list of suites. Detected if left out.'),
     model: model.describe('A model name or alias of Claude Code.'),
     limits: limits.describe('What a run may use. None can be 0 or unlimited.'),

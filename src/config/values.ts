@@ -80,3 +80,9 @@ export function listOf<Item extends z.ZodType>(
 ): z.ZodType<z.output<Item>[], z.input<Item> | z.input<Item>[]> {
   return z.union([z.array(item), item.transform((one) => [one])]);
 }
+
+/** Claude Code's variables could take its requests past the spending cap, and Leash's steer the runners' reporters. */
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_][\w.-]*$/, 'must be the name of an environment variable')
+  .refine((written) => !/^(ANTHROPIC_|CLAUDE|LEASH_)/i.test(written), 'is reserved for Leash and Claude Code');

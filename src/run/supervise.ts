@@ -8,8 +8,8 @@ export function superviseFor(
   config: Config,
   signal: AbortSignal,
 ): Promise<Supervisor> {
-  const { passEnv, sandbox } = config;
+  const { passEnv, sandbox, env: projectEnv } = config;
   // A git folder can hold a token, and the records of runs are kept in the user's.
   const hidden = [repository.gitDir, ...(env.GITHUB_WORKSPACE ? [join(env.GITHUB_WORKSPACE, '.git')] : [])];
-  return startSupervisor({ env, passEnv, sandbox, signal, hidden, progress: progress.note });
+  return startSupervisor({ env, passEnv, projectEnv, sandbox, signal, hidden, progress: progress.note });
 }

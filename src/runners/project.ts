@@ -26,7 +26,7 @@ export function testRunnerFor(project: Project): TestRunner {
 /** Prepares a fresh checkout. Only the run's own time limit bounds it. */
 export async function setUp(workspace: Workspace, { setup }: Project): Promise<void> {
   for (const command of setup) {
-    const { code, output } = await workspace.run({ argv: shell(command), env: { CI: 'true' }, keepServices: true });
+    const { code, output } = await workspace.run({ argv: shell(command), keepServices: true });
     if (code === 0) continue;
     const ending = code === null ? 'was killed' : `exited with code ${code}`;
     throw new LeashError(

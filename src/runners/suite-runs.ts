@@ -12,8 +12,6 @@ import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts'
 import type { Suite } from './suite.ts';
 import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
 
-// As in CI, runners neither watch nor write snapshots. With NODE_TEST_CONTEXT inherited, node:test runs nothing.
-const ENVIRONMENT = { CI: 'true', NO_COLOR: '1', FORCE_COLOR: undefined, NODE_TEST_CONTEXT: undefined };
 const RERUN_ALLOWANCE = 30 * SECOND;
 const RERUN_AFTER_HANG = 2 * MINUTE;
 
@@ -92,7 +90,7 @@ export class SuiteRuns {
         workspace.run({
           argv: argvOf(call, args, `PATH="$LEASH_BINS:$PATH"; unset LEASH_BINS; ${preamble}`),
           cwd: suite.dir,
-          env: { ...ENVIRONMENT, LEASH_BINS: binFolders(root, suite.dir), ...env },
+          env: { LEASH_BINS: binFolders(root, suite.dir), ...env },
           timeoutMs,
           onLine,
         }),

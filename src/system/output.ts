@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { CommandSpec } from './workspace.ts';
 
 type Stream = 'stdout' | 'stderr';
@@ -13,13 +14,14 @@ export class OutputBuffer {
 
   constructor(private readonly onLine: CommandSpec['onLine']) {}
 
+  /** Colours are removed here. Asking programs not to print them would change how those programs behave. */
   get tail(): string {
-    return this.text.slice(-TAIL_CHARS);
+    return stripVTControlCharacters(this.text.slice(-TAIL_CHARS));
   }
 
   write(chunk: string, stream: Stream): void {
     this.text += chunk;
-    if (this.text.length > 2 * TAIL_CHARS) this.text = this.tail;
+    if (this.text.length > 2 * TAIL_CHARS) this.text = this.text.slice(-TAIL_CHARS);
     if (!this.onLine) return;
     for (const [index, piece] of chunk.split('\n').entries()) {
       if (index > 0) this.emit(stream);

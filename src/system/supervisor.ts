@@ -22,6 +22,8 @@ export interface SupervisorOptions {
   /** Leash's own environment, which children inherit only after filtering. */
   env: Environment;
   passEnv: readonly string[];
+  /** The config's `env`, which is laid over what children inherit. */
+  projectEnv?: Environment;
   sandbox: SandboxMode;
   /** Paths that sandboxed code must not read, such as the `.git` folder of the user's checkout. */
   hidden: readonly string[];
@@ -51,7 +53,8 @@ const LONGEST_ROOT = 45;
 
 export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
   const { env, signal } = options;
-  const inherited = childEnvironment(env, options.passEnv);
+  // As in CI, so that runners neither watch nor write snapshots.
+  const inherited = { ...childEnvironment(env, options.passEnv), CI: 'true', ...options.projectEnv };
   const root = await createRoot(env.TMPDIR || tmpdir());
   const shortRoot = root.length > LONGEST_ROOT ? await createRoot('/tmp') : root;
   const roots = [...new Set([root, shortRoot])];

@@ -8,6 +8,8 @@ import type { Clock } from './clock.ts';
 const PAUSE = SECOND;
 /** A command that never pauses still wakes the loop. */
 const LONGEST_BURST = 10 * SECOND;
+// Many tools run once, and do not watch, when they think that they are in CI.
+const WATCH_ENV = { CI: undefined };
 const MAX_LINES = 100;
 const MAX_LINE_LENGTH = 500;
 
@@ -25,7 +27,12 @@ export class WatchCommand {
     private readonly clock: Clock,
   ) {
     this.finished = workspace
-      .run({ argv: shell(command), signal: this.stop.signal, onLine: (line, stream) => this.keep(line, stream) })
+      .run({
+        argv: shell(command),
+        env: WATCH_ENV,
+        signal: this.stop.signal,
+        onLine: (line, stream) => this.keep(line, stream),
+      })
       .then(describeExit, messageOf)
       .then((cause) => {
         this.ended = cause;

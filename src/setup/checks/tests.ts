@@ -12,7 +12,14 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
   const commit = await repository.resolve('HEAD');
   if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
   // No code of the agent's runs here, so there is nothing to isolate.
-  const supervisor = await startSupervisor({ env, signal, passEnv: config.passEnv, sandbox: 'off', hidden: [] });
+  const supervisor = await startSupervisor({
+    env,
+    signal,
+    passEnv: config.passEnv,
+    projectEnv: config.env,
+    sandbox: 'off',
+    hidden: [],
+  });
   try {
     const checkouts = await Checkouts.open(repository.gitDir, supervisor, env);
     const { dir, workspace } = await checkouts.create(commit, 'people');

@@ -19,7 +19,7 @@ export async function findTestRunnerInProcess(dir: string, config: Config, env: 
   const project = await detectProject(dir, config);
   const runner = testRunnerFor(project);
   if (project.suites.some(({ command }) => command !== 'node --test')) return runner;
-  const inherited = childEnvironment(env, config.passEnv);
+  const inherited = { ...childEnvironment(env, config.passEnv), CI: 'true', ...config.env };
   const playing = (workspace: Workspace) => ({ ...workspace, run: (command) => play(workspace, command, inherited) });
   return { ...runner, testsIn: (workspace) => runner.testsIn(playing(workspace)) };
 }
