@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
-import { withoutOptions } from '../command-line.ts';
-import { selectByName } from '../name-pattern.ts';
+import { type CallArguments, withoutOptions } from '../command-line.ts';
+import type { UnitSelection } from '../events.ts';
+import { escapeRegExp, selectByName } from '../name-pattern.ts';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/vitest.ts?embed';
 import type { RunnerAdapter } from '../runner.ts';
@@ -12,16 +13,21 @@ const REPLACED =
 const NAME_OPTIONS = ['--testNamePattern', '-t'];
 const AS_IN_CI = ['--run', '--bail=0', '--allowOnly=false', '--coverage.enabled=false', '--no-cache'];
 
+/**
+ * Vitest 5 joins the levels of a name with ` > `, and earlier versions with a space. One pattern serves both, so a test
+ * can also be rerun on a commit from before an upgrade.
+ */
+function argumentsFor(words: string[], selections: UnitSelection[]): CallArguments {
+  const sourceOf = (name: string): string => escapeRegExp(name).replaceAll(' ', '( >)? ');
+  return selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS, sourceOf);
+}
+
 export const vitest: RunnerAdapter = {
   callPattern: { program: /^vitest(\.mjs)?$/ },
   ordering: 'plugin',
 
   async run(invocation) {
-    const { before, args } = selectByName(
-      withoutOptions(invocation.words, REPLACED, VALUED),
-      invocation.selections,
-      NAME_OPTIONS,
-    );
+    const { before, args } = argumentsFor(invocation.words, invocation.selections);
     const [first, second] = invocation.selections;
     args.push(...AS_IN_CI, '--reporter=dot', `--reporter=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`);
     if (!first) return launchWithReporter(invocation, { before, args });
@@ -35,7 +41,7 @@ export const vitest: RunnerAdapter = {
   },
 
   reproduce({ words, selections }) {
-    const { before, args } = selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS);
+    const { before, args } = argumentsFor(words, selections);
     return {
       before,
       args: [...(before.includes('run') ? [] : ['--run']), ...selections.map(({ unit }) => unit), ...args],
