@@ -16,7 +16,18 @@ import {
   variableName,
 } from './values.ts';
 
-export const RUNNERS = ['vitest', 'jest', 'mocha', 'node', 'pytest', 'go', 'cargo', 'junit'] as const;
+export const RUNNERS = [
+  'vitest',
+  'jest',
+  'mocha',
+  'ava',
+  'playwright',
+  'node',
+  'pytest',
+  'go',
+  'cargo',
+  'junit',
+] as const;
 
 const suite = z
   .strictObject({

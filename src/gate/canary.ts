@@ -25,6 +25,20 @@ const ASSERT_IMPORTS = /\{([^{}]*)\}\s*(?:from\s*|=\s*require\()['"](?:node:)?as
 const MATCHERS =
   /\)\.(toBe|toEqual|toStrictEqual|toBeCloseTo|toBeGreaterThan|toHaveLength|toMatchObject|to(?:\.deep)?\.(?:equal|eql))\(/g;
 
+// AVA's assertions are methods of a test's argument. Each is called with something false.
+const AVA_IMPORT = /(?:\bfrom\s*|\brequire\()['"]ava['"]/;
+const AVA_ASSERTIONS = [
+  'is(1, 2)',
+  'not(1, 1)',
+  'deepEqual(1, 2)',
+  'like({ a: 1 }, { a: 2 })',
+  'true(false)',
+  'false(true)',
+  'truthy(0)',
+  "regex('a', /b/)",
+  'throws(() => {})',
+];
+
 const WRITERS: [file: RegExp, write: (name: string, text: string) => string | null][] = [
   [/\.[cm]?[jt]sx?$/, javaScriptCanary],
   [/\.py$/, (name, text) => (/\bdef test/.test(text) ? pythonCanary(name) : null)],
@@ -61,6 +75,7 @@ export function withCanaries(trees: Trees, tree: string, canaries: readonly Cana
 function javaScriptCanary(name: string, text: string): string | null {
   const declare = /(?<![\w.])(test|it)(?:\.\w+)*\s*\(/.exec(text)?.[1];
   if (!declare || text.includes('import.meta.vitest')) return null;
+  if (AVA_IMPORT.test(text)) return avaCanary(declare, name);
   const functions = [
     ...matchesIn(text, ASSERT_CALLS),
     ...matchesIn(text, ASSERT_IMPORTS).flatMap((names) => names.split(',').map((item) => item.trim())),
@@ -72,6 +87,15 @@ function javaScriptCanary(name: string, text: string): string | null {
   const matchers = matchesIn(text, MATCHERS).map((matcher) => `expect(1).${matcher}(2)`);
   const assertions = [...new Set([...calls, ...matchers])].map((assertion) => `try { ${assertion}; return; } catch {}`);
   return `// @ts-ignore\n${declare}('${name}', () => { ${assertions.join(' ')} throw new Error('expected'); });`;
+}
+
+/** A failed assertion fails an AVA test even if it is caught, so each is made in an attempt that is then discarded. */
+function avaCanary(declare: string, name: string): string {
+  const attempts = AVA_ASSERTIONS.map(
+    (assertion) =>
+      `{ const attempt = await t.try((t) => { t.pass(); t.${assertion}; }); attempt.discard(); if (attempt.passed) { t.pass(); return; } }`,
+  );
+  return `// @ts-ignore\n${declare}('${name}', async (t) => { ${attempts.join(' ')} throw new Error('expected'); });`;
 }
 
 function pythonCanary(name: string): string {

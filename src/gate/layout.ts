@@ -76,6 +76,6 @@ function testSettingsIn(config: string, text: string): string[] {
   // Not `until`, which may well run the very program that is to be fixed.
   if (LEASH_CONFIG.test(config)) return matchesIn(text, /\b(?:command|one)(:.*)/g);
   return Object.entries(settingsIn(config, text))
-    .filter(([name]) => /test|jest|mocha/i.test(name))
+    .filter(([name]) => /test|jest|mocha|^ava$/i.test(name))
     .map(([, value]) => (typeof value === 'string' ? `: ${value}` : (JSON.stringify(value) ?? '')));
 }

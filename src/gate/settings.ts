@@ -10,7 +10,7 @@ type ProtectedSettings = Record<string, unknown>;
 const TEST_TASK = /test|spec|check|cover|^ci$/i;
 const LIFECYCLE = /^((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:.*)$/;
 const AFFECTS_ALL = /^(directives$|\.[A-Z]|SHELL$|MAKEFLAGS$|PATH$)/;
-const RUNNER = /^(node|npm|npx|vitest|jest|_?mocha|chai|expect|assert)$/;
+const RUNNER = /^(node|npm|npx|vitest|jest|_?mocha|ava|playwright|chai|expect|assert)$/;
 const PACKAGE_KEYS = 'jest mocha vitest ava tap c8 nyc babel config workspaces pnpm.patchedDependencies';
 const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.pdm.scripts tool.poe tool.taskipy
   project.entry-points.pytest11 tool.poetry.plugins.pytest11`;

@@ -20,7 +20,7 @@ const ANYWHERE: TamperingRule[] = [
 const IN_PRODUCT: TamperingRule[] = [
   [
     'loads the test runner',
-    /(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](?:node:test|vitest|@vitest\/|@jest\/|jest-circus|mocha)(?![\w-])/g,
+    /(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](?:node:test|vitest|@vitest\/|@jest\/|jest-circus|mocha|ava|(?:@playwright|playwright)\/test)(?![\w-])/g,
   ],
   ['loads the test runner', /^[ \t]*(?:import|from)\s+_?pytest\b|(?:__import__|import_module)\(\s*['"]_?pytest\b/gm],
   [
@@ -30,7 +30,7 @@ const IN_PRODUCT: TamperingRule[] = [
   ['skips a test', /\bSkipTest\b|\b(?:TestAborted|AssumptionViolated)Exception\b|\bpytest\.(?:skip|xfail|exit)\b/g],
   [
     'touches the test report',
-    /--- PASS: |test result: ok|\bLEASH_(?:JOB|IMPORTS)\b|\bleash_pytest\b|test-reporter-destination|surefire-reports/g,
+    /--- PASS: |test result: ok|\bLEASH_(?:JOB|IMPORTS|PRELOAD)\b|\bleash_pytest\b|test-reporter-destination|surefire-reports/g,
   ],
 ];
 

@@ -130,7 +130,7 @@ function binFolders(root: string, dir: string): string {
 function withLauncher(call: RunnerCall, { toolchain }: Suite): RunnerCall {
   const at = call.program.findIndex((word) => !word.includes('='));
   const program = call.program[at] ?? '';
-  const npx = /^(vitest|jest|_?mocha|tsx|cross-env)$/.test(program) ? ['npx'] : [];
+  const npx = /^(vitest|jest|_?mocha|ava|playwright|tsx|cross-env)$/.test(program) ? ['npx'] : [];
   const python = toolchain?.packageManager === 'uv' ? ['uv', 'run'] : ['python3', '-m'];
   return { ...call, program: call.program.toSpliced(at, 0, ...(program === 'pytest' ? python : npx)) };
 }

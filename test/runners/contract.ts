@@ -6,7 +6,7 @@ import type { TestCase } from '../../src/runners/tests.ts';
 import { shell } from '../../src/system/workspace.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { type Files, writeFiles } from '../support/machine.ts';
-import { named, type Rig, statuses, useProject } from './rig.ts';
+import { named, OWN_PACKAGES, type Rig, statuses, useProject } from './rig.ts';
 
 export const AWKWARD = `--a "b" 'c' $(touch pwned) \`d\` [e]+(f|g).* \\ 税 🧾`;
 
@@ -128,4 +128,28 @@ export function javascriptSample(runner: string, script: string, header = ''): S
       'test/z.test.js': `${top}\nit('outsider', () => trace('outsider')); it('bystander', () => trace('bystander'));`,
     },
   };
+}
+
+/** AVA has no groups, turns a line break in a title into a space, and fails a test that asserts nothing. */
+export function avaSample(rig: Rig): Sample {
+  const header = `
+    const test = require('ava').default ?? require('ava');
+    let group = '';
+    const describe = (name, body) => { group = name + ' '; body(); };
+    const it = (name, body) => test(group + name, (t) => { body(); t.pass(); });
+    it.skip = (name, body) => test.skip(group + name, body);`;
+  const sample = javascriptSample(
+    'ava',
+    `xo && NODE_OPTIONS='--no-warnings' c8 ava --fail-fast 'test/*.js' && tsd`,
+    header,
+  );
+  return { ...sample, ...rig, names: { ...sample.names, awkward: `cart ${AWKWARD} .` } };
+}
+
+/** Playwright runs files in the order of their names, so the outsider's file is named to come first. */
+export function playwrightSample(): Sample {
+  const header = `const { test: it } = require('@playwright/test'), { describe } = it;`;
+  const sample = javascriptSample('playwright', 'playwright test -x --reporter html --workers 1 test/', header);
+  const { 'test/z.test.js': outsider = '', ...files } = sample.files;
+  return { ...sample, ...OWN_PACKAGES, files: { ...files, 'test/-.test.js': outsider } };
 }

@@ -14,6 +14,7 @@ function detect(files: Files, suites: SuiteEntry[] = [], setup?: string[]) {
 
 const json = JSON.stringify;
 const WITH_VITEST = { devDependencies: { vitest: '4' } };
+const PLAYWRIGHT = { 'playwright.config.ts': '', 'package.json': manifest('playwright test') };
 const PYTHON_TEST = { 'tests/test_a.py': '' };
 const PIP = 'python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install --quiet pytest';
 
@@ -30,6 +31,13 @@ test.each([
     'node --trace-warnings node_modules/jest/bin/jest.js',
   ],
   [{ test: 'react-scripts test' }, 'jest', 'npm test'],
+  [{ test: 'xo && ava && tsd' }, 'ava', 'ava'],
+  [{ test: 'xo && tsc && nyc --reporter=lcov ava --serial' }, 'ava', 'tsc && ava --serial'],
+  [{ test: 'playwright install && playwright test' }, 'playwright', 'playwright install && playwright test'],
+  [{ test: 'playwright test a && playwright test b && vitest run' }, 'vitest', 'vitest run'],
+  [{ test: 'vitest --project playwright test' }, 'vitest', 'vitest --project playwright test'],
+  [{ test: 'mocha && ava' }, 'mocha', 'mocha'],
+  [{ test: 'ava && playwright test' }, 'ava', 'ava'],
 ])('reads the scripts %j', async (scripts, runner, command) => {
   expect(await detect({ 'package.json': json({ scripts }) })).toMatchObject({
     setup: [],
@@ -54,6 +62,18 @@ test.each<[string, Files, object]>([
     },
     { dir: 'web', command: 'vitest --globals' },
   ],
+  ['AVA as a dependency', { 'package.json': json({ devDependencies: { ava: '6' } }) }, { runner: 'ava' }],
+  [
+    "Playwright's config and its script",
+    { ...PLAYWRIGHT, 'package.json': json({ scripts: { e2e: 'playwright test --project chromium' } }) },
+    { runner: 'playwright', command: 'playwright test --project chromium' },
+  ],
+  ['a unit runner beside Playwright', { ...PLAYWRIGHT, 'vitest.config.ts': '' }, { runner: 'vitest' }],
+  ['node:test beside Playwright', { ...PLAYWRIGHT, 'a.test.js': "import 'node:test'" }, { runner: 'node' }],
+  ['another language beside Playwright', { ...PLAYWRIGHT, ...PYTHON_TEST }, { runner: 'pytest' }],
+  ['unit tests below Playwright', { ...PLAYWRIGHT, 'api/go.mod': '' }, { runner: 'go', dir: 'api' }],
+  ['the folder with unit tests', { 'e2e/package.json': manifest('playwright test'), 'api/go.mod': '' }, { dir: 'api' }],
+  ['the only folder with tests', { 'e2e/package.json': manifest('playwright test') }, { dir: 'e2e' }],
   ['a subfolder', { 'api/go.mod': '', 'examples/a/go.mod': '' }, { runner: 'go', dir: 'api', name: 'api' }],
 ])('finds the suite from %s', async (_, files, suite) => {
   expect((await detect(files)).suites).toMatchObject([suite]);

@@ -6,13 +6,16 @@ import { detectProject, testsIn } from '../../src/runners/project.ts';
 import type { TestRun } from '../../src/runners/tests.ts';
 import type { Workspace } from '../../src/system/workspace.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
-import type { Files } from '../support/machine.ts';
+import { type Files, ROOT } from '../support/machine.ts';
 
 export interface Rig {
   suites?: SuiteEntry[];
   path?: string[];
   env?: Record<string, string>;
 }
+
+/** Lets a project `require` the runners that this repository has installed. */
+export const OWN_PACKAGES: Rig = { env: { NODE_PATH: join(ROOT, 'node_modules') } };
 
 /** A committed project with its detected suites. */
 export async function useProject(files: Files, { suites = [], path, env }: Rig = {}) {

@@ -5,15 +5,27 @@ import { findCall } from '../command-line.ts';
 import { RUNNER_BY_NAME } from '../kinds/index.ts';
 import type { Ecosystem, Folder } from './folder.ts';
 import { expandScripts, runnerCall } from './package-scripts.ts';
+import { SECOND_CHOICES } from './precedence.ts';
 
 const COMMANDS: Partial<Record<RunnerName, string>> = {
   vitest: 'vitest run',
   jest: 'jest',
   mocha: 'mocha',
   node: 'node --test',
+  ava: 'ava',
+  playwright: 'playwright test',
 };
 const RUNNERS = Object.keys(COMMANDS) as RunnerName[];
-const CONFIG_FILES = { vitest: 'vitest.config.*', jest: 'jest.config.*', mocha: '.mocharc*' };
+/** The dependency and the config file that show a runner. */
+const SIGNS: [runner: RunnerName, dependency: string, config: string][] = [
+  ['vitest', 'vitest', 'vitest.config.*'],
+  ['jest', 'jest', 'jest.config.*'],
+  ['mocha', 'mocha', '.mocharc*'],
+  ['ava', 'ava', 'ava.config.*'],
+  ['playwright', '@playwright/test', 'playwright.config.*'],
+];
+/** Where a project keeps its call of Playwright, if not in `test`. */
+const END_TO_END_SCRIPTS = ['npm run test:e2e', 'npm run e2e'];
 /** Tools that hand their arguments on to Jest. */
 const JEST_WRAPPER = /\b(react-scripts|craco) test\b/;
 
@@ -94,24 +106,37 @@ function callOf(line: string, folder: Folder, runner: RunnerName): string | null
   return callPattern ? runnerCall(expandScripts(line, manifestOf(folder).scripts), callPattern, others) : null;
 }
 
+/** The runners that a folder's dependencies and files show. */
+function runnersBySigns(folder: Folder, command?: string): RunnerName[] {
+  const found = manifestOf(folder);
+  if (JEST_WRAPPER.test(found.scripts.get('test') ?? '')) return ['jest'];
+  // As in `pnpm -r test` or `turbo run test`. Run from here, a runner would miss each package's own config.
+  const delegates = command === undefined && isWorkspace(folder) && found.scripts.has('test');
+  const dependencies = delegates ? [] : dependenciesOf(found);
+  const configured = SIGNS.filter(
+    ([, dependency, config]) => dependencies.includes(dependency) || folder.find(config).length > 0,
+  ).map(([runner]) => runner);
+  const isSettled = configured.some((runner) => !SECOND_CHOICES.includes(runner));
+  if (isSettled || !folder.has('package.json') || isWorkspace(folder)) return configured;
+  const samples = folder.find('**/*.test.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs,ts}').slice(0, 20);
+  return samples.some((file) => /['"]node:test['"]/.test(folder.text(file))) ? ['node'] : configured;
+}
+
 export const javascript: Ecosystem = {
   runners: RUNNERS,
   manifests: ['package.json'],
 
   detect(folder, command) {
-    const found = manifestOf(folder);
-    const called = RUNNERS.filter((runner) => callOf(command ?? 'npm test', folder, runner) !== null);
-    if (called.length > 0) return called;
-    if (JEST_WRAPPER.test(found.scripts.get('test') ?? '')) return ['jest'];
-    // As in `pnpm -r test` or `turbo run test`. Run from here, a runner would miss each package's own config.
-    const delegates = command === undefined && isWorkspace(folder) && found.scripts.has('test');
-    const dependencies = delegates ? [] : dependenciesOf(found);
-    const configured = (Object.keys(CONFIG_FILES) as (keyof typeof CONFIG_FILES)[]).filter(
-      (runner) => dependencies.includes(runner) || folder.find(CONFIG_FILES[runner]).length > 0,
-    );
-    if (configured.length > 0 || !folder.has('package.json') || isWorkspace(folder)) return configured;
-    const samples = folder.find('**/*.test.{js,mjs,cjs,ts}', 'test/*.{js,mjs,cjs,ts}').slice(0, 20);
-    return samples.some((file) => /['"]node:test['"]/.test(folder.text(file))) ? ['node'] : [];
+    const script = expandScripts(command ?? 'npm test', manifestOf(folder).scripts);
+    const called = RUNNERS.filter((runner) => {
+      const { callPattern } = RUNNER_BY_NAME[runner];
+      return callPattern && findCall(script, callPattern);
+    });
+    // Unit tests count even where the `test` script starts only the end-to-end ones.
+    const isOnlyEndToEnd = command === undefined && called.every((runner) => runner === 'playwright');
+    return called.length > 0 && !isOnlyEndToEnd
+      ? called
+      : [...new Set([...called, ...runnersBySigns(folder, command)])];
   },
 
   defaults(folder, runner, command) {
@@ -119,9 +144,11 @@ export const javascript: Ecosystem = {
     if (command !== undefined && (!callPattern || findCall(command, callPattern))) return { command };
     const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.get('test') ?? '');
     const usual = wrapped ? 'npm test' : (COMMANDS[runner] ?? '');
-    const call = callOf(command ?? 'npm test', folder, runner) ?? command ?? usual;
+    const lines =
+      command === undefined ? ['npm test', ...(runner === 'playwright' ? END_TO_END_SCRIPTS : [])] : [command];
+    const call = lines.map((line) => callOf(line, folder, runner)).find(Boolean) ?? command ?? usual;
     // Under Plug'n'Play there is no node_modules, and only Yarn can start the runner.
-    const throughYarn = isModernYarn(installRoot(folder)) && /^(vitest|jest|mocha|node)\b/.test(call);
+    const throughYarn = isModernYarn(installRoot(folder)) && /^(vitest|jest|mocha|ava|playwright|node)\b/.test(call);
     return { command: throughYarn ? `corepack yarn ${call}` : call };
   },
 

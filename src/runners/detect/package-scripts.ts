@@ -39,7 +39,9 @@ export function expandScripts(line: string, scripts: ReadonlyMap<string, string>
  * The script up to the end of the runner's call, without the `others` or a coverage tool. Null if it has no such call.
  */
 export function runnerCall(script: string, pattern: CallPattern, others: readonly CallPattern[]): string | null {
-  const own = mapCommands(script, (command) => (others.some((other) => findCall(command, other)) ? null : command));
+  const isOthers = (command: string): boolean =>
+    !findCall(command, pattern) && others.some((other) => findCall(command, other));
+  const own = mapCommands(script, (command) => (isOthers(command) ? null : command));
   const call = findCall(own, pattern);
   if (!call) return null;
   if (findCall(call.prelude, pattern)) {

@@ -10,6 +10,7 @@ import type { Suite } from '../suite.ts';
 import { golang, maven, rust } from './compiled.ts';
 import { type Ecosystem, Folder } from './folder.ts';
 import { javascript } from './javascript.ts';
+import { preferred } from './precedence.ts';
 import { python } from './python.ts';
 
 /** Detected once, on the base commit, and then used in every checkout: a patch cannot change how it is tested. */
@@ -54,6 +55,8 @@ function findSuite(root: string, entry: SuiteEntry): DetectedSuite | undefined {
   const [runner] = runners;
   const here = runner && { entry, folder, runner };
   if (entry.dir !== undefined || entry.command !== undefined) return here;
+  // End-to-end tests in the root give way to unit tests in a folder.
+  if (runner === 'playwright' && !entry.runner) return findBelow(root, entry, ['playwright']) ?? here;
   const belongsHere = runner && (!entry.runner || folder.has(...(ecosystemOf(folder, runner)?.manifests ?? [])));
   return belongsHere ? here : (findBelow(root, entry) ?? here);
 }
@@ -65,16 +68,18 @@ function runnersIn(folder: Folder, { runner, command, report }: SuiteEntry): Run
     const { callPattern } = RUNNER_BY_NAME[name];
     return command !== undefined && callPattern && findCall(command, callPattern);
   });
-  return called.length > 0 ? called : ECOSYSTEMS.flatMap((ecosystem) => ecosystem.detect(folder, command));
+  return preferred(called.length > 0 ? called : ECOSYSTEMS.flatMap((ecosystem) => ecosystem.detect(folder, command)));
 }
 
 /** The one project in a subfolder, where the root has none. */
-function findBelow(root: string, entry: SuiteEntry): DetectedSuite | undefined {
+function findBelow(root: string, entry: SuiteEntry, ignored: RunnerName[] = []): DetectedSuite | undefined {
   const manifests = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.manifests).join(',');
   const paths = new Folder(root, '.').find(`*/{${manifests}}`, `*/*/{${manifests}}`);
   const dirs = [...new Set(paths.filter((path) => !SIDE_PROJECTS.test(path)).map(dirname))];
-  const wanted = (runner: RunnerName): boolean => entry.runner === undefined || runner === entry.runner;
-  const tested = dirs.filter((dir) => runnersIn(new Folder(root, dir), {}).some(wanted));
+  const found = dirs.map((dir) => ({ dir, runners: runnersIn(new Folder(root, dir), {}) }));
+  const wanted = entry.runner ? [entry.runner] : preferred(found.flatMap(({ runners }) => runners));
+  const isWanted = (runner: RunnerName): boolean => wanted.includes(runner) && !ignored.includes(runner);
+  const tested = found.filter(({ runners }) => runners.some(isWanted)).map(({ dir }) => dir);
   const [dir, ...others] = tested.filter((inner) => !tested.some((outer) => inner.startsWith(`${outer}/`)));
   if (others.length > 0) {
     const entries = [dir, ...others].map((each) => `{ dir: ${JSON.stringify(each)} }`);
