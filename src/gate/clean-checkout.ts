@@ -6,6 +6,7 @@ import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Secrets } from '../system/redact.ts';
+import type { PatchUnderTest } from './patch-result.ts';
 
 export interface GateContext {
   checkouts: Checkouts;
@@ -18,6 +19,8 @@ export interface CleanCheckout {
   checkout: Checkout;
   tests: Tests;
 }
+
+type Attempt<T> = { isSetUp: true; result: T } | { isSetUp: false; message: string };
 
 /** Calls `use` with a checkout of `tree`, committed on top of `base`, and always removes the checkout afterwards. */
 export async function withCheckout<T>(
@@ -35,24 +38,51 @@ export async function withCheckout<T>(
   }
 }
 
-/** Like `withCheckout`, but runs the set-up first. If that fails, returns the result of `onFailure`. */
-export function withCleanCheckout<T>(
+/**
+ * Like `withCheckout`, but runs the set-up first. If it fails with the patch and works without, returns the result of
+ * `onFailure`. If it fails without the patch too, throws.
+ */
+export async function withCleanCheckout<T>(
+  context: GateContext,
+  { base, tree, setUpControl = base }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
+  use: (clean: CleanCheckout) => Promise<T>,
+  onFailure: (message: string) => T,
+): Promise<T> {
+  const attempt = await afterSetUp(context, base, tree, use);
+  if (attempt.isSetUp) return attempt.result;
+  await withUnpatchedCheckout(context, setUpControl, async () => {});
+  return onFailure(attempt.message);
+}
+
+/** A clean checkout of `base` itself. If that cannot be set up, no patch can be judged here, so it throws. */
+export async function withUnpatchedCheckout<T>(
+  context: GateContext,
+  base: string,
+  use: (clean: CleanCheckout) => Promise<T>,
+): Promise<T> {
+  const attempt = await afterSetUp(context, base, `${base}^{tree}`, use);
+  if (attempt.isSetUp) return attempt.result;
+  throw new LeashError(
+    `Even without a patch, a clean checkout cannot be set up, so no fix can be proven. ${attempt.message}`,
+  );
+}
+
+function afterSetUp<T>(
   context: GateContext,
   base: string,
   tree: string,
   use: (clean: CleanCheckout) => Promise<T>,
-  onFailure: (message: string) => T,
-): Promise<T> {
-  return withCheckout(context, base, tree, async (checkout) => {
+): Promise<Attempt<T>> {
+  return withCheckout(context, base, tree, async (checkout): Promise<Attempt<T>> => {
     try {
       await context.runner.setUp(checkout.workspace);
     } catch (error) {
-      if (error instanceof LeashError) return onFailure(error.message);
+      if (error instanceof LeashError) return { isSetUp: false, message: error.message };
       throw error;
     }
     await checkout.ignoreUntracked();
     let tests: Tests | undefined;
-    return use({
+    const result = await use({
       checkout,
       // Created on first use, since a task's project may have no suite.
       get tests(): Tests {
@@ -60,5 +90,6 @@ export function withCleanCheckout<T>(
         return tests;
       },
     });
+    return { isSetUp: true, result };
   });
 }

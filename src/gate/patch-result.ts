@@ -7,6 +7,8 @@ export interface PatchUnderTest {
   base: string;
   /** The git tree with the patch applied. */
   tree: string;
+  /** Stands for the unpatched code when the set-up fails, if `base` cannot, as with conflict markers in it. */
+  setUpControl?: string;
   rules: PatchRules;
   /** A shell command that must succeed with the patch. */
   until?: string;

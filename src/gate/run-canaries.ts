@@ -1,7 +1,7 @@
 // Runs a canary in the file of each fixed test. If one does not fail, finds out whether the patch is the cause.
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { type Canary, canaryFor, hasFailed, withCanaries } from './canary.ts';
-import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean-checkout.ts';
+import { type CleanCheckout, type GateContext, withUnpatchedCheckout } from './clean-checkout.ts';
 import { casesOf } from './compare.ts';
 
 interface CanaryOptions {
@@ -56,7 +56,7 @@ function suppressedByPatch(
     const notFailingOnBase = await canariesThatDoNotFail(notFailing, context, clean);
     return notFailing.filter((canary) => !notFailingOnBase.includes(canary) || wouldNotLoad(canary));
   };
-  return withCleanCheckout(context, base, `${base}^{tree}`, control, () => notFailing);
+  return withUnpatchedCheckout(context, base, control);
 }
 
 async function canariesThatDoNotFail(

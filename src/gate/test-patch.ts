@@ -36,7 +36,7 @@ export async function testPatch(context: GateContext, patch: PatchUnderTest): Pr
       refusal: result.passed ? null : { stage: 'clean-room', reason: result.reason, paths: [] },
     };
   };
-  return withCleanCheckout(context, base, classified.fixTree, runChecks, (message) =>
+  return withCleanCheckout(context, { ...patch, tree: classified.fixTree }, runChecks, (message) =>
     refused({
       stage: 'clean-room',
       reason: `With the patch, a clean checkout cannot be set up. ${message}`,

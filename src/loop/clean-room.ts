@@ -14,7 +14,7 @@ export function proveInCleanRoom(context: RunContext, input: StepInput, tree: st
 }
 
 export function patchUnderTest(context: RunContext, input: StepInput, tree: string): PatchUnderTest {
-  const { step, at, suiteBefore, testFiles, targets } = input;
+  const { step, at, suiteBefore, testFiles, targets, setUpControl } = input;
   const targeted = new Set(targets.filter(({ kind }) => kind === 'test').map(({ id }) => id));
   const flaky = new Set(suiteBefore?.failures.filter((failure) => !isRed(failure)).map(({ id }) => id));
   const tests = suiteBefore && {
@@ -24,7 +24,7 @@ export function patchUnderTest(context: RunContext, input: StepInput, tree: stri
       !targeted.has(test.id) && (flaky.has(test.id) || isQuarantined(context.quarantine, test)),
   };
   const rules = patchRulesOf(step, context.protect, testFiles);
-  return { base: at.commit, tree, rules, until: step.until, tests: tests ?? undefined };
+  return { base: at.commit, tree, setUpControl, rules, until: step.until, tests: tests ?? undefined };
 }
 
 /** A result with nothing in it but the refusal, if there is one. */

@@ -107,7 +107,7 @@ class PipelineRun {
         : withoutAgent(step, 'stopped', NO_MONEY, 'spend');
     }
 
-    await this.at.setUp();
+    await this.at.checkSetUpInSandbox();
     // An earlier task may leave the suite red for a later step to fix.
     const guardsSuite = targets.length > 0 || step === pipeline.steps.at(-1);
     const suiteBefore = guardsSuite ? await this.at.triageIfAny() : null;

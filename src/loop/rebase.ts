@@ -32,7 +32,7 @@ export async function rebase(
   context.progress.phase('Rebasing');
   const commits = await commitsToReplay(trees, head.commit, onto);
   const rebased = await replay(trees, { commits, onto, time }, async (conflict) => {
-    const result = await resolve(context, step, conflict, results.length + 1, await head.triageIfAny());
+    const result = await resolve(context, step, conflict, results.length + 1, head);
     results.push(result);
     return result.proven?.verdict.tree ?? null;
   });
@@ -57,11 +57,11 @@ async function resolve(
   base: PlannedStep,
   conflict: Conflict,
   number: number,
-  baseline: Triage | null,
+  head: Revision,
 ): Promise<StepResult> {
   const { trees } = context.checkouts;
   const step = conflictStep(base, conflict.paths, number);
-  const testFiles = testFilesOf(baseline);
+  const testFiles = testFilesOf(await head.triageIfAny());
   const reasonToDenyEdit = await pathChecker(trees, conflict.commit, patchRulesOf(step, context.protect, testFiles));
   const denied = conflict.paths.filter((path) => reasonToDenyEdit(path) !== null);
   if (denied.length > 0) {
@@ -77,6 +77,7 @@ async function resolve(
     background: { data: [{ label: 'commit-being-replayed', text: replayed }] },
     suiteBefore: null,
     testFiles,
+    setUpControl: head.commit,
   });
   // Leaving a conflict as git left it is a choice that no gate has judged.
   return result.report.outcome === 'clean'

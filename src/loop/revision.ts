@@ -1,7 +1,9 @@
+import { MINUTE } from '../config/duration.ts';
+import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import type { Failure } from '../report/report.ts';
 import { isRed } from '../report/report.ts';
 import type { Checkout } from '../system/checkouts.ts';
-import { nullIfExpected } from '../system/errors.ts';
+import { LeashError, nullIfExpected } from '../system/errors.ts';
 import { once } from '../system/once.ts';
 import { redactor } from '../system/redact.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
@@ -10,8 +12,12 @@ import { fingerprintOf } from '../triage/fingerprint.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 
+const QUICK_SET_UP = MINUTE;
+
 /** One commit that a step can start from. It is checked out, set up and triaged only when asked, and only once. */
 export class Revision {
+  private setUpMs = 0;
+
   private constructor(
     private readonly context: RunContext,
     readonly commit: string,
@@ -36,9 +42,24 @@ export class Revision {
   readonly setUp = once(async (): Promise<Checkout> => {
     const checkout = await this.checkout();
     if (this.context.runner.needsSetUp) this.context.progress.phase('Setting up a private checkout');
+    const start = Date.now();
     await this.context.runner.setUp(checkout.workspace);
+    this.setUpMs = Date.now() - start;
     return checkout;
   });
+
+  /** Throws if a set-up that worked here fails in the sandbox, where the gate will need it. A slow one is not tried. */
+  async checkSetUpInSandbox(): Promise<void> {
+    const { runner, supervisor, progress } = this.context;
+    await this.setUp();
+    if (this.author === 'agent' || !runner.needsSetUp || this.setUpMs > QUICK_SET_UP) return;
+    if (!(await supervisor.isSandboxed())) return;
+    progress.phase('Trying the set-up in the sandbox');
+    await withUnpatchedCheckout(this.context, this.commit, async () => {}).catch((error: unknown) => {
+      if (!(error instanceof LeashError)) throw error;
+      throw new LeashError(`The set-up works outside the sandbox, but failed inside it. ${error.message}`);
+    });
+  }
 
   readonly triage = once(async (): Promise<Triage> => {
     const { runner, quarantine, progress } = this.context;

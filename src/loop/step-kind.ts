@@ -65,4 +65,6 @@ export interface StepInput {
   alsoFailing?: readonly FailureText[];
   /** A patch to start from. */
   savedPatch?: Uint8Array;
+  /** A commit that is known to set up, if `at` is not. */
+  setUpControl?: string;
 }

@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { testPatch } from '../../src/gate/test-patch.ts';
 import { useMachine } from '../support/fixtures.ts';
+import { writeFiles } from '../support/machine.ts';
 import { openGate } from '../support/patches/rig.ts';
 
 const header =
@@ -163,6 +165,14 @@ test('the until command and the set-up must pass, and no clean room is left behi
 
   const folders = readdirSync(dirname(gate.context.checkouts.trees.gitDir));
   expect(folders.filter((name) => name.startsWith('checkout'))).toEqual([]);
+});
+
+test('a set-up that fails without the patch too is an error, and no refusal', async () => {
+  const machine = useMachine();
+  const gate = await useGate('a: 0', equals('a', 1), ['! cat ~/outage'], machine);
+  const patch = await gate.submit({ files: app('a: 1') });
+  writeFiles(machine.env.HOME, { outage: 'The registry is down.' });
+  await expect(testPatch(gate.context, patch)).rejects.toThrow(/^Even without a patch.*\nThe registry is down.$/);
 });
 
 test('a goal cannot be met by rewriting its script, and a change to the program that it runs is flagged', async () => {
