@@ -9,6 +9,7 @@ import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
 import { changesInlineTests } from './inline.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
+import { findOutsideContent, type Violation } from './outside-content.ts';
 import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
 import { findSizeViolation } from './size.ts';
@@ -54,6 +55,9 @@ export async function checkPatch(
 ): Promise<PatchRefusal | null> {
   const changes = await trees.changes(base, tree);
   if (changes.length === 0) return { stage: 'patch', reason: 'The patch is empty: no file changed.', paths: [] };
+  // Before the size, which would be the less helpful reason for refusing a Git LFS file.
+  const outside = await findOutsideContent(trees, base, tree, changes);
+  if (outside.length > 0) return refusalFor(outside);
   const tooLarge = await findSizeViolation(trees, base, tree, changes);
   if (tooLarge) {
     const reason = `The patch is too large to review: ${tooLarge.what}. Make a smaller change, and leave out generated files.`;
@@ -68,13 +72,16 @@ export async function checkPatch(
     findEntryViolation(edit, spellings) ??
     (await findSecretViolation(edit, secrets, trees, base)) ??
     findContentViolation(edit, layout, rules, until);
-  const violations: { path: string; text: string }[] = [];
+  const violations: Violation[] = [];
   for (const edit of await readEdits(trees, base, tree, changes)) {
     const violation = await findViolation(edit);
-    if (violation) violations.push({ path: edit.path, text: `${edit.path} ${violation}.` });
+    if (violation) violations.push({ path: edit.path, text: violation });
   }
-  if (violations.length === 0) return null;
-  const reasons = violations.slice(0, MAX_REASONS).map(({ text }) => text);
+  return violations.length > 0 ? refusalFor(violations) : null;
+}
+
+function refusalFor(violations: readonly Violation[]): PatchRefusal {
+  const reasons = violations.slice(0, MAX_REASONS).map(({ path, text }) => `${path} ${text}.`);
   if (violations.length > MAX_REASONS) reasons.push(`${violations.length - MAX_REASONS} more files are refused.`);
   return { stage: 'patch', reason: reasons.join('\n'), paths: violations.map(({ path }) => path) };
 }

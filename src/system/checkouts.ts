@@ -1,10 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { type CheckoutSettings, DEFAULT_CHECKOUT } from './checkout-settings.ts';
+import { CheckoutSource } from './checkout-source.ts';
 import { removeFolders } from './folders.ts';
-import { type GitOptions, gitIn, nulSeparated } from './git.ts';
+import { once } from './once.ts';
+import type { Repository } from './repository.ts';
 import type { CodeAuthor, Supervisor } from './supervisor.ts';
-import { Trees } from './trees.ts';
-import type { Environment, Workspace } from './workspace.ts';
+import type { Trees } from './trees.ts';
+import type { Workspace } from './workspace.ts';
 
 /** A private clone with no remote. Once any code has run there, Leash never opens its `.git`, whose config could run commands. */
 export interface Checkout {
@@ -19,8 +22,6 @@ export interface Checkout {
   remove(): Promise<void>;
 }
 
-// Enough history for `git log` and `git blame` to help, without copying a large repository's past.
-const HISTORY_DEPTH = 20;
 // What runners, package managers and editing tools leave behind, whether or not the project ignores it.
 const ALWAYS_IGNORED = [
   'node_modules',
@@ -38,81 +39,62 @@ const ALWAYS_IGNORED = [
 
 /** One run's private object store, and the checkouts made from it. */
 export class Checkouts {
-  private constructor(
-    readonly trees: Trees,
-    private readonly supervisor: Supervisor,
-    private readonly env: Environment,
-  ) {}
+  readonly trees: Trees;
 
-  /** The store borrows the objects of the repository at `sourceGitDir` and never writes to it. */
-  static async open(sourceGitDir: string, supervisor: Supervisor, { PATH }: Environment): Promise<Checkouts> {
-    // The user's git settings could convert line endings or run filters, and their credentials are not needed.
-    const env = { PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
-    const dir = await supervisor.tempDir('store');
-    const git = gitIn(dir, { ...env, GIT_SHALLOW_FILE: join(sourceGitDir, 'shallow') });
-    await git.text(['init', '--quiet', '--bare', '--template=']);
-    await writeFile(join(dir, 'objects/info/alternates'), `${join(sourceGitDir, 'objects')}\n`);
-    return new Checkouts(new Trees(git, dir), supervisor, env);
+  private constructor(
+    private readonly source: CheckoutSource,
+    private readonly supervisor: Supervisor,
+    /** What the checkouts so far have had to go without, each with its remedy. */
+    readonly notes: ReadonlySet<string>,
+  ) {
+    this.trees = source.store;
+  }
+
+  /** Only the `trusted` revision can name a submodule that is fetched with the repository's credentials. */
+  static async open(
+    repository: Repository,
+    supervisor: Supervisor,
+    settings: CheckoutSettings = DEFAULT_CHECKOUT,
+    trusted = 'HEAD',
+  ): Promise<Checkouts> {
+    const notes = new Set<string>();
+    const source = await CheckoutSource.open(repository, {
+      settings,
+      notes,
+      path: '',
+      trusted: once(() => repository.resolve(trusted)),
+      tempDir: (label) => supervisor.tempDir(label),
+    });
+    return new Checkouts(source, supervisor, notes);
   }
 
   /** A checkout whose HEAD is `commit`. Use `trees.commit` to check out a tree. */
   async create(commit: string, author: CodeAuthor): Promise<Checkout> {
-    const { trees, supervisor } = this;
+    const { supervisor } = this;
     const dir = await supervisor.tempDir('checkout');
-    await this.clone(commit, dir);
+    const files = await this.source.checkOut(commit, dir);
     const workspace = await supervisor.workspace(dir, author);
 
     const excludesFile = join(await supervisor.tempDir('excludes'), 'excludes');
     const excludes = [...ALWAYS_IGNORED];
     const saveExcludes = (): Promise<void> => writeFile(excludesFile, excludes.join('\n'));
     await saveExcludes();
-    const settings = { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'core.excludesFile', GIT_CONFIG_VALUE_0: excludesFile };
-    const git = gitIn(dir, { ...this.env, ...settings });
-    /** With an index of the store's that holds `commit`, and this checkout as the store's work tree. */
-    const onDisk = <T>(use: (options: GitOptions) => Promise<T>): Promise<T> =>
-      trees.withIndex(commit, (env) => use({ env: { ...env, GIT_DIR: trees.gitDir, GIT_WORK_TREE: dir } }));
-    // What git cannot add, such as a nested repository with no commit, is left out, so no patch holds it.
-    const addAll = (options: GitOptions): Promise<unknown> => git.attempt(['add', '--all', '--ignore-errors'], options);
 
     return {
       dir,
       workspace,
-      snapshot: () => onDisk((options) => addAll(options).then(() => git.text(['write-tree'], options))),
-      reset: (tree) =>
-        onDisk(async (options) => {
-          await addAll(options);
-          await git.text(['read-tree', '--reset', '-u', tree], options);
-        }),
-      ignoreUntracked: () =>
-        onDisk(async (options) => {
-          const args = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
-          excludes.push(...nulSeparated(await git.text(args, options)).map(ignorePatternFor));
-          await saveExcludes();
-        }),
+      snapshot: () => files.snapshot(excludesFile),
+      reset: (tree) => files.reset(tree, excludesFile),
+      async ignoreUntracked() {
+        excludes.push(...(await files.untracked(excludesFile)).map(ignorePatternFor));
+        await saveExcludes();
+        await files.settleSubmodules();
+      },
       async remove() {
         await supervisor.release(workspace);
         await removeFolders([dir]);
       },
     };
-  }
-
-  private async clone(commit: string, dir: string): Promise<void> {
-    const store = this.trees.git;
-    const git = gitIn(dir, this.env);
-    const history = await store.text(['rev-list', '--parents', `--max-count=${HISTORY_DEPTH}`, commit]);
-    const rows = history.split('\n').map((row) => row.split(' '));
-    const commits = rows.map(([sha = '']) => sha);
-    // Each row is a commit and its parents. The clone's history ends where a parent is left out, or there is none.
-    const cutOff = rows.filter((row) => row.length === 1 || !row.every((sha) => commits.includes(sha)));
-
-    await git.text(['init', '--quiet', '--template=', '--initial-branch=leash']);
-    // A partial clone lacks the files of older commits.
-    const objects = await store.bytes(['rev-list', '--objects', '--missing=allow-any', '--no-walk', ...commits]);
-    await store.text(['pack-objects', '--quiet', '--window=0', join(dir, '.git/objects/pack/pack')], {
-      input: objects,
-    });
-    await writeFile(join(dir, '.git/shallow'), cutOff.map(([sha]) => `${sha}\n`).join(''));
-    await git.text(['reset', '--quiet', '--hard', commit]);
   }
 }
 

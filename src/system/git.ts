@@ -49,13 +49,14 @@ function causeOf({ killed, signal, message }: ExecFileException): string {
   return signal ? `it was ended by ${signal}.` : message;
 }
 
-export function gitIn(cwd: string, env: Environment): Git {
+/** `flags` are git's own, which go before the name of each command. */
+export function gitIn(cwd: string, env: Environment, flags: readonly string[] = []): Git {
   // Every command waits for this file, and execa takes longer to load than Node takes to start.
   function spawn(
     args: readonly string[],
     options: GitOptions = {},
   ): Promise<Omit<GitResult, 'stdout'> & { stdout: Buffer }> {
-    const argv = [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args];
+    const argv = [...SETTINGS.flatMap((setting) => ['-c', setting]), ...flags, ...args];
     const settings = { ...LIMITS, cwd, env: { ...env, ...FIXED_ENV, ...options.env }, encoding: 'buffer' } as const;
     return new Promise((resolve, reject) => {
       const child = execFile('git', argv, settings, (error, stdout, stderr) => {

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LeashError } from './errors.ts';
 import { type Git, gitIn } from './git.ts';
@@ -10,6 +11,13 @@ export interface RemoteRefs {
   defaultBranch: string | null;
   /** Commits by full ref name. */
   refs: Map<string, string>;
+}
+
+export interface Tag {
+  ref: string;
+  id: string;
+  /** The commit that it names, which for an annotated tag is not `id`. */
+  target: string;
 }
 
 /** After `failed` the ref may still have moved, if only the remote's reply was lost. */
@@ -27,12 +35,15 @@ export class Repository {
   readonly trees: Trees;
 
   private constructor(
-    readonly git: Git,
+    /** With it, git has the credentials for the remote. */
+    readonly env: Environment,
     /** The top of the work tree, or the git folder if there is none. */
     readonly root: string,
     readonly gitDir: string,
     readonly originUrl: string | null,
-    private readonly remote: string = originUrl === null ? gitDir : 'origin',
+    /** Whether Leash made this clone, which then holds only what Leash has fetched. */
+    readonly isOwn = false,
+    readonly git: Git = gitIn(root, env),
   ) {
     this.trees = new Trees(git, gitDir);
   }
@@ -46,18 +57,30 @@ export class Repository {
     ]);
     if (!common.ok) throw new LeashError(`Leash must be run in a git repository. Git says: ${common.stderr}`);
     const root = top.ok ? top.stdout : common.stdout;
-    return new Repository(gitIn(root, env), root, common.stdout, origin.ok ? origin.stdout : null);
+    return new Repository(env, root, common.stdout, origin.ok ? origin.stdout : null);
+  }
+
+  /** A git folder on its own. Its config may name a work tree that is gone, as that of a removed submodule does. */
+  static async openGitDir(gitDir: string, env: Environment): Promise<Repository> {
+    const git = gitIn(gitDir, env, ['--git-dir=.', '--work-tree=.']);
+    const origin = await git.attempt(['config', '--get', 'remote.origin.url']);
+    return new Repository(env, gitDir, gitDir, origin.ok ? origin.stdout : null, false, git);
   }
 
   /** A bare repository in the empty folder `dir`, which holds nothing of its remote yet. */
   static async create(dir: string, originUrl: string, env: Environment): Promise<Repository> {
     const git = gitIn(dir, env);
     await git.text(['init', '--quiet', '--bare', '--template=']);
-    return new Repository(git, dir, dir, originUrl, originUrl);
+    return new Repository(env, dir, dir, originUrl, true);
   }
 
   withEnvironment(env: Environment): Repository {
-    return new Repository(gitIn(this.root, env), this.root, this.gitDir, this.originUrl, this.remote);
+    return new Repository(env, this.root, this.gitDir, this.originUrl, this.isOwn);
+  }
+
+  private get remote(): string {
+    if (this.originUrl === null) return this.gitDir;
+    return this.isOwn ? this.originUrl : 'origin';
   }
 
   /** The commit that a revision names in this clone, or null. */
@@ -83,6 +106,20 @@ export class Repository {
       defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(stdout)?.[1] ?? null,
       refs: new Map([...stdout.matchAll(/^([0-9a-f]+)\t(.+)$/gm)].map(([, sha = '', ref = '']) => [ref, sha])),
     };
+  }
+
+  async tags(): Promise<Tag[]> {
+    return tagsIn((await this.git.attempt(['show-ref', '--tags', '--dereference'])).stdout);
+  }
+
+  async remoteTags(): Promise<Tag[]> {
+    return tagsIn(await this.git.text(['ls-remote', '--tags', this.remote]));
+  }
+
+  /** Only for a clone of Leash's own. */
+  async fetchTags(tags: readonly Tag[]): Promise<void> {
+    const input = tags.map(({ ref }) => `+${ref}:${ref}\n`).join('');
+    await this.git.text([...FETCH, '--stdin', this.remote], { input });
   }
 
   /** Fetches those of the commits that are not here yet. A shallow clone stays shallow. */
@@ -143,9 +180,20 @@ export class Repository {
     return { kind: 'failed', reason: [rejection, stderr].filter(Boolean).join('\n') };
   }
 
-  private isShallow(): boolean {
+  isShallow(): boolean {
     return existsSync(join(this.gitDir, 'shallow'));
   }
+
+  /** The commits whose parents this clone lacks. */
+  async shallowCommits(): Promise<Set<string>> {
+    return new Set(this.isShallow() ? (await readFile(join(this.gitDir, 'shallow'), 'utf8')).split('\n') : []);
+  }
+}
+
+/** Reads a list of refs, in which a line that ends in `^{}` gives what an annotated tag points to. */
+function tagsIn(listing: string): Tag[] {
+  const ids = new Map([...listing.matchAll(/^(\w+)\s(.+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
+  return [...ids].flatMap(([ref, id]) => (ref.endsWith('^{}') ? [] : { ref, id, target: ids.get(`${ref}^{}`) ?? id }));
 }
 
 function unreachable(stderr: string): LeashError {

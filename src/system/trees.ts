@@ -31,6 +31,24 @@ export class Trees {
     return nulSeparated(await this.git.text(['ls-tree', '-r', '-z', '--name-only', '--full-tree', tree]));
   }
 
+  /** The commit of each submodule, by its path. */
+  async submoduleCommits(tree: string): Promise<Map<string, string>> {
+    const entries = nulSeparated(await this.git.text(['ls-tree', '-r', '-d', '-z', '--full-tree', tree]));
+    const links = entries.map((entry) => /^160000 commit (\w+)\t(.+)$/s.exec(entry)).filter((link) => link !== null);
+    return new Map(links.map(([, commit = '', path = '']) => [path, commit]));
+  }
+
+  /** Those of the paths that the tree's `.gitattributes` files hand to Git LFS. They need not exist. */
+  inLfs(tree: string, paths: readonly string[]): Promise<string[]> {
+    return this.withIndex(tree, async (env) => {
+      const input = paths.map((path) => `${path}\0`).join('');
+      const listing = await this.git.text(['check-attr', '--cached', '-z', '--stdin', 'filter'], { env, input });
+      // Each path is followed by the attribute's name and its value.
+      const fields = nulSeparated(listing);
+      return paths.filter((_, index) => fields[index * 3 + 2] === 'lfs');
+    });
+  }
+
   /** A file's text, or null if the tree has no such file. */
   async read(tree: string, path: string): Promise<string | null> {
     const { ok, stdout } = await this.git.attempt(['cat-file', 'blob', `${tree}:${path}`]);

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Checkouts } from '../../src/system/checkouts.ts';
+import { Repository } from '../../src/system/repository.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
 
@@ -13,7 +14,7 @@ async function checkOut({ shallow = false } = {}) {
     machine.git(machine.root, 'clone', '--quiet', '--depth=1', `file://${source}`, 'shallow');
     source = join(machine.root, 'shallow');
   }
-  const checkouts = await Checkouts.open(join(source, '.git'), await useSupervisor(machine), machine.env);
+  const checkouts = await Checkouts.open(await Repository.open(source, machine.env), await useSupervisor(machine));
   return { machine, head, checkouts, trees: checkouts.trees, checkout: await checkouts.create(head, 'people') };
 }
 

@@ -1,8 +1,8 @@
 // A project on disk with its real runner, opened the way a run opens it.
-import { join } from 'node:path';
 import { resolveConfig } from '../../src/config/config.ts';
 import { detectProject, testRunnerFor } from '../../src/runners/project.ts';
 import { Checkouts } from '../../src/system/checkouts.ts';
+import { Repository } from '../../src/system/repository.ts';
 import type { Supervisor } from '../../src/system/supervisor.ts';
 import { commitOpener } from '../../src/triage/commit-opener.ts';
 import type { Machine } from '../support/machine.ts';
@@ -11,7 +11,7 @@ export const NODE_PROJECT = { 'package.json': '{ "type": "module", "scripts": { 
 export const NODE_IMPORTS = "import assert from 'node:assert';\nimport { test } from 'node:test';\n";
 
 export async function openerFor(machine: Machine, supervisor: Supervisor, dir: string) {
-  const checkouts = await Checkouts.open(join(dir, '.git'), supervisor, machine.env);
+  const checkouts = await Checkouts.open(await Repository.open(dir, machine.env), supervisor);
   const project = await detectProject(dir, resolveConfig({ setup: [] }));
   return { open: commitOpener(checkouts, testRunnerFor(project)), git: checkouts.trees.git };
 }

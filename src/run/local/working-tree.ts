@@ -60,7 +60,7 @@ export async function triageWorkingTree(
   const earlier = await earlierCommitsFor(host, options);
   return inWorkingTree(host, config, async (at) => {
     const own = await triage(at.tests, { reruns, confirm, quarantined: [], progress: at.progress });
-    const { failures, counts, notes } = earlier ? await compareWithHistory(host, at, own, earlier) : own;
+    const { failures, counts, notes } = earlier ? await compareWithHistory(host, config, at, own, earlier) : own;
     const { outcome, reason } = conclude({
       failures,
       results: [],
@@ -85,18 +85,21 @@ async function earlierCommitsFor(
 }
 
 async function compareWithHistory(
-  { repository, env }: Host,
+  { repository }: Host,
+  config: Config,
   at: WorkingTree,
   own: Triage,
   { head, base, culprit }: EarlierCommits,
 ): Promise<Triage> {
-  const context = { ...at, checkouts: await Checkouts.open(repository.gitDir, at.supervisor, env) };
+  const checkouts = await Checkouts.open(repository, at.supervisor, config.checkout);
+  const context = { ...at, checkouts };
+  const withNotes = (found: Triage): Triage => ({ ...found, notes: [...found.notes, ...checkouts.notes] });
   const compared = base ? await withBaseComparison(context, repository, own, head, base) : own;
-  if (!culprit) return compared;
+  if (!culprit) return withNotes(compared);
   const { greens } = await readState(repository).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();
   const lastGreen = greens.find(({ targetBranch }) => targetBranch === branch)?.commit ?? null;
-  return withCulprits(context, repository, compared, { head, lastGreen, wanted: () => true });
+  return withNotes(await withCulprits(context, repository, compared, { head, lastGreen, wanted: () => true }));
 }
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */

@@ -30,7 +30,7 @@ export interface WorkOptions {
 
 export interface RunCost {
   spentUsd: number;
-  /** Caveats about how the limits were held. */
+  /** What the checkouts lacked, and caveats about how the limits were held. */
   notes: string[];
 }
 
@@ -45,6 +45,7 @@ export class RunResources {
   private readonly cancellation: Cancellation;
   private readonly caveats: string[] = [];
   private supervisor?: Supervisor;
+  private checkouts?: Checkouts;
   private agent?: Agent;
 
   constructor(
@@ -67,7 +68,8 @@ export class RunResources {
     if (ticket.lease && config.sandbox === 'required') await supervisor.isSandboxed();
 
     await host.repository.fetch([ticket.commit, ticket.trusted.commit]);
-    const checkouts = await Checkouts.open(host.repository.gitDir, supervisor, host.env);
+    const checkouts = await Checkouts.open(host.repository, supervisor, config.checkout, ticket.trusted.commit);
+    this.checkouts = checkouts;
     const guidance = once(() => readGuidance(checkouts.trees, ticket.trusted.commit));
     for (const { skill } of loop.steps) if (skill) assertSkillExists(await guidance(), skill);
 
@@ -108,7 +110,8 @@ export class RunResources {
     this.cancellation.close();
     await this.agent?.close();
     await this.supervisor?.close();
-    return { spentUsd: this.agent?.spentUsd() ?? 0, notes: [...(this.agent?.notes ?? []), ...this.caveats] };
+    const notes = [this.checkouts, this.agent].flatMap((part) => [...(part?.notes ?? [])]);
+    return { spentUsd: this.agent?.spentUsd() ?? 0, notes: [...notes, ...this.caveats] };
   }
 
   private async startAgent({ supervisor, progress, capUsd, secrets }: RunContext, guidance: Guidance): Promise<Agent> {

@@ -21,7 +21,7 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
     hidden: [],
   });
   try {
-    const checkouts = await Checkouts.open(repository.gitDir, supervisor, env);
+    const checkouts = await Checkouts.open(repository, supervisor, config.checkout);
     const { dir, workspace } = await checkouts.create(commit, 'people');
     const project = await detectProject(dir, config);
     if (project.suites.length === 0) {

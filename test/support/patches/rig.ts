@@ -10,6 +10,7 @@ import { verify } from '../../../src/gate/verifier.ts';
 import { silent } from '../../../src/report/progress.ts';
 import { detectProject, setUp, testRunnerFor, testsIn } from '../../../src/runners/project.ts';
 import { Checkouts } from '../../../src/system/checkouts.ts';
+import { Repository } from '../../../src/system/repository.ts';
 import { startSupervisor } from '../../../src/system/supervisor.ts';
 import { shell } from '../../../src/system/workspace.ts';
 import { createMachine, goToolchain, type Machine, toolchain, writeFiles } from '../machine.ts';
@@ -48,7 +49,7 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const base = machine.git(dir, 'rev-parse', 'HEAD');
   const { signal } = new AbortController();
   const supervisor = await startSupervisor({ env: machine.env, passEnv: [], sandbox: 'off', hidden: [], signal });
-  const checkouts = await Checkouts.open(join(dir, '.git'), supervisor, machine.env);
+  const checkouts = await Checkouts.open(await Repository.open(dir, machine.env), supervisor);
   const project = await detectProject(dir, resolveConfig({ setup, tests: [{ runner }] }));
   const context = { checkouts, runner: testRunnerFor(project), secrets: [], progress: silent };
 
