@@ -7,6 +7,7 @@ import { includesTarget, type Target } from '../report/target.ts';
 import type { Proposal } from '../state/state.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import type { Trees } from '../system/trees.ts';
+import { mayHideTestsIn } from '../triage/cases.ts';
 import { changesOf } from './admitted-run.ts';
 import { reapply } from './commits.ts';
 
@@ -32,11 +33,13 @@ export interface RetestOptions {
   kindOf(change: Change): StepKind;
 }
 
+const NOT_NEEDED: Retest = { status: 'obsolete', reason: 'What it fixes no longer fails without it.' };
+
 export async function retestProposal(proposal: Proposal, base: Revision, options: RetestOptions): Promise<Retest> {
   const { trees, time, until, kindOf } = options;
   const changes = changesOf(proposal);
   const needed = await Promise.all(changes.map((change) => kindOf(change).stillNeeded(change, base)));
-  if (!needed.includes(true)) return { status: 'obsolete', reason: 'What it fixes no longer fails without it.' };
+  if (!needed.includes(true)) return NOT_NEEDED;
 
   const commits = await reapply(trees, proposal, base.commit, time);
   if (!commits) return stale('It no longer applies.');
@@ -49,12 +52,17 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   const targetsAt = async (at: Revision): Promise<Target[]> => {
     const found: Target[] = [];
     for (const kind of new Set(changes.map(kindOf))) found.push(...(await kind.findTargets(at, base)));
-    return found.filter((target) => changes.some(({ targets }) => includesTarget(targets, target)));
+    return found;
   };
   const [before, after] = [await targetsAt(base), await targetsAt(revision)];
+  // Whatever goes away with the proposal is fixed by it, under any name.
   const fixes = before.filter((target) => !includesTarget(after, target));
   const isUseless = before.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
-  return isUseless ? stale('It no longer works.') : { status: 'kept', revision, fixes };
+  if (!isUseless) return { status: 'kept', revision, fixes };
+  if (before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))) {
+    return stale('It no longer works.');
+  }
+  return (await mayHideTargets(base)) ? { status: 'kept', revision, fixes } : NOT_NEEDED;
 }
 
 async function breaksTests(base: Revision, patched: Revision): Promise<boolean> {
@@ -62,6 +70,12 @@ async function breaksTests(base: Revision, patched: Revision): Promise<boolean> 
   if (!before) return false;
   const after = await patched.triage().catch(nullIfExpected);
   return !after || newlyRed(before, after).length > 0;
+}
+
+/** A target that may not have run has not gone. */
+async function mayHideTargets(base: Revision): Promise<boolean> {
+  const suite = await base.triageIfAny();
+  return !suite || mayHideTestsIn(suite.run, null);
 }
 
 function stale(reason: string): Retest {

@@ -59,7 +59,11 @@ export const fixTests: Recipe = {
     const suite = await at.triageIfAny();
     // A test that may not have run has not passed.
     if (!suite || mayHideTestsIn(suite.run, null)) return true;
-    return suite.failures.some((failure) => isRed(failure) && targets.some(({ id }) => id === failure.id));
+    // A target that is nowhere to be found may fail under a new name. Only trying the change can tell.
+    const isAbsent = targets.some(({ id }) => !suite.run.cases.some((test) => `${test.id}::`.startsWith(`${id}::`)));
+    return suite.failures.some(
+      (failure) => isRed(failure) && (isAbsent || targets.some(({ id }) => id === failure.id)),
+    );
   },
 };
 

@@ -24,8 +24,11 @@ export async function retestOpenProposals(run: Run, found: Findings): Promise<Pa
   const others = record.proposals.filter(({ status, loop }) => status === 'open' && loop !== ticket.request.loop);
   for (const proposal of [...(own ? [own] : []), ...others]) {
     const offered = targets.filter((target) => offersFixFor(proposal, target));
+    const unclaimed = targets.filter((target) => !includesTarget([...fixedByOpenProposals, ...offered], target));
     // Another loop's proposal needs no retest if it was proved on this very commit. A run that cannot pay takes its word.
-    if (proposal !== own && (offered.length === 0 || proposal.base === ticket.commit || !ticket.lease)) {
+    const isInDoubt =
+      (offered.length > 0 && proposal.base !== ticket.commit) || mayFixRenamed(proposal, targets, unclaimed);
+    if (proposal !== own && (!isInDoubt || !ticket.lease)) {
       fixedByOpenProposals.push(...offered);
       continue;
     }
@@ -47,6 +50,15 @@ export async function retestOpenProposals(run: Run, found: Findings): Promise<Pa
     notes: [...found.notes, ...notes],
     eligibilityOf: (target) => eligibilityOf(target, { ...record, fixedByOpenProposals }, ticket.request.retry),
   };
+}
+
+/** Whether a target of the proposal has gone, while one of the same kind has no fix yet and may be it by a new name. */
+function mayFixRenamed(proposal: Proposal, targets: readonly Target[], unclaimed: readonly Target[]): boolean {
+  return changesOf(proposal)
+    .flatMap((change) => change.targets)
+    .some(
+      (old) => !old.fromEarlierStep && !includesTarget(targets, old) && unclaimed.some(({ kind }) => kind === old.kind),
+    );
 }
 
 async function retestOnBase(
