@@ -5,6 +5,8 @@ import { indexBy } from '../system/groups.ts';
 export interface Regression {
   kind: 'fails' | 'skipped' | 'missing';
   test: TestCase;
+  /** It did not run before the patch, under this name or another. */
+  isNew?: boolean;
 }
 
 export interface Exemptions {
@@ -14,6 +16,8 @@ export interface Exemptions {
   isEdited(test: TestCase): boolean;
   /** Whether a test that did not run before may have existed already, and been blocked by a crash or a load error. */
   wasHidden(test: TestCase): boolean;
+  /** Whether a test of the later run was seen to have another name in each run. */
+  nameVaries?(test: TestCase): boolean;
 }
 
 type MatchKey = (test: TestCase) => string | null;
@@ -32,7 +36,7 @@ const MATCH_KEYS: MatchKey[] = [
 ];
 
 export function findRegressions(before: TestRun, after: TestRun, exemptions: Exemptions): Regression[] {
-  const { pairs, gone, added } = pairUp(before.cases, after.cases);
+  const { pairs, gone, added } = pairUp(before.cases, after.cases, exemptions.nameVaries);
   const ran = (test: TestCase): boolean =>
     test.kind === 'test' && test.status !== 'skipped' && !exemptions.isEdited(test);
   const newlyRun = [...added, ...pairs.filter(([was]) => was.status === 'skipped').map(([, now]) => now)];
@@ -40,9 +44,10 @@ export function findRegressions(before: TestRun, after: TestRun, exemptions: Exe
     ...pairs.filter(([was]) => was.status === 'passed' && !exemptions.isExcused(was)).map(([, now]) => now),
     ...newlyRun.filter((test) => !exemptions.isExcused(test) && !exemptions.wasHidden(test)),
   ].filter(({ status }) => status === 'failed');
+  const isAdded = new Set(added);
   const skipped = pairs.filter(([was, now]) => ran(was) && now.status === 'skipped').map(([, now]) => now);
   return [
-    ...failing.map((test): Regression => ({ kind: 'fails', test })),
+    ...failing.map((test): Regression => ({ kind: 'fails', test, isNew: isAdded.has(test) })),
     ...skipped.map((test): Regression => ({ kind: 'skipped', test })),
     ...gone.filter(ran).map((test): Regression => ({ kind: 'missing', test })),
   ];
@@ -68,10 +73,14 @@ function locationKey({ suite, file, kind }: TestCase): string {
 function pairUp(
   before: readonly TestCase[],
   after: readonly TestCase[],
+  nameVaries: TestFilter = () => false,
 ): { pairs: [TestCase, TestCase][]; gone: TestCase[]; added: TestCase[] } {
   const pairs: [TestCase, TestCase][] = [];
   let [gone, added] = [[...before], [...after]];
-  for (const keyOf of MATCH_KEYS) {
+  // What is still unmatched at the end can only be a test of the same file whose name is different every time.
+  const earlier = new Set(before);
+  const byFile: MatchKey = (test) => (earlier.has(test) || nameVaries(test) ? locationKey(test) : null);
+  for (const keyOf of [...MATCH_KEYS, byFile]) {
     // Each list is reversed, because `pop` is cheap and `shift` copies a long list.
     const waiting = indexBy(added.toReversed(), keyOf);
     gone = gone.filter((was) => {

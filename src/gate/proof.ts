@@ -2,6 +2,7 @@
 
 import { listSome } from '../report/text.ts';
 import type { Rerun, TestCase, TestFilter, TestRun, Tests } from '../runners/tests.ts';
+import { casesWithId, resultIn } from '../triage/cases.ts';
 import { casesOf, type Exemptions, findRegressions, passesIn, type Regression } from './compare.ts';
 
 const RERUNS = 3;
@@ -27,16 +28,15 @@ export interface FixProof {
 
 /** Runs every suite, and reruns what newly fails until it is clear whether the patch is to blame. */
 export async function runAndCompare(before: TestRun, tests: Tests, exemptions: Exemptions): Promise<SuiteComparison> {
+  const run = await tests.runAll();
+  const nameVaries = await findVaryingNames(before, run, tests, exemptions);
   const assess = (run: TestRun): Pick<SuiteComparison, 'regressions' | 'problems'> => ({
-    regressions: findRegressions(before, run, exemptions),
+    regressions: findRegressions(before, run, { ...exemptions, nameVaries }),
     problems: run.problems.filter((problem) => run.cases.length === 0 || !before.problems.includes(problem)),
   });
-  const run = await tests.runAll();
   const first = assess(run);
-  const known = new Set(before.cases.map(({ id }) => id));
   // A failure of a test that the patch adds is never excused as flaky.
-  const mayFlake = ({ kind, test }: Regression): boolean =>
-    kind === 'fails' && (known.has(test.id) || test.kind === 'file');
+  const mayFlake = ({ kind, test, isNew }: Regression): boolean => kind === 'fails' && (!isNew || test.kind === 'file');
   const suspects = first.regressions.filter(mayFlake);
   if (suspects.length === 0) return { run, ...first, flaky: [] };
 
@@ -53,9 +53,10 @@ export async function runAndCompare(before: TestRun, tests: Tests, exemptions: E
   // A test that always passes alone is flaky, or another test now breaks it. Only rerunning the suite tells which.
   const rounds = [...passesAlone.values()].includes(0) ? 1 : SUITE_RERUNS;
   for (let round = 0; round < rounds && regressions.length + problems.length > 0; round++) {
-    const again = assess(await tests.runAll());
+    const repeated = await tests.runAll();
+    const again = assess(repeated);
     const persists = (regression: Regression): boolean =>
-      (regression.kind === 'fails' && !mayFlake(regression)) ||
+      (regression.kind === 'fails' && (!mayFlake(regression) || resultIn(repeated, regression.test) === 'missing')) ||
       again.problems.length > 0 ||
       again.regressions.some(({ test }) => test.id === regression.test.id);
     regressions = regressions.filter(persists);
@@ -67,6 +68,28 @@ export async function runAndCompare(before: TestRun, tests: Tests, exemptions: E
     problems,
     flaky: suspects.filter((regression) => !regressions.includes(regression)).map(({ test }) => test),
   };
+}
+
+/**
+ * If a test has gone from a file in which another has appeared, runs the suite again. A name that changes between two
+ * runs of the same code says nothing about the patch.
+ */
+async function findVaryingNames(
+  before: TestRun,
+  run: TestRun,
+  tests: Tests,
+  exemptions: Exemptions,
+): Promise<TestFilter> {
+  const missing = findRegressions(before, run, exemptions).filter(({ kind }) => kind === 'missing');
+  const files = new Set(missing.map(({ test }) => test.file));
+  const added = run.cases.filter(
+    ({ id, file, kind }) => kind === 'test' && files.has(file) && casesWithId(before, id).length === 0,
+  );
+  if (added.length === 0) return () => false;
+  const again = await tests.runAll();
+  const varying = added.filter(({ id, name }) => casesWithId(again, id).some((test) => test.name !== name));
+  const ids = new Set(varying.map(({ id }) => id));
+  return ({ id }) => ids.has(id);
 }
 
 /**

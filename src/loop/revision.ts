@@ -8,7 +8,7 @@ import { once } from '../system/once.ts';
 import { redactor } from '../system/redact.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
 import { type Exit, shell, type Workspace } from '../system/workspace.ts';
-import { fingerprintOf } from '../triage/fingerprint.ts';
+import { fingerprintOf, messageAsFirstNamed } from '../triage/fingerprint.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 
@@ -74,8 +74,8 @@ export class Revision {
   }
 
   /** Tells this failure from a later one of the same test. It is taken as the stored message would give it. */
-  fingerprintOf({ message }: Failure): string {
-    return fingerprintOf({ message: redactor(this.context.secrets)(message) });
+  fingerprintOf(failure: Failure): string {
+    return fingerprintOf({ message: redactor(this.context.secrets)(messageAsFirstNamed(failure)) });
   }
 
   async run(commandLine: string): Promise<Exit> {

@@ -3,6 +3,7 @@ import { shell, type Workspace } from '../system/workspace.ts';
 import type { Project } from './detect/project.ts';
 import { tidyMessage } from './message.ts';
 import { SuiteRuns } from './suite-runs.ts';
+import { TestIds } from './test-ids.ts';
 import type { TestCase, TestRun, Tests } from './tests.ts';
 
 export { detectProject, type Project } from './detect/project.ts';
@@ -13,13 +14,17 @@ export interface TestRunner {
   readonly needsSetUp: boolean;
   setUp(workspace: Workspace): Promise<void>;
   testsIn(workspace: Workspace): Tests;
+  /** Takes the ids in the state, so that a test whose name has changed by itself since then keeps its id. */
+  recognise(ids: readonly string[]): void;
 }
 
 export function testRunnerFor(project: Project): TestRunner {
+  const ids = new TestIds();
   return {
     needsSetUp: project.setup.length > 0,
     setUp: (workspace) => setUp(workspace, project),
-    testsIn: (workspace) => testsIn(workspace, project),
+    testsIn: (workspace) => testsIn(workspace, project, ids),
+    recognise: (recorded) => ids.recognise(recorded),
   };
 }
 
@@ -36,8 +41,8 @@ export async function setUp(workspace: Workspace, { setup }: Project): Promise<v
 }
 
 /** A project with no suite is an error only once its tests are run: a task need not be about tests. */
-export function testsIn(workspace: Workspace, { suites }: Project): Tests {
-  const byName = new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite)]));
+export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds = new TestIds()): Tests {
+  const byName = new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite, ids)]));
   const suiteOf = ({ suite }: TestCase): SuiteRuns => {
     const runs = byName.get(suite);
     if (!runs) throw new LeashError(`There is no suite named ${suite}. Check \`tests.name\` in the config.`);

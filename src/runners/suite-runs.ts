@@ -6,10 +6,12 @@ import type { Workspace } from '../system/workspace.ts';
 import { argvOf, callIn, lineOf, type RunnerCall, shellQuote } from './command-line.ts';
 import type { UnitSelection } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
+import { hasDate } from './name-parts.ts';
 import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
+import type { TestIds } from './test-ids.ts';
 import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
 
 const RERUN_ALLOWANCE = 30 * SECOND;
@@ -21,10 +23,13 @@ export class SuiteRuns {
   private readonly call: RunnerCall;
   /** The timeout for rerunning one unit. It is lowered once the whole suite's duration is known. */
   private rerunTimeoutMs: number;
+  /** The latest run of the whole suite here. A later run is compared with it, to see whose names vary. */
+  private lastWhole?: TestRun;
 
   constructor(
     private readonly workspace: Workspace,
     private readonly suite: Suite,
+    private readonly ids: TestIds,
   ) {
     this.runner = RUNNER_BY_NAME[suite.runner];
     this.call = callIn(suite.command, this.runner.callPattern);
@@ -41,12 +46,14 @@ export class SuiteRuns {
   async runWhole(): Promise<TestRun> {
     const { name, command, timeoutMs } = this.suite;
     const began = performance.now();
-    const { run, hung } = await this.start([], timeoutMs);
+    const { run: found, hung } = await this.start([], timeoutMs);
     const estimate = hung ? RERUN_AFTER_HANG : Math.ceil(RERUN_ALLOWANCE + 3 * (performance.now() - began));
     if (this.traits.selectsOne) this.rerunTimeoutMs = Math.min(timeoutMs, estimate);
+    const run = await this.ids.findRecorded(this.comparedWithLast(found), (unit) => this.runUnit(unit));
+    this.lastWhole = run;
     if (run.problems.length > 0 || run.cases.some(({ status }) => status !== 'skipped')) return run;
-    const found = run.cases.length > 0 ? 'skipped all its tests' : 'found no tests';
-    const problem = `The suite ${name} ${found} with \`${command}\`. Check \`tests.command\` and \`tests.dir\`.`;
+    const outcome = run.cases.length > 0 ? 'skipped all its tests' : 'found no tests';
+    const problem = `The suite ${name} ${outcome} with \`${command}\`. Check \`tests.command\` and \`tests.dir\`.`;
     return { ...run, problems: [problem] };
   }
 
@@ -56,23 +63,44 @@ export class SuiteRuns {
     test: TestCase,
     { wholeUnit, isExcused }: { wholeUnit?: boolean; isExcused?: TestFilter } = {},
   ): Promise<Rerun> {
-    const selections = selectionsOf([...earlier, wholeUnit ? { ...test, selector: test.selector.slice(0, 1) } : test]);
+    const selections = this.select([...earlier, wholeUnit ? withWholeUnit(test) : test]);
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const last = calls.pop() ?? [];
     for (const call of calls) await this.start(call, this.rerunTimeoutMs);
     const { run } = await this.start(last, last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs);
-    return toRerun(run, test, isExcused);
+    const rerun = toRerun(run, test, isExcused);
+    if (rerun.result !== 'missing' || test.kind === 'file' || run.cases.some(({ id }) => id === test.id)) return rerun;
+
+    // It may have another name by now. Running its whole unit shows that.
+    if (!hasDate(test.name) && !this.lastWhole?.cases.some(({ id }) => id === test.id)) return rerun;
+    const ranWhole = last.at(-1)?.names === null;
+    const whole = this.comparedWithLast(ranWhole ? run : await this.runUnit(test.selector[0] ?? ''));
+    if (!whole.cases.some(({ id, name }) => id === test.id && name !== test.name)) return rerun;
+    const isAnswer = ranWhole || earlier.length === 0;
+    return isAnswer ? toRerun(whole, test, isExcused) : this.rerun(earlier, test, { wholeUnit: true, isExcused });
   }
 
   commandFor(earlier: readonly TestCase[], test: TestCase): string {
     const { suite, runner, call } = this;
-    const all = selectionsOf([...earlier, test]);
+    const all = this.select([...earlier, test]);
     const separately = runner.ordering === 'calls' || runner.ordering === 'plugin';
     const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
       const shown = runner.reproduce({ suite, words: call.words, selections });
       return lineOf(shown.call ?? withLauncher(call, suite), shown);
     });
     return suite.dir === '.' ? lines.join('; ') : `cd ${shellQuote(suite.dir)} && (${lines.join('; ')})`;
+  }
+
+  private select(tests: readonly TestCase[]): UnitSelection[] {
+    return selectionsOf(tests.map((test) => (this.ids.varies(test) ? withWholeUnit(test) : test)));
+  }
+
+  private async runUnit(unit: string): Promise<TestRun> {
+    return (await this.start(this.traits.selectsOne ? [{ unit, names: null }] : [], this.rerunTimeoutMs)).run;
+  }
+
+  private comparedWithLast(run: TestRun): TestRun {
+    return this.lastWhole ? this.ids.learn(this.lastWhole, run) : run;
   }
 
   private async start(selections: UnitSelection[], timeoutMs: number): Promise<{ run: TestRun; hung: boolean }> {
@@ -97,11 +125,17 @@ export class SuiteRuns {
     };
     try {
       const output: RunnerOutput = await this.runner.run(invocation);
-      return { run: toTestRun(output, { suite, root, timeoutMs }), hung: output.exit.timedOut };
+      const ranWhole = (unit: string): boolean => !selections.some((one) => one.unit === unit && one.names !== null);
+      const run = this.ids.identify(toTestRun(output, { suite, root, timeoutMs }), ranWhole);
+      return { run, hung: output.exit.timedOut };
     } finally {
       await rm(tempDir, { recursive: true, force: true });
     }
   }
+}
+
+function withWholeUnit(test: TestCase): TestCase {
+  return { ...test, selector: test.selector.slice(0, 1) };
 }
 
 /** Groups tests by unit. The unit of the last test comes last. */

@@ -1,7 +1,10 @@
 // What the rest of Leash knows about test runners.
 
 export interface TestCase {
-  /** The same for one test on every commit and machine. Cases that cannot be told apart share an id. */
+  /**
+   * The same for one test on every commit and machine. Cases that cannot be told apart share an id. If the name changes
+   * by itself, the id holds the first name that Leash saw.
+   */
   id: string;
   /** The name of the suite that it belongs to. */
   suite: string;

@@ -1,6 +1,8 @@
 // Reduces a failure message to the parts that are the same each time the failure happens.
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
+import { withPartsOf } from '../runners/name-parts.ts';
+import type { TestCase } from '../runners/tests.ts';
 
 // Repeats are bounded, so that a huge message costs linear time.
 const NOISE: readonly (readonly [RegExp, string])[] = [
@@ -47,6 +49,11 @@ function withoutPositions(message: string): string {
 /** A short hash that changes with what was asserted, but not when the code around it moves. */
 export function fingerprintOf({ message }: { message: string }): string {
   return createHash('sha256').update(withoutPositions(message).replace(/\s+/g, ' ')).digest('hex').slice(0, 12);
+}
+
+/** A message may repeat the port or date in its test's name. This puts back those of the name that the id holds. */
+export function messageAsFirstNamed({ id, name, message }: Pick<TestCase, 'id' | 'name' | 'message'>): string {
+  return id.endsWith(`::${name}`) ? message : withPartsOf(message, name, id.split('::').slice(2).join('::'));
 }
 
 /** The error's main line without its strings and numbers. Failures with the same cause usually share it. */

@@ -105,5 +105,8 @@ async function compareWithHistory(
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */
 export async function testWorkingTree(host: Host, config: Config): Promise<Report> {
   const quarantine = withExactIds((await readState(host.repository)).quarantine, secretsIn(host.env));
-  return inWorkingTree(host, config, ({ tests, progress }) => checkSuite(tests, { quarantined: quarantine, progress }));
+  return inWorkingTree(host, config, ({ runner, tests, progress }) => {
+    runner.recognise(quarantine.flatMap(({ id }) => id ?? []));
+    return checkSuite(tests, { quarantined: quarantine, progress });
+  });
 }

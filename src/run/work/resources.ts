@@ -4,6 +4,7 @@ import { assertSkillExists, type Guidance, readGuidance } from '../../agent/guid
 import type { Config, Loop } from '../../config/config.ts';
 import { fixerOutputSchema, type RunContext } from '../../loop/context.ts';
 import { Revision } from '../../loop/revision.ts';
+import { changesOf } from '../../proposals/admitted-run.ts';
 import { parseConfig } from '../../recipes/index.ts';
 import { isReviewJob } from '../../requests/job.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -90,6 +91,7 @@ export class RunResources {
       verifier: async () => (await guidance()).verifier,
       agent: once(async () => this.startAgent(context, await guidance())),
     };
+    context.runner.recognise(recordedIds(ticket));
     const { job } = ticket.request;
     const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
     const base = await Revision.in(context, ticket.commit, checkout);
@@ -132,6 +134,11 @@ export class RunResources {
     if (!(await supervisor.isSandboxed())) this.caveats.push(NO_SANDBOX);
     return this.agent;
   }
+}
+
+function recordedIds({ quarantine, attempts, proposals }: Ticket): string[] {
+  const proposed = proposals.filter(({ status }) => status !== 'done').flatMap(changesOf);
+  return [...quarantine, ...attempts, ...proposed.flatMap(({ targets }) => targets)].flatMap(({ id }) => id ?? []);
 }
 
 export function isSelfPaced({ request }: Ticket, loop: Loop): boolean {

@@ -1,0 +1,56 @@
+// What every runner owes a test whose name is different in each run, or on each day.
+import { expect } from 'vitest';
+import { runAndCompare } from '../../src/gate/proof.ts';
+import { silent } from '../../src/report/progress.ts';
+import { testRunnerFor } from '../../src/runners/project.ts';
+import { triage } from '../../src/triage/triage.ts';
+import { type Files, writeFiles } from '../support/machine.ts';
+import { type Rig, useProject } from './rig.ts';
+
+/**
+ * Its tests are "port <random> case <n>" for each digit in the file `cases`, "user <random letters>", "on <the file
+ * `today`>" and "row <n>" for 1 and 2. Case 2 and the dated test pass only if the file `fixed` holds `yes`.
+ */
+export interface VaryingSample {
+  files: Files;
+  rig: Rig;
+}
+
+const NO_EXEMPTIONS = { isExcused: () => false, isEdited: () => false, wasHidden: () => false };
+
+export async function checkVaryingNames({ files, rig }: VaryingSample) {
+  const { dir, workspace, project } = await useProject(
+    { ...files, cases: '123', today: '2026-03-01', fixed: 'no' },
+    rig,
+  );
+  const runner = testRunnerFor(project);
+  const options = { quarantined: [], progress: silent, reruns: 1, confirm: false };
+  const { run, failures } = await triage(runner.testsIn(workspace), options);
+  const own = failures.filter(({ name }) => /case.2|2026/.test(name));
+  expect(own).toMatchObject([{ class: 'real' }, { class: 'real' }]);
+  const ids = own.map(({ id }) => id);
+
+  writeFiles(dir, { fixed: 'yes' });
+  const gate = await runAndCompare(run, runner.testsIn(workspace), NO_EXEMPTIONS);
+  expect(gate.regressions).toEqual([]);
+  expect(gate.run.cases.filter(({ id }) => ids.includes(id))).toMatchObject([
+    { status: 'passed' },
+    { status: 'passed' },
+  ]);
+
+  writeFiles(dir, { cases: '13' });
+  const { regressions } = await runAndCompare(run, runner.testsIn(workspace), NO_EXEMPTIONS);
+  expect(regressions).toMatchObject([{ kind: 'missing', test: { id: ids[0] } }]);
+
+  writeFiles(dir, { cases: '123', today: '2026-03-02', fixed: 'no' });
+  const nextDay = testRunnerFor(project);
+  const rows = run.cases.filter(({ name }) => /row.\d/.test(name)).map(({ id }) => id);
+  nextDay.recognise([...ids, `${rows[0]}0`]);
+  const { cases } = await nextDay.testsIn(workspace).runAll();
+  expect(cases.filter(({ id }) => ids.includes(id)).map(({ name }) => name)).toEqual([
+    expect.stringMatching(/case.2/),
+    expect.stringContaining('2026-03-02'),
+  ]);
+  expect(cases.filter(({ name }) => /row.\d/.test(name)).map(({ id }) => id)).toEqual(rows);
+  expect(rows).toHaveLength(2);
+}
