@@ -1,6 +1,6 @@
 // What the event that started this workflow asks for.
 import { readFileSync } from 'node:fs';
-import { type Config, loopNames } from '../config/config.ts';
+import type { Config } from '../config/config.ts';
 import { parseConfig } from '../recipes/index.ts';
 import { type Host, scheduleSeedOf, type Trusted } from '../run/host.ts';
 import { readyMessages } from '../state/inbox.ts';
@@ -24,7 +24,7 @@ export async function routeEvent(host: Host, trusted: Trusted, inputs: Inputs): 
   const event: { schedule?: string; action?: string } = path ? JSON.parse(readFileSync(path, 'utf8')) : {};
   if (name === 'schedule') return dueOrders(host, parseConfig(trusted.config), event.schedule);
   if (name === 'repository_dispatch' && event.action === NEXT_MESSAGE_EVENT) {
-    const orders = inboxOrders(await readFetchedState(host.repository), parseConfig(trusted.config));
+    const orders = inboxOrders(await readFetchedState(host.repository));
     return orders.length > 0 ? { orders } : { ignored: 'No message is ready to be worked on.' };
   }
 
@@ -75,12 +75,13 @@ async function dueOrders(host: Host, config: Config, tick: string | undefined): 
       ? [{ kind: 'run', request: { loop: loop.name, trigger: 'schedule', due: { at, after: record?.lastDue } } }]
       : [];
   });
-  const orders = [...due, ...inboxOrders(state, config)];
+  const orders = [...due, ...inboxOrders(state)];
   return orders.length > 0 ? { orders } : { ignored: 'No loop is due.' };
 }
 
-function inboxOrders(state: State, config: Config): Order[] {
-  return readyMessages(state, new Date())
-    .filter(({ loop }) => loopNames(config).includes(loop))
-    .map(({ loop, targetBranch }) => ({ kind: 'run', request: { loop, trigger: 'inbox', branch: targetBranch } }));
+function inboxOrders(state: State): Order[] {
+  return readyMessages(state, new Date()).map(({ loop, targetBranch }) => ({
+    kind: 'run',
+    request: { loop, trigger: 'inbox', branch: targetBranch },
+  }));
 }

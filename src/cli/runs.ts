@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { combine, type Report } from '../report/report.ts';
 import type { FreshJob } from '../requests/job.ts';
 import type { RunRequest } from '../requests/request.ts';
+import { LEAST_RESERVATION_USD } from '../run/admit/admit.ts';
 import { admitAll } from '../run/admit/admit-all.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host } from '../run/host.ts';
@@ -87,8 +88,14 @@ export async function runOnHead(host: Host, request: RunRequest, tools?: Tools):
     }
     const usdLeft = budgetUsd === undefined ? undefined : budgetUsd - combine(reports).spentUsd;
     const onThisBranch = admitted.tickets.filter((ticket) => ticket.request.branch === branch && ticket.commit === sha);
-    const next = usdLeft === undefined || usdLeft > 0 ? await requestsAfter(host, onThisBranch) : [];
-    requests = next.map((each) => ({ ...each, limits: request.limits, budgetUsd: usdLeft }));
+    const next =
+      usdLeft === undefined || usdLeft >= LEAST_RESERVATION_USD ? await requestsAfter(host, onThisBranch) : [];
+    requests = next.map((each) => ({
+      ...each,
+      limits: request.limits,
+      selfPaced: request.selfPaced,
+      budgetUsd: usdLeft,
+    }));
   }
 
   for (const old of (await pastRuns(host)).slice(0, -RUNS_KEPT)) {

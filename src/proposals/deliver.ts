@@ -1,11 +1,13 @@
 // Decides what a finished run means for the proposals on its branch: a push, a rebuild, a closing, or nothing.
 import type { Report } from '../report/report.ts';
+import type { Target } from '../report/target.ts';
 import { isReviewJob } from '../requests/job.ts';
 import type { Proposal } from '../state/state.ts';
 import { readState } from '../state/store.ts';
 import { type AdmittedRun, openProposalOf } from './admitted-run.ts';
 import { buildCommits, type Commits, type Patches } from './commits.ts';
 import { type Delivery, placeOf } from './delivery.ts';
+import { offersFixFor } from './eligibility.ts';
 import { propose } from './propose.ts';
 import { openOrUpdatePullRequest, withdraw } from './pull-request.ts';
 import { pushBranch } from './push.ts';
@@ -14,6 +16,7 @@ import type { RetestSummary } from './retest.ts';
 import { isHeldByAnotherRun } from './sync.ts';
 
 export interface FinishedWork extends Patches {
+  targets: readonly Target[] | null;
   retests: readonly RetestSummary[];
   report: Report;
   /** Commits go onto the pull request's own branch, and not into a proposal. */
@@ -39,8 +42,17 @@ export async function deliver(remote: Remote, run: AdmittedRun, work: FinishedWo
     return kept.pullRequest ? { shown: placeOf(kept) } : openOrUpdatePullRequest(remote, run, kept, work.report);
   if (open && retest?.status === 'obsolete' && run.remotePosition === 'tip') return withdraw(remote, open, run.commit);
 
-  const waiting = run.proposals.find(({ status }) => status === 'adopted' || status === 'open');
-  return waiting && work.report.outcome === 'skipped' ? { shown: placeOf(waiting) } : {};
+  const waiting = work.report.outcome === 'skipped' && proposalToShow(run, work);
+  return waiting ? { shown: placeOf(waiting) } : {};
+}
+
+/** The proposal that holds the fix for what the run found, or else the loop's own. */
+function proposalToShow({ proposals, request }: AdmittedRun, { targets, retests }: FinishedWork): Proposal | undefined {
+  const waiting = proposals.filter(({ status }) => status === 'adopted' || status === 'open');
+  const holdsFix = (proposal: Proposal): boolean =>
+    (targets ?? []).some((target) => offersFixFor(proposal, target)) &&
+    retests.every(({ branch, status }) => branch !== proposal.branch || status === 'kept');
+  return waiting.find(holdsFix) ?? waiting.find(({ loop }) => loop === request.loop);
 }
 
 /** This run paid nothing because of these proposals, so they must be mergeable, and their own loop may never run again. */

@@ -9,6 +9,8 @@ export interface Delivery {
   shown?: Pick<Report, 'branch' | 'pullRequest'>;
   /** Replaces the run's own outcome. */
   conclusion?: Pick<Report, 'outcome' | 'reason'>;
+  /** A person has already decided on this very work, so making it again would change nothing. */
+  isDecided?: boolean;
   notes?: string[];
   /** The head of commits that passed every check, and could not be pushed. */
   unpushed?: string;

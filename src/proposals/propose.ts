@@ -32,8 +32,8 @@ export async function propose(
   const updates = await syncProposals(remote, state, run.runId);
   applyUpdates(state, updates);
   const own = state.proposals.filter((each) => each.loop === request.loop && each.targetBranch === targetBranch);
-  const reason = reasonNotToPropose(run, commits, own);
-  if (reason) return { conclusion: { outcome: 'skipped', reason } };
+  const skipped = skipIfUnwanted(run, commits, own);
+  if (skipped) return skipped;
 
   const { refs } = await repository.listRemote([`refs/heads/${BRANCH_PREFIX}*`, `refs/heads/${targetBranch}`]);
   const open = own.find(({ status }) => status === 'open');
@@ -71,18 +71,22 @@ export async function propose(
   return { ...delivery, notes: [...drift, ...droppedNotes(dropped), ...(delivery.notes ?? [])] };
 }
 
-function reasonNotToPropose(run: AdmittedRun, { head, commits }: Commits, own: readonly Proposal[]): string | null {
+function skipIfUnwanted(run: AdmittedRun, { head, commits }: Commits, own: readonly Proposal[]): Delivery | null {
+  const skip = (reason: string, isDecided = false): Delivery => ({
+    conclusion: { outcome: 'skipped', reason },
+    isDecided,
+  });
   const seen = openProposalOf(run);
   const open = own.find(({ status }) => status === 'open');
   const closed = own.filter(({ status }) => status === 'closed');
   if (own.some((each) => each.head === head && each.status !== 'open')) {
-    return 'This very proposal has already been merged, closed or taken over.';
+    return skip('This very proposal has already been merged, closed or taken over.', true);
   }
-  if (open && open.head !== seen?.head && open.head !== head) return 'A later run has made a newer proposal.';
-  if (closed.some((each) => each.head === seen?.head)) return 'A person closed the proposal during the run.';
+  if (open && open.head !== seen?.head && open.head !== head) return skip('A later run has made a newer proposal.');
+  if (closed.some((each) => each.head === seen?.head)) return skip('A person closed the proposal during the run.');
   const turnedDown = closed.flatMap(commitsWithoutTargets);
   const isRepeat = commits.some(({ patchId }) => turnedDown.some((commit) => commit.patchId === patchId));
-  return isRepeat && !run.request.retry ? 'A person has already turned this very change down.' : null;
+  return isRepeat && !run.request.retry ? skip('A person has already turned this very change down.', true) : null;
 }
 
 function commitsWithoutTargets(proposal: Proposal): Proposal['commits'] {

@@ -1,8 +1,7 @@
-// A message's way through a run: stored when it arrives, taken by the next run of its loop, removed once worked on.
+// A message's way through a run: stored when it arrives, and taken by the next run of its loop.
 import type { Loop } from '../config/config.ts';
-import type { Report } from '../report/report.ts';
 import type { RunRequest } from '../requests/request.ts';
-import { addMessage, isParkedMessage, messagesFor, RUNS_PER_MESSAGE, readyMessages } from '../state/inbox.ts';
+import { addMessage, isParkedMessage, messagesFor, readyMessages } from '../state/inbox.ts';
 import { type Message, messageSchema, type State } from '../state/state.ts';
 import { readState } from '../state/store.ts';
 import { nullIfExpected } from '../system/errors.ts';
@@ -42,29 +41,10 @@ export function requestFor(
   return { loop, branch, sha, limits, budgetUsd, selfPaced, ...message.request };
 }
 
-/** Removes the run's message if the agent has had its try at it. Returns notes for the report. */
-export function settleMessage(state: State, { messageId }: Ticket, loop: Loop, work: Report): string[] {
-  const message = state.inbox.find(({ id }) => id === messageId);
-  if (!message) return [];
-  const readers = stepsNeedingMessage(loop).map(({ id }) => id);
-  const wasWorkedOn = work.steps.some(
-    ({ id, iterations, outcome, stop }) =>
-      readers.includes(id) && iterations > 0 && outcome !== 'error' && stop !== 'cancelled',
-  );
-  if (wasWorkedOn) {
-    state.inbox = state.inbox.filter((other) => other !== message);
-    return [];
-  }
-  // Admission counted this run, in case it never reported back.
-  if (work.spentUsd === 0) message.runs -= 1;
-  return [
-    isParkedMessage(message)
-      ? `${RUNS_PER_MESSAGE} runs could not finish this message, so it is parked. \`leash run ${loop.name} --retry\` tries again.`
-      : 'The message is kept, and the next run of this loop will work on it.',
-  ];
-}
-
-/** The requests for the messages that these runs held up. A message that its run could not finish waits for a tick. */
+/**
+ * The requests for the messages that these runs held up. A message that its run could not finish waits for a tick, and
+ * so do those behind a run that ended in an error, since they would be paid for and then meet the same one.
+ */
 export async function requestsAfter({ repository, signal }: Host, published: readonly Ticket[]): Promise<RunRequest[]> {
   const leased = published.filter(({ lease }) => lease !== null);
   if (leased.length === 0 || signal.aborted) return [];
@@ -73,8 +53,11 @@ export async function requestsAfter({ repository, signal }: Host, published: rea
   if (!state) return [];
   const wasHeldUp = (message: Message): boolean =>
     leased.some(
-      ({ request, targetBranch, messageId }) =>
-        request.loop === message.loop && targetBranch === message.targetBranch && messageId !== message.id,
+      ({ runId, request, targetBranch, messageId }) =>
+        request.loop === message.loop &&
+        targetBranch === message.targetBranch &&
+        messageId !== message.id &&
+        !state.history.some((past) => past.runId === runId && past.outcome === 'error'),
     );
   return readyMessages(state, new Date())
     .filter(wasHeldUp)

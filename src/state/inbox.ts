@@ -14,6 +14,10 @@ export function isParkedMessage({ runs }: Message): boolean {
   return runs >= RUNS_PER_MESSAGE;
 }
 
+export function parkMessage(message: Message): void {
+  message.runs = RUNS_PER_MESSAGE;
+}
+
 export function isInboxFull({ inbox }: State): boolean {
   return isFull(inbox.filter((message) => !isParkedMessage(message)));
 }

@@ -27,6 +27,7 @@ const leaseSchema = z.object({
   /** The loop that can stop it too, when it continues a saved patch of `loop`. */
   continuedBy: z.string().optional(),
   targetBranch: z.string(),
+  commit: z.string().optional(),
   /** The kinds of target that the run may fix. A later run on the same branch leaves those to it. */
   fixes: z.array(targetSchema.shape.kind),
   /** The message in the inbox that the run works on. */

@@ -1,8 +1,9 @@
 // No `feedback` message is lost.
 import { expect, test } from 'vitest';
-import { comment, jobsFor, replies } from '../action/rig.ts';
+import { comment, jobsFor, openPull, replies } from '../action/rig.ts';
 import { useWorld } from '../support/fixtures.ts';
-import { approve, done, write } from '../support/model.ts';
+import { MADE_UP_KEY } from '../support/machine.ts';
+import { apiError, approve, done, refuse, using, write } from '../support/model.ts';
 import { config } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 
@@ -23,6 +24,12 @@ const webhook = ({ repo }: World, text: string) => repo.events.repositoryDispatc
 const proposed = ({ repo }: World) =>
   repo.git('log', '--reverse', '--format=', '--name-only', `main..${BRANCH}`).split(/\s+/);
 const inbox = async (world: World) => (await world.leash(['status'])).inbox;
+
+async function storeWhilePaused(world: World, ...texts: string[]) {
+  await world.leash(['stop']);
+  for (const text of texts) await world.action(webhook(world, text));
+  await world.leash(['resume']);
+}
 
 test('a message that arrives during a run waits, and the publish job starts a run for it', async () => {
   const world = await useFeedback();
@@ -113,4 +120,89 @@ test('when a stale proposal is replaced, the pull request goes on saying what wa
     expect(world.repo.pulls[0].body).toContain(`- Fixed the typo. (commit ${dropped}) It no longer applies.`);
   }
   expect(proposed(world)).toEqual(['two.txt', 'three.txt']);
+});
+
+test.each([
+  ['branch is deleted', (world) => world.repo.git('branch', '-D', 'feature'), 'The branch feature no longer exists'],
+  ['loop leaves the config', (world) => world.push(config('loops: { triage: {} }')), 'no longer has a loop reports'],
+  [
+    'loop stops taking messages',
+    (world) => world.push(config('loops: { reports: { steps: [{ prompt: Write. }] } }')),
+    'no longer has a loop reports',
+  ],
+])('a message whose %s is parked, its sender is told, and later ticks are idle', async (_, change, said) => {
+  const world = await useWorld({ files: config('loops: { reports: { steps: [{ uses: feedback }] } }') });
+  const { number } = openPull(world, { 'a.txt': 'a' });
+  world.machine.git(world.dir, 'switch', '--quiet', 'main');
+  await world.leash(['stop']);
+  await world.action(comment(world, number, '/loop-run reports Say more.'));
+  await world.leash(['resume']);
+  change(world);
+
+  expect(await world.action(TICK)).toMatchObject({ exitCode: 0, outputs: { outcome: 'skipped' } });
+  expect(replies(world, number)).toEqual([expect.stringContaining(said)]);
+  expect(await inbox(world)).toMatchObject([{ parked: true }]);
+  expect((await world.action(TICK)).outputs.reason).toBe('No loop is due.');
+});
+
+test('a message whose work cannot be delivered is not lost or bought again, and publishing again settles it', async () => {
+  const world = await useFeedback();
+  await storeWhilePaused(world, 'one', 'two');
+  world.repo.settings.protectedBranches.push(BRANCH);
+  expect(await world.leash(['run', 'feedback'])).toMatchObject({ outcome: 'error' });
+  expect(await inbox(world)).toMatchObject([{ parked: true }, { parked: false }]);
+  expect(world.conversations('fixer')).toBe(1);
+
+  world.repo.settings.protectedBranches.pop();
+  for (let times = 0; times < 2; times++) await world.leash(['publish']);
+  expect([proposed(world), await inbox(world)]).toMatchObject([['one.txt'], [{ text: '{"text":"two"}' }]]);
+});
+
+test('a message is worked on again if a person closes the proposal that its run was adding to', async () => {
+  const world = await useFeedback();
+  await world.action(webhook(world, 'one'));
+  const job = await jobsFor(world, webhook(world, 'two'));
+  for (const phase of ['admit', 'work'] as const) await job(phase);
+  world.repo.close(world.repo.pulls[0].number);
+  expect((await job('publish')).outputs.outcome).toBe('skipped');
+
+  const { branch } = (await world.action(TICK)).outputs;
+  expect([world.repo.file('two.txt', branch), await inbox(world)]).toEqual(['Done.\n', []]);
+});
+
+test('a message is kept when a later step of its run ends in an error', async () => {
+  const loops = 'loops: { feedback: { on: { webhook: true }, steps: [{ uses: feedback }, { prompt: Tidy up. }] } }';
+  const script = (request) => (request.prompt.includes('Tidy up.') ? apiError(400) : obliging(request));
+  const world = await useWorld({ files: config(loops), script });
+  expect((await world.action(webhook(world, 'one'))).outputs.outcome).toBe('error');
+  expect(await inbox(world)).toMatchObject([{ parked: false }]);
+});
+
+test('with --usd, no message is used up on what is left of the sum', async () => {
+  const world = await useFeedback();
+  await storeWhilePaused(world, 'one', 'two');
+  const plan = await world.leash(['run', 'feedback', '--dry-run']);
+  expect(plan.reason).toContain('for each waiting message');
+
+  world.script(({ role, turn }) =>
+    role === 'verifier' ? refuse('Half done.') : using({ output_tokens: 4000 }, write(`${turn}.txt`, 'A part.')),
+  );
+  const report = await world.leash(['run', 'feedback', '--usd', '0.3']);
+  expect(report, report.reason).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'spend', iterations: 1 }] });
+  expect(await inbox(world)).toHaveLength(2);
+  expect(world.state()?.saved.map(({ request }) => request)).toEqual([null]);
+});
+
+test('a sender who gets an error is told that the message is stored all the same', async () => {
+  const world = await useFeedback();
+  await world.action(webhook(world, 'one'));
+  world.github.fail(/GET .*pulls\/\d+/, { status: 403 });
+  const { outputs } = await world.action(webhook(world, 'two'));
+  expect(outputs).toMatchObject({ outcome: 'error', reason: expect.stringContaining('The message is stored') });
+});
+
+test('a secret in a message does not reach the state', async () => {
+  const world = await useFeedback();
+  await storeWhilePaused(world, `the log says ${MADE_UP_KEY}`);
+  expect(JSON.stringify(world.state()?.inbox)).toMatch(/the log says \[redacted/);
 });

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { approve, done, write } from '../support/model.ts';
-import { BUGS, config, FIXES, maths } from '../support/projects.ts';
+import { BUGS, config, FIXES, maths, testFile } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 import { doorTo } from './admitting.ts';
 
@@ -114,4 +114,48 @@ test('failed runs of different loops count towards parking together', async () =
     spentUsd: 0,
     reason: expect.stringContaining('parked'),
   });
+});
+
+test('a live run on an older commit is left only the failures that it meets there', async () => {
+  const loops = 'loops: { fix-tests: {}, nightly: { steps: [{ uses: fix-tests }] } }';
+  const script = fixer([write('src/mul.js', FIXES.mul)]);
+  const world = await useWorld({ files: { ...maths('add'), ...config(loops) }, script });
+  await (await doorTo(world, loops)).ticket({ loop: 'nightly' });
+  world.push({ 'src/mul.js': BUGS.mul });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', remaining: ['adds'] });
+});
+
+test('a newer test of a bug whose fix is waiting is paid for by no loop', async () => {
+  const world = await proposedByDocs();
+  const imports = "import { add } from '../src/add.js';\n";
+  world.push({ 'test/more.test.js': testFile('adds again', 'assert.equal(add(1, 1), 2);', imports) });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS, remaining: [] });
+});
+
+test("a skipped run shows the proposal that holds the fix, and never another loop's unrelated one", async () => {
+  const fix = 'steps: [{ uses: fix-tests }]';
+  const loops = `loops: { fix-tests: {}, docs: { steps: [{ prompt: Write. }] }, nightly: { ${fix} }, idle: { ${fix}, if: 'false' } }`;
+  const script = fixer([write('guide.md', 'Read me.\n')], [fixAdd]);
+  const world = await useWorld({ files: { ...maths('add'), ...config(loops) }, script });
+  for (const loop of ['docs', 'fix-tests']) await world.leash(['run', loop]);
+  expect(await world.leash(['run', 'nightly'])).toMatchObject({ outcome: 'skipped', branch: 'leash/fix-tests/main' });
+  expect(await world.leash(['run', 'idle'])).toMatchObject({ outcome: 'skipped', branch: null, pullRequest: null });
+});
+
+test.each([
+  ['a shallow clone', (world) => world.leash(['run'], { cwd: world.clone('--depth=1') })],
+  ['the Action', async (world) => (await world.action(world.repo.events.workflowDispatch())).outputs],
+])('%s leaves a proposal alone after a push, and rebuilds it after an amend', async (_, run) => {
+  const world = await useWorld({ files: maths('add'), script: fixer([fixAdd]) });
+  const { machine, dir, repo } = world;
+  world.push({ 'leaked.txt': 'A password.\n' });
+  const { branch } = await world.leash(['run']);
+  const head = repo.sha(branch);
+  world.push({ 'README.md': 'A day later.\n' });
+  expect([(await run(world)).outcome, repo.sha(branch)]).toEqual(['skipped', head]);
+
+  machine.git(dir, 'reset', '--quiet', '--hard', 'HEAD~2');
+  const amended = world.push({ 'README.md': 'No password.\n' });
+  expect([(await run(world)).outcome, repo.sha(`${branch}^`)]).toEqual(['proposed', amended]);
+  expect([repo.file('leaked.txt', branch), world.conversations('fixer')]).toEqual([null, 1]);
 });

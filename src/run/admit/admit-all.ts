@@ -1,21 +1,24 @@
 // Admission as the command line and the Action use it: of several requests at once, with an answer for each that gets no run.
 import { randomUUID } from 'node:crypto';
-import { type Config, usesModel } from '../../config/config.ts';
+import { type Config, loopNames, usesModel } from '../../config/config.ts';
 import { hasCheck, publishCheck, startCheck } from '../../github/checks.ts';
 import { getPullRequest } from '../../github/pulls.ts';
+import { headOfBranch } from '../../proposals/remote.ts';
 import { parseConfig } from '../../recipes/index.ts';
 import { createReport, type Report } from '../../report/report.ts';
 import { summarise } from '../../report/summary.ts';
 import { shortSha } from '../../report/text.ts';
 import { isReviewJob } from '../../requests/job.ts';
 import type { RunRequest } from '../../requests/request.ts';
-import { INBOX_IS_FULL, isInboxFull } from '../../state/inbox.ts';
+import { INBOX_IS_FULL, isInboxFull, isParkedMessage, messagesFor, parkMessage } from '../../state/inbox.ts';
 import { readState, updateState } from '../../state/store.ts';
 import { explain, LeashError } from '../../system/errors.ts';
+import { secretsIn } from '../../system/redact.ts';
 import { answer, checkNameOf } from '../answers.ts';
 import type { Host, Trusted } from '../host.ts';
-import { bringsMessage, storeMessage, usesInbox } from '../inbox.ts';
+import { bringsMessage, requestFor, storeMessage, usesInbox } from '../inbox.ts';
 import { loopFor } from '../plan.ts';
+import { withoutSecrets } from '../redaction.ts';
 import type { Ticket } from '../ticket.ts';
 import { admit, type Worker } from './admit.ts';
 import { findRequests, jobFinderOf } from './found-jobs.ts';
@@ -27,6 +30,8 @@ export interface Admitted {
   /** For each request that gets no run, why. */
   reports: Report[];
 }
+
+const STORED = 'The message is stored, and will be worked on in its turn.';
 
 /** Admits what it can. Whoever asked for a run that is refused, or fails here, is answered at once. */
 export async function admitAll(
@@ -61,7 +66,9 @@ class Admissions implements Admitted {
     }
   }
 
-  private refusalOrRuns(config: Config, request: RunRequest): Promise<Refusal | null> {
+  private async refusalOrRuns(config: Config, request: RunRequest): Promise<Refusal | null> {
+    const obstacle = request.trigger === 'inbox' && (await reasonMessagesCannotRun(this.host, config, request));
+    if (obstacle) return this.parkMessages(request, obstacle);
     const loop = loopFor(config, request);
     if (jobFinderOf(loop) && !isReviewJob(request.job)) return this.takeFoundJobs(config, request);
     const isMessage = usesInbox(loop, request) && bringsMessage(request) && !request.pullRequest?.fromFork;
@@ -73,6 +80,8 @@ class Admissions implements Admitted {
     const { repository } = this.host;
     const { targetBranch } = await pin(repository, request);
     const id = randomUUID();
+    // The text may be the output of a watch command, and the state is pushed to the remote.
+    const job = withoutSecrets(request.job, secretsIn(this.host.env));
     const duplicate = await updateState(repository, (state) => {
       // An earlier try may have landed, with its answer lost.
       if (state.inbox.some((message) => message.id === id)) return null;
@@ -80,15 +89,35 @@ class Admissions implements Admitted {
       if (refusal?.isDuplicate) return refusal;
       if (isInboxFull(state)) throw new LeashError(INBOX_IS_FULL);
       recordEvent(state, request, new Date());
-      storeMessage(state, { id, request, targetBranch }, new Date());
+      storeMessage(state, { id, request: { ...request, job }, targetBranch }, new Date());
       return null;
     });
     if (duplicate) return duplicate;
 
-    const refusal = await this.takeRun(config, { ...request, trigger: 'inbox', key: undefined, due: undefined });
+    const next = { ...request, trigger: 'inbox', key: undefined, due: undefined } as const;
+    const refusal = await this.takeRun(config, next).catch((error: unknown) => {
+      throw new LeashError(`${STORED} ${explain(error)}`);
+    });
     if (refusal?.isDuplicate || this.tickets.some(({ messageId }) => messageId === id)) return refusal;
     const why = refusal?.refused ?? 'An earlier message is being worked on.';
-    return { refused: `The message is stored, and will be worked on in its turn. ${why}`, isDuplicate: false };
+    return { refused: `${STORED} ${why}`, isDuplicate: false };
+  }
+
+  /** Otherwise every tick would try them again, and they would fill the inbox for good. */
+  private async parkMessages(request: RunRequest, why: string): Promise<null> {
+    const { loop, branch: targetBranch = '' } = request;
+    const parked = await updateState(this.host.repository, (state) => {
+      const waiting = messagesFor(state, { loop, targetBranch }).filter((message) => !isParkedMessage(message));
+      waiting.forEach(parkMessage);
+      return waiting;
+    });
+    for (const message of parked) {
+      await this.decline(
+        requestFor(message, request),
+        createReport('skipped', `${why}, so a message for it is parked.`),
+      );
+    }
+    return null;
   }
 
   private async takeRun(config: Config, request: RunRequest): Promise<Refusal | null> {
@@ -138,6 +167,15 @@ class Admissions implements Admitted {
     this.reports.push(report);
     await postRefusal(this.host, request, report).catch((error: unknown) => report.notes.push(explain(error)));
   }
+}
+
+async function reasonMessagesCannotRun(host: Host, config: Config, request: RunRequest): Promise<string | null> {
+  const { loop, branch, sha } = request;
+  if (!loopNames(config).includes(loop) || !usesInbox(loopFor(config, request), request)) {
+    return `The config no longer has a loop ${loop} that takes messages`;
+  }
+  // The command line names its commit, and may be on a branch that was never pushed.
+  return branch && !sha && !(await headOfBranch(host, branch)) ? `The branch ${branch} no longer exists` : null;
 }
 
 function awaitsCheck({ trigger, job, pullRequest }: RunRequest): boolean {

@@ -26,7 +26,7 @@ export interface Worker extends Pick<Lease, 'where' | 'process'> {
 }
 
 /** Less than this buys no useful iteration, so the run only triages. */
-const LEAST_RESERVATION_USD = 0.1;
+export const LEAST_RESERVATION_USD = 0.1;
 const PUBLISHING_MS = 5 * MINUTE;
 
 export async function admit(
@@ -100,6 +100,7 @@ export async function admit(
       by: isReviewJob(job) ? job.by : undefined,
       continuedBy: job.kind === 'continue' ? job.by : undefined,
       targetBranch: leasedBranch,
+      commit: pinned.commit,
       fixes: reservedUsd > 0 ? fixableKindsOf(steps) : [],
       messageId: message?.id,
       trigger: message?.request.trigger ?? request.trigger,

@@ -8,6 +8,7 @@ import { money, plural } from '../../report/text.ts';
 import type { RunRequest } from '../../requests/request.ts';
 import { roundingNotes } from '../../triggers/ticks.ts';
 import { jobFinderOf } from '../admit/found-jobs.ts';
+import { usesInbox } from '../inbox.ts';
 import { loopFor, planSteps, planWarnings } from '../plan.ts';
 
 export function dryRun(config: Config, request: RunRequest): Report & { maxUsd: number } {
@@ -18,7 +19,11 @@ export function dryRun(config: Config, request: RunRequest): Report & { maxUsd: 
   // The steps of a job that is still to be found are not known: each conflict of a rebase is one more.
   const maxUsd = Math.min(jobFinderOf(loop) ? loop.limits.usd : stepsUsd, loop.limits.usd, ...caps);
   const cost = usesModel(loop) ? `cost at most ${money(maxUsd)}` : 'make no model request';
-  const scope = [jobFinderOf(loop) && 'for each thing that it looks after', loop.if && `if \`${loop.if}\` passes`];
+  const scope = [
+    jobFinderOf(loop) && 'for each thing that it looks after',
+    usesInbox(loop, request) && 'for each waiting message',
+    loop.if && `if \`${loop.if}\` passes`,
+  ];
   const subject = [...scope.filter(Boolean), loop.name].join(', ');
   const reason = `Dry run: ${subject} would take ${plural(steps.length, 'step')}, ${cost} and end within ${formatDuration(loop.limits.timeMs)}.`;
   return {

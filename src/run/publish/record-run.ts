@@ -10,27 +10,32 @@ import { prune } from '../../state/prune.ts';
 import type { Proposal, SavedPatch, State } from '../../state/state.ts';
 import { updateState } from '../../state/store.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
-import { settleMessage } from '../inbox.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
 import type { FinishedRun } from './finished-run.ts';
 import { releaseUntriedClaims } from './release-claims.ts';
 import { savePatch } from './save-patch.ts';
+import { settleMessage } from './settle-message.ts';
 
 interface RunRecord {
   report: Report;
   proposals: Proposal[];
+  /** Of the run's own work. */
+  delivery: Delivery;
   saved?: SavedPatch;
 }
 
-/** Safe to repeat: a second publishing updates only the proposals and the history. Returns notes for the report. */
+/** Safe to repeat: a second publishing charges and counts nothing again. Returns notes for the report. */
 export async function recordRun(run: FinishedRun, report: Report, deliveries: readonly Delivery[]): Promise<string[]> {
-  const patch = await savePatch(run, deliveries.find(({ unpushed }) => unpushed)?.unpushed);
-  const record = { report, proposals: deliveries.flatMap(({ proposal }) => proposal ?? []), saved: patch?.saved };
+  const delivery = deliveries.at(-1) ?? {};
+  const patch = await savePatch(run, delivery.unpushed);
+  const proposals = deliveries.flatMap(({ proposal }) => proposal ?? []);
+  const record = { report, proposals, delivery, saved: patch?.saved };
   const notes = await updateState(run.host.repository, (state) => applyRecord(state, run, record, new Date()));
   return patch ? [...notes, patch.note] : notes;
 }
 
-function applyRecord(state: State, run: FinishedRun, { report, proposals, saved }: RunRecord, now: Date): string[] {
+function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Date): string[] {
+  const { report, proposals, delivery, saved } = record;
   const { ticket, vanished } = run;
   const { runId, request, targetBranch } = ticket;
   const earlier = state.history.find((past) => past.runId === runId);
@@ -44,7 +49,11 @@ function applyRecord(state: State, run: FinishedRun, { report, proposals, saved 
     const others = state.saved.filter((patch) => patch.loop !== request.loop || patch.targetBranch !== targetBranch);
     state.saved = saved ? [...others, saved] : others;
   }
-  const notes = earlier && !earlier.vanished ? [] : applyFindings(state, run, report, now.toISOString());
+  const isFirstReport = !earlier || earlier.vanished;
+  const notes = [
+    ...settleMessage(state, run, delivery, isFirstReport),
+    ...(isFirstReport ? applyFindings(state, run, report, now.toISOString()) : []),
+  ];
   releaseUntriedClaims(state, ticket, report);
   settle(state, {
     runId,
@@ -63,14 +72,11 @@ function applyRecord(state: State, run: FinishedRun, { report, proposals, saved 
 }
 
 function applyFindings(state: State, run: FinishedRun, report: Report, at: string): string[] {
-  const { ticket, loop, result } = run;
+  const { ticket, result } = run;
   const schedule = state.schedules.find((record) => record.loop === payingLoop(ticket.request));
   if (schedule && result.pace) schedule.pace = result.pace;
   if (result.targets) applyTargets(state, run, result.targets, report.branch !== null, at);
-  return [
-    ...settleMessage(state, ticket, loop, result.report),
-    ...(result.observations ? applySuite(state, run, result.observations, at) : []),
-  ];
+  return result.observations ? applySuite(state, run, result.observations, at) : [];
 }
 
 function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushed: boolean, at: string): void {

@@ -7,6 +7,7 @@ import { commandToApply, storePatch } from '../../state/store.ts';
 import { secretsIn } from '../../system/redact.ts';
 import { maySavePatch } from '../saved-patch.ts';
 import type { FinishedRun } from './finished-run.ts';
+import { needsAnotherRun } from './settle-message.ts';
 
 /** `unpushed` is the head of commits whose push failed. Null if there is nothing to keep. */
 export async function savePatch(
@@ -28,7 +29,8 @@ export async function savePatch(
     runId,
     base: commit,
     blob: await storePatch(repository, patch),
-    request: requestToContinue(run),
+    // A message that stays in the inbox gets its next run from there.
+    request: needsAnotherRun(run) ? null : requestToContinue(run),
     at: new Date().toISOString(),
   };
   const isOnProposal = result.retests.some(

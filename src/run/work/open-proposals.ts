@@ -1,16 +1,20 @@
 // Retests the open proposals that matter to this run, and from that says which targets earn a fix.
+import { Revision } from '../../loop/revision.ts';
 import { changesOf, openProposalOf } from '../../proposals/admitted-run.ts';
 import { fetchProposal } from '../../proposals/commits.ts';
 import { eligibilityOf, offersFixFor, type TargetRecord } from '../../proposals/eligibility.ts';
 import { type Retest, type RetestSummary, retestProposal } from '../../proposals/retest.ts';
 import { recipeNamed } from '../../recipes/index.ts';
 import { includesTarget, type Target } from '../../report/target.ts';
+import { shortSha } from '../../report/text.ts';
 import { expireLeases } from '../../state/ledger.ts';
-import type { Proposal, State } from '../../state/state.ts';
+import type { Lease, Proposal, State } from '../../state/state.ts';
 import { readState } from '../../state/store.ts';
+import { nullIfExpected } from '../../system/errors.ts';
 import { isDead } from '../../system/liveness.ts';
 import { withExactIds } from '../redaction.ts';
 import type { Findings, Run } from './run.ts';
+import { findTargets } from './triage-base.ts';
 
 export async function retestOpenProposals(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { ticket } = run;
@@ -92,20 +96,35 @@ async function currentRecord(
   return {
     proposals: state.proposals.filter(isOnBranch),
     attempts: state.attempts.filter(isOnBranch),
-    inProgress: takenByEarlierRuns(run, state, targets),
+    inProgress: await takenByEarlierRuns(run, state, targets),
   };
 }
 
-/** Of two live runs on one branch, the one that was admitted first gets the targets. */
-function takenByEarlierRuns({ ticket, earlier }: Run, { leases }: State, targets: readonly Target[]): Target[] {
+/** Of two live runs on one branch that meet the same target, the one that was admitted first gets it. */
+async function takenByEarlierRuns(run: Run, { leases }: State, targets: readonly Target[]): Promise<Target[]> {
+  const { ticket, earlier } = run;
   const position = leases.findIndex(({ runId }) => runId === ticket.runId);
   const before = leases
     .slice(0, Math.max(position, 0))
     .filter(({ targetBranch }) => targetBranch === ticket.targetBranch);
-  return before.flatMap(({ runId, fixes }) => {
-    const result = earlier.find((each) => each.runId === runId);
-    if (!result) return targets.filter(({ kind }) => fixes.includes(kind));
-    const workedOn = [...result.unfixed, ...result.patches.flatMap(({ change }) => change.targets)];
-    return targets.filter((target) => includesTarget(workedOn, target));
-  });
+  const taken: Target[] = [];
+  for (const lease of before) {
+    const result = earlier.find(({ runId }) => runId === lease.runId);
+    if (result) taken.push(...result.unfixed, ...result.patches.flatMap(({ change }) => change.targets));
+    else taken.push(...(await targetsMetBy(lease, run, targets)));
+  }
+  return taken;
+}
+
+/** A run will not fix what is fine on its own commit, so that commit is tried, unless it is out of reach. */
+async function targetsMetBy({ fixes, commit }: Lease, run: Run, targets: readonly Target[]): Promise<Target[]> {
+  const { host, ticket, context } = run;
+  const fixable = targets.filter(({ kind }) => fixes.includes(kind));
+  if (fixable.length === 0 || !commit || commit === ticket.commit) return fixable;
+  context.progress.phase(`Trying ${shortSha(commit)}, on which another run is working`);
+  const there = await host.repository
+    .fetch([commit])
+    .then(async () => findTargets({ ...run, base: await Revision.at(context, commit, 'people') }))
+    .catch(nullIfExpected);
+  return fixable.filter((target) => !there || includesTarget(there, target));
 }

@@ -40,7 +40,7 @@ export async function findCulprits(run: Run, { suite, targets, eligibilityOf }: 
   };
 }
 
-async function findTargets({ steps, base }: Run): Promise<FoundTarget[]> {
+export async function findTargets({ steps, base }: Run): Promise<FoundTarget[]> {
   const targets: FoundTarget[] = [];
   for (const { kind } of steps) {
     const found = await kind.findTargets(base, base);
