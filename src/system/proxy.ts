@@ -1,5 +1,4 @@
 // Leash's own HTTP requests, through the proxy that the environment names. Node's `fetch` ignores those variables.
-import { LeashError } from './errors.ts';
 import { once } from './once.ts';
 import type { Environment } from './workspace.ts';
 
@@ -8,24 +7,14 @@ export function proxySetting(env: Environment, name: 'HTTP_PROXY' | 'HTTPS_PROXY
   return env[name.toLowerCase()]?.trim() || env[name]?.trim() || '';
 }
 
-/** A `fetch` that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Throws if a proxy's address is malformed. */
+/** A `fetch` that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
 export function fetchFor(env: Environment): typeof fetch {
-  const httpProxy = proxyUrl(env, 'HTTP_PROXY');
-  const httpsProxy = proxyUrl(env, 'HTTPS_PROXY');
+  const httpProxy = proxySetting(env, 'HTTP_PROXY');
+  const httpsProxy = proxySetting(env, 'HTTPS_PROXY');
   const noProxy = proxySetting(env, 'NO_PROXY');
   if (!httpProxy && !httpsProxy) return fetch;
 
   // Loaded on demand, because undici is large and most machines have no proxy.
   const load = once(async () => (await import('./proxied-fetch.ts')).proxiedFetch({ httpProxy, httpsProxy, noProxy }));
   return async (url, init) => (await load())(url, init);
-}
-
-function proxyUrl(env: Environment, name: 'HTTP_PROXY' | 'HTTPS_PROXY'): string {
-  const setting = proxySetting(env, name);
-  const url = !setting || setting.includes('://') ? setting : `http://${setting}`;
-  if (!url || (/^https?:\/\/([^%/?#]|%[\da-f]{2})+\/?$/i.test(url) && URL.canParse(url))) return url;
-  // The value is not quoted, because it may hold a password.
-  throw new LeashError(
-    `${name} must be an http or https address such as http://proxy.example.com:3128, with any password percent-encoded.`,
-  );
 }

@@ -45,9 +45,15 @@ describe('the variables', () => {
   });
 
   test.each(['socks5://me:hunter@127.0.0.1:1', 'http://me:hunter#2@127.0.0.1:1', 'me:hunter%@127.0.0.1:1', 'hunter 2'])(
-    '%s is refused without being quoted',
-    (https_proxy) => {
-      expect(() => fetchFor({ https_proxy })).toThrow(/^HTTPS_PROXY must be an http or https address(?!.*hunter)/);
+    '%s fails only the requests that are meant for it, and is not quoted',
+    async (address) => {
+      const url = `http://${(await useSite()).host}`;
+      await expect(fetchFor({ http_proxy: address })(url)).rejects.toMatchObject({
+        cause: { message: expect.stringMatching(/^the proxy must be an http or https address(?!.*hunter)/) },
+      });
+      for (const env of [{ http_proxy: address, no_proxy: '127.0.0.1' }, { https_proxy: address }]) {
+        expect(await (await fetchFor(env)(url)).text()).toBe('hello');
+      }
     },
   );
 });
