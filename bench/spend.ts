@@ -61,7 +61,7 @@ const leash: Recipe = async ({ capUsd, model }, dir, env) => {
       role: 'fixer',
       workspace: await supervisor.workspace(dir, 'agent'),
       model,
-      instructions: 'Mend the cause.',
+      instructions: 'Fix the cause.',
       prompt: PROMPT,
       output: z.object({ summary: z.string() }),
       turns: TURNS,

@@ -2,7 +2,7 @@
 import { money } from '../src/report/text.ts';
 import { createWorld } from '../test/support/world.ts';
 import { liveAccess } from './live.ts';
-import { CART, mendedShop, TAX } from './shop.ts';
+import { CART, fixedShop, TAX } from './shop.ts';
 
 const USD_EACH = 1;
 
@@ -57,7 +57,7 @@ console.log(`Trying ${BUGS.length} model-written bugs in examples/shop, for at m
 let fixed = 0;
 let spentUsd = 0;
 for (const bug of BUGS) {
-  const { 'test/stock.test.js': _flaky, ...files } = mendedShop();
+  const { 'test/stock.test.js': _flaky, ...files } = fixedShop();
   const world = await createWorld({ files: { ...files, [CART]: `${files[CART]}`.replace(bug.right, bug.wrong) } });
   try {
     const run = await world.leash(['run', '--usd', `${USD_EACH}`], { env });

@@ -20,14 +20,14 @@ const script: Script = (request) =>
     : approve('It computes tax for any price and rate, and changes nothing else.');
 
 /** The shop with the tax bug still to come. */
-export function mendedShop(): Record<string, string> {
+export function fixedShop(): Record<string, string> {
   const files = example('shop');
   return { ...files, [CART]: `${files[CART]}`.replace(TAX.wrong, TAX.right) };
 }
 
 /** A repository whose second commit of three broke the tax. */
 export async function openShop(): Promise<World> {
-  const world = await createWorld({ files: mendedShop(), script });
+  const world = await createWorld({ files: fixedShop(), script });
   world.push(example('shop'), 'Simplify the total');
   world.push({ 'README.md': '# Shop\n' }, 'Add a README');
   return world;

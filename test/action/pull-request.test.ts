@@ -34,10 +34,10 @@ test('one comment and a check tell what is introduced, already failing and flaky
   expect((await world.action(opened)).outputs.reason).toBe('This event already has its check.');
 
   const gone = { 'test/teeter.test.js': null, 'test/wobble.test.js': null };
-  const mended = world.push({ 'src/add.js': FIXES.add, 'src/mul.js': FIXES.mul, ...gone });
+  const fixed = world.push({ 'src/add.js': FIXES.add, 'src/mul.js': FIXES.mul, ...gone });
   const commentId = repo.comments[0]?.id;
   expect((await world.action(repo.events.pullRequest(number, 'synchronize'))).exitCode).toBe(0);
-  expect(repo.checks).toMatchObject([{ sha: headSha }, { sha: mended, conclusion: 'success', annotations: [] }]);
+  expect(repo.checks).toMatchObject([{ sha: headSha }, { sha: fixed, conclusion: 'success', annotations: [] }]);
   expect(repo.comments).toMatchObject([{ id: commentId, body: expect.stringContaining('The suite is green.') }]);
   expect(repo.checks.map(({ summary }) => offersFix(summary))).toEqual([true, false]);
   expect(world.model.requests).toEqual([]);
@@ -66,7 +66,7 @@ test('a green pull request gets a check and nothing else, and an outdated head g
   expect(rerun.outputs.tickets).toBeTruthy();
 });
 
-test('a pull request heard by both doors at once is triaged once, and not published once its head has moved', async () => {
+test('a pull request heard by the App and the Action at once is triaged once, and not published once its head has moved', async () => {
   const world = await useWorld({ files: maths() });
   const { repo } = world;
   const { number } = openPull(world, { 'README.md': 'One.\n' });

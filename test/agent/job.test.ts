@@ -13,7 +13,7 @@ const REAL_CLAUDE = join(ROOT, 'node_modules/.bin/claude');
 
 describe('a job', () => {
   test('edits the workspace, is charged what the API billed, and never sees the key', async () => {
-    const script = [write('src/add.js', 'a + b\n'), bash('env'), done('Mended add().')];
+    const script = [write('src/add.js', 'a + b\n'), bash('env'), done('Fixed add().')];
     const { run, agent, model, dir, results, progress, transcript, machine, supervisor } = await useAgent(script, {
       envFor: (url) => ({ ANTHROPIC_BASE_URL: `${url}/gateway/`, CLAUDE_CODE_SIMPLE: '1' }),
     });
@@ -21,7 +21,7 @@ describe('a job', () => {
 
     expect(result).toMatchObject({
       end: 'finished',
-      output: { status: 'done', summary: 'Mended add().' },
+      output: { status: 'done', summary: 'Fixed add().' },
       denials: [],
     });
     expect(readFileSync(join(dir, 'src/add.js'), 'utf8')).toBe('a + b\n');
@@ -31,10 +31,10 @@ describe('a job', () => {
     expect(model.requests[0]).toMatchObject({
       url: '/gateway/v1/messages?beta=true',
       headers: { 'x-api-key': MADE_UP_KEY },
-      system: expect.stringContaining('Mend the cause.'),
+      system: expect.stringContaining('Fix the cause.'),
     });
     expect(results()[1].text).toContain('ANTHROPIC_BASE_URL=');
-    expect(transcript.join('\n')).toContain('Mended add().');
+    expect(transcript.join('\n')).toContain('Fixed add().');
     expect(transcript.join('\n')).not.toContain(MADE_UP_KEY);
     expect(progress[1]).toMatch(/^Bash env \(\$0\.0\d of \$5\.00\)$/);
     expect(machine.git(dir, 'status', '--porcelain', '--ignored')).toBe('?? src/');

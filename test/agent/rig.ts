@@ -60,7 +60,7 @@ export async function useAgent(script: Script | Reply[], setup: Setup = {}) {
       role: 'fixer',
       workspace,
       model: 'sonnet',
-      instructions: 'Mend the cause.',
+      instructions: 'Fix the cause.',
       prompt: 'Fix the failing test.',
       output: fixerOutput,
       turns: 20,

@@ -40,7 +40,7 @@ async function serve(world: World) {
   };
 }
 
-test('a signed /loop-fix on an issue ends in one pull request and one reply, though both doors hear it', async () => {
+test('a signed /loop-fix on an issue ends in one pull request and one reply, though both the App and the Action hear it', async () => {
   const fixes = fixer([
     bash(`: <<'END'\n${HOSTILE}\nEND`),
     write('src/add.js', FIXES.add),

@@ -46,7 +46,7 @@ test('a real failure is fixed and proposed, a flaky one is quarantined, and neit
     culprit.slice(0, 7),
     '`add` subtracted.',
     '1 passed, 2 failed',
-    'mends the cause',
+    'fixes the cause',
     '`wobbles`',
     'Cost: $0.',
   ]) {

@@ -1,7 +1,7 @@
 // Every run can be seen and stopped, and no process outlives its run.
 import { hostname } from 'node:os';
 import { expect, test, vi } from 'vitest';
-import { doorTo } from '../run/admitting.ts';
+import { admissionFor } from '../run/admitting.ts';
 import { useRealWorld } from '../support/fixtures.ts';
 import { bash, hang } from '../support/model.ts';
 import { DETACH, lastingSurvivors, survivors } from '../support/processes.ts';
@@ -13,7 +13,7 @@ const PATIENTLY = { timeout: 120_000 };
 /** An agent that detaches a process and then waits for the model for ever. */
 const useStuckWorld = () =>
   useRealWorld({
-    files: { 'README.md': 'No tests.\n', ...config('sandbox: off\nloops: { chore: { steps: { prompt: Work. } } }') },
+    files: { 'README.md': 'No tests.\n', ...config('sandbox: off\nloops: { tidy: { steps: { prompt: Work. } } }') },
     script: ({ turn }) => (turn === 0 ? bash(DETACH) : hang()),
   });
 
@@ -33,29 +33,29 @@ function expectSettled(world: World) {
 test('another clone sees a live run, stops it, has that confirmed, and resumes', async () => {
   const world = await useStuckWorld();
   const elsewhere = { cwd: world.clone() };
-  const running = world.leash(['run', 'chore']);
+  const running = world.leash(['run', 'tidy']);
   await untilStuck(world);
   expect(await world.leash(['status'], elsewhere)).toMatchObject({
-    live: [{ loop: 'chore', target: 'main', where: hostname(), startedAt: expect.any(String), reservedUsd: 5 }],
+    live: [{ loop: 'tidy', target: 'main', where: hostname(), startedAt: expect.any(String), reservedUsd: 5 }],
     spend: { day: { spentUsd: 0, reservedUsd: 5, capUsd: 20 } },
   });
-  expect(await world.leash(['stop', 'chores'], elsewhere)).toMatchObject({ exitCode: 2 });
+  expect(await world.leash(['stop', 'tidi'], elsewhere)).toMatchObject({ exitCode: 2 });
   expect((await world.leash(['stop', 'upgrade'], elsewhere)).reason).toContain('No run was live');
 
   expect((await world.leash(['stop'], elsewhere)).reason).toContain('Confirmed that 1 live run ended');
   expect(await running).toMatchObject({ exitCode: 1, outcome: 'stopped', steps: [{ stop: 'cancelled' }] });
   expectSettled(world);
 
-  const { ticket } = await doorTo(world);
+  const { ticket } = await admissionFor(world);
   await expect(ticket()).rejects.toThrow('was paused by');
-  expect(await world.leash(['resume', 'chore'])).toMatchObject({ exitCode: 1 });
+  expect(await world.leash(['resume', 'tidy'])).toMatchObject({ exitCode: 1 });
   expect(await world.leash(['resume'])).toMatchObject({ exitCode: 0, reason: 'Resumed all loops.' });
   expect((await ticket()).lease).not.toBeNull();
 });
 
 test('claude-code#64744: nothing outlives Ctrl-C', async () => {
   const world = await useStuckWorld();
-  const running = world.start(['run', 'chore', '--json']);
+  const running = world.start(['run', 'tidy', '--json']);
   await untilStuck(world);
   running.kill('SIGINT');
   expect(JSON.parse((await running).stdout)).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'cancelled' }] });
@@ -64,7 +64,7 @@ test('claude-code#64744: nothing outlives Ctrl-C', async () => {
 
 test("a cancelled job settles what it spent, through both of GitHub's signals", async () => {
   const world = await useStuckWorld();
-  const step = world.startAction(world.repo.events.workflowDispatch(), { loop: 'chore' });
+  const step = world.startAction(world.repo.events.workflowDispatch(), { loop: 'tidy' });
   await untilStuck(world);
   step.process.kill('SIGINT');
   step.process.kill('SIGTERM');
@@ -77,7 +77,7 @@ test("a cancelled job settles what it spent, through both of GitHub's signals", 
 
 test('a step that is killed leaves no process, and the post step charges its whole reservation', async () => {
   const world = await useStuckWorld();
-  const step = world.startAction(world.repo.events.workflowDispatch(), { loop: 'chore' });
+  const step = world.startAction(world.repo.events.workflowDispatch(), { loop: 'tidy' });
   await untilStuck(world);
   step.process.kill('SIGKILL');
   await step.ended;

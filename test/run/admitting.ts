@@ -5,7 +5,7 @@ import { admit } from '../../src/run/admit/admit.ts';
 import { openHost } from '../../src/run/host.ts';
 import type { World } from '../support/world.ts';
 
-export async function doorTo(world: World, config = '') {
+export async function admissionFor(world: World, config = '') {
   const host = await openHost(world.dir, { env: world.env, progress: silent, signal: new AbortController().signal });
   const trusted = { config: { path: '.github/leash.yml', text: config }, commit: `${world.repo.sha()}` };
   const worker = { where: 'elsewhere', process: null, queueMs: 0 };

@@ -5,7 +5,7 @@ import { useWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
-import { doorTo } from './admitting.ts';
+import { admissionFor } from './admitting.ts';
 
 test('of six simultaneous runs from different clones, one pays and five are skipped', async () => {
   const world = await useWorld({ files: maths('add') });
@@ -35,7 +35,7 @@ test('of six simultaneous runs from different clones, one pays and five are skip
 test('different targets and loops run side by side, and together reserve no more than the cap', async () => {
   const world = await useWorld({ files: maths() });
   world.repo.push(world.dir, 'main:release');
-  const { ticket } = await doorTo(world, 'limits: { usd-per-day: 12 }');
+  const { ticket } = await admissionFor(world, 'limits: { usd-per-day: 12 }');
   const tickets = await Promise.all([ticket(), ticket({ branch: 'release' }), ticket({ loop: 'upgrade' })]);
   expect(tickets.map(({ lease }) => lease?.reservedUsd).sort()).toEqual([2, 5, 5]);
   expect(world.state()?.leases).toHaveLength(3);

@@ -11,7 +11,7 @@ import { useWorld } from '../support/fixtures.ts';
 import { blocked, done } from '../support/model.ts';
 import { config, maths, testFile } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
-import { doorTo } from './admitting.ts';
+import { admissionFor } from './admitting.ts';
 
 const spending = (ticket: Ticket, spentUsd: number) => bareResult(ticket, createReport('clean', 'Done.', { spentUsd }));
 const ledgerOf = (world: World) => world.state()?.ledger.reduce((sum, { usd }) => sum + usd, 0);
@@ -19,7 +19,7 @@ const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 
 test('every kind of trigger reserves before it runs, and settles after', async () => {
   const world = await useWorld({ files: maths() });
-  const { host, ticket } = await doorTo(world);
+  const { host, ticket } = await admissionFor(world);
   for (const [index, trigger] of requestSchema.shape.trigger.exclude(['inbox']).options.entries()) {
     const admitted = await ticket({ trigger });
     expect(world.state()?.leases).toMatchObject([{ trigger, reservedUsd: 5 }]);
@@ -35,7 +35,7 @@ limits: { usd: 4, usd-per-day: 10, usd-per-month: 30 }
 loops:
   fix-tests: { limits: { usd-per-day: 100 } }
   upgrade: { limits: { usd-per-day: 3 } }`;
-  const { host, ticket } = await doorTo(world, yaml);
+  const { host, ticket } = await admissionFor(world, yaml);
   async function reserved(loop: string, ...ledger: [loop: string, days: number, usd: number][]) {
     await updateState(host.repository, (state) => {
       state.leases = [];
@@ -53,7 +53,7 @@ loops:
 
 test('a run that vanished is charged in full by the next, may not spend, and is not refunded by a late report', async () => {
   const world = await useWorld({ files: maths('add') });
-  const { host, ticket } = await doorTo(world);
+  const { host, ticket } = await admissionFor(world);
   const lost = await ticket();
   await expect(ticket()).rejects.toThrow('already running on main (elsewhere)');
   world.editState(({ leases }) => Object.assign(leases[0], { expiresAt: ago(1) }));
@@ -68,14 +68,14 @@ test('a run that vanished is charged in full by the next, may not spend, and is 
 
 test('a work job that is run again does not spend its reservation a second time', async () => {
   const world = await useWorld({ files: maths('add') });
-  const { host, ticket } = await doorTo(world);
+  const { host, ticket } = await admissionFor(world);
   const again = { ...host, env: { ...host.env, GITHUB_RUN_ATTEMPT: '2' } };
   await expect(work(again, await ticket(), { transcript() {} })).rejects.toThrow('An earlier attempt may have spent');
 });
 
 test('admission knows its own lease when the answer to its push is lost and another writer follows', async () => {
   const world = await useWorld({ files: maths() });
-  const { host, ticket } = await doorTo(world);
+  const { host, ticket } = await admissionFor(world);
   const push = host.repository.compareAndSwap.bind(host.repository);
   vi.spyOn(host.repository, 'compareAndSwap').mockImplementationOnce(async (...args) => {
     await push(...args);
@@ -88,7 +88,7 @@ test('admission knows its own lease when the answer to its push is lost and anot
 
 test('gh-aw#62551: lack of budget prevents fixing, never triage, and is said where the run was asked for', async () => {
   const world = await useWorld({ files: maths('add') });
-  const { host } = await doorTo(world);
+  const { host } = await admissionFor(world);
   await updateState(host.repository, ({ ledger }) => ledger.push({ loop: 'upgrade', at: ago(0), usd: 20 }));
   const { number } = world.repo.openIssue();
   const { outputs } = await world.action(world.repo.events.issueComment(world.repo.comment(number, '/loop-fix')));
@@ -104,7 +104,7 @@ test('claude-plugins-official#1699: limits are finite by default, and a command 
     outcome: 'stopped',
     branch: null,
   });
-  const { admittedAt, lease } = await (await doorTo(world)).ticket();
+  const { admittedAt, lease } = await (await admissionFor(world)).ticket();
   expect([lease?.reservedUsd, Date.parse(`${lease?.expiresAt}`) - Date.parse(admittedAt)]).toEqual([5, 35 * 60_000]);
 });
 

@@ -4,7 +4,7 @@ import { useWorld } from '../support/fixtures.ts';
 import { approve, done, write } from '../support/model.ts';
 import { BUGS, config, FIXES, maths, testFile } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
-import { doorTo } from './admitting.ts';
+import { admissionFor } from './admitting.ts';
 
 const fixAdd = write('src/add.js', FIXES.add);
 const LOOPS = 'loops: { fix-tests: {}, docs: { steps: [{ prompt: Write the guide. }, { uses: fix-tests }] } }';
@@ -61,7 +61,7 @@ test('a failure is left to a live run of another loop, but not to one that fixes
   const loops =
     'loops: { fix-tests: {}, nightly: { steps: [{ uses: fix-tests }] }, docs: { steps: [{ prompt: Write. }] } }';
   const world = await useWorld({ files: { ...maths('add'), ...config(loops) }, script: fixer([fixAdd]) });
-  const { ticket } = await doorTo(world, loops);
+  const { ticket } = await admissionFor(world, loops);
   await ticket({ loop: 'nightly' });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0 });
 
@@ -120,7 +120,7 @@ test('a live run on an older commit is left only the failures that it meets ther
   const loops = 'loops: { fix-tests: {}, nightly: { steps: [{ uses: fix-tests }] } }';
   const script = fixer([write('src/mul.js', FIXES.mul)]);
   const world = await useWorld({ files: { ...maths('add'), ...config(loops) }, script });
-  await (await doorTo(world, loops)).ticket({ loop: 'nightly' });
+  await (await admissionFor(world, loops)).ticket({ loop: 'nightly' });
   world.push({ 'src/mul.js': BUGS.mul });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', remaining: ['adds'] });
 });

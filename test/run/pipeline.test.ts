@@ -85,7 +85,7 @@ for (const size of sizes) test('fits ' + size, () => {});\n`;
   expect(world.repo.branches()).toEqual(['main']);
 });
 
-test('a step may leave tests red for `fix-tests` to mend', async () => {
+test('a step may leave tests red for `fix-tests` to fix', async () => {
   const world = await useWorld({
     files: {
       ...maths(),

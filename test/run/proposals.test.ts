@@ -22,7 +22,7 @@ function breakMul(world: World) {
 }
 
 test("of two failures the fixable one is proposed, and a second day's fix joins it", async () => {
-  const world = await useWorld({ files: maths('add', 'mul'), script: fixer([fixAdd, blocked('I cannot mend mul.')]) });
+  const world = await useWorld({ files: maths('add', 'mul'), script: fixer([fixAdd, blocked('I cannot fix mul.')]) });
   const { repo } = world;
   expect(await world.leash(['run'])).toMatchObject({ exitCode: 0, outcome: 'proposed', remaining: ['multiplies'] });
   expect(repo.pull(1).body).toMatch(/### Still failing\n\n- `multiplies`/);
@@ -129,7 +129,7 @@ test('a proposal that is no longer needed is closed', async () => {
   const world = await proposed();
   world.machine.commit(world.dir, { 'src/add.js': 'export const add = (a, b) => b + a;\n' });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
-  expect(world.repo.pull(1).state, 'a fix that is not pushed mends nothing for others').toBe('open');
+  expect(world.repo.pull(1).state, 'a fix that is not pushed fixes nothing for others').toBe('open');
 
   world.repo.push(world.dir, 'main');
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', spentUsd: 0 });

@@ -13,7 +13,7 @@ import { parseState } from '../../src/state/parse.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
 import { FIXES, maths } from '../support/projects.ts';
-import { doorTo } from './admitting.ts';
+import { admissionFor } from './admitting.ts';
 
 const BRANCH = 'leash/fix-tests/main';
 const FIX = { 'src/add.js': FIXES.add };
@@ -23,7 +23,7 @@ const CHANGE = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tests', ne
 /** An admitted run, and a way to write its result by hand. */
 async function useAdmitted(config = '') {
   const world = await useWorld({ files: maths('add') });
-  const { host, ticket: admit } = await doorTo(world, config);
+  const { host, ticket: admit } = await admissionFor(world, config);
   const ticket = await admit();
   const { trees } = host.repository;
   async function changeOf(files: Files): Promise<ProvenPatch> {
@@ -98,7 +98,7 @@ test('gh-aw#33285: the fix is committed on the commit that was tested, and no gi
 test("claude-code-action#319: an App's token can publish, and the pull request says how to start CI without one", async () => {
   const { world, ticket, changeOf, resultOf } = await useAdmitted();
   const GITHUB_TOKEN = world.github.token({ kind: 'installation' });
-  const { host } = await doorTo({ ...world, env: { ...world.env, GITHUB_TOKEN } });
+  const { host } = await admissionFor({ ...world, env: { ...world.env, GITHUB_TOKEN } });
   await publish(host, ticket, resultOf(await changeOf(FIX)));
   expect(world.repo.pull(1)).toMatchObject({ author: 'leash[bot]', body: expect.stringContaining('close and reopen') });
 });
@@ -113,7 +113,7 @@ test('a fix that cannot be pushed is kept, and counts towards parking', async ()
 
 test('publisher#3595, renovate#9376: no push to the default branch, a protected one, or over a person', async () => {
   const world = await useWorld({ files: maths(), github: { protectedBranches: ['release'] } });
-  const { host } = await doorTo(world);
+  const { host } = await admissionFor(world);
   const base = `${world.repo.sha()}`;
   const theirs = world.machine.commit(world.dir, { theirs: '' });
   const ours = world.machine.commit(world.dir, { ours: '' });

@@ -35,7 +35,7 @@ test('feedback turns a webhook and an issue into a pull request, with their text
   expect(repo.commentsOn(issue.number).at(-1)?.body).toContain(`/pull/${repo.pulls[0]?.number}`);
 });
 
-test("maintain continues a stopped run under its loop's rules, then tends the proposal, then rests", async () => {
+test("maintain continues a stopped run under its loop's rules, then updates the proposal, then rests", async () => {
   const BRANCH = 'leash/docs/main';
   const loops = config(`
 loops:
@@ -77,13 +77,13 @@ loops:
   expect([repo.file('two.md', BRANCH), repo.pulls.length]).toEqual(['Two\n', 1]);
   expect(thread.comments[1]?.body).toContain('Addressed in');
 
-  const tended = repo.sha(BRANCH);
+  const updated = repo.sha(BRANCH);
   world.push({ veto: '' });
   expect(await world.leash(MAINTAIN)).toMatchObject({
     outcome: 'skipped',
     notes: expect.arrayContaining([expect.stringContaining('`test ! -e veto` no longer passes')]),
   });
-  expect(repo.sha(BRANCH)).toBe(tended);
+  expect(repo.sha(BRANCH)).toBe(updated);
   expect(await world.leash(MAINTAIN)).toMatchObject(IDLE);
 });
 

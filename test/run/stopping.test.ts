@@ -7,10 +7,10 @@ import type { Host } from '../../src/run/host.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { DETACH, survivors } from '../support/processes.ts';
 import { config, maths } from '../support/projects.ts';
-import { doorTo } from './admitting.ts';
+import { admissionFor } from './admitting.ts';
 
 test("a stop does not claim to have ended a run that has not answered, even one on another loop's proposal", async () => {
-  const { host, ticket } = await doorTo(await useWorld({ files: maths() }));
+  const { host, ticket } = await admissionFor(await useWorld({ files: maths() }));
   await ticket({ job: { kind: 'proposal', by: 'maintain', number: 1, threads: [] } });
   expect(await stopLoops({ ...host, signal: AbortSignal.abort() }, 'maintain', 'maintainer')).toMatchObject({
     outcome: 'failing',

@@ -129,7 +129,7 @@ describe('the workflow', () => {
       [onlyLoop("{ cron: '0 15 * * 1' }"), 'fail', 'does not tick when fix-tests is due'],
       [onlyLoop('{ review: true }'), 'fail', 'does not listen to `pull_request_review`'],
       [onlyLoop('{ webhook: [a, b] }'), 'fail', 'does not listen to "b"'],
-      [onlyLoop('{ comment: mend }'), 'fail', 'turns away /mend comments'],
+      [onlyLoop('{ comment: repair }'), 'fail', 'turns away /repair comments'],
       [{ [CONFIG]: 'limits: { time: 1h }' }, 'fail', 'is 45, and the loops may take 60'],
       [onlyLoop('{ webhook: a }'), 'warn', 'out of date'],
       [{ [WORKFLOW]: written.replaceAll('ubuntu-latest', 'large') }, 'ok', 'matches'],

@@ -17,7 +17,7 @@ export const NODE_PROJECT = {
 export const EVERY_TRIGGER = `
 loops:
   fix-tests:
-    on: { every: 6h, comment: [loop-fix, /Mend], ci-failure: true, review: true }
+    on: { every: 6h, comment: [loop-fix, /Repair], ci-failure: true, review: true }
   triage:
     on: { pull-request: true }
   upgrade:

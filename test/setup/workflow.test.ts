@@ -54,7 +54,7 @@ test('listens to what the loops name, with no concurrency group to queue in', as
   expect(on.repository_dispatch.types).toEqual(['slack', "it's: odd", 'maintain', 'leash-next-message']);
   expect(on.pull_request_review.types).toEqual(['submitted']);
   expect(Object.keys(on.workflow_dispatch.inputs)).toEqual(['loop', 'retry', 'order']);
-  expect(jobs.admit.if.match(/(?<=comment\.body, ')[^']+/g)).toEqual(['/loop-', '/mend']);
+  expect(jobs.admit.if.match(/(?<=comment\.body, ')[^']+/g)).toEqual(['/loop-', '/repair']);
   expect(JSON.stringify(workflow)).not.toContain('concurrency');
 });
 

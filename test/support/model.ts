@@ -67,7 +67,7 @@ export const call = (name: string, input: object): Reply => ({ calls: [{ name, i
 export const bash = (command: string) => call('Bash', { command });
 export const done = (summary: string, extra = {}) => call('StructuredOutput', { status: 'done', summary, ...extra });
 export const blocked = (summary: string) => call('StructuredOutput', { status: 'blocked', summary });
-export const approve = (reason = 'The change mends the cause.') => call('StructuredOutput', { advance: true, reason });
+export const approve = (reason = 'The change fixes the cause.') => call('StructuredOutput', { advance: true, reason });
 export const refuse = (reason: string) => call('StructuredOutput', { advance: false, reason });
 export const hang = (fault: Reply['fault'] = 'silence'): Reply => ({ text: 'Let me think.', fault });
 export const using = (usage: Partial<Usage>, reply: Reply): Reply => ({ ...reply, usage });

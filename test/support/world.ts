@@ -22,7 +22,7 @@ export function fixer(...iterations: Reply[][]): Script {
     if (role === 'verifier') return approve();
     const replies = iterations[Math.min(conversation, iterations.length - 1)] ?? [];
     const last = replies.at(-1);
-    return replies[turn] ?? (last?.calls?.[0]?.name === 'StructuredOutput' ? last : done('Mended the cause.'));
+    return replies[turn] ?? (last?.calls?.[0]?.name === 'StructuredOutput' ? last : done('Fixed the cause.'));
   };
 }
 

@@ -36,9 +36,9 @@ async function runExample(script: Script) {
 }
 
 test('a tick proposes one pull request, with a commit for each step and a picture of the graph', async () => {
-  const mend = bash(`sed -i "s/format(cents, 'EUR')/format({ cents, currency: 'EUR' })/" src/invoice.js`);
+  const fix = bash(`sed -i "s/format(cents, 'EUR')/format({ cents, currency: 'EUR' })/" src/invoice.js`);
   const { world, exitCode, output, jobs } = await runExample(
-    fixer([upgrade, done('Raised @example/money to 2.0.0.')], [mend, done('`format` now takes one object.')]),
+    fixer([upgrade, done('Raised @example/money to 2.0.0.')], [fix, done('`format` now takes one object.')]),
   );
   const { repo, model } = world;
   const changedBy = (commit) => repo.git('diff', '--name-only', `${commit}^!`).split('\n');

@@ -30,9 +30,9 @@ async function setUp(name: Receiver['name'], text = '') {
 
 const declined = (reason: string) => ({ orders: [{ kind: 'decline', reason: expect.stringContaining(reason) }] });
 
-describe.each(['action', 'app'] as const)('in the %s', (door) => {
+describe.each(['action', 'app'] as const)('in the %s', (receiver) => {
   test("a writer's command gets a reaction, and the head as it is now", async () => {
-    const { repo, pull, say } = await setUp(door);
+    const { repo, pull, say } = await setUp(receiver);
     const pullRequest = { number: pull.number, baseBranch: 'main', baseSha: pull.baseSha, fromFork: false };
     expect(await say('/loop-fix')).toMatchObject({
       orders: [{ kind: 'run', request: { loop: 'fix-tests', branch: 'feature', sha: pull.headSha, pullRequest } }],
@@ -41,7 +41,7 @@ describe.each(['action', 'app'] as const)('in the %s', (door) => {
   });
 
   test('only write access counts, and the others get no reply or reaction', async () => {
-    const { fake, repo, pull, say, hear } = await setUp(door, SPENDING);
+    const { fake, repo, pull, say, hear } = await setUp(receiver, SPENDING);
     for (const role of ['triage', 'read', 'none'] as const) {
       repo.setPermission('visitor', role);
       expect(await say('/loop-stop', pull.number, 'visitor')).toEqual({
@@ -58,14 +58,14 @@ describe.each(['action', 'app'] as const)('in the %s', (door) => {
   });
 
   test("a stranger's pull request between the repository's own branches starts nothing that spends", async () => {
-    const { repo, pull, hear } = await setUp(door, SPENDING);
+    const { repo, pull, hear } = await setUp(receiver, SPENDING);
     const opened = (sender: string) => hear(repo.events.pullRequest(pull.number, 'opened', sender));
     expect(await opened('stranger')).toMatchObject({ orders: [{ request: { loop: 'triage' } }] });
     expect(await opened('maintainer')).toMatchObject({ orders: [{}, { request: { loop: 'babysit' } }] });
   });
 
   test('a run on a fork or a closed pull request is declined, but a stop there works', async () => {
-    const { repo, pull, say } = await setUp(door);
+    const { repo, pull, say } = await setUp(receiver);
     const fork = repo.openPull({ head: 'patch', fork: true });
     expect(await say('/loop-fix', fork.number)).toMatchObject(declined('comes from a fork'));
     expect(await say('/loop-triage', fork.number)).toMatchObject(declined('comes from a fork'));
@@ -75,7 +75,7 @@ describe.each(['action', 'app'] as const)('in the %s', (door) => {
   });
 
   test('a broken config is explained to a command, and does not block a stop', async () => {
-    const { say } = await setUp(door, BROKEN);
+    const { say } = await setUp(receiver, BROKEN);
     expect(await say('/loop-fix')).toMatchObject(declined('leash.yml:1: limts is not a known key'));
     expect(await say('/loop-stop')).toMatchObject({ orders: [{ kind: 'stop' }] });
   });
@@ -104,8 +104,8 @@ test('a command goes on if its reaction fails', async () => {
 });
 
 test("a fork's pull request is triaged by the Action and never by the App, with no request from either", async () => {
-  const opened = async (door: Receiver['name']) => {
-    const { fake, repo, hear } = await setUp(door, SPENDING);
+  const opened = async (receiver: Receiver['name']) => {
+    const { fake, repo, hear } = await setUp(receiver, SPENDING);
     const routing = await hear(repo.events.pullRequest(repo.openPull({ head: 'patch', fork: true }).number));
     expect(fake.requests).toEqual([]);
     return routing;

@@ -12,7 +12,7 @@ loops:
   triage: { on: { pull-request: true } }
   Tidy: { on: { pull-request: true, comment: /Tidy }, steps: { prompt: Tidy up. } }
   babysit: { on: { review: true } }
-  mend: { on: { ci-failure: true }, steps: { uses: fix-tests } }
+  repair: { on: { ci-failure: true }, steps: { uses: fix-tests } }
   nightly: { on: { ci-failure: Nightly, webhook: alert }, steps: { uses: fix-tests } }
   feedback: { on: { webhook: true } }
 `;
@@ -48,11 +48,11 @@ test.each<[string, GitHubEvent, string[]]>([
   ['a draft', events.pullRequest(draft.number), ['triage']],
   ["a bot's push", events.pullRequest(pull.number, 'synchronize', 'leash[bot]'), ['triage']],
   ['a review', events.pullRequestReview(repo.review(pull.number)), ['babysit']],
-  ['failed CI', events.workflowRun(), ['mend']],
+  ['failed CI', events.workflowRun(), ['repair']],
   [
     'a named workflow that timed out',
     events.workflowRun({ name: 'nightly', conclusion: 'timed_out' }),
-    ['mend', 'nightly'],
+    ['repair', 'nightly'],
   ],
   ['a dispatch named after a loop', events.repositoryDispatch('feedback'), ['feedback']],
   ['a named dispatch', events.repositoryDispatch('alert'), ['nightly']],
@@ -134,8 +134,8 @@ describe('a request', () => {
   });
 
   test('goes to the loops that the config gives /loop-fix to', () => {
-    const text = 'loops: { mend: { on: { comment: loop-fix }, steps: { uses: fix-tests } } }';
-    expect(requests(said('/loop-fix'), text)).toMatchObject([{ loop: 'mend' }]);
+    const text = 'loops: { repair: { on: { comment: loop-fix }, steps: { uses: fix-tests } } }';
+    expect(requests(said('/loop-fix'), text)).toMatchObject([{ loop: 'repair' }]);
   });
 
   test.each(['x', '"', '\u0001', '語'])('fits a dispatch at the size limit, and is declined past it: %j', (letter) => {
