@@ -21,7 +21,7 @@ const INSTALL_TIMEOUT_MS = 120_000;
 
 /** Finds bwrap on PATH and tries it: containers and AppArmor often forbid what it needs. */
 export async function probeBubblewrap(env: Environment, signal?: AbortSignal): Promise<BubblewrapStatus> {
-  const program = locate(env);
+  const program = locate(env, 'bwrap');
   if (!program) return { problem: 'bwrap is not on PATH' };
   const options = { env: {}, extendEnv: false, reject: false, timeout: PROBE_TIMEOUT_MS, cancelSignal: signal };
   const { failed, stderr, shortMessage } = await execa(program, [...BASE_ARGUMENTS, '/bin/sh', '-c', ':'], options);
@@ -52,22 +52,22 @@ export async function setUpBubblewrap(
     if (failed) progress?.(`sudo ${args.join(' ')} failed: ${stderr || shortMessage}`);
     return !failed;
   };
-  if (!locate(env)) {
+  if (!locate(env, 'bwrap')) {
     progress?.('Installing bubblewrap');
     const install = (): Promise<boolean> =>
       sudo('apt-get', 'install', '--yes', '--no-install-recommends', 'bubblewrap');
     // The image's package lists are usually fresh enough, and updating them is slow.
     if (!(await install()) && (await sudo('apt-get', 'update'))) await install();
     const installed = await probeBubblewrap(env, signal);
-    if ('program' in installed || !locate(env)) return installed;
+    if ('program' in installed || !locate(env, 'bwrap')) return installed;
   }
   progress?.('Letting bubblewrap create user namespaces');
   await sudo('sysctl', '-w', 'kernel.apparmor_restrict_unprivileged_userns=0');
   return probeBubblewrap(env, signal);
 }
 
-function locate({ PATH = '' }: Environment): string | undefined {
+export function locate({ PATH = '' }: Environment, program: string): string | undefined {
   // A relative entry would find a program in the repository under test.
   const folders = PATH.split(delimiter).filter(isAbsolute);
-  return folders.map((folder) => join(folder, 'bwrap')).find((path) => existsSync(path));
+  return folders.map((folder) => join(folder, program)).find((path) => existsSync(path));
 }

@@ -1,13 +1,18 @@
-// The files that one sandbox sees. Bubblewrap has overlays only from 0.11, so each writable folder is a private copy.
+// The files that one sandbox sees. Each writable folder is a private copy, or for a package cache an overlay.
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, mkdtemp, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { lstat, mkdir, mkdtemp, readdir, readFile, readlink, statfs, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { isInside } from './folders.ts';
 import { redactor } from './redact.ts';
+import type { Overlay } from './sandbox-overlays.ts';
 import { type HostPaths, SETTINGS_FILES } from './sandbox-paths.ts';
 
-export type Mount = { kind: 'read' | 'write' | 'private'; source: string } | { kind: 'no-file' | 'no-folder' };
+export type Mount =
+  | { kind: 'read' | 'write'; source: string }
+  /** With an overlay, `source` holds only the changes to `original`. */
+  | { kind: 'private'; source: string; original?: string }
+  | { kind: 'no-file' | 'no-folder' };
 /** By the path in the sandbox. A deeper mount overrides the one that it is in. */
 export type Mounts = Map<string, Mount>;
 
@@ -18,16 +23,21 @@ interface CopyLimit {
 
 const SMALL: CopyLimit = { entries: 300, bytes: 8e6 };
 const LARGE: CopyLimit = { entries: 30_000, bytes: 500e6 };
+const CACHE: CopyLimit = { entries: 300_000, bytes: 5e9 };
 // A line that sets a credential, unless it takes the value from a `${VARIABLE}`.
 const LITERAL_CREDENTIAL = /^.*(auth(token|ident)?|password|extraheader)"?\s*[=:](?!.*\$\{).*$/gim;
 
 export class MountBuilder {
   readonly mounts: Mounts = new Map();
+  /** The package caches that are still empty. */
+  readonly caches: Overlay[] = [];
 
   /** The private folders are made in `privateDir`. Once a command has run, nothing there may be trusted. */
   constructor(
     private readonly privateDir: string,
     private readonly hostPaths: HostPaths,
+    /** Collects what had to be left out. */
+    private readonly notes: Set<string>,
   ) {}
 
   /** `neededPaths` are the paths that the workspace is known to need. */
@@ -39,10 +49,25 @@ export class MountBuilder {
       if (!this.mounts.has(folder)) await this.copyEntries(folder);
     }
     for (const cache of caches.filter(visible)) {
-      if (!this.mounts.has(cache) && !privatelyCopied.includes(dirname(cache))) await this.replaceCache(cache);
+      if (!this.mounts.has(cache) && !caches.some((other) => isInside(cache, other))) await this.addCache(cache);
     }
     for (const path of [...kept, ...temporary.flatMap((folder) => entriesHolding(neededPaths, folder))]) {
       if (!this.mounts.has(path) && visible(path)) this.mounts.set(path, { kind: 'read', source: path });
+    }
+  }
+
+  /** For a machine that has no overlays. */
+  async copyCaches(): Promise<void> {
+    for (const { original, changes } of this.caches) {
+      const { bavail, bsize } = await statfs(changes);
+      const limit = { entries: CACHE.entries, bytes: Math.min(CACHE.bytes, (bavail * bsize) / 2) };
+      this.mounts.set(original, { kind: 'private', source: changes });
+      if (await fits(original, limit)) await copy([`${original}/.`], changes);
+      else {
+        this.notes.add(
+          `The cache ${original} is empty in the sandbox: this machine has no overlays, and it is too large to copy or cannot be read. Prune it, or use Linux 5.11 or later with util-linux.`,
+        );
+      }
     }
   }
 
@@ -78,7 +103,7 @@ export class MountBuilder {
     return source;
   }
 
-  /** Small entries are copied, so that tests can rewrite them. Large ones are read-only or, if caches, left out. */
+  /** Small entries are copied, so that tests can rewrite them. Large ones are read-only. */
   private async copyEntries(folder: string): Promise<void> {
     const { secret, temporary, emptied, privatelyCopied, packages, caches } = this.hostPaths;
     const special = [...secret, ...temporary, ...emptied, ...privatelyCopied];
@@ -86,21 +111,31 @@ export class MountBuilder {
     const copied: string[] = [];
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
-      if (special.includes(path) || (entry.isSymbolicLink() && SETTINGS_FILES.includes(entry.name))) continue;
+      if (special.includes(path) || caches.includes(path)) continue;
+      if (entry.isSymbolicLink() && SETTINGS_FILES.includes(entry.name)) continue;
       if (!entry.isFile() && !entry.isDirectory() && !entry.isSymbolicLink()) continue;
       // In a copy, a secret could be moved out from under the mount that hides it.
       const plain = !special.some((other) => isInside(other, path));
-      const limit = caches.includes(path) || packages.includes(path) ? LARGE : SMALL;
+      const limit = packages.includes(path) ? LARGE : SMALL;
       if (plain && (await fits(path, { ...limit }))) copied.push(path);
-      else if (!caches.includes(path)) this.mounts.set(path, { kind: 'read', source: path });
+      else this.mounts.set(path, { kind: 'read', source: path });
     }
     await copy(copied, privateFolder);
   }
 
-  private async replaceCache(cache: string): Promise<void> {
-    const privateFolder = await this.mountPrivate(cache);
-    if (this.hostPaths.secret.some((path) => isInside(path, cache))) return;
-    if (await fits(cache, { ...LARGE })) await copy([`${cache}/.`], privateFolder);
+  private async addCache(cache: string): Promise<void> {
+    const { secret, temporary } = this.hostPaths;
+    if ([...secret, ...temporary].some((path) => isInside(path, cache))) {
+      await this.mountPrivate(cache);
+      this.notes.add(
+        `The cache ${cache} is empty in the sandbox, because it also holds files that the agent must not read. Give the cache a folder of its own.`,
+      );
+      return;
+    }
+    const changes = join(await mkdtemp(join(this.privateDir, 'cache-')), 'changes');
+    await mkdir(changes);
+    this.mounts.set(cache, { kind: 'private', source: changes, original: cache });
+    this.caches.push({ original: cache, changes });
   }
 }
 

@@ -16,9 +16,9 @@ export interface HostPaths {
   kept: string[];
   /** Replaced by a private, writable copy of their small entries. */
   privatelyCopied: string[];
-  /** Installed packages, which like caches are worth a far larger copy than other entries. */
+  /** Installed packages, which are worth a far larger copy than other entries. */
   packages: string[];
-  /** Start empty if they are too large to copy, where other entries become read-only. Their tools refill them. */
+  /** Package caches, which tools must be able to write to whatever their size. */
   caches: string[];
 }
 
@@ -38,10 +38,12 @@ const COPIED_IN_HOME = words('.local .local/share .local/share/pnpm .local/state
 const CACHES_IN_HOME = words(`
   .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/native .gradle/.tmp
   .gradle/caches .gradle/wrapper .m2/repository .m2/wrapper`);
-const CACHES_IN_CACHE = words('go-build pip uv yarn pnpm node-gyp pypoetry/cache pypoetry/artifacts ccache sccache');
+const CACHES_IN_CACHE = words(
+  'go-build pip uv yarn pnpm node-gyp node/corepack pypoetry/cache pypoetry/artifacts ccache sccache',
+);
 const CACHE_VARIABLES = words(`
   GOCACHE GOMODCACHE GOTMPDIR CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER
-  PIP_CACHE_DIR UV_CACHE_DIR`);
+  npm_config_store_dir pnpm_config_store_dir COREPACK_HOME PIP_CACHE_DIR UV_CACHE_DIR`);
 // Name resolution, databases' sockets, and the programs of NixOS.
 const KEPT_IN_RUN = words('systemd/resolve resolvconf NetworkManager postgresql mysqld current-system');
 
@@ -87,7 +89,9 @@ export function findHostPaths(env: Environment, inherited: Environment): HostPat
       ...under(go, ['pkg']),
       ...under(home, CACHES_IN_HOME),
       ...under(cache, CACHES_IN_CACHE),
-      ...CACHE_VARIABLES.map((name) => env[name]),
+      ...under(env.PNPM_HOME, ['store']),
+      ...under(env.XDG_DATA_HOME, ['pnpm/store']),
+      ...CACHE_VARIABLES.map((name) => inherited[name]),
     ]),
   };
 }

@@ -9,6 +9,7 @@ import { LeashError } from './errors.ts';
 import { isInside } from './folders.ts';
 import { nulSeparated } from './git.ts';
 import { type Mount, MountBuilder, type Mounts } from './sandbox-mounts.ts';
+import { mountOverlays } from './sandbox-overlays.ts';
 import { existingPaths, findHostPaths } from './sandbox-paths.ts';
 import type { Environment } from './workspace.ts';
 
@@ -25,10 +26,15 @@ export interface SandboxOptions {
   writable: readonly string[];
   /** An empty folder for the sandbox's own HOME, caches and temporary files. */
   privateDir: string;
+  /** Collects what had to be left out. */
+  notes: Set<string>;
 }
 
-/** Turns a command into one that runs in the sandbox. */
-export type Sandbox = (argv: readonly string[], cwd: string, keepServices: boolean) => string[];
+export interface Sandbox {
+  /** Turns a command into one that runs in the sandbox. */
+  wrap(argv: readonly string[], cwd: string, keepServices: boolean): string[];
+  close(): Promise<void>;
+}
 
 /** Each command gets namespaces of its own, over files that the workspace's commands share. */
 export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
@@ -42,7 +48,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     (path) => !isInside(path, dir),
   );
   const named = existingPaths([process.execPath, ...Object.values(inherited).flatMap((value) => value?.split(':'))]);
-  const builder = new MountBuilder(privateDir, hostPaths);
+  const builder = new MountBuilder(privateDir, hostPaths, options.notes);
   // Links in `dir` may be the agent's work, so they are not reason enough to reveal a temporary folder.
   await builder.build([...named, ...existingPaths(hidden.map((path) => dirname(path)))]);
   for (const home of existingPaths([env.HOME])) await builder.copySettings(home);
@@ -53,7 +59,10 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     if (!isSecret && statSync(folder).isDirectory()) await builder.linkPackages(folder);
   }
 
-  return (argv, cwd, keepServices) => {
+  const overlays = builder.caches.length > 0 ? await mountOverlays(builder.caches, program, env) : null;
+  if (!overlays) await builder.copyCaches();
+
+  const wrap: Sandbox['wrap'] = (argv, cwd, keepServices) => {
     const mounts = new Map(builder.mounts);
     for (const source of existingPaths([...exposed])) mounts.set(source, { kind: 'read', source });
     for (const source of [dir, ...writable]) mounts.set(source, { kind: 'write', source });
@@ -66,6 +75,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
       throw new LeashError(`Code in the sandbox put a link on the way to ${diverted}. Nothing more runs there.`);
     }
     return [
+      ...(overlays?.enter ?? []),
       program,
       ...BASE_ARGUMENTS,
       ...parentsFirst.flatMap(([path, mount]) => mountArguments(path, mount)),
@@ -78,6 +88,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
       ...argv,
     ];
   };
+  return { wrap, close: async () => overlays?.close() };
 }
 
 function mountArguments(path: string, mount: Mount): string[] {
@@ -116,8 +127,14 @@ function parentMountOf(mounts: Mounts, path: string): { at: string; mount: Mount
 function crossesLink(mounts: Mounts, path: string): boolean {
   const parent = parentMountOf(mounts, path);
   if (parent?.mount.kind !== 'private') return false;
-  let step = parent.mount.source;
-  for (const name of path.slice(parent.at.length + 1).split('/')) {
+  const { source, original } = parent.mount;
+  const names = path.slice(parent.at.length + 1).split('/');
+  return hasLink(source, names) || (original !== undefined && hasLink(original, names));
+}
+
+function hasLink(folder: string, names: readonly string[]): boolean {
+  let step = folder;
+  for (const name of names) {
     step = join(step, name);
     if (lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink()) return true;
   }

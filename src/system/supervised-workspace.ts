@@ -44,7 +44,7 @@ export class SupervisedWorkspace {
     const exit = runCommand(
       {
         ...command,
-        ...(sandbox ? { argv: sandbox(command.argv, cwd, command.keepServices ?? false), cwd: '/' } : { cwd }),
+        ...(sandbox ? { argv: sandbox.wrap(command.argv, cwd, command.keepServices ?? false), cwd: '/' } : { cwd }),
         env: { ...this.env, PWD: cwd, ...command.env },
         signals: [context.signal, released.signal, ...(command.signal ? [command.signal] : [])],
         mark,
@@ -65,5 +65,6 @@ export class SupervisedWorkspace {
     await Promise.allSettled(this.running);
     if (this.serviceMarks.length > 0)
       await interruptThenKill({ marks: this.serviceMarks, groups: [] }, SERVICE_GRACE_MS);
+    await this.sandbox?.close();
   }
 }

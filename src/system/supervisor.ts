@@ -36,6 +36,8 @@ export interface SupervisorOptions {
 /** Owns every process and temporary folder of one run. */
 export interface Supervisor {
   readonly signal: AbortSignal;
+  /** What the sandboxes so far have had to leave out, each with its remedy. */
+  readonly notes: ReadonlySet<string>;
   /** Whether the agent's code runs in a sandbox. Rejects if one is required and none works. */
   isSandboxed(): Promise<boolean>;
   tempDir(label: string): Promise<string>;
@@ -71,6 +73,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   };
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
+  const notes = new Set<string>();
   const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
   const bubblewrap = once(() => findBubblewrap(options));
   let closed: Promise<void> | undefined;
@@ -87,6 +90,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
 
   return {
     signal,
+    notes,
     tempDir,
     isSandboxed: async () => (await bubblewrap()) !== null,
     expose: (path) => void exposed.add(path),
@@ -109,10 +113,14 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
           dir,
           writable: [scratch, temp],
           privateDir,
+          notes,
         });
         folders.push(privateDir);
       }
-      if (closed) throw new Interrupted('cancelled', 'The run has ended.');
+      if (closed) {
+        await sandbox?.close();
+        throw new Interrupted('cancelled', 'The run has ended.');
+      }
       const childEnv = { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp };
       const supervised = new SupervisedWorkspace(context, dir, folders, childEnv, sandbox);
       const workspace: Workspace = { dir, scratch, run: (command) => supervised.run(command) };

@@ -31,7 +31,7 @@ export interface WorkOptions {
 
 export interface RunCost {
   spentUsd: number;
-  /** What the checkouts lacked, and caveats about how the limits were held. */
+  /** What the checkouts and the sandbox lacked, and caveats about how the limits were held. */
   notes: string[];
 }
 
@@ -112,7 +112,7 @@ export class RunResources {
     this.cancellation.close();
     await this.agent?.close();
     await this.supervisor?.close();
-    const notes = [this.checkouts, this.agent].flatMap((part) => [...(part?.notes ?? [])]);
+    const notes = [this.checkouts, this.supervisor, this.agent].flatMap((part) => [...(part?.notes ?? [])]);
     return { spentUsd: this.agent?.spentUsd() ?? 0, notes: [...notes, ...this.caveats] };
   }
 

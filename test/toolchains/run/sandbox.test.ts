@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useRealWorld } from '../../support/fixtures.ts';
+import { useRealWorld, useWorld } from '../../support/fixtures.ts';
 import { MADE_UP_KEY, toolchain, writeFiles } from '../../support/machine.ts';
 import { bash, write } from '../../support/model.ts';
 import { survivors } from '../../support/processes.ts';
@@ -55,4 +55,15 @@ test('where bubblewrap does not work, `sandbox: required` is an error before any
   });
   expect(world.model.requests).toEqual([]);
   expect(world.state()).toMatchObject({ leases: [], ledger: [], attempts: [] });
+});
+
+test('a set-up that fails only in the sandbox is an error before anything is spent', async () => {
+  const files = { ...maths('add'), ...config('sandbox: required\nsetup: cat ~/.netrc') };
+  const world = await useWorld({ files, path: [toolchain('main')] });
+  writeFiles(world.env.HOME, { '.netrc': '' });
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'error',
+    reason: expect.stringMatching(/works outside the sandbox, but failed inside it.*`cat ~\/.netrc`/),
+  });
+  expect([world.model.requests, world.state().attempts]).toEqual([[], []]);
 });

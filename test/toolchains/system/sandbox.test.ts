@@ -79,13 +79,12 @@ test('writes outside the workspace reach its next command, but neither the host 
   const bulk = (folder) => Object.fromEntries(Array.from({ length: 301 }, (_, n) => [`${folder}/${n}`, '']));
   const rewritten = ['.profile', '.app/state', '.cache/app/state', 'go/pkg/mod/a.go', '.cargo/registry/a.rs'];
   const created = ['new', '.npm/new', '.config/new', '.cache/go-build/new'];
+  machine.folder('home/.npm');
   writeFiles(machine.env.HOME, {
     ...Object.fromEntries([...rewritten, '.nvm/node', 'store/package'].map((file) => [file, 'clean\n'])),
     ...bulk('.nvm'),
     ...bulk('go/pkg/mod'),
-    '.npm/huge': '',
   });
-  truncateSync(join(machine.env.HOME, '.npm/huge'), 1e9);
   const { open } = await isolate(machine);
   const dir = machine.folder('checkout');
   linkSync(join(machine.env.HOME, 'store/package'), join(dir, 'linked'));
@@ -106,7 +105,38 @@ test('writes outside the workspace reach its next command, but neither the host 
   expect(await (await open()).sh(`grep -rls poison ~ ${machine.root}-beside`)).toBe('');
 });
 
+/** A machine with two caches, of which the pnpm store is too large to copy. Its path has an overlay's separators. */
+async function withCaches(programs = {}) {
+  const machine = useMachine({ path });
+  const home = machine.folder('home,with:marks');
+  writeFiles(home, { '.npm/index': 'clean\n', '.npm/old': '', '.local/share/pnpm/store/huge': '' });
+  truncateSync(join(home, '.local/share/pnpm/store/huge'), 6e9);
+  const env = { HOME: home, PATH: `${machine.repository(programs)}:${machine.env.PATH}` };
+  const { supervisor, open } = await isolate(machine, { env });
+  const { sh } = await open();
+  expect(await sh('echo poison >>~/.npm/index; rm ~/.npm/old')).toBe('');
+  expect(await sh('cat ~/.npm/*')).toBe('clean\npoison');
+  expect(await (await open()).sh('ls ~/.npm; cat ~/.npm/index')).toBe('index\nold\nclean');
+  expect(readFileSync(join(home, '.npm/index'), 'utf8')).toBe('clean\n');
+  return { machine, home, supervisor, sh };
+}
+
+test('a cache of any size can be read and written, and the host keeps its own', async () => {
+  const { machine, home, supervisor, sh } = await withCaches();
+  expect(await sh('cd ~/.local/share/pnpm/store; touch new; ls')).toBe('huge\nnew');
+  expect([readdirSync(join(home, '.local/share/pnpm/store')), ...supervisor.notes]).toEqual([['huge']]);
+  await supervisor.close();
+  expect(readdirSync(machine.env.TMPDIR)).toEqual([]);
+});
+
+test('without overlays a cache is copied, and a note names one that is too large for that', async () => {
+  const { supervisor, sh } = await withCaches({ mount: '#!/bin/sh\nexit 32\n' });
+  expect(await sh('cd ~/.local/share/pnpm/store; touch new; ls')).toBe('new');
+  expect([...supervisor.notes]).toEqual([expect.stringMatching(/pnpm\/store is empty in the sandbox.*Prune it/)]);
+});
+
 test.each([
+  ['home/.npm/_npx/bin', 'before'],
   ['home/.local/bin', 'before'],
   ['home/.cache/leash/bin', 'after'],
   ['home/.claude/local', 'before'],
@@ -123,12 +153,13 @@ test.each([
   expect([await sh(link), await sh(link)]).toEqual(['started', 'started']);
 });
 
-test('a link where a mount is to go stops the workspace', async () => {
+test.each(['tools', '.npm/tools'])('a link at ~/%s, where a mount is to go, stops the workspace', async (at) => {
   const machine = useMachine({ path });
+  machine.folder('home/.npm');
   const { supervisor, open } = await isolate(machine);
   const { sh } = await open();
-  await sh('ln -s elsewhere ~/tools');
-  supervisor.expose(machine.folder('home/tools/agent'));
+  await sh(`ln -s elsewhere ~/${at}`);
+  supervisor.expose(machine.folder(`home/${at}/agent`));
   await expect(sh('true')).rejects.toThrow('put a link on the way');
 });
 
