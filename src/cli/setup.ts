@@ -3,14 +3,17 @@ import { fileURLToPath } from 'node:url';
 import { createReport } from '../report/report.ts';
 import type { Paint, Style } from '../report/terminal.ts';
 import { joinSections } from '../report/terminal.ts';
-import { plural } from '../report/text.ts';
+import { listSome, plural } from '../report/text.ts';
+import { type CiSummary, describeJob } from '../setup/ci/summary.ts';
 import { type DoctorCheck, doctor as diagnose } from '../setup/doctor.ts';
 import { type InitOptions, init as initialise } from '../setup/init.ts';
+import { groupBy } from '../system/groups.ts';
 import type { Invocation } from './invocation.ts';
 import { progressOf, type Result } from './terminal.ts';
 
 const STATUS_WIDTH = 6;
 const NAME_WIDTH = 13;
+const MAX_LISTED = 10;
 const COLOURS: Record<DoctorCheck['status'], Style> = { ok: 'green', warn: 'yellow', fail: 'red' };
 
 export async function init(
@@ -19,7 +22,7 @@ export async function init(
 ): Promise<Result> {
   // Every file of the bundle is directly in dist/.
   const packageRoot = fileURLToPath(new URL('..', import.meta.url));
-  const { files, notes, steps } = await initialise({ ...choices, cwd: cli.cwd, env: cli.env, packageRoot });
+  const { files, ci, notes, steps } = await initialise({ ...choices, cwd: cli.cwd, env: cli.env, packageRoot });
   const edited = files.filter(({ status }) => status === 'refused').map(({ path }) => path);
   const ending =
     edited.length > 0
@@ -32,13 +35,34 @@ export async function init(
     const numbered = steps.map((step, index) => paint(`${index + 1}. ${step}`));
     return joinSections([
       written,
+      ...(ci ? renderCi(ci, paint) : []),
       notes.map((note) => paint(note)),
       steps.length > 0 ? [paint('What is left:', 'bold'), ...numbered] : [],
       edited.length > 0 ? [paint(ending.reason, 'bold')] : [],
     ]);
   };
-  const report = { ...ending, notes, files, nextSteps: steps };
+  const report = { ...ending, notes, files, ci, nextSteps: steps };
   return { report, text };
+}
+
+function renderCi({ job, taken, leftOut }: CiSummary, paint: Paint): string[][] {
+  const list = (title: string, items: string[]): string[] => [
+    paint(title, 'bold'),
+    ...items.map((item) => paint(`- ${item.replaceAll('\n', '\n  ')}`)),
+  ];
+  const reasons = groupBy(leftOut, ({ why }) => why).map(
+    (group) =>
+      `${listSome(
+        group.map(({ what }) => what),
+        MAX_LISTED,
+      )}\n${group[0]?.why}`,
+  );
+  return [
+    job
+      ? list(`Taken from ${describeJob(job)}:`, taken)
+      : [paint('Found no job in CI whose tests Leash can follow, so the config is detected.')],
+    leftOut.length > 0 ? list('Left out:', reasons) : [],
+  ];
 }
 
 export async function doctor(cli: Invocation): Promise<Result> {

@@ -57,6 +57,10 @@ export interface Config {
   /** Undefined: detect it. */
   setup?: string[];
   env: Record<string, string>;
+  /** These three shape only the workflow. */
+  toolchains: NonNullable<ConfigFile['toolchains']>;
+  services: NonNullable<ConfigFile['services']>;
+  runnerSetup: string[];
   /** Empty: detect them. */
   suites: SuiteEntry[];
   model: string;
@@ -90,6 +94,9 @@ export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[
     checkout: { ...DEFAULT_CHECKOUT, ...file.checkout },
     setup: file.setup,
     env: file.env ?? {},
+    toolchains: file.toolchains ?? {},
+    services: file.services ?? {},
+    runnerSetup: file['runner-setup'] ?? [],
     suites: file.tests ?? [],
     sandbox: file.sandbox ?? 'auto',
     passEnv: file['pass-env'] ?? [],

@@ -13,6 +13,7 @@ import {
   relativePath,
   text,
   timeZone,
+  toolchainVersion,
   variableName,
 } from './values.ts';
 
@@ -153,6 +154,27 @@ const checkout = z
   })
   .partial();
 
+const toolchains = z
+  .strictObject({
+    node: toolchainVersion.describe('The version of Node.js.'),
+    pnpm: toolchainVersion.describe('The version of pnpm.'),
+    bun: toolchainVersion.describe('The version of Bun.'),
+    python: toolchainVersion.describe('The version of Python.'),
+    go: toolchainVersion.describe('The version of Go.'),
+    rust: toolchainVersion.describe('The toolchain of Rust.'),
+    java: toolchainVersion.describe('The version of Java.'),
+  })
+  .partial();
+
+const scalar = z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' }).transform(String);
+
+export const service = z.strictObject({
+  image: text.describe("The container's image."),
+  env: z.record(text, scalar).optional().describe("The container's environment variables."),
+  ports: listOf(scalar).optional().describe('The ports to open on the runner, such as `5432:5432`.'),
+  options: text.optional().describe('Options for `docker create`, such as a health check.'),
+});
+
 export const configFile = z
   .strictObject({
     checkout: checkout.describe(
@@ -162,11 +184,18 @@ export const configFile = z
       .union([z.literal(false).transform((): string[] => []), listOf(command)])
       .describe('Commands that prepare a fresh checkout, or `false` for none. Detected if left out.'),
     env: z
-      .record(variableName, z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' }).transform(String))
+      .record(variableName, scalar)
       .describe(
         'Environment variables for the set-up, the tests and the agent. The values are used as they are written.',
       ),
     tests: listOf(suite).describe('The test suite, or a list of suites. Detected if left out.'),
+    toolchains: toolchains.describe(
+      "The versions that the workflow installs. By default, those in the project's files.",
+    ),
+    services: z.record(name, service).describe('Containers that the workflow starts beside the tests, by name.'),
+    'runner-setup': listOf(command).describe(
+      "Commands that prepare the workflow's runner, such as `sudo apt-get install`. They never run on your machine.",
+    ),
     model: model.describe('A model name or alias of Claude Code.'),
     limits: limits.describe('What a run may use. None can be 0 or unlimited.'),
     sandbox: z

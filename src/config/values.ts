@@ -49,6 +49,12 @@ export const name = z
   .string()
   .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be at most 64 letters, digits, dashes and underscores');
 
+/** As a set-up action takes it: `22`, `3.12.x`, `lts/*`, `^1.22`. YAML would read an unquoted 3.10 as 3.1. */
+export const toolchainVersion = z
+  .union([z.string(), z.int()], { error: 'must be a version in quotes, such as "3.10"' })
+  .transform((written) => String(written).trim())
+  .refine((version) => /^[\w^~<>=*][\w.+/^~<>=* -]*$/.test(version), 'must be a version, such as "22" or "lts/*"');
+
 export const relativePath = text
   .transform((path) => path.replaceAll('\\', '/').replace(/^(\.\/)+(?=.)/, ''))
   .refine(

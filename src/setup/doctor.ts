@@ -7,6 +7,7 @@ import { openHost } from '../run/host.ts';
 import { detectProject } from '../runners/project.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
 import type { Environment } from '../system/workspace.ts';
+import { checkCi } from './checks/ci.ts';
 import { type Diagnostic, fail, ok } from './checks/diagnostic.ts';
 import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
 import { checkTests } from './checks/tests.ts';
@@ -36,6 +37,7 @@ const REMEDIES = {
   credentials: 'Fix that variable, or unset it.',
   sandbox: 'Install bubblewrap again.',
   workflow: 'Fix that, and run `leash init`.',
+  ci: 'Check the files in .github/workflows.',
   github: 'Check GITHUB_TOKEN and GITHUB_API_URL.',
   tests: 'Make `setup` and `tests` in the config work on a fresh clone.',
 };
@@ -73,8 +75,9 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
     const { config } = loaded;
     await check('sandbox', () => checkSandbox(config.sandbox, env));
     // The check of the tests says why, if the project cannot be detected.
-    const { suites } = await detectProject(host.repository.root, config).catch(() => ({ suites: [] }));
-    await check('workflow', () => checkWorkflow({ host, config, suites }, new Date()));
+    const project = await detectProject(host.repository.root, config).catch(() => ({ setup: [], suites: [] }));
+    await check('workflow', () => checkWorkflow({ host, config, suites: project.suites }, new Date()));
+    await check('ci', () => checkCi(host.repository.root, config, project));
     // The check of git says so, if there is no remote to ask.
     if (host.repository.originUrl !== null) await check('github', () => checkEnabled(host));
     progress.phase('Running the tests on a fresh checkout');

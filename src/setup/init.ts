@@ -9,10 +9,13 @@ import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import { remainingSteps, workflowLimitations } from './advice.ts';
+import { driftNotes } from './ci/drift.ts';
+import { readCi } from './ci/read.ts';
+import { type CiSummary, summarise } from './ci/summary.ts';
 import { readHeader, type WorkflowOptions } from './header.ts';
 import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
 import { parseActionReference, publishedAction, VENDOR_DIR } from './source.ts';
-import { starterConfig } from './starter.ts';
+import { detectedSettings, starterConfig } from './starter.ts';
 import { flatten } from './steps.ts';
 import { compareCopy, readBundle, writeCopy } from './vendor.ts';
 import { renderWorkflow } from './workflow.ts';
@@ -40,6 +43,8 @@ interface InitFile {
 
 export interface InitResult {
   files: InitFile[];
+  /** Null if the project has no workflow, or already had a config. */
+  ci: CiSummary | null;
   notes: string[];
   /** What is left for the user to do, in order. */
   steps: string[];
@@ -58,7 +63,11 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const bundle = workflowOptions.action === null ? await readBundle(options.packageRoot) : null;
 
   const source = await findConfigIn(root);
-  const config = parseConfig(source);
+  const hasConfig = (await readText(root, source.path)) !== null;
+  const reading = await readCi(root);
+  const settings = reading?.found?.settings ?? detectedSettings((await detect(root, parseConfig(source)))[0]);
+  const text = hasConfig ? source.text : starterConfig(settings, workflowOptions.action);
+  const config = parseConfig({ ...source, text });
   const [project, whyNoSuite] = await detect(root, config);
   const plan = await planWorkflow({ host, config, suites: project.suites }, workflowOptions);
   const workflow = renderWorkflow(plan);
@@ -71,10 +80,7 @@ export async function init(options: InitOptions): Promise<InitResult> {
     files.push({ path, status });
     return status !== 'refused';
   };
-  const hasConfig = (await readText(root, source.path)) !== null;
-  await writeIfAllowed(source.path, hasConfig ? 'same' : 'missing', () =>
-    writeText(root, source.path, starterConfig(project, workflowOptions.action)),
-  );
+  await writeIfAllowed(source.path, hasConfig ? 'same' : 'missing', () => writeText(root, source.path, text));
   const isCurrent = await writeIfAllowed(WORKFLOW_PATH, stateOf(existing, workflow), () =>
     writeText(root, WORKFLOW_PATH, workflow),
   );
@@ -86,7 +92,9 @@ export async function init(options: InitOptions): Promise<InitResult> {
     .map(({ path }) => `${path} has edits, so it was left as it is. \`leash init --force\` replaces it.`);
   return {
     files,
+    ci: reading && !hasConfig ? summarise(reading) : null,
     notes: flatten([
+      hasConfig && reading?.found ? driftNotes(reading.found, config, project) : [],
       project.suites.map(
         ({ dir, runner, command }) => `The tests ${dir === '.' ? '' : `in ${dir} `}run with ${runner}: \`${command}\`.`,
       ),

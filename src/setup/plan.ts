@@ -9,6 +9,7 @@ import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import { eventsFor, neededMinutes } from './events.ts';
 import type { WorkflowOptions } from './header.ts';
+import { runnerSetupSteps, serviceLines } from './runner-setup.ts';
 import { toolchainSteps } from './toolchains.ts';
 import type { WorkflowPlan } from './workflow.ts';
 
@@ -40,14 +41,19 @@ export async function planWorkflow(
       workflows: await otherWorkflows(root),
     }),
     neededMinutes: neededMinutes(config),
-    toolchains: toolchainSteps(root, suites),
+    toolchains: toolchainSteps(root, suites, config.toolchains),
+    services: serviceLines(config),
+    runnerSetup: runnerSetupSteps(config),
   };
 }
 
 /** GitHub calls a workflow with no `name` by its path. */
 async function otherWorkflows(root: string): Promise<string[]> {
   const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: WORKFLOW_PATH });
-  const nameOf = async (path: string): Promise<string> =>
-    String(parseDocument((await readText(root, path)) ?? '').get('name') ?? path);
+  // Only this one key is parsed, since the file may be huge.
+  const nameOf = async (path: string): Promise<string> => {
+    const [entry = ''] = /^["']?name["']? *:.*(\n +.*){0,5}/m.exec((await readText(root, path)) ?? '') ?? [];
+    return String(parseDocument(entry).get('name') ?? path);
+  };
   return Promise.all(paths.sort().map(nameOf));
 }

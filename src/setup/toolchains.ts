@@ -1,5 +1,7 @@
 // The steps that put a project's languages on the runner. None saves a cache, which the agent's code could poison.
 import { posix } from 'node:path';
+import type { Config } from '../config/config.ts';
+import { shellQuote } from '../runners/command-line.ts';
 import { Folder } from '../runners/detect/folder.ts';
 import type { Suite, Toolchain } from '../runners/project.ts';
 import { firstOfEach } from '../system/groups.ts';
@@ -19,24 +21,27 @@ const VERSIONS = {
   java: { files: ['.java-version'], fallback: '21' },
 };
 
+type Versions = Config['toolchains'];
+
+const LANGUAGES = ['node', 'python', 'go', 'rust', 'java'] as const;
+
 const MANAGERS: Partial<Record<Toolchain['packageManager'], Lines>> = {
-  bun: uses('oven-sh/setup-bun', ['no-cache: true']),
   // For a project with no dependencies, whose set-up installs nothing.
   pip: item(['run: python -m pip install pytest']),
   uv: uses('astral-sh/setup-uv', ['enable-cache: false', 'ignore-empty-workdir: true']),
   poetry: item(['run: pipx install poetry']),
 };
 
-/** Of several suites in one language, the first decides its version. */
-export function toolchainSteps(root: string, suites: readonly Suite[]): ToolchainSteps {
+/** Where `versions` names none, the first suite in a language decides its version. */
+export function toolchainSteps(root: string, suites: readonly Suite[], versions: Versions): ToolchainSteps {
   const needed = suites.flatMap(({ dir, toolchain }) => (toolchain ? [{ dir, ...toolchain }] : []));
-  const languages = firstOfEach(needed, ({ language }) => language).map(({ dir, language }) =>
-    install(language, new Folder(root, dir)),
+  // A build may need a language that no suite is written in.
+  const named = LANGUAGES.filter((language) => versions[language]).map((language) => ({ dir: '.', language }));
+  const languages = firstOfEach([...needed, ...named], ({ language }) => language).map(({ dir, language }) =>
+    install(language, new Folder(root, dir), versions[language]),
   );
   const managers = firstOfEach(needed, ({ packageManager }) => packageManager).map((toolchain) =>
-    toolchain.packageManager === 'pnpm'
-      ? item([`run: npm install --global ${toolchain.release}`])
-      : MANAGERS[toolchain.packageManager],
+    installManager(toolchain, versions),
   );
   return {
     steps: [languages, managers],
@@ -44,22 +49,36 @@ export function toolchainSteps(root: string, suites: readonly Suite[]): Toolchai
   };
 }
 
-function install(language: Toolchain['language'], folder: Folder): Lines {
-  switch (language) {
-    case 'node':
-      return uses('actions/setup-node', [version(language, folder), 'package-manager-cache: false']);
-    case 'python':
-      return uses('actions/setup-python', [version(language, folder)]);
-    case 'go':
-      return uses('actions/setup-go', [version(language, folder), 'cache: false']);
-    case 'java':
-      return uses('actions/setup-java', [version(language, folder), 'distribution: temurin']);
-    case 'rust':
-      return ["# Rust needs no step: GitHub's runners have rustup."];
+function installManager(toolchain: Toolchain, { pnpm, bun }: Versions): Lines | undefined {
+  switch (toolchain.packageManager) {
+    case 'pnpm':
+      return item([`run: npm install --global ${shellQuote(pnpm ? `pnpm@${pnpm}` : toolchain.release)}`]);
+    case 'bun':
+      return uses('oven-sh/setup-bun', [bun && `bun-version: ${quoted(bun)}`, 'no-cache: true']);
+    default:
+      return MANAGERS[toolchain.packageManager];
   }
 }
 
-function version(language: keyof typeof VERSIONS, folder: Folder): string {
+function install(language: Toolchain['language'], folder: Folder, wanted?: string): Lines {
+  switch (language) {
+    case 'node':
+      return uses('actions/setup-node', [version(language, folder, wanted), 'package-manager-cache: false']);
+    case 'python':
+      return uses('actions/setup-python', [version(language, folder, wanted)]);
+    case 'go':
+      return uses('actions/setup-go', [version(language, folder, wanted), 'cache: false']);
+    case 'java':
+      return uses('actions/setup-java', [version(language, folder, wanted), 'distribution: temurin']);
+    case 'rust':
+      return wanted
+        ? item([`run: rustup default ${shellQuote(wanted)}`])
+        : ["# Rust needs no step: GitHub's runners have rustup."];
+  }
+}
+
+function version(language: keyof typeof VERSIONS, folder: Folder, wanted?: string): string {
+  if (wanted) return `${language}-version: ${quoted(wanted)}`;
   const { files, fallback } = VERSIONS[language];
   const [file] = folder
     .selfAndParents()

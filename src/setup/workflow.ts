@@ -10,6 +10,8 @@ export interface WorkflowPlan extends WorkflowOptions {
   events: WorkflowEvents;
   neededMinutes: number;
   toolchains: ToolchainSteps;
+  services: Lines;
+  runnerSetup: Lines;
 }
 
 type ActionReference = WorkflowOptions['action'];
@@ -72,7 +74,7 @@ function admit({ events, action }: WorkflowPlan): Lines {
   ];
 }
 
-function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
+function work({ action, toolchains, services, runnerSetup, neededMinutes }: WorkflowPlan): Lines {
   const key = (input: string, secret: string): string =>
     `${input}: ${expression(`needs.admit.outputs.needs-model == 'true' && secrets.${secret} || ''`)} ${NO_ENVIRONMENT}`;
   return [
@@ -84,9 +86,11 @@ function work({ action, toolchains, neededMinutes }: WorkflowPlan): Lines {
         'contents: read',
         'pull-requests: read',
       ]),
+      services,
       block('steps', [
         checkOutForWork(action, toolchains),
         toolchains.steps,
+        runnerSetup,
         download('leash-tickets'),
         leashStep(action, [
           'phase: work',

@@ -56,6 +56,10 @@ function manifestOf(folder: Folder): PackageJson {
   return folder.parse('package.json', (text) => manifest.parse(folder.has('package.json') ? JSON.parse(text) : {}));
 }
 
+export function scriptsOf(folder: Folder): ReadonlyMap<string, string> {
+  return manifestOf(folder).scripts;
+}
+
 function dependenciesOf({ dependencies, devDependencies, optionalDependencies }: PackageJson): string[] {
   return Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies });
 }
@@ -84,7 +88,7 @@ function isModernYarn(installDir: Folder): boolean {
 }
 
 /** The manager as `npm install` names it, at the version that the project pins or that its lockfile calls for. */
-function releaseOf(installDir: Folder, manager: PackageManager): string {
+function releaseOf(installDir: Folder, manager: string): string {
   const pinned = new RegExp(`^${manager}@\\d[\\d.]*`).exec(manifestOf(installDir).packageManager)?.[0];
   if (pinned || manager !== 'pnpm') return pinned ?? manager;
   const major = PNPM_MAJORS[/^lockfileVersion: '?([\d.]+)/m.exec(installDir.text('pnpm-lock.yaml'))?.[1] ?? ''];
@@ -96,8 +100,15 @@ function installCommand(installDir: Folder, manager: PackageManager): string {
   if (manager === 'npm') return `npm ${locked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
   if (isModernYarn(installDir)) return `corepack yarn install ${locked ? '--immutable' : '--no-immutable'}`;
   const writeNoLockfile = manager === 'bun' ? '--no-save' : '--no-lockfile';
-  const install = `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`;
-  return `if command -v ${manager} >/dev/null; then ${manager} ${install}; else npx --yes ${releaseOf(installDir, manager)} ${install}; fi`;
+  return managerCall(installDir, manager, `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`);
+}
+
+/** A call of a package manager that also works on a machine that has only npm. */
+export function managerCall(folder: Folder, manager: string, args: string): string {
+  const installDir = installRoot(folder);
+  if (manager === 'npm') return `npm ${args}`;
+  if (manager === 'yarn' && isModernYarn(installDir)) return `corepack yarn ${args}`;
+  return `if command -v ${manager} >/dev/null; then ${manager} ${args}; else npx --yes ${releaseOf(installDir, manager)} ${args}; fi`;
 }
 
 function callOf(line: string, folder: Folder, runner: RunnerName): string | null {

@@ -1,5 +1,5 @@
 // Does what a run does before it spends anything: a fresh checkout, its set-up, the suite, and one test on its own.
-import { oneLine, plural } from '../../report/text.ts';
+import { listSome, oneLine, plural } from '../../report/text.ts';
 import { detectProject, setUp, testsIn } from '../../runners/project.ts';
 import type { TestCase, Tests } from '../../runners/tests.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -45,11 +45,12 @@ async function checkSuite(name: string, tests: Tests): Promise<Diagnostic> {
   if (problems.length > 0) return fail(problems.join('\n'), 'Make `setup` and `tests.command` work on a fresh clone.');
   const ran = cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
   const test = ran.find(({ status }) => status === 'passed') ?? ran[0];
-  if (!test) {
-    const cause = cases.find(({ status }) => status === 'failed')?.message;
+  const broken = cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+  if (!test || broken.length > 0) {
+    const which = test ? listSome(broken.map((file) => file.file ?? file.name)) : 'any test file';
     return fail(
-      `${name} could not load any test file. ${cause}`,
-      'Check that `setup` installs all that the tests need.',
+      `${name} could not load ${which}. ${broken[0]?.message ?? ''}`.trim(),
+      'Check that `setup` installs and builds all that the tests need.',
     );
   }
   return checkSelection(`${name} ran ${plural(ran.length, 'test')}`, test, neighbourOf(test, ran), tests);

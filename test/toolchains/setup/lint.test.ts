@@ -18,7 +18,13 @@ const SUITES = {
   'h/Cargo.toml': '',
 };
 const EVERY_SUITE = `tests: [${[...'abcdefgh'].map((dir) => `{ dir: ${dir} }`)}]`;
-const CONFIGS = ['', 'loops: {}', EVERY_TRIGGER + EVERY_SUITE];
+const FROM_CI = `
+toolchains: { node: 22, pnpm: ^10, bun: '1.2', python: '3.10', go: stable, rust: stable, java: 21 }
+services: { db: { image: 'postgres:17', env: { POSTGRES_PASSWORD: test }, ports: '5432:5432', options: --init } }
+runner-setup: sudo apt-get install -y libvips
+env: { TZ: UTC }
+`;
+const CONFIGS = ['', 'loops: {}', EVERY_TRIGGER + EVERY_SUITE, EVERY_SUITE + FROM_CI];
 const SOURCES = [{ vendor: true }, { action: 'acme/leash@v1' }, { action: `acme/leash@${'0123456789'.repeat(4)}` }];
 
 test('every variant of the workflow passes actionlint and zizmor, and needs each of its exceptions', async () => {
