@@ -25,6 +25,8 @@ export interface AgentJob<Output> {
   resume?: string;
   /** Why a path, given from the workspace's root, must not be edited; null if it may be. The gate checks again. */
   reasonToDenyEdit?: (path: string) => string | null;
+  /** Awaited before each shell command of the agent. The agent is told whatever it returns. */
+  beforeCommand?: () => Promise<string | null>;
   /** Called when the agent wants to finish: what still fails, or null to let it. The gate checks again. */
   reasonToContinue?: (output: Output | null) => Promise<string | null>;
 }

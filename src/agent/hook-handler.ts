@@ -55,10 +55,14 @@ export class HookHandler<Output> {
     return input.tool_name === OUTPUT_TOOL ? this.checkOutput(input) : this.checkToolCall(input);
   }
 
-  private checkToolCall({ tool_name, tool_use_id, tool_input }: HookInput): HookResponse {
+  private async checkToolCall({ tool_name, tool_use_id, tool_input }: HookInput): Promise<HookResponse> {
     if (Date.now() >= this.job.deadline) this.limit ??= 'time';
     if (++this.toolCalls > this.job.toolCalls) this.limit ??= 'turns';
     if (this.limit) return denyAndStop(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
+
+    const additionalContext = tool_name === 'Bash' && (await this.job.beforeCommand?.());
+    if (additionalContext)
+      return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } } };
 
     const { file_path } = tool_input;
     if (!EDITING_TOOLS.includes(tool_name) || typeof file_path !== 'string') return {};

@@ -2,6 +2,7 @@
 
 import type { Progress } from '../report/progress.ts';
 import type { TestRunner } from '../runners/project.ts';
+import type { Build } from '../runners/set-up.ts';
 import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
@@ -18,6 +19,7 @@ export interface GateContext {
 export interface CleanCheckout {
   checkout: Checkout;
   tests: Tests;
+  build: Build;
 }
 
 type Attempt<T> = { isSetUp: true; result: T } | { isSetUp: false; message: string };
@@ -74,8 +76,9 @@ function afterSetUp<T>(
   use: (clean: CleanCheckout) => Promise<T>,
 ): Promise<Attempt<T>> {
   return withCheckout(context, base, tree, async (checkout): Promise<Attempt<T>> => {
+    let build: Build;
     try {
-      await context.runner.setUp(checkout.workspace);
+      build = await context.runner.setUp(checkout.workspace);
     } catch (error) {
       if (error instanceof LeashError) return { isSetUp: false, message: error.message };
       throw error;
@@ -84,6 +87,7 @@ function afterSetUp<T>(
     let tests: Tests | undefined;
     const result = await use({
       checkout,
+      build,
       // Created on first use, since a task's project may have no suite.
       get tests(): Tests {
         tests ??= context.runner.testsIn(checkout.workspace);

@@ -2,36 +2,37 @@
 import type { AgentResult } from '../agent/agent.ts';
 import { pathChecker } from '../gate/patch.ts';
 import type { StepReport } from '../report/report.ts';
-import type { Checkout } from '../system/checkouts.ts';
-import { shell, type Workspace } from '../system/workspace.ts';
+import { shell } from '../system/workspace.ts';
+import { AgentBuild, type AgentCheckout } from './agent-build.ts';
 import type { FixerOutput, RunContext } from './context.ts';
 import { patchRulesOf } from './patch-rules.ts';
-import { describeTask, type FailureText, INSTRUCTIONS, iterationPrompt } from './prompts.ts';
+import { describeTask, type FailureText, instructionsFor, iterationPrompt } from './prompts.ts';
 import type { StepInput } from './step-kind.ts';
 
 const OUTPUT_SHOWN = 2000;
 
 export class Fixer {
   private session: string | undefined;
+  private readonly build: AgentBuild;
 
   private constructor(
     private readonly context: RunContext,
     private readonly input: StepInput,
-    private readonly checkout: Checkout,
-    private readonly workspace: Workspace,
+    private readonly own: AgentCheckout,
     private readonly reasonToDenyEdit: (path: string) => string | null,
-  ) {}
+  ) {
+    this.build = new AgentBuild(own);
+  }
 
   static async start(context: RunContext, input: StepInput): Promise<Fixer> {
     const { trees } = context.checkouts;
     const { step, at, testFiles, savedPatch } = input;
-    const workspace = await at.handToAgent();
-    const checkout = await at.checkout();
+    const own = await at.handToAgent();
     const patched = savedPatch && (await trees.apply(at.tree, savedPatch));
-    if (patched) await checkout.reset(patched);
+    if (patched) await own.checkout.reset(patched);
     else if (savedPatch) context.progress.note('The saved patch no longer applies, so the agent starts afresh.');
     const rules = patchRulesOf(step, context.protect, testFiles);
-    return new Fixer(context, input, checkout, workspace, await pathChecker(trees, at.commit, rules));
+    return new Fixer(context, input, own, await pathChecker(trees, at.commit, rules));
   }
 
   async work(
@@ -45,9 +46,9 @@ export class Fixer {
     const result = await agent.run({
       ...bounds,
       role: 'fixer',
-      workspace: this.workspace,
+      workspace: this.own.workspace,
       model: step.model,
-      instructions: INSTRUCTIONS,
+      instructions: instructionsFor(this.own.build.commands),
       prompt: iterationPrompt(resume ? undefined : describeTask(this.input, targets), failing, tries),
       skill: resume ? undefined : step.skill,
       output: this.context.fixerOutput,
@@ -55,6 +56,7 @@ export class Fixer {
       toolCalls: step.limits.toolCalls,
       resume,
       reasonToDenyEdit: this.reasonToDenyEdit,
+      beforeCommand: () => this.buildError(),
       reasonToContinue: async (output) => (output?.status === 'blocked' ? null : this.stillFailing()),
     });
     this.session = result.session ?? this.session;
@@ -62,21 +64,28 @@ export class Fixer {
   }
 
   snapshot(): Promise<string> {
-    return this.checkout.snapshot();
+    return this.build.snapshot();
   }
 
   /** Undoes the agent's changes to these paths, which would get every later try refused too. */
   async revert(tree: string, paths: readonly string[]): Promise<void> {
     if (paths.length === 0) return;
-    await this.checkout.reset(await this.context.checkouts.trees.restore(tree, this.input.at.tree, paths));
+    await this.own.checkout.reset(await this.context.checkouts.trees.restore(tree, this.input.at.tree, paths));
+  }
+
+  private async buildError(): Promise<string | null> {
+    const result = await this.build.refresh();
+    return result.ok ? null : `The project no longer builds. ${result.message}`;
   }
 
   private async stillFailing(): Promise<string | null> {
     const { until, kind } = this.input.step;
+    const buildError = await this.buildError();
+    if (buildError) return buildError;
     if (until) {
-      const { code, output } = await this.workspace.run({ argv: shell(until) });
+      const { code, output } = await this.own.workspace.run({ argv: shell(until) });
       if (code !== 0) return `\`${until}\` still fails:\n${output.slice(-OUTPUT_SHOWN)}`;
     }
-    return kind.quickCheck(this.context, this.input, this.workspace);
+    return kind.quickCheck(this.context, this.input, this.own.workspace);
   }
 }

@@ -2,14 +2,16 @@ import { MINUTE } from '../config/duration.ts';
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import type { Failure } from '../report/report.ts';
 import { isRed } from '../report/report.ts';
+import type { Build } from '../runners/set-up.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { LeashError, nullIfExpected } from '../system/errors.ts';
 import { once } from '../system/once.ts';
 import { redactor } from '../system/redact.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
-import { type Exit, shell, type Workspace } from '../system/workspace.ts';
+import { type Exit, shell } from '../system/workspace.ts';
 import { fingerprintOf, messageAsFirstNamed } from '../triage/fingerprint.ts';
 import { type Triage, triage } from '../triage/triage.ts';
+import type { AgentCheckout } from './agent-build.ts';
 import type { RunContext } from './context.ts';
 
 const QUICK_SET_UP = MINUTE;
@@ -17,6 +19,7 @@ const QUICK_SET_UP = MINUTE;
 /** One commit that a step can start from. It is checked out, set up and triaged only when asked, and only once. */
 export class Revision {
   private setUpMs = 0;
+  private build: Build = { commands: [], created: [] };
 
   private constructor(
     private readonly context: RunContext,
@@ -43,7 +46,7 @@ export class Revision {
     const checkout = await this.checkout();
     if (this.context.runner.needsSetUp) this.context.progress.phase('Setting up a private checkout');
     const start = Date.now();
-    await this.context.runner.setUp(checkout.workspace);
+    this.build = await this.context.runner.setUp(checkout.workspace);
     this.setUpMs = Date.now() - start;
     return checkout;
   });
@@ -83,11 +86,14 @@ export class Revision {
   }
 
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */
-  async handToAgent(): Promise<Workspace> {
+  async handToAgent(): Promise<AgentCheckout> {
+    const { supervisor, checkouts } = this.context;
     const checkout = await this.checkout();
     await checkout.ignoreUntracked();
+    const setUpTree = this.build.commands.length > 0 ? await checkout.snapshot() : this.tree;
     await checkout.reset(this.tree);
-    return this.author === 'agent' ? checkout.workspace : this.context.supervisor.workspace(checkout.dir, 'agent');
+    const workspace = this.author === 'agent' ? checkout.workspace : await supervisor.workspace(checkout.dir, 'agent');
+    return { trees: checkouts.trees, checkout, workspace, build: this.build, baseTree: this.tree, setUpTree };
   }
 
   /** A fresh revision with the files of `tree`, committed on top of this one if they differ. */

@@ -4,7 +4,7 @@ import type { Attempt, Proposal } from '../state/state.ts';
 import { changesOf } from './admitted-run.ts';
 import { isParked } from './attempts.ts';
 
-export type FixEligibility = 'eligible' | 'proposed' | 'in-progress' | 'turned-down' | 'parked';
+export type FixEligibility = 'eligible' | 'proposed' | 'in-progress' | 'turned-down' | 'parked' | 'environment';
 
 /** What is known about the targets of one branch. */
 export interface TargetRecord {

@@ -29,7 +29,7 @@ export function failureTable(failures: readonly Failure[]): string {
     [code(failure.name), failure.file && code(placeOf(failure))].filter(Boolean).join('<br>'),
     [`**${failure.class}**`, ...remarksOn(failure)].join(', '),
     rerunsOf(failure),
-    [prose(failure.evidence, 400), failure.culprit && `First failed in ${shortSha(failure.culprit)}.`]
+    [prose(failure.evidence, 600), failure.culprit && `First failed in ${shortSha(failure.culprit)}.`]
       .filter(Boolean)
       .join(' '),
   ]);

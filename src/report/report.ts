@@ -11,7 +11,7 @@ export const failureSchema = z.object({
   /** From the repository's root. */
   file: z.string().nullable(),
   line: z.number().nullable(),
-  class: z.enum(['real', 'flaky', 'order-dependent', 'unknown']),
+  class: z.enum(['real', 'flaky', 'order-dependent', 'unknown', 'environment']),
   /** The first reruns on its own. */
   reruns: z.array(z.enum(['pass', 'fail', 'missing'])),
   /** How many more reruns were made to confirm the class. */
@@ -23,7 +23,7 @@ export const failureSchema = z.object({
   /** A command line that shows the failure. */
   reproduce: z.string().nullable(),
   culprit: z.string().nullable(),
-  /** Whether the change under test brought the failure, or null if there was no base to compare with. */
+  /** Whether the change under test brought the failure, against the base or the last green commit; null without either. */
   introduced: z.boolean().nullable(),
   /** Whether the quarantine already excused it when the run began. */
   quarantined: z.boolean(),
@@ -69,7 +69,7 @@ export type Report = z.infer<typeof reportSchema>;
 
 /** Flaky and order-dependent failures block nothing. */
 export function isRed(failure: Failure): boolean {
-  return failure.class === 'real' || failure.class === 'unknown';
+  return failure.class !== 'flaky' && failure.class !== 'order-dependent';
 }
 
 export function createReport(outcome: Outcome, reason: string, details: Partial<Report> = {}): Report {

@@ -20,6 +20,7 @@ const COLOURS: Record<Outcome | Failure['class'], Style> = {
   error: 'red',
   real: 'red',
   unknown: 'red',
+  environment: 'red',
   flaky: 'yellow',
   'order-dependent': 'yellow',
 };
@@ -62,7 +63,7 @@ function renderFailure(failure: Failure, paint: Paint): string[] {
   const remarks = [placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
   const details = [
     failure.class !== 'flaky' && gistOf(message),
-    `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 400)}`,
+    `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 600)}`,
     culprit && `First failed in ${shortSha(culprit)}.`,
     failure.class === 'order-dependent' && reproduce && `To reproduce: ${reproduce}`,
   ];

@@ -25,7 +25,7 @@ const result = z.looseObject({
 /** Anything else is returned as it is. */
 export function ticketFromVersion1(data: unknown): unknown {
   const { data: old } = ticket.safeParse(data);
-  return old ? { ...old, targetBranch: old.target, remotePosition: old.footing } : data;
+  return old ? { ...old, targetBranch: old.target, remotePosition: old.footing, outages: [], lastGreen: null } : data;
 }
 
 /** Anything else is returned as it is. */

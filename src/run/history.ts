@@ -1,14 +1,18 @@
-// Adds what earlier commits show to a triage: which failures are new, and which commit brought each.
+// Adds what earlier commits show to a triage: which failures are new, and what causes each.
+
+import { isLockfile } from '../gate/dependencies.ts';
 import type { RunContext } from '../loop/context.ts';
 import type { Failure } from '../report/report.ts';
 import type { Tests } from '../runners/tests.ts';
+import { once } from '../system/once.ts';
 import type { Repository } from '../system/repository.ts';
+import type { Workspace } from '../system/workspace.ts';
 import { compareWithBase } from '../triage/base.ts';
+import { type CauseOptions, findCauses } from '../triage/causes.ts';
 import { commitOpener } from '../triage/commit-opener.ts';
-import { findCulprits } from '../triage/culprit.ts';
 import type { Triage } from '../triage/triage.ts';
 
-type HistoryContext = Pick<RunContext, 'checkouts' | 'runner' | 'progress'>;
+export type HistoryContext = Pick<RunContext, 'checkouts' | 'runner' | 'progress'>;
 
 /** Says of each failure whether it is new since `head` parted from `upstream`. */
 export async function withBaseComparison(
@@ -26,27 +30,31 @@ export async function withBaseComparison(
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
 }
 
-export interface CulpritSearch {
-  head: string;
-  lastGreen: string | null;
+export interface CauseSearch extends Pick<CauseOptions, 'head' | 'lastGreen' | 'timeMs' | 'seenAtHead'> {
+  /** Where the failures were seen. */
+  workspace: Workspace;
   wanted(failure: Failure): boolean;
-  timeMs?: number;
-  seenAtHead?: boolean;
 }
 
-export async function withCulprits(
-  context: HistoryContext,
+/** Says of each wanted failure whether the code or the environment causes it, and which commit broke it. */
+export async function withCauses(
+  { checkouts, runner, progress }: HistoryContext,
   repository: Repository,
   triage: Triage,
-  search: CulpritSearch,
+  search: CauseSearch,
 ): Promise<Triage> {
-  const { failures, notes } = await findCulprits(triage.failures.filter(search.wanted), {
+  const installedNow = once(() => runner.installedIn(search.workspace));
+  const hasLockfile = async (): Promise<boolean> => (await repository.trees.paths(search.head)).some(isLockfile);
+  const { failures, notes } = await findCauses(triage.failures.filter(search.wanted), {
     ...search,
     run: triage.run,
+    tests: runner.testsIn(search.workspace),
+    installedNow,
+    isUnpinned: once(async () => (await installedNow()) !== null && !(await hasLockfile())),
     git: repository.git,
-    open: commitOpener(context.checkouts, context.runner),
+    open: commitOpener(checkouts, runner),
     deepen: (commits) => repository.deepen([search.head], commits),
-    progress: context.progress,
+    progress,
   });
   const found = new Map(failures.map((failure) => [failure.id, failure]));
   return {

@@ -18,7 +18,7 @@ export interface RunSummary {
 
 const AGAIN = '`leash run --retry` or `/loop-fix` tries again';
 
-const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible'>, string> = {
+const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible' | 'environment'>, string> = {
   proposed: 'a fix is already proposed for',
   'in-progress': 'another run is working on',
   'turned-down': 'a person closed the fix for',
@@ -45,6 +45,7 @@ function concludeFromChanges(changes: readonly Change[], summary: RunSummary): C
   const reason = sentence([
     steps.length > 0 && `${noun} ${new Intl.ListFormat('en').format(steps)} passed the gate`,
     fixed > 0 && `fixed ${plural(fixed, 'real failure')}`,
+    environmentClause(summary),
     unstableClause(summary),
   ]);
   return { outcome: 'proposed', reason };
@@ -53,15 +54,18 @@ function concludeFromChanges(changes: readonly Change[], summary: RunSummary): C
 function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: RunSummary): Conclusion {
   const { failures } = summary;
   const unknown = failures.filter((failure) => failure.class === 'unknown').length;
-  const outcome = outcomeOf(eligibilities, unknown);
+  const isOutage = failures.some((failure) => failure.class === 'environment');
+  const outcome = isOutage ? 'failing' : outcomeOf(eligibilities, unknown);
   const explained = Object.entries(WHY_NO_FIX).map(([eligibility, words]) => {
     const count = eligibilities.filter((each) => each === eligibility).length;
     return count > 0 && `${words} ${count}`;
   });
+  const real = eligibilities.filter((each) => each !== 'environment').length;
   const reason = sentence([
-    eligibilities.length > 0 && `found ${plural(eligibilities.length, 'real failure')}`,
+    real > 0 && `found ${plural(real, 'real failure')}`,
     ...explained,
-    eligibilities.some((each) => each === 'parked' || each === 'turned-down') && AGAIN,
+    environmentClause(summary),
+    eligibilities.some((each) => ['parked', 'turned-down', 'environment'].includes(each)) && AGAIN,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
     outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : 'the suite is green'),
     unstableClause(summary),
@@ -72,6 +76,11 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
 function outcomeOf(eligibilities: readonly FixEligibility[], unknown: number): Report['outcome'] {
   if (unknown > 0 || eligibilities.some((each) => each !== 'proposed' && each !== 'in-progress')) return 'failing';
   return eligibilities.length > 0 ? 'skipped' : 'clean';
+}
+
+function environmentClause({ failures }: RunSummary): string | false {
+  const { length } = failures.filter((failure) => failure.class === 'environment');
+  return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, for which no fix is bought`;
 }
 
 function unstableClause({ failures, quarantining }: RunSummary): string | false {

@@ -7,7 +7,7 @@ import { reportSchema } from '../report/report.ts';
 import { targetSchema } from '../report/target.ts';
 import { shaSchema } from '../requests/job.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
-import { stateSchema } from '../state/state.ts';
+import { greenSchema, stateSchema } from '../state/state.ts';
 import { quarantineObservationsSchema } from '../triage/quarantine.ts';
 
 /** From admit: permission to work on one commit, and what state knew at that moment. */
@@ -23,7 +23,9 @@ export const ticketSchema = admittedRunSchema.extend({
   messageId: z.string().optional(),
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
-  lastGreen: z.string().nullable(),
+  outages: stateSchema.shape.outages,
+  /** Of this branch, or else of the default branch. */
+  lastGreen: greenSchema.nullable(),
 });
 
 /** From work. Publishing checks it again, since the repository's code ran beside whatever wrote it. */
@@ -44,6 +46,8 @@ export const workResultSchema = z.object({
   unfixed: z.array(targetSchema),
   /** The best patch of a run that proposes nothing. */
   savedPatch: z.base64().nullable(),
+  /** After a green suite: the dependencies that it ran with. */
+  installed: greenSchema.shape.installed,
   pace: scheduleRecordSchema.shape.pace,
 });
 

@@ -1,7 +1,8 @@
 import { LeashError } from '../system/errors.ts';
-import { shell, type Workspace } from '../system/workspace.ts';
+import type { Workspace } from '../system/workspace.ts';
 import type { Project } from './detect/project.ts';
-import { tidyMessage } from './message.ts';
+import { installedPackages } from './installed.ts';
+import { type Build, setUp } from './set-up.ts';
 import { SuiteRuns } from './suite-runs.ts';
 import { TestIds } from './test-ids.ts';
 import type { TestCase, TestRun, Tests } from './tests.ts';
@@ -12,7 +13,9 @@ export type { Suite, Toolchain } from './suite.ts';
 /** How one project is set up and tested, in whichever checkout. */
 export interface TestRunner {
   readonly needsSetUp: boolean;
-  setUp(workspace: Workspace): Promise<void>;
+  setUp(workspace: Workspace): Promise<Build>;
+  /** A hash of the installed dependencies' versions, or null if none are installed. */
+  installedIn(workspace: Workspace): Promise<string | null>;
   testsIn(workspace: Workspace): Tests;
   /** Takes the ids in the state, so that a test whose name has changed by itself since then keeps its id. */
   recognise(ids: readonly string[]): void;
@@ -23,21 +26,10 @@ export function testRunnerFor(project: Project): TestRunner {
   return {
     needsSetUp: project.setup.length > 0,
     setUp: (workspace) => setUp(workspace, project),
+    installedIn: ({ dir }) => installedPackages(dir),
     testsIn: (workspace) => testsIn(workspace, project, ids),
     recognise: (recorded) => ids.recognise(recorded),
   };
-}
-
-/** Prepares a fresh checkout. Only the run's own time limit bounds it. */
-export async function setUp(workspace: Workspace, { setup }: Project): Promise<void> {
-  for (const command of setup) {
-    const { code, output } = await workspace.run({ argv: shell(command), keepServices: true });
-    if (code === 0) continue;
-    const ending = code === null ? 'was killed' : `exited with code ${code}`;
-    throw new LeashError(
-      `The set-up command \`${command}\` ${ending}. Fix it, or set \`setup\` in the config.\n${tidyMessage(output.slice(-2000))}`.trim(),
-    );
-  }
 }
 
 /** A project with no suite is an error only once its tests are run: a task need not be about tests. */

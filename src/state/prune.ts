@@ -22,6 +22,7 @@ export function prune(state: State, now: Date): void {
   state.events = within(state.events, EVENT_RETENTION).slice(-KEPT_EVENTS);
   state.saved = within(state.saved, MONTH).slice(-KEPT_PATCHES);
   state.attempts = within(state.attempts, LONG_RETENTION).slice(-KEPT_ATTEMPTS);
+  state.outages = within(state.outages, MONTH).slice(-KEPT_ATTEMPTS);
   state.greens = state.greens.slice(-KEPT_BRANCHES);
   state.proposals = state.proposals.filter((entry) => entry.status === 'open' || recentProposals.includes(entry));
 }

@@ -117,6 +117,14 @@ const foregroundLoopSchema = z.object({
   totalUsd: usd,
 });
 
+export const greenSchema = z.object({
+  targetBranch: z.string(),
+  commit: z.string(),
+  /** A hash of the installed dependencies' versions, or null if there were none. Format 1 did not record it. */
+  installed: z.string().nullable().optional(),
+  at: time,
+});
+
 export const stateSchema = z.object({
   version: z.literal(STATE_VERSION),
   /** A null loop pauses them all. */
@@ -137,7 +145,9 @@ export const stateSchema = z.object({
   /** Messages that are still to be worked on, oldest first. */
   inbox: z.array(messageSchema),
   /** The latest commit of each branch on which nothing real failed. */
-  greens: z.array(z.object({ targetBranch: z.string(), commit: z.string(), at: time })),
+  greens: z.array(greenSchema),
+  /** Failures that have been reported as `environment`, which a person may then overrule. */
+  outages: z.array(targetSchema.pick({ kind: true, id: true }).extend({ targetBranch: z.string(), at: time })),
 });
 
 export type State = z.infer<typeof stateSchema>;
@@ -165,5 +175,6 @@ export function emptyState(): State {
     saved: [],
     inbox: [],
     greens: [],
+    outages: [],
   };
 }

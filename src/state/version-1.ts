@@ -41,4 +41,4 @@ export const stateFromVersion1 = z
     saved: z.array(onBranch.extend({ request: savedRequest.nullable() }).transform(renameTarget)),
     greens: z.array(onBranch.transform(renameTarget)),
   })
-  .transform((state): unknown => ({ ...state, version: 2, inbox: [] }));
+  .transform((state): unknown => ({ ...state, version: 2, inbox: [], outages: [] }));

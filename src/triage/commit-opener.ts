@@ -8,7 +8,11 @@ export function commitOpener(checkouts: Checkouts, runner: TestRunner): OpenComm
     const checkout = await checkouts.create(commit, 'people');
     try {
       await runner.setUp(checkout.workspace);
-      return { tests: runner.testsIn(checkout.workspace), close: () => checkout.remove() };
+      return {
+        tests: runner.testsIn(checkout.workspace),
+        installed: () => runner.installedIn(checkout.workspace),
+        close: () => checkout.remove(),
+      };
     } catch (error) {
       await checkout.remove();
       throw error;

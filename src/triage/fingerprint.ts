@@ -26,6 +26,8 @@ const POSITIONS: readonly (readonly [RegExp, string])[] = [
   [/^[ \t]*(?:(?:at|❯) .*(?::\d+\)?|<anonymous>\)?|\(index \d+\))(?: \{)?|>? *\d* \|.*)$/gm, ''],
   [/(\.[a-z]{1,5})(?::\d+){1,2}/gi, '$1'],
   [/\bline \d+/g, 'line'],
+  // Stored fingerprints were taken without these lines.
+  [/^Its cause: .*$/gm, ''],
 ];
 
 const VALUES: readonly (readonly [RegExp, string])[] = [

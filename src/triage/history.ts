@@ -29,6 +29,14 @@ export class CommitHistory {
     return Math.min(index, this.commits.length - 1);
   }
 
+  /** The commit's index, or -1 if it is no first-parent ancestor within reach. */
+  async find(commit: string): Promise<number> {
+    for (let index = this.commits.length; !this.commits.includes(commit); index *= 4) {
+      if ((await this.fetchUpTo(index)) < index) break;
+    }
+    return this.commits.indexOf(commit);
+  }
+
   // The oldest commit of a shallow clone still names its parent.
   private async isShallow(): Promise<boolean> {
     return /^tree \w+\nparent /.test(await this.git.text(['cat-file', 'commit', `${this.commits.at(-1)}`]));

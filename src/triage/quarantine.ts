@@ -53,7 +53,7 @@ export function isQuarantined(entries: readonly QuarantineEntry[], test: TestIde
 /** Null if the run says nothing about the entry. */
 function resultFor(entry: TestIdentity, { run, failures, massFailure }: TriagedRun): EntryResult['result'] | null {
   const own = failures.filter((failure) => covers(entry, failure));
-  if (own.some((failure) => failure.introduced)) return null;
+  if (own.some((failure) => failure.introduced || failure.class === 'environment')) return null;
   if (own.some((failure) => failure.class === 'real') && !massFailure) return 'real';
   if (own.length > 0) return 'failed';
   if (run.cases.some((test) => test.status === 'passed' && covers(entry, test))) return 'passed';

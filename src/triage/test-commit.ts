@@ -1,5 +1,5 @@
 // Whether a failure is already there on an earlier commit.
-import type { TestCase, Tests } from '../runners/tests.ts';
+import { sharesUnit, type TestCase, type Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import { mayHideTestsIn, resultIn } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
@@ -7,14 +7,16 @@ import { Reruns } from './reruns.ts';
 
 interface OpenedCommit {
   tests: Tests;
+  /** As `TestRunner.installedIn` gives it. */
+  installed(): Promise<string | null>;
   close(): Promise<void>;
 }
 
 /** Throws a `LeashError` if the commit cannot be set up. */
 export type OpenCommit = (commit: string) => Promise<OpenedCommit>;
 
-/** `before` means that the commit predates the failure: the test passes, is skipped or does not exist yet. */
-export type StateAtCommit = 'before' | 'failing' | 'unknown';
+/** `absent` means that the test is skipped or does not exist yet. */
+export type StateAtCommit = 'passes' | 'absent' | 'failing' | 'unknown';
 
 // A test may have been flaky before it broke, so one failure proves too little.
 const FAILURES_NEEDED = 3;
@@ -24,48 +26,60 @@ const MAX_RUN_ALONE = 5;
  * Null if the suite must be run to tell: alone, the test is missing or fails differently, perhaps because it needs
  * other tests.
  */
-async function stateAlone(test: TestCase, reruns: Reruns): Promise<StateAtCommit | null> {
-  for (let count = 0; count < FAILURES_NEEDED; count++) {
+async function stateAlone(test: TestCase, reruns: Reruns, runs: number): Promise<StateAtCommit | null> {
+  for (let count = 0; count < runs; count++) {
     const rerun = await reruns.tests.runAlone(test);
-    if (rerun.result === 'pass') return 'before';
+    if (rerun.result === 'pass') return 'passes';
     if (rerun.result === 'missing' || fingerprintOf(rerun) !== fingerprintOf(test)) return null;
   }
   return 'failing';
 }
 
-async function stateInSuite(test: TestCase, reruns: Reruns): Promise<StateAtCommit> {
-  for (let count = 0; count < FAILURES_NEEDED; count++) {
+async function stateInSuite(test: TestCase, reruns: Reruns, runs: number): Promise<StateAtCommit> {
+  for (let count = 0; count < runs; count++) {
     const run = await reruns.nextSuiteRun(test);
     const result = resultIn(run, test);
-    if (result === 'pass') return 'before';
+    // A file that does not fail may simply not be there.
+    if (result === 'pass') return run.cases.some((other) => sharesUnit(test, other)) ? 'passes' : 'absent';
     if (result === 'fail') continue;
     // Moving a failing test to another file does not break it.
     const moved = run.cases.some(({ name, status }) => name === test.name && status === 'failed');
-    return moved || mayHideTestsIn(run, test.file) ? 'unknown' : 'before';
+    return moved || mayHideTestsIn(run, test.file) ? 'unknown' : 'absent';
   }
   return 'failing';
 }
 
-/** The state of each wanted test on the commit, by id. Empty if the commit cannot be set up. */
+/** The state of each wanted test in a checkout that is set up, by id. */
+export async function statesIn(
+  tests: Tests,
+  wanted: readonly TestCase[],
+  runs = FAILURES_NEEDED,
+): Promise<Map<string, StateAtCommit>> {
+  const states = new Map<string, StateAtCommit>();
+  const reruns = new Reruns(tests);
+  for (const test of wanted) {
+    const tryAlone = wanted.length <= MAX_RUN_ALONE && tests.traitsOf(test).selectsOne;
+    const alone = tryAlone ? await stateAlone(test, reruns, runs) : null;
+    states.set(test.id, alone ?? (await stateInSuite(test, reruns, runs)));
+  }
+  return states;
+}
+
+/** The same on a commit, with the dependencies that it installs. There are no states if it cannot be set up. */
 export async function testCommit(
   open: OpenCommit,
   commit: string,
   wanted: readonly TestCase[],
-): Promise<Map<string, StateAtCommit>> {
-  const states = new Map<string, StateAtCommit>();
+): Promise<{ states: Map<string, StateAtCommit>; installed: string | null }> {
   let opened: OpenedCommit | undefined;
   try {
     opened = await open(commit);
-    const reruns = new Reruns(opened.tests);
-    for (const test of wanted) {
-      const tryAlone = wanted.length <= MAX_RUN_ALONE && opened.tests.traitsOf(test).selectsOne;
-      const alone = tryAlone ? await stateAlone(test, reruns) : null;
-      states.set(test.id, alone ?? (await stateInSuite(test, reruns)));
-    }
+    const states = await statesIn(opened.tests, wanted);
+    return { states, installed: [...states.values()].includes('failing') ? await opened.installed() : null };
   } catch (error) {
     if (!(error instanceof LeashError)) throw error;
+    return { states: new Map(), installed: null };
   } finally {
     await opened?.close();
   }
-  return states;
 }

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { setUp, testsIn } from '../../src/runners/project.ts';
+import { testsIn } from '../../src/runners/project.ts';
+import { setUp } from '../../src/runners/set-up.ts';
 import { shell } from '../../src/system/workspace.ts';
 import { writeFiles } from '../support/machine.ts';
 import { manifest, named, statuses, useProject } from './rig.ts';

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { LeashError } from '../../src/system/errors.ts';
 import { gitIn } from '../../src/system/git.ts';
-import { type CulpritOptions, findCulprits } from '../../src/triage/culprit.ts';
+import { type CauseOptions, findCauses } from '../../src/triage/causes.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { createMachine } from '../support/machine.ts';
 import { fails, passing, runs, type Spec, simulate } from './simulated.ts';
@@ -14,7 +14,10 @@ const machine = createMachine();
 afterAll(machine.remove);
 const source = machine.folder('source');
 machine.git(source, 'init', '--quiet', '--initial-branch=main');
-const commitText = 'commit refs/heads/main\ncommitter Developer <developer@example.com> 1 +0000\ndata 0\n';
+const commitText = 'commit refs/heads/main\ncommitter Developer <developer@example.com> NOW +0000\ndata 0\n'.replace(
+  'NOW',
+  `${Math.floor(Date.now() / 1000)}`,
+);
 execaSync('git', ['fast-import', '--quiet'], { cwd: source, input: commitText.repeat(HEAD + 1) });
 const commits = machine.git(source, 'rev-list', '--reverse', 'main').split('\n');
 
@@ -23,17 +26,24 @@ const brokenAt =
   (first: number, name = 't') =>
   (commit: number): Spec[] => [{ name, behaves: () => commit < first }];
 
-async function search(past: Past, { green = -1, dir = source, seen = past(HEAD), ...options }: Settings = {}) {
-  const { run, failures } = await triage(simulate([...passing(1), ...(seen as Spec[])]).tests, {
+async function search(
+  past: Past,
+  { green = -1, dir = source, installed = 'then', seen = past(HEAD), ...options }: Settings = {},
+) {
+  const { tests } = simulate([...passing(1), ...(seen as Spec[])]);
+  const { run, failures } = await triage(tests, {
     quarantined: [],
     progress: silent,
   });
   const opened: number[] = [];
   let stillOpen = 0;
-  const result = await findCulprits(failures, {
+  const result = await findCauses(failures, {
     run,
     head: `${commits[HEAD]}`,
-    lastGreen: commits[green] ?? null,
+    lastGreen: green < 0 ? null : { commit: commits[green], installed: 'then' },
+    tests,
+    installedNow: async () => installed,
+    isUnpinned: async () => false,
     git: gitIn(dir, machine.env),
     deepen: async (count) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${count}`),
     progress: silent,
@@ -43,15 +53,19 @@ async function search(past: Past, { green = -1, dir = source, seen = past(HEAD),
       const specs = past(commits.indexOf(commit));
       if (specs === 'unusable') throw new LeashError('Set-up failed.');
       stillOpen++;
-      return { tests: simulate([...passing(1), ...specs]).tests, close: async () => void stillOpen-- };
+      return {
+        tests: simulate([...passing(1), ...specs]).tests,
+        installed: async () => installed,
+        close: async () => void stillOpen--,
+      };
     },
     ...options,
   });
   expect(stillOpen).toBe(0);
   const culprits = result.failures.map(({ culprit }) => (culprit === null ? null : commits.indexOf(culprit)));
-  return { culprits, opened, note: result.notes.join('\n') };
+  return { culprits, opened, failures: result.failures, note: result.notes.join('\n') };
 }
-type Settings = Partial<CulpritOptions> & { green?: number; dir?: string; seen?: ReturnType<Past> };
+type Settings = Partial<CauseOptions> & { green?: number; installed?: string; dir?: string; seen?: ReturnType<Past> };
 
 function shallowClone(name: string) {
   machine.git(machine.root, 'clone', '--quiet', '--depth=1', `file://${source}`, name);
@@ -83,7 +97,7 @@ test.each([
 });
 
 test('a green commit that is no ancestor is ignored', async () => {
-  expect((await search(brokenAt(90), { lastGreen: 'f'.repeat(40) })).culprits).toEqual([90]);
+  expect((await search(brokenAt(90), { lastGreen: { commit: 'f'.repeat(40) } })).culprits).toEqual([90]);
 });
 
 test('failures share checkouts, and only real ones are looked for', async () => {
@@ -125,8 +139,6 @@ test.each<[string, Past, number | null]>([
 });
 
 test.each<[string, Past, Settings]>([
-  ['the last green commit now fails too', since(50, []), { green: 90 }],
-  ['the last green commit now fails too', brokenAt(50), { green: HEAD, seenAtHead: true }],
   ['a fresh checkout of the commit does not show', brokenAt(100), { seen: [{ name: 't', behaves: fails }] }],
   ['time ran out', brokenAt(50), { timeMs: 3 }],
 ])('nothing is guessed when %s', async (reason, past, settings) => {
@@ -143,4 +155,80 @@ test('a shallow clone that cannot be deepened gives a note', async () => {
   const deepen = () => Promise.reject(new LeashError('There is no remote.'));
   const result = await search(brokenAt(60), { dir: shallowClone('cut-off'), deepen });
   expect(result).toMatchObject({ culprits: [null], note: expect.stringContaining('There is no remote.') });
+});
+
+const REFUSED = 'Error: connect ECONNREFUSED 127.0.0.1:5432';
+const failsWith = (message: string): Spec[] => [{ name: 't', behaves: () => message }];
+const always = (message: string) => () => failsWith(message);
+const UNRECORDED = { lastGreen: { commit: commits[90] } };
+const UNPINNED = { isUnpinned: async () => true };
+const real = (culprit: number | null, introduced: boolean | null, words: string) => [
+  'real',
+  culprit,
+  introduced,
+  words,
+];
+const environment = (introduced: boolean | null, words: string) => ['environment', null, introduced, words];
+
+test.each([
+  [
+    'passes earlier, whatever it says',
+    since(95, [{ name: 't' }], failsWith(REFUSED)),
+    { green: 90 },
+    real(95, true, 'passes on'),
+  ],
+  ['fails on the green commit', always('503'), { green: 90 }, environment(false, 'which was green')],
+  [
+    'fails on a commit that was itself green',
+    always(REFUSED),
+    { green: HEAD },
+    environment(false, 'a service at 127.0.0.1:5432'),
+  ],
+  [
+    'fails there with new dependencies',
+    always('x'),
+    { green: 90, installed: 'new' },
+    real(null, false, 'changed outside the repository'),
+  ],
+  [
+    'fails on itself with new dependencies',
+    always('x'),
+    { green: HEAD, installed: 'new' },
+    real(null, false, 'changed outside'),
+  ],
+  ['fails on an older record, with a lockfile', always('x'), UNRECORDED, environment(false, 'which was green')],
+  [
+    'fails on an older record, with none',
+    always('x'),
+    { ...UNRECORDED, ...UNPINNED },
+    real(null, false, 'may have changed'),
+  ],
+  ['has never passed', always('x'), {}, real(null, null, 'weaker evidence')],
+  ['has never passed, for lack of a service', always(REFUSED), {}, environment(null, 'weaker evidence')],
+  ['was added since the green commit', since(95, []), { green: 90, ...UNPINNED }, real(95, true, 'weaker evidence')],
+  ['was added earlier, with no lockfile', since(50, []), UNPINNED, real(null, null, 'changed outside the repository')],
+  ['was added just now, with no lockfile', since(HEAD, []), UNPINNED, real(HEAD, null, 'weaker evidence')],
+  ['runs out of time, after the green commit', always('x'), { green: 90, timeMs: 0 }, environment(false, 'was green')],
+])('a test that %s', async (_, past, settings, [cause, culprit, introduced, words]) => {
+  const { culprits, failures } = await search(past, { seenAtHead: true, ...settings });
+  expect([culprits, failures]).toMatchObject([
+    [culprit],
+    [{ class: cause, introduced, evidence: expect.stringContaining(words) }],
+  ]);
+});
+
+test('an outage that ends during the search blames no commit', async () => {
+  let isOver = false;
+  const past = () => {
+    isOver = true;
+    return [{ name: 't' }];
+  };
+  const seen = [{ name: 't', behaves: () => isOver }];
+  const { culprits, failures } = await search(past, { seen, green: 98, seenAtHead: true });
+  expect([culprits, failures[0].class]).toEqual([[null], 'environment']);
+});
+
+test('a shallow clone is deepened to its last green commit, which is then the only one tried', async () => {
+  const { opened, failures } = await search(always('x'), { dir: shallowClone('green'), green: 20, seenAtHead: true });
+  expect([opened, failures[0].class]).toEqual([[20], 'environment']);
 });

@@ -2,8 +2,8 @@ import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { compareWithBase } from '../../src/triage/base.ts';
+import { findCauses } from '../../src/triage/causes.ts';
 import { checkSuite } from '../../src/triage/check-suite.ts';
-import { findCulprits } from '../../src/triage/culprit.ts';
 import { observeQuarantine } from '../../src/triage/quarantine.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
@@ -55,9 +55,21 @@ test('real failures get their culprits in a shallow clone, and are told from tho
   writeFiles(dir, { 'notes.txt': 'work in progress' });
   const { open, git } = await openerFor(machine, await useSupervisor(machine), dir);
 
-  const { run, failures } = await triage((await open(head)).tests, { ...options, confirm: false });
+  const { tests, installed: installedNow } = await open(head);
+  const { run, failures } = await triage(tests, { ...options, confirm: false });
   const deepen = async (commits: number) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${commits}`);
-  const blamed = await findCulprits(failures, { run, head, lastGreen: null, git, open, deepen, progress: silent });
+  const blamed = await findCauses(failures, {
+    run,
+    head,
+    tests,
+    installedNow,
+    isUnpinned: async () => false,
+    lastGreen: null,
+    git,
+    open,
+    deepen,
+    progress: silent,
+  });
   const compared = await compareWithBase(blamed.failures, async () => (await open(wrongTax)).tests, options);
 
   expect(compared.failures).toMatchObject([

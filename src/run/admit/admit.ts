@@ -44,7 +44,7 @@ export async function admit(
 
   const now = new Date();
   const runId = `${now.toISOString().replace(/\D/g, '').slice(0, 14)}-${randomBytes(3).toString('hex')}`;
-  const pinned = await pin(host.repository, request);
+  const { defaultBranch, ...pinned } = await pin(host.repository, request);
   const isOnBranch = ({ targetBranch }: { targetBranch: string }): boolean => targetBranch === pinned.targetBranch;
   const messageIn = (state: State): Message | undefined =>
     usesInbox(loop, request) ? nextMessage(state, request, pinned.targetBranch) : undefined;
@@ -62,7 +62,9 @@ export async function admit(
       quarantine: state.quarantine,
       attempts: state.attempts.filter(isOnBranch),
       proposals: state.proposals.filter(isOnBranch),
-      lastGreen: state.greens.find(isOnBranch)?.commit ?? null,
+      outages: state.outages.filter(isOnBranch),
+      lastGreen:
+        state.greens.find(isOnBranch) ?? state.greens.find((green) => green.targetBranch === defaultBranch) ?? null,
     };
   };
 

@@ -7,7 +7,10 @@ import type { Ticket } from '../ticket.ts';
 
 export type Pinned = Pick<Ticket, 'targetBranch' | 'commit' | 'upstream' | 'remotePosition'>;
 
-export async function pin(repository: Repository, request: RunRequest): Promise<Pinned> {
+export async function pin(
+  repository: Repository,
+  request: RunRequest,
+): Promise<Pinned & { defaultBranch: string | null }> {
   const { defaultBranch, refs } = await repository.listRemote(request.branch ? [`refs/heads/${request.branch}`] : []);
   const targetBranch = request.branch ?? defaultBranch;
   if (!targetBranch)
@@ -17,7 +20,13 @@ export async function pin(repository: Repository, request: RunRequest): Promise<
   const commit = request.sha ?? tip;
   if (!commit) throw new LeashError(`The branch ${targetBranch} no longer exists.`);
   const upstream = request.pullRequest?.baseSha ?? (targetBranch === defaultBranch ? null : defaultHead);
-  return { targetBranch, commit, upstream, remotePosition: await remotePositionOf(repository, commit, tip) };
+  return {
+    defaultBranch,
+    targetBranch,
+    commit,
+    upstream,
+    remotePosition: await remotePositionOf(repository, commit, tip),
+  };
 }
 
 async function remotePositionOf(

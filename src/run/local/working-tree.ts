@@ -1,20 +1,22 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import type { Config } from '../../config/config.ts';
-import { createReport, type Report } from '../../report/report.ts';
-import { detectProject, type TestRunner, testRunnerFor } from '../../runners/project.ts';
+import { createReport, type Failure, type Report } from '../../report/report.ts';
+import { detectProject, testRunnerFor } from '../../runners/project.ts';
 import type { Tests } from '../../runners/tests.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { LeashError } from '../../system/errors.ts';
+import { once } from '../../system/once.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
-import type { Supervisor } from '../../system/supervisor.ts';
 import { checkSuite } from '../../triage/check-suite.ts';
+import { findMissing } from '../../triage/missing.ts';
 import { type Triage, triage } from '../../triage/triage.ts';
-import { withBaseComparison, withCulprits } from '../history.ts';
+import { withBaseComparison, withCauses } from '../history.ts';
 import type { Host } from '../host.ts';
 import { conclude } from '../outcome.ts';
 import { redacting, withExactIds, withoutSecrets } from '../redaction.ts';
 import { superviseFor } from '../supervise.ts';
+import { type Seen, triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
 
 export interface WorkingTreeTriageOptions {
   reruns?: number;
@@ -24,28 +26,22 @@ export interface WorkingTreeTriageOptions {
   confirm?: boolean;
 }
 
-interface EarlierCommits {
-  head: string;
-  base: string | null;
-  culprit: boolean;
-}
-
-interface WorkingTree {
-  supervisor: Supervisor;
-  runner: TestRunner;
-  tests: Tests;
-  progress: Host['progress'];
-}
-
 async function inWorkingTree(host: Host, config: Config, use: (tree: WorkingTree) => Promise<Report>): Promise<Report> {
   const { root } = host.repository;
   const secrets = secretsIn(host.env);
   const runner = testRunnerFor(await detectProject(root, config));
   const supervisor = await superviseFor(host, config, host.signal);
   try {
-    const tests = runner.testsIn(await supervisor.workspace(root, 'people'));
+    const workspace = await supervisor.workspace(root, 'people');
+    const tests = runner.testsIn(workspace);
     const progress = redacting(host.progress, redactor(secrets));
-    return withoutSecrets(await use({ supervisor, runner, tests, progress }), secrets);
+    let checkouts: Checkouts | undefined;
+    const history = once(async () => {
+      checkouts = await Checkouts.open(host.repository, supervisor, config.checkout);
+      return { runner, progress, checkouts };
+    });
+    const report = await use({ runner, workspace, tests, progress, history });
+    return withoutSecrets({ ...report, notes: [...report.notes, ...(checkouts?.notes ?? [])] }, secrets);
   } finally {
     await supervisor.close();
   }
@@ -56,11 +52,15 @@ export async function triageWorkingTree(
   config: Config,
   options: WorkingTreeTriageOptions,
 ): Promise<Report> {
-  const { reruns, confirm = false } = options;
-  const earlier = await earlierCommitsFor(host, options);
+  const { reruns, confirm = false, culprit = false } = options;
+  const asked = { base: await resolveBase(host, options.base), culprit };
+  if (culprit && !(await host.repository.resolve('HEAD')))
+    throw new LeashError('This repository has no commit to look back from.');
   return inWorkingTree(host, config, async (at) => {
-    const own = await triage(at.tests, { reruns, confirm, quarantined: [], progress: at.progress });
-    const { failures, counts, notes } = earlier ? await compareWithHistory(host, config, at, own, earlier) : own;
+    const triageIn = (tests: Tests): Promise<Triage> =>
+      triage(tests, { reruns, confirm, quarantined: [], progress: at.progress });
+    const seen = await triageWhereSetUp(host.repository, config, at, triageIn);
+    const { failures, counts, notes } = await withHistory(host, at, seen, asked);
     const { outcome, reason } = conclude({
       failures,
       results: [],
@@ -71,35 +71,35 @@ export async function triageWorkingTree(
   });
 }
 
-/** Null if only the working tree is asked about. */
-async function earlierCommitsFor(
-  { repository }: Host,
-  { base, culprit = false }: WorkingTreeTriageOptions,
-): Promise<EarlierCommits | null> {
-  if (base === undefined && !culprit) return null;
-  const commit = base === undefined ? null : await repository.resolve(base);
-  if (base !== undefined && !commit) throw new LeashError(`--base ${base} names no commit here. Fetch it first.`);
-  const head = await repository.resolve('HEAD');
-  if (!head) throw new LeashError('This repository has no commit to look back from.');
-  return { head, base: commit, culprit };
+async function resolveBase({ repository }: Host, base: string | undefined): Promise<string | null> {
+  if (base === undefined) return null;
+  const commit = await repository.resolve(base);
+  if (!commit) throw new LeashError(`--base ${base} names no commit here. Fetch it first.`);
+  return commit;
 }
 
-async function compareWithHistory(
+/** Earlier commits are tried only on request, or for an error that points at something missing from the machine. */
+async function withHistory(
   { repository }: Host,
-  config: Config,
   at: WorkingTree,
-  own: Triage,
-  { head, base, culprit }: EarlierCommits,
+  seen: Seen,
+  asked: { base: string | null; culprit: boolean },
 ): Promise<Triage> {
-  const checkouts = await Checkouts.open(repository, at.supervisor, config.checkout);
-  const context = { ...at, checkouts };
-  const withNotes = (found: Triage): Triage => ({ ...found, notes: [...found.notes, ...checkouts.notes] });
-  const compared = base ? await withBaseComparison(context, repository, own, head, base) : own;
-  if (!culprit) return withNotes(compared);
+  const wanted = (failure: Failure): boolean =>
+    failure.class === 'real' && (asked.culprit || findMissing(failure) !== null);
+  if (!asked.base && !seen.triage.failures.some(wanted)) return seen.triage;
+  const head = await repository.resolve('HEAD');
+  if (!head) return seen.triage;
+
+  const context = await at.history();
+  const compared = asked.base
+    ? await withBaseComparison(context, repository, seen.triage, head, asked.base)
+    : seen.triage;
+  if (!compared.failures.some(wanted)) return compared;
   const { greens } = await readState(repository).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();
-  const lastGreen = greens.find(({ targetBranch }) => targetBranch === branch)?.commit ?? null;
-  return withNotes(await withCulprits(context, repository, compared, { head, lastGreen, wanted: () => true }));
+  const lastGreen = greens.find(({ targetBranch }) => targetBranch === branch) ?? null;
+  return withCauses(context, repository, compared, { head, lastGreen, workspace: seen.workspace, wanted });
 }
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */

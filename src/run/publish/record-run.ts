@@ -88,6 +88,17 @@ function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushe
   countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [] }, at);
 
   const { failures } = result.report;
+  const { targetBranch } = ticket;
+  const outside = failures
+    .filter((failure) => failure.class === 'environment')
+    .map(({ id }) => ({ kind: 'test' as const, id, targetBranch, at }));
+  // One that a person overruled is kept for as long as it fails, so that they can do so again.
+  const isOver = (outage: State['outages'][number]): boolean =>
+    outage.targetBranch === targetBranch &&
+    kinds.includes(outage.kind) &&
+    (includesTarget(outside, outage) || !includesTarget(targets, outage));
+  state.outages = [...state.outages.filter((outage) => !isOver(outage)), ...outside];
+
   // Only the head that everyone sees can show that a target is gone, and a crash may have kept tests from running.
   if (ticket.remotePosition !== 'tip' || failures.some((failure) => failure.class === 'unknown')) return;
   forgetGoneTargets(
@@ -104,7 +115,7 @@ function applySuite(state: State, run: FinishedRun, observations: QuarantineObse
   if (ticket.remotePosition !== 'behind' && !ticket.request.pullRequest && !result.report.failures.some(isRed)) {
     state.greens = [
       ...state.greens.filter((green) => green.targetBranch !== targetBranch),
-      { targetBranch, commit, at },
+      { targetBranch, commit, installed: result.installed, at },
     ];
   }
   const { entries, released, madeReal, dropped } = updateQuarantine(

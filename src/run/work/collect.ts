@@ -40,7 +40,7 @@ export function interrupted(found: Findings, loop: Loop, error: unknown): Findin
 }
 
 export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findings, cost: RunCost): WorkResult {
-  const { suite, results, remaining, observations, retests, rebased, patches, savedPatch, pace } = found;
+  const { suite, results, remaining, observations, retests, rebased, patches, savedPatch, pace, installed } = found;
   const { outcome, reason } = found.conclusion ?? { outcome: 'error', reason: 'The run did not finish.' };
   const report = createReport(outcome, reason, {
     ...(suite && { tests: suite.counts, failures: suite.failures }),
@@ -51,7 +51,20 @@ export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findi
   });
   const targets = found.targets?.map(plainTarget) ?? null;
   const unfixed = results.flatMap((result) => result.unfixed ?? []);
-  return { runId, commit, report, observations, targets, retests, rebased, patches, unfixed, savedPatch, pace };
+  return {
+    runId,
+    commit,
+    report,
+    observations,
+    targets,
+    retests,
+    rebased,
+    patches,
+    unfixed,
+    savedPatch,
+    pace,
+    installed,
+  };
 }
 
 function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {

@@ -29,7 +29,7 @@ export interface Run {
 }
 
 /** What is known so far. Each stage returns only what it adds. */
-export interface Findings extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'pace'> {
+export interface Findings extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'pace' | 'installed'> {
   /** What the goal's command last printed. */
   goalOutput: FailureText[];
   /** Null if no suite has run. */

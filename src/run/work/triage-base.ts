@@ -1,14 +1,16 @@
 // What is learnt about the commit under test before anything is changed.
 import type { FoundTarget } from '../../loop/step-kind.ts';
-import { includesTarget } from '../../report/target.ts';
+import { type Failure, isRed } from '../../report/report.ts';
+import { includesTarget, type TargetId } from '../../report/target.ts';
+import { findMissing } from '../../triage/missing.ts';
 import { observeQuarantine, type QuarantineObservations } from '../../triage/quarantine.ts';
 import type { Triage } from '../../triage/triage.ts';
-import { withBaseComparison, withCulprits } from '../history.ts';
-import { fixableKindsOf, targetKindsOf } from '../plan.ts';
+import { withBaseComparison, withCauses } from '../history.ts';
+import { targetKindsOf } from '../plan.ts';
 import type { Ticket } from '../ticket.ts';
 import type { Findings, Run } from './run.ts';
 
-const CULPRIT_SHARE_OF_TIME = 0.15;
+const HISTORY_SHARE_OF_TIME = 0.15;
 
 export async function triageBase(run: Run, { notes }: Findings): Promise<Partial<Findings>> {
   const { host, ticket, steps, context, base } = run;
@@ -17,27 +19,49 @@ export async function triageBase(run: Run, { notes }: Findings): Promise<Partial
   if (!own) return { targets, notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
   const { commit, upstream } = ticket;
   const suite = upstream ? await withBaseComparison(context, host.repository, own, commit, upstream) : own;
-  return { suite, targets, observations: observationsFrom(suite, ticket) };
+  const isGreen = !suite.failures.some(isRed) && !ticket.request.pullRequest;
+  const installed = isGreen ? await context.runner.installedIn((await base.setUp()).workspace) : undefined;
+  return { suite, targets, installed, observations: observationsFrom(suite, ticket) };
 }
 
-export async function findCulprits(run: Run, { suite, targets, eligibilityOf }: Findings): Promise<Partial<Findings>> {
-  const { host, ticket, loop, steps, context } = run;
-  const kinds = context.capUsd > 0 ? fixableKindsOf(steps) : [];
-  const toFix = (targets ?? []).filter(
-    (target) => target.isFixable && kinds.includes(target.kind) && eligibilityOf(target) === 'eligible',
+/** The control that comes before any money is spent. A failure that the environment causes gets no fix. */
+export async function findCauses(run: Run, found: Findings): Promise<Partial<Findings>> {
+  const { host, ticket, loop, context, base } = run;
+  const { suite, eligibilityOf } = found;
+  const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
+  if (!suite || open.length === 0) return {};
+
+  // A pull request's triage pays nothing, and has been compared with its base.
+  const isOnlyReported = !ticket.lease && ticket.request.pullRequest !== undefined;
+  const searched = await withCauses(context, host.repository, suite, {
+    head: ticket.commit,
+    lastGreen: ticket.lastGreen,
+    seenAtHead: true,
+    workspace: (await base.setUp()).workspace,
+    wanted: (failure) => includesTarget(open, asTarget(failure)) && (!isOnlyReported || findMissing(failure) !== null),
+    timeMs: loop.limits.timeMs * HISTORY_SHARE_OF_TIME,
+  });
+  const failures = searched.failures.map((failure) => unlessOverruled(failure, ticket));
+  const outside = failures.filter((failure) => failure.class === 'environment').map(asTarget);
+  // The quarantine takes `introduced` for a branch's own doing, so it gets that field as it was.
+  const classed = suite.failures.map((failure) =>
+    includesTarget(outside, asTarget(failure)) ? { ...failure, class: 'environment' as const } : failure,
   );
-  if (!suite || toFix.length === 0) return {};
-  // A missing key should be reported now, not after the search.
-  await context.agent();
   return {
-    suite: await withCulprits(context, host.repository, suite, {
-      head: ticket.commit,
-      lastGreen: ticket.lastGreen,
-      seenAtHead: true,
-      wanted: ({ id }) => includesTarget(toFix, { kind: 'test', id }),
-      timeMs: loop.limits.timeMs * CULPRIT_SHARE_OF_TIME,
-    }),
+    suite: { ...searched, failures },
+    observations: observationsFrom({ ...suite, failures: classed }, ticket),
+    eligibilityOf: (target) => (includesTarget(outside, target) ? 'environment' : eligibilityOf(target)),
   };
+}
+
+/** A comment command always asks for a retry, so a retry counts only once the person can have read the class. */
+function unlessOverruled(failure: Failure, { request, outages }: Ticket): Failure {
+  if (failure.class !== 'environment' || !request.retry || !includesTarget(outages, asTarget(failure))) return failure;
+  return { ...failure, class: 'real', evidence: `${failure.evidence} A person asked for a fix all the same.` };
+}
+
+function asTarget({ id }: Failure): TargetId {
+  return { kind: 'test', id };
 }
 
 export async function findTargets({ steps, base }: Run): Promise<FoundTarget[]> {

@@ -10,7 +10,7 @@ import { retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
-import { findCulprits, triageBase } from './triage-base.ts';
+import { findCauses, triageBase } from './triage-base.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
@@ -19,7 +19,7 @@ const STAGES: Stage[] = [
   triageBase, // what is wrong on this commit
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
   checkWhatIsLeft, // an open proposal that leaves nothing to do
-  findCulprits, // the commit that broke each target
+  findCauses, // the code or the environment, and which commit
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
   collectChanges,

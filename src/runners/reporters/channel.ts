@@ -51,6 +51,15 @@ export function describeError(error: unknown): string {
   const { message, stack, diff } = Object(error) as Record<string, unknown>;
   if (typeof message !== 'string') return typeof error === 'string' ? error : inspect(error);
   const trace = typeof stack === 'string' ? stack : '';
-  const text = trace.includes(message) ? trace : `${message}\n${trace}`;
+  const text = [trace.includes(message) ? trace : `${message}\n${trace}`, ...causesOf(error)].join('\n');
   return typeof diff === 'string' && !DIFF_SETTINGS.includes(diff) ? `${text}\n${diff}` : text;
+}
+
+/** An error such as "fetch failed" says what went wrong only in its cause. */
+function causesOf(error: unknown, depth = 3): string[] {
+  const { cause, errors } = Object(error) as Record<string, unknown>;
+  const inner = cause ?? (Array.isArray(errors) ? errors[0] : undefined);
+  if (inner === undefined || depth === 0) return [];
+  const [line] = String(Object(inner).message ?? '').split('\n');
+  return [...(line ? [`Its cause: ${line}`] : []), ...causesOf(inner, depth - 1)];
 }

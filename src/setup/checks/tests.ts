@@ -1,6 +1,7 @@
 // Does what a run does before it spends anything: a fresh checkout, its set-up, the suite, and one test on its own.
 import { listSome, oneLine, plural } from '../../report/text.ts';
-import { detectProject, setUp, testsIn } from '../../runners/project.ts';
+import { detectProject, testsIn } from '../../runners/project.ts';
+import { setUp } from '../../runners/set-up.ts';
 import type { TestCase, Tests } from '../../runners/tests.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { startSupervisor } from '../../system/supervisor.ts';

@@ -1,0 +1,70 @@
+// Keeps the built output in the fixer's checkout as new as its source, for projects whose tests run on that output.
+import { isLockfile } from '../gate/dependencies.ts';
+import { type Build, type BuildResult, rebuild } from '../runners/set-up.ts';
+import type { Checkout } from '../system/checkouts.ts';
+import type { Trees } from '../system/trees.ts';
+import type { Workspace } from '../system/workspace.ts';
+
+export interface AgentCheckout {
+  trees: Trees;
+  checkout: Checkout;
+  workspace: Workspace;
+  build: Build;
+  /** The tree from which the agent starts. */
+  baseTree: string;
+  /** The tree that the set-up made of it. They differ where a committed build is not what the set-up builds. */
+  setUpTree: string;
+}
+
+export class AgentBuild {
+  private latest: Promise<BuildResult> = Promise.resolve({ ok: true });
+  /** The files as the last build left them. */
+  private builtTree: string;
+  private readonly editedByAgent = new Set<string>();
+
+  constructor(private readonly at: AgentCheckout) {
+    this.builtTree = at.setUpTree;
+  }
+
+  /** Builds if any file has changed since the last build. Calls that overlap take turns. */
+  refresh(): Promise<BuildResult> {
+    if (this.at.build.commands.length > 0) this.latest = this.latest.then((last) => this.buildIfStale(last));
+    return this.latest;
+  }
+
+  /** The agent's work. A file that the set-up changes even without a patch is no part of it. */
+  async snapshot(): Promise<string> {
+    const { trees, checkout, baseTree, setUpTree } = this.at;
+    await this.latest.catch(() => {});
+    const tree = await checkout.snapshot();
+    if (baseTree === setUpTree) return tree;
+    await this.noteEdits(tree);
+    const rewritten = await this.changedPaths(baseTree, setUpTree);
+    return trees.restore(
+      tree,
+      baseTree,
+      rewritten.filter((path) => !this.editedByAgent.has(path) && !isLockfile(path)),
+    );
+  }
+
+  private async buildIfStale(last: BuildResult): Promise<BuildResult> {
+    const { checkout, workspace, build } = this.at;
+    const tree = await checkout.snapshot();
+    if (tree === this.builtTree) return last;
+    await this.noteEdits(tree);
+    const result = await rebuild(workspace, build);
+    this.builtTree = await checkout.snapshot();
+    return result;
+  }
+
+  private async noteEdits(tree: string): Promise<void> {
+    const differsFromBase = new Set(await this.changedPaths(this.at.baseTree, tree));
+    for (const path of await this.changedPaths(this.builtTree, tree)) {
+      if (differsFromBase.has(path)) this.editedByAgent.add(path);
+    }
+  }
+
+  private async changedPaths(from: string, to: string): Promise<string[]> {
+    return (await this.at.trees.changes(from, to)).map(({ path }) => path);
+  }
+}

@@ -1,0 +1,106 @@
+// A failure that is not the code's stays red, and costs nothing.
+import { expect, test } from 'vitest';
+import { comment, replies } from '../action/rig.ts';
+import { useWorld } from '../support/fixtures.ts';
+import { writeFiles } from '../support/machine.ts';
+import { blocked, write } from '../support/model.ts';
+import { BUGS, config, FIXES, maths, testFile } from '../support/projects.ts';
+import { fixer, type World } from '../support/world.ts';
+
+// The "service" is a file in HOME, outside every checkout.
+const NEEDS_SERVICE = {
+  'test/orders.test.js': testFile(
+    'lists orders',
+    "assert.equal(existsSync(process.env.HOME + '/down') ? 503 : 200, 200);",
+    "import { existsSync } from 'node:fs';\n",
+  ),
+};
+const OUTAGE = { name: 'lists orders', class: 'environment', culprit: null, introduced: false };
+const atHome = (world: World, files) => writeFiles(world.env.HOME, files);
+
+async function useOutage(script) {
+  const world = await useWorld({ files: { ...maths(), ...NEEDS_SERVICE }, script });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
+  atHome(world, { down: '' });
+  return world;
+}
+
+test('an outage needs no key, is neither quarantined nor counted, and holds up no other fix', async () => {
+  const world = await useOutage(fixer([write('src/add.js', FIXES.add)]));
+  expect(await world.leash(['run'], { env: { ANTHROPIC_API_KEY: undefined } })).toMatchObject({
+    exitCode: 1,
+    outcome: 'failing',
+    failures: [OUTAGE],
+  });
+
+  const culprit = world.push({ 'src/add.js': BUGS.add });
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'proposed',
+    failures: [{ name: 'adds', class: 'real', culprit, introduced: true }, OUTAGE],
+  });
+  expect(world.model.requests[0].prompt).not.toContain('lists orders');
+  expect(world.state()).toMatchObject({ quarantine: [], attempts: [] });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'failing', spentUsd: 0 });
+
+  atHome(world, { down: null });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped' });
+  expect(world.state()?.outages).toEqual([]);
+});
+
+test('the first /loop-fix reports an outage, and the second overrules it', async () => {
+  const world = await useOutage(fixer([blocked('The service is down.')]));
+  const { number } = world.repo.openIssue();
+  await world.action(comment(world, number, '/loop-fix'));
+  expect([replies(world, number), world.model.requests]).toEqual([[expect.stringContaining('**environment**')], []]);
+  expect(await world.leash(['run'])).toMatchObject({ spentUsd: 0 });
+  await world.action(comment(world, number, '/loop-fix'));
+  expect(world.model.requests[0].prompt).toContain('lists orders');
+});
+
+test('a new release of a dependency is a real failure with no culprit', async () => {
+  const release = (version, value) => ({
+    'registry/money/package.json': JSON.stringify({ version }),
+    'registry/money/index.js': `export const cents = ${value};\n`,
+  });
+  const files = {
+    'package.json': maths()['package.json'],
+    'src/price.js': "export { cents } from '../node_modules/money/index.js';\n",
+    'test/price.test.js': testFile('prices', 'assert.equal(cents, 100);', "import { cents } from '../src/price.js';\n"),
+    ...config('setup: cp -r "$HOME/registry" node_modules'),
+  };
+  const world = await useWorld({ files, script: fixer([write('src/price.js', 'export const cents = 100;\n')]) });
+  atHome(world, release('1.0.0', 100));
+  await world.leash(['run']);
+  world.push({ 'README.md': 'Harmless.\n' });
+  atHome(world, release('1.1.0', 1));
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'proposed',
+    failures: [{ class: 'real', culprit: null, evidence: expect.stringContaining('changed outside the repository') }],
+  });
+});
+
+test('with no history, the real errors of a missing service and a missing program decide, in `leash triage` too', async () => {
+  const imports =
+    "import { execFileSync } from 'node:child_process';\nimport { createServer } from 'node:net';\nimport { once } from 'node:events';\n";
+  // A port that this test has just held and given up.
+  const closedPort =
+    "const server = createServer().listen(0, '127.0.0.1');\n  await once(server, 'listening');\n  const { port } = server.address();\n  await once(server.close(), 'close');";
+  const files = {
+    ...maths('add'),
+    'test/db.test.js': testFile(
+      'queries',
+      `${closedPort}\n  await fetch('http://127.0.0.1:' + port);`,
+      imports,
+    ).replace('() =>', 'async () =>'),
+    'test/dump.test.js': testFile('dumps', "execFileSync('no-such-dumper');", imports),
+  };
+  const world = await useWorld({ files });
+  expect((await world.leash(['triage', '--reruns', '1'])).failures).toMatchObject([
+    { name: 'adds', class: 'real' },
+    {
+      class: 'environment',
+      evidence: expect.stringMatching(/lack a service at 127.0.0.1:\d+\. Start it.*weaker evidence/),
+    },
+    { class: 'environment', evidence: expect.stringContaining('lack the program no-such-dumper') },
+  ]);
+});
