@@ -1,6 +1,7 @@
 // The gate's second stage: the checks that run in a clean checkout of the patch.
 
 import { listSome } from '../report/text.ts';
+import { rebuild } from '../runners/set-up.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
 import { countsOf } from '../triage/cases.ts';
@@ -111,10 +112,16 @@ export class CleanRoomChecks {
 
   private async checkNewTests({ before, isExcused }: TestGoal): Promise<CleanRoomResult> {
     const { trees } = this.context.checkouts;
-    const { checkout } = this.clean;
+    const { checkout, build } = this.clean;
     const { after, failing } = this.findings;
     this.expectedTree = await trees.restore(this.expectedTree, this.patch.tree, this.patch.deferredTests);
     await checkout.reset(this.expectedTree);
+    if (build.commands.length > 0) {
+      const built = await rebuild(checkout.workspace, build);
+      if (!built.ok) return failure(`With the new tests, the project does not build. ${built.message}`);
+      const files = await this.checkFiles(['harness', 'test']);
+      if (!files.passed) return files;
+    }
     const exemptions = { isExcused, isEdited: () => false, wasHidden: () => false };
     const { result } = await this.runSuites('The suite, with the new tests', after ?? before, exemptions);
     // A test that passes only once the new tests are added does not count as fixed.

@@ -32,19 +32,20 @@ export class AgentBuild {
     return this.latest;
   }
 
-  /** The agent's work. A file that the set-up changes even without a patch is no part of it. */
-  async snapshot(): Promise<string> {
-    const { trees, checkout, baseTree, setUpTree } = this.at;
+  /**
+   * The agent's work, with what the build made of it. Output is left out if the set-up changes it even without a patch,
+   * or if `wouldBeRefused`: the agent is not to blame for it, and the clean room builds it again.
+   */
+  async snapshot(wouldBeRefused: (path: string) => boolean): Promise<string> {
+    const { trees, checkout, build, baseTree, setUpTree } = this.at;
     await this.latest.catch(() => {});
     const tree = await checkout.snapshot();
-    if (baseTree === setUpTree) return tree;
+    if (build.commands.length === 0) return tree;
     await this.noteEdits(tree);
-    const rewritten = await this.changedPaths(baseTree, setUpTree);
-    return trees.restore(
-      tree,
-      baseTree,
-      rewritten.filter((path) => !this.editedByAgent.has(path) && !isLockfile(path)),
-    );
+    const alwaysRewritten = new Set(await this.changedPaths(baseTree, setUpTree));
+    const output = (await this.changedPaths(baseTree, tree)).filter((path) => !this.editedByAgent.has(path));
+    const leftOut = output.filter((path) => wouldBeRefused(path) || (alwaysRewritten.has(path) && !isLockfile(path)));
+    return leftOut.length > 0 ? trees.restore(tree, baseTree, leftOut) : tree;
   }
 
   private async buildIfStale(last: BuildResult): Promise<BuildResult> {

@@ -14,6 +14,7 @@ const OUTPUT_SHOWN = 2000;
 export class Fixer {
   private session: string | undefined;
   private readonly build: AgentBuild;
+  private readonly refusedPaths = new Set<string>();
 
   private constructor(
     private readonly context: RunContext,
@@ -64,12 +65,13 @@ export class Fixer {
   }
 
   snapshot(): Promise<string> {
-    return this.build.snapshot();
+    return this.build.snapshot((path) => this.refusedPaths.has(path) || this.reasonToDenyEdit(path) !== null);
   }
 
   /** Undoes the agent's changes to these paths, which would get every later try refused too. */
   async revert(tree: string, paths: readonly string[]): Promise<void> {
     if (paths.length === 0) return;
+    for (const path of paths) this.refusedPaths.add(path);
     await this.own.checkout.reset(await this.context.checkouts.trees.restore(tree, this.input.at.tree, paths));
   }
 

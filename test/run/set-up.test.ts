@@ -66,3 +66,18 @@ test('tests get CI and `env`, keep their colour settings, and print no colours i
   const { failures } = await world.leash(['triage', '--reruns', '1'], { env: { FORCE_COLOR: '1' } });
   expect(failures[0].message).toMatch(/^Error: true,UTC,,1\n/);
 });
+
+test.each([
+  ['is proposed with the fix', '', 'dist/add.js\nsrc/add.js'],
+  ['stays out if it is protected', 'protect: [dist/**]', 'src/add.js'],
+])('committed build output %s', async (_, protect, changed) => {
+  const files = {
+    ...BUILT,
+    '.gitignore': '',
+    'dist/add.js': BUILT['src/add.js'],
+    ...config(`setup: cp src/* dist\n${protect}`),
+  };
+  const world = await useWorld({ files, script: fixer([write('src/add.js', FIXES.add)]) });
+  const { branch, steps } = await world.leash(['run']);
+  expect([world.repo.git('diff', '--name-only', 'main', branch), steps[0].iterations]).toEqual([changed, 1]);
+});
