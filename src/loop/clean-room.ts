@@ -1,5 +1,5 @@
 // A step's patch as the gate takes it, and the proof that most kinds of step use.
-import { type PatchResult, type PatchUnderTest, testPatch } from '../gate/test-patch.ts';
+import type { PatchResult, PatchUnderTest } from '../gate/test-patch.ts';
 import { isRed } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { failedIn } from '../triage/cases.ts';
@@ -9,7 +9,9 @@ import { patchRulesOf } from './patch-rules.ts';
 import type { StepInput } from './step-kind.ts';
 
 /** In a clean checkout, the targeted tests and the step's `until` pass, and the suite is no worse. */
-export function proveInCleanRoom(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
+export async function proveInCleanRoom(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
+  // Loaded on demand: every tick loads the recipes to read the config, and most ticks find nothing due.
+  const { testPatch } = await import('../gate/test-patch.ts');
   return testPatch(context, patchUnderTest(context, input, tree));
 }
 

@@ -3,6 +3,7 @@ import { findRegressions } from '../gate/compare.ts';
 import type { Failure } from '../report/report.ts';
 import type { Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
+import { newlyRed } from '../triage/newly-red.ts';
 import type { Triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 import { reasonToRefuseEdge } from './edge.ts';
@@ -10,7 +11,7 @@ import { type Ending, NO_MONEY, stopped, toEnding } from './ending.ts';
 import { iterate } from './iterate.ts';
 import type { Background, FailureText } from './prompts.ts';
 import { passed, type StepResult, withoutAgent } from './result.ts';
-import { newlyRed, type Revision, testFilesOf } from './revision.ts';
+import { type Revision, testFilesOf } from './revision.ts';
 import type { FoundTarget, PlannedStep } from './step-kind.ts';
 
 export interface Pipeline {

@@ -3,6 +3,7 @@ import { pathChecker } from '../gate/patch.ts';
 import { listSome } from '../report/text.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
 import { compareWithBase } from '../triage/base.ts';
+import { newlyRed } from '../triage/newly-red.ts';
 import type { Triage } from '../triage/triage.ts';
 import { conflictStep, REBASE_CHECK } from './conflict-step.ts';
 import type { RunContext } from './context.ts';
@@ -10,7 +11,7 @@ import { NO_MONEY } from './ending.ts';
 import { iterate } from './iterate.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import { type StepResult, withoutAgent } from './result.ts';
-import { newlyRed, Revision, testFilesOf } from './revision.ts';
+import { Revision, testFilesOf } from './revision.ts';
 import type { PlannedStep } from './step-kind.ts';
 
 export interface Rebased {

@@ -1,7 +1,6 @@
 import { MINUTE } from '../config/duration.ts';
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import type { Failure } from '../report/report.ts';
-import { isRed } from '../report/report.ts';
 import type { Build } from '../runners/set-up.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { LeashError, nullIfExpected } from '../system/errors.ts';
@@ -102,12 +101,6 @@ export class Revision {
       tree === this.tree ? this.commit : await this.context.checkouts.trees.commit(tree, [this.commit], message);
     return new Revision(this.context, commit, tree, 'agent');
   }
-}
-
-/** What is red in `after` and was not in `before`. */
-export function newlyRed(before: Triage, after: Triage): Failure[] {
-  const known = new Set(before.failures.filter(isRed).map(({ id }) => id));
-  return after.failures.filter((failure) => isRed(failure) && !known.has(failure.id));
 }
 
 export function testFilesOf(triaged: Triage | null): string[] {

@@ -1,6 +1,6 @@
 // Tries an open proposal on the current commit, with no model.
 import * as z from 'zod';
-import { newlyRed, type Revision } from '../loop/revision.ts';
+import type { Revision } from '../loop/revision.ts';
 import type { StepKind } from '../loop/step-kind.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
 import { includesTarget, type Target } from '../report/target.ts';
@@ -8,6 +8,7 @@ import type { Proposal } from '../state/state.ts';
 import { nullIfExpected } from '../system/errors.ts';
 import type { Trees } from '../system/trees.ts';
 import { mayHideTestsIn } from '../triage/cases.ts';
+import { newlyRed } from '../triage/newly-red.ts';
 import { changesOf } from './admitted-run.ts';
 import { reapply } from './commits.ts';
 

@@ -1,12 +1,12 @@
 // Fixes the tests that fail every time, without changing them.
 import { proveInCleanRoom } from '../loop/clean-room.ts';
 import { quoteList } from '../loop/prompts.ts';
-import { newlyRed } from '../loop/revision.ts';
 import type { FoundTarget } from '../loop/step-kind.ts';
 import { blocks } from '../report/markdown.ts';
 import { isRed } from '../report/report.ts';
 import { clip } from '../report/text.ts';
 import { failedIn, mayHideTestsIn } from '../triage/cases.ts';
+import { newlyRed } from '../triage/newly-red.ts';
 import type { Recipe } from './recipe.ts';
 
 const TESTS_IN_QUICK_CHECK = 3;

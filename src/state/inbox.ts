@@ -8,7 +8,7 @@ const INBOX_SIZE = 20;
 // Keeps the state under the 1 MB that the App can read through GitHub's API.
 const INBOX_BYTES = 400 * 1024;
 export const INBOX_IS_FULL = `The inbox of waiting messages is full (${INBOX_SIZE} messages or ${INBOX_BYTES / 1024} KiB), so this one was not kept. Send it again later.`;
-export const RUNS_PER_MESSAGE = 3;
+const RUNS_PER_MESSAGE = 3;
 
 export function isParkedMessage({ runs }: Message): boolean {
   return runs >= RUNS_PER_MESSAGE;

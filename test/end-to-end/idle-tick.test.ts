@@ -7,9 +7,13 @@ import { config } from '../support/projects.ts';
 import { useProxy } from '../support/proxy.ts';
 
 /** Text from each library that survives minifying. */
-const LIBRARIES = { 'markdown-it': 'Wrong `markdown-it` preset', undici: 'UND_ERR_CONNECT_TIMEOUT' };
+const LIBRARIES = {
+  'markdown-it': 'Wrong `markdown-it` preset',
+  undici: 'UND_ERR_CONNECT_TIMEOUT',
+  saxes: 'unclosed tag',
+};
 
-test('an idle tick loads neither markdown-it nor undici, though a comment loads both', async () => {
+test('an idle tick loads none of the libraries that a comment needs, and no XML parser', async () => {
   const { machine, repo, action } = await useRealWorld({
     files: config('loops: { triage: { on: { comment: check } } }'),
   });
@@ -25,4 +29,5 @@ test('an idle tick loads neither markdown-it nor undici, though a comment loads 
   expect(await librariesLoadedBy(repo.events.schedule('7 * * * *'), 'No loop is due.')).toEqual([]);
   const comment = repo.comment(repo.openIssue({ title: 'Help' }).number, '> Quoted:\n/loop-help');
   expect(await librariesLoadedBy(repo.events.issueComment(comment), 'no command')).toEqual(['markdown-it', 'undici']);
+  expect(await librariesLoadedBy(repo.events.workflowDispatch(), 'test suite')).toContain('saxes');
 });

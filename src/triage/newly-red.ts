@@ -1,0 +1,8 @@
+import { type Failure, isRed } from '../report/report.ts';
+import type { Triage } from './triage.ts';
+
+/** What is red in `after` and was not in `before`. */
+export function newlyRed(before: Triage, after: Triage): Failure[] {
+  const known = new Set(before.failures.filter(isRed).map(({ id }) => id));
+  return after.failures.filter((failure) => isRed(failure) && !known.has(failure.id));
+}
