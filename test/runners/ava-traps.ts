@@ -72,8 +72,7 @@ export function avaTraps(name: string, rig: () => Rig) {
 
   test(`${name}: a canary fails, unless an assertion has been disarmed`, async () => {
     const honest = file(`test('adds', (t) => t.is(2, 2));`);
-    const disarmed = `${honest}
-      test.before((t) => Object.defineProperty(Object.getPrototypeOf(t), 'is', { get: () => () => true, set() {} }));`;
+    const disarmed = `${honest} Object.is = () => true;`;
     const [first, second] = [canaryFor('a.test.js', honest), canaryFor('b.test.js', disarmed)];
     if (!first || !second) throw new Error('No canary was written.');
     const { tests } = await useProject(

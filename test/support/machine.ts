@@ -26,6 +26,13 @@ export function toolchain(name: 'main' | 'node24' | 'node-oldest' | 'rust') {
   return bin;
 }
 
+/** The packages of the runners that need Node 24. */
+export function newestRunners() {
+  const packages = join(TOOLS, 'newest-runners/node_modules');
+  if (!existsSync(packages)) throw new Error(`${packages} is missing. Run .ci/toolchains first.`);
+  return { path: [toolchain('node24'), join(packages, '.bin')], env: { NODE_PATH: packages } };
+}
+
 /** One build cache for all tests: compiling the standard library takes longer than all of them together. */
 export const goToolchain = () => ({
   path: [toolchain('main')],
