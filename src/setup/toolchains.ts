@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import type { Config } from '../config/config.ts';
 import { shellQuote } from '../runners/command-line.ts';
 import { Folder } from '../runners/detect/folder.ts';
+import { isSupportedGo } from '../runners/kinds/go-version.ts';
 import type { Suite, Toolchain } from '../runners/project.ts';
 import { firstOfEach } from '../system/groups.ts';
 import { flatten, item, type Lines, quoted, uses } from './steps.ts';
@@ -83,5 +84,13 @@ function version(language: keyof typeof VERSIONS, folder: Folder, wanted?: strin
   const [file] = folder
     .selfAndParents()
     .flatMap((level) => files.filter((name) => level.has(name)).map((name) => posix.join(level.dir, name)));
-  return file ? `${language}-version-file: ${quoted(file)}` : `${language}-version: ${quoted(fallback)}`;
+  return file && (language !== 'go' || namesSupportedGo(folder))
+    ? `${language}-version-file: ${quoted(file)}`
+    : `${language}-version: ${quoted(fallback)}`;
+}
+
+/** The directive is only the oldest Go that a module accepts, and may be older than Leash does. */
+function namesSupportedGo(folder: Folder): boolean {
+  const module = folder.selfAndParents().find((level) => level.has('go.mod'));
+  return isSupportedGo(/^go\s+(\S+)/m.exec(module?.text('go.mod') ?? '')?.[1] ?? '');
 }

@@ -95,7 +95,9 @@ test.each([
   ],
   [{ 'pytest.ini': '', 'uv.lock': '' }, ['setup-python 3.13', 'setup-uv false']],
   [{ 'pytest.ini': '' }, ['setup-python 3.13', 'python -m pip install pytest']],
-  [{ 'api/go.mod': 'module a' }, ['checkout false', 'setup-go api/go.mod']],
+  [{ 'api/go.mod': 'module a\n\ngo 1.18\n' }, ['checkout false', 'setup-go api/go.mod']],
+  [{ 'go.mod': 'module a\n\ngo 1.9\n' }, ['setup-go stable']],
+  [{ 'go.mod': 'module a' }, ['setup-go stable']],
   [{ 'pom.xml': '' }, ['setup-java 21']],
   [{ 'Cargo.toml': '' }, []],
 ])('installs the toolchain, and checks out only to read its version (%#)', async (files, expected) => {

@@ -37,11 +37,18 @@ const FRAMING = /^\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):)/;
 export class GoOutput {
   /** Roughly what `go test` prints without `-json`. */
   text = '';
+  /** From a line of `go version`, if there is one. */
+  version: string | undefined;
   private readonly packages = new Map<string, GoPackage>();
   /** By import path. Before Go 1.24 the compiler's errors are plain text, and are kept under ''. */
   private readonly builds = new Map<string, string>();
 
   readonly read = (line: string): void => {
+    const version = /^go version go(\d+\.\d+)/.exec(line)?.[1];
+    if (version) {
+      this.version ??= version;
+      return;
+    }
     const event = parseLine(goEvent, line);
     const text = event?.Output ?? `${line}\n`;
     if (!/^\s*(=== |--- PASS)/.test(text)) this.text = appendBounded(this.text, text);

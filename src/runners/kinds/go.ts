@@ -1,13 +1,23 @@
-import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
+import {
+  type CallArguments,
+  callIn,
+  findCall,
+  optionsAndOperands,
+  type RunnerCall,
+  splitAt,
+  withoutOptions,
+} from '../command-line.ts';
 import type { UnitSelection } from '../events.ts';
 import { anyOf, escapeRegExp, MAX_PATTERN_BYTES } from '../name-pattern.ts';
 import type { RunnerAdapter } from '../runner.ts';
 import { GoOutput } from './go-output.ts';
 import { locate } from './go-sources.ts';
+import { isSupportedGo, OLDEST_GO } from './go-version.ts';
 
 const VALUED =
   /^--?(C|p|run|skip|count|tags|timeout|parallel|cpu|shuffle|vet|exec|mod|modfile|(ld|gc|asm)flags|cover(profile|mode|pkg))$/;
 const REPLACED = /^--?(json|count|failfast|cover.*)$/;
+const callPattern = { program: /^go$/, needs: 'test' };
 
 /** Go matches each level of a name by itself. Too many names for one argument are chosen by their top level. */
 function runPattern(names: string[]): string {
@@ -32,14 +42,29 @@ function argumentsFor(words: string[], [selection]: UnitSelection[], flags: stri
   };
 }
 
+/** The suite's call, after one that makes the same Go print its version. */
+function afterVersion(command: string): RunnerCall {
+  const call = callIn(command, callPattern);
+  const program = findCall(command, callPattern)?.program.join(' ') ?? 'go';
+  return { ...call, prelude: `${call.prelude}{ ${program} version 2>/dev/null || true; } && ` };
+}
+
 export const go: RunnerAdapter = {
-  callPattern: { program: /^go$/, needs: 'test' },
+  callPattern,
   ordering: 'calls',
 
-  async run({ words, selections, dir, launch }) {
+  async run({ suite, words, selections, dir, launch }) {
     const output = new GoOutput();
     // Without `-count=1`, a second run replays the cached result of the first.
-    const exit = await launch({ ...argumentsFor(words, selections, ['-json', '-count=1']), onLine: output.read });
+    const exit = await launch({
+      ...argumentsFor(words, selections, ['-json', '-count=1']),
+      call: afterVersion(suite.command),
+      onLine: output.read,
+    });
+    if (output.version && !isSupportedGo(output.version)) {
+      const message = `Leash needs Go ${OLDEST_GO} or later to select tests, and this is Go ${output.version}. Install a newer one; go.mod can stay as it is.`;
+      return { events: [{ type: 'problem', message }], exit: { ...exit, output: '' } };
+    }
     return {
       events: await locate(output.events(exit.timedOut), dir),
       exit: { ...exit, output: output.text || exit.output },
