@@ -20,9 +20,9 @@ export function appendBounded(text: string | undefined, more: string): string {
 }
 
 /** A failure as it is shown: without colours, with only the first stack frames of the project's own code. */
-export function tidyMessage(text: string): string {
+export function tidyMessage(text: string, limit: number = MAX_CHARACTERS): string {
   let frames = 0;
   const lines = stripVTControlCharacters(clip(text, 8 * MAX_CHARACTERS)).split(/\r?\n/);
   const kept = lines.filter((line) => !FRAME.test(line) || (!FOREIGN_FRAME.test(line) && ++frames <= MAX_FRAMES));
-  return clip(kept.join('\n').trim());
+  return clip(kept.join('\n').trim(), limit);
 }

@@ -1,9 +1,12 @@
 // Decides what a runner's events and exit code mean. Neither is enough alone: most runners can exit 0 with tests unrun.
 import { isAbsolute, join, relative } from 'node:path';
 import type { Exit } from '../system/workspace.ts';
+import { findCall } from './command-line.ts';
 import type { RunEvent, TestEvent } from './events.ts';
+import { RUNNER_BY_NAME } from './kinds/index.ts';
 import { tidyMessage } from './message.ts';
 import type { RunnerOutput } from './runner.ts';
+import { startupFailure, statesAnError } from './startup-failure.ts';
 import type { Suite } from './suite.ts';
 import type { TestCase, TestRun } from './tests.ts';
 
@@ -46,9 +49,9 @@ export function toTestRun({ events, exit }: RunnerOutput, context: SuiteContext)
   const unexplained = cutShort.length === 0 && problems.length === 0 && findProblem(events, cases, exit);
   if (unexplained) {
     const { name, command } = context.suite;
-    const ranSilently = events.length === 0 && exit.code !== 127 && !exit.timedOut;
-    const advice = ranSilently ? adviceFor(context.suite) : '';
-    problems.push(make.text(`The suite ${name} ${unexplained}: \`${command}\` ${ending}.${advice}\n${output}`));
+    const summary = `The suite ${name} ${unexplained}: \`${command}\` ${ending}.${adviceFor(events, exit, context.suite)}`;
+    const failedToStart = cases.length === 0 && exit.code !== 0 && !exit.timedOut;
+    problems.push(make.text(failedToStart ? startupFailure(exit.output, summary) : `${summary}\n${output}`));
   }
   return { cases, problems, output: exit.output };
 }
@@ -66,14 +69,19 @@ function findProblem(events: readonly RunEvent[], cases: readonly TestCase[], ex
   if (exit.timedOut) return 'hung';
   if (events.length === 0) return 'gave no report';
   if (exit.code === null || !events.some(({ type }) => type === 'end')) return 'ended early';
+  if (cases.length === 0 && exit.code !== 0 && statesAnError(exit.output)) return 'ran no tests';
   const noneFailed = cases.length > 0 && !cases.some(({ status }) => status === 'failed');
   return exit.code !== 0 && noneFailed ? 'failed outside its tests' : null;
 }
 
-function adviceFor({ runner, report }: Suite): string {
-  return report
-    ? ` It wrote no file that matches \`tests.report\` (${report.join(', ')}).`
-    : ` Check that \`tests.command\` hands its arguments on to ${runner}.`;
+/** Only for a command that gave no report and no reason. A runner that says why it stopped needs no guess beside it. */
+function adviceFor(events: readonly RunEvent[], exit: Exit, { runner, command, report }: Suite): string {
+  if (events.length > 0 || exit.code === 127 || exit.timedOut) return '';
+  if (report) return ` It wrote no file that matches \`tests.report\` (${report.join(', ')}).`;
+  const { callPattern } = RUNNER_BY_NAME[runner];
+  const showsRunner = callPattern && findCall(command, callPattern);
+  if (exit.code !== 0 && (showsRunner || statesAnError(exit.output))) return '';
+  return ` Check that \`tests.command\` hands its arguments on to ${runner}.`;
 }
 
 function describeExit({ code, timedOut }: Exit, timeoutMs: number): string {

@@ -1,5 +1,6 @@
 // Looks up results in a test run, and turns failed cases into the report's failures.
 import type { Failure, Report } from '../report/report.ts';
+import { tidyMessage } from '../runners/message.ts';
 import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import { firstOfEach, indexBy } from '../system/groups.ts';
@@ -14,15 +15,11 @@ const OUTPUT_SHOWN = 2000;
 
 export function requireTests({ cases, problems, output }: TestRun): void {
   if (cases.length > 0) return;
-  const printed = output.trim().slice(-OUTPUT_SHOWN);
-  const lastLine = printed.slice(printed.lastIndexOf('\n') + 1);
-  const isQuoted = problems.some((problem) => problem.endsWith(lastLine));
-  const parts = [
-    problems.join('\n') || 'The suite ran no tests.',
-    printed && !isQuoted && `The runner printed:\n${printed}`,
-    'Check that the test command works in a fresh clone, or set `setup` and `tests.command` in .github/leash.yml.',
-  ];
-  throw new LeashError(parts.filter(Boolean).join('\n'));
+  // A problem says what to do, and most quote the runner already.
+  const said = problems.join('\n') || 'The suite ran no tests. Check `setup` and `tests.command` in .github/leash.yml.';
+  const printed = tidyMessage(output, OUTPUT_SHOWN);
+  const isQuoted = said.includes(printed.slice(printed.lastIndexOf('\n') + 1).replace(/.*\//, ''));
+  throw new LeashError(isQuoted ? said : `${said}\nThe runner printed:\n${printed}`);
 }
 
 export function countsOf({ cases }: TestRun): Report['tests'] {

@@ -49,7 +49,7 @@ test('suites in folders have paths from the root, and the same ids in every chec
 });
 
 test.each([
-  ['node --test none.test.js', /gave no report.*exited with code 1.*Could not find/s],
+  ['node --test none.test.js', /^Could not find.*gave no report.*exited with code 1\.$/s],
   ['node --test --test-name-pattern nothing', /skipped all its tests|found no tests/],
   ['node --test empty.js', /found no tests/],
   ['node --test && exit 4', /failed outside its tests.*exited with code 4/],
@@ -109,5 +109,5 @@ test('a pytest that crashes on this Python names the likely cause and the key', 
   const files = { pytest: `#!/bin/sh\nprintf '${trace}'; exit 1` };
   const { tests } = await useProject(files, { suites: [{ runner: 'pytest', command: './pytest' }] });
   const { problems } = await tests.runAll();
-  expect(problems).toEqual([expect.stringMatching(/too old for this Python.*`setup`[\s\S]*ModuleNotFoundError/)]);
+  expect(problems).toEqual([expect.stringMatching(/^ModuleNotFoundError.*too old for this Python.*`setup`/s)]);
 });

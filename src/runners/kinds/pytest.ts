@@ -4,6 +4,7 @@ import { optionsAndOperands } from '../command-line.ts';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import plugin from '../reporters/leash_pytest.py?embed';
 import type { RunnerAdapter } from '../runner.ts';
+import { startupFailure } from '../startup-failure.ts';
 
 const VALUED =
   /^(-[kmpcoWnr]|--(ignore|ignore-glob|deselect|rootdir|tb|maxfail|cov|cov-report|timeout|ds|dist|import-mode|durations|junit-?xml))$/;
@@ -15,6 +16,7 @@ if [ ! -x "$(dirname "$(command -v python3)")/pytest" ] && python3 -c 'import _p
 fi`;
 
 const OWN_CRASH = /^(INTERNALERROR> )?\s*File ".*\/_pytest\//m;
+const MISSING_PLUGIN = /Error importing plugin "([\w.]+)": No module named '\1'/;
 const CRASH_ADVICE =
   'pytest crashed before it ran a test. Most often the project pins a pytest, or a plugin, that is too old for this Python. Raise the pin, or set `setup` in the config to a command that installs pytest 7 or later.';
 
@@ -47,8 +49,8 @@ export const pytest: RunnerAdapter = {
       },
     });
     const { events, exit } = output;
-    if (events.length > 0 || !OWN_CRASH.test(exit.output)) return output;
-    return { exit, events: [{ type: 'problem', message: `${CRASH_ADVICE}\n${exit.output.slice(-1000)}` }] };
+    if (events.length > 0 || !OWN_CRASH.test(exit.output) || MISSING_PLUGIN.test(exit.output)) return output;
+    return { exit, events: [{ type: 'problem', message: startupFailure(exit.output, CRASH_ADVICE) }] };
   },
 
   reproduce: ({ words, selections }) => ({

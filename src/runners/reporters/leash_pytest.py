@@ -55,7 +55,8 @@ def pytest_load_initial_conftests(early_config, args):
     if type(error).__name__ == "ConftestImportFailure":
         cause = error.__cause__ or error
         trace = "".join(traceback.format_exception(type(cause), cause, cause.__traceback__, limit=-3))
-        break_files_in(os.path.dirname(error.path), early_config, "{} does not load.\n{}".format(error.path, trace))
+        message = "{} does not load: {}: {}\n{}".format(error.path, type(cause).__name__, cause, trace)
+        break_files_in(os.path.dirname(error.path), early_config, message)
         emit("end")
 
 
