@@ -80,6 +80,8 @@ function adviceFor(events: readonly RunEvent[], exit: Exit, { runner, command, r
   if (report) return ` It wrote no file that matches \`tests.report\` (${report.join(', ')}).`;
   const { callPattern } = RUNNER_BY_NAME[runner];
   const showsRunner = callPattern && findCall(command, callPattern);
+  // Leash gives AVA no arguments.
+  if (runner === 'ava') return exit.code === 0 ? ' Check that `tests.command` starts AVA and keeps NODE_OPTIONS.' : '';
   if (exit.code !== 0 && (showsRunner || statesAnError(exit.output))) return '';
   return ` Check that \`tests.command\` hands its arguments on to ${runner}.`;
 }

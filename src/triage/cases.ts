@@ -15,11 +15,18 @@ const OUTPUT_SHOWN = 2000;
 
 export function requireTests({ cases, problems, output }: TestRun): void {
   if (cases.length > 0) return;
-  // A problem says what to do, and most quote the runner already.
-  const said = problems.join('\n') || 'The suite ran no tests. Check `setup` and `tests.command` in .github/leash.yml.';
+  const said = problems.join('\n');
   const printed = tidyMessage(output, OUTPUT_SHOWN);
-  const isQuoted = said.includes(printed.slice(printed.lastIndexOf('\n') + 1).replace(/.*\//, ''));
-  throw new LeashError(isQuoted ? said : `${said}\nThe runner printed:\n${printed}`);
+  // Problems give paths from the repository's root, so only what follows the last slash is compared.
+  const ending = printed.replace(/.*[\n/]/s, '');
+  // A problem that quotes the runner has named the cause, and general advice could only mislead.
+  if (problems.length > 0 && said.includes(ending)) throw new LeashError(said);
+  const parts = [
+    said || 'The suite ran no tests.',
+    printed && `The runner printed:\n${printed}`,
+    'Check that the test command works in a fresh clone, or set `setup` and `tests.command` in .github/leash.yml.',
+  ];
+  throw new LeashError(parts.filter(Boolean).join('\n'));
 }
 
 export function countsOf({ cases }: TestRun): Report['tests'] {

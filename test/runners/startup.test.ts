@@ -30,8 +30,8 @@ test.each<[string, Files, RegExp]>([
   ['playwright test', { 'playwright.config.js': MALFORMED }, /^SyntaxError: .*Unexpected token/],
   [
     'playwright test',
-    { 'playwright.config.js': "module.exports = { webServer: { command: 'node none.js', port: 1 } };" },
-    /webServer was not able to start/,
+    { 'playwright.config.js': "module.exports = { webServer: { command: 'echo no database >&2; exit 1', port: 1 } };" },
+    /webServer was not able to start.*\n.*no database/,
   ],
   ['node --test --nowhere', {}, /bad option: --nowhere/],
 ])('`%s` with %j: its own error comes first', (script, files, error) =>

@@ -1,7 +1,9 @@
 // Any command that writes JUnit XML.
+
 import { createReadStream } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
 import { relative, resolve } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { glob } from 'tinyglobby';
 import { LeashError } from '../../system/errors.ts';
 import type { Exit } from '../../system/workspace.ts';
@@ -79,8 +81,9 @@ async function readAll(paths: string[], dir: string): Promise<RunEvent[]> {
 function compileErrorsIn({ code, output }: Exit, reported: readonly RunEvent[]): RunEvent[] {
   // A test may call the compiler, and print what it says.
   const testFailed = reported.some((event) => event.type === 'test' && event.status === 'failed');
-  const fromMaven = output.match(MAVEN_ERROR)?.map((error) => error.replaceAll('[ERROR] ', ''));
-  const errors = new Set(fromMaven ?? (testFailed ? [] : output.match(JAVAC_ERROR)));
+  const printed = stripVTControlCharacters(output);
+  const fromMaven = printed.match(MAVEN_ERROR)?.map((error) => error.replaceAll('[ERROR] ', ''));
+  const errors = new Set(fromMaven ?? (testFailed ? [] : printed.match(JAVAC_ERROR)));
   if (!code || errors.size === 0) return [];
   return [{ type: 'broken', unit: BUILD_UNIT, file: '.', message: [...errors].join('\n') }, { type: 'end' }];
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { optionsAndOperands } from '../command-line.ts';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import plugin from '../reporters/leash_pytest.py?embed';
@@ -49,7 +50,8 @@ export const pytest: RunnerAdapter = {
       },
     });
     const { events, exit } = output;
-    if (events.length > 0 || !OWN_CRASH.test(exit.output) || MISSING_PLUGIN.test(exit.output)) return output;
+    const printed = stripVTControlCharacters(exit.output);
+    if (events.length > 0 || !OWN_CRASH.test(printed) || MISSING_PLUGIN.test(printed)) return output;
     return { exit, events: [{ type: 'problem', message: startupFailure(exit.output, CRASH_ADVICE) }] };
   },
 

@@ -1,5 +1,6 @@
 // Writes each result as soon as no retry can change it, because Playwright's own report is lost when a run is stopped.
 import { resolve } from 'node:path';
+import { appendBounded } from '../message.ts';
 import { BUILD_UNIT } from '../tests.ts';
 import { describeError, openChannel, statusOf } from './channel.ts';
 
@@ -42,6 +43,8 @@ const describe = (error: PlaywrightError): string => error.value ?? describeErro
 export default class Reporter {
   private config: PlaywrightConfig = { rootDir: '' };
   private tests: PlaywrightTest[] = [];
+  /** What was printed outside any test, which is where a web server says why it did not start. */
+  private printed = '';
   private readonly reported = new Map<PlaywrightTest, string>();
 
   printsToStdio = (): boolean => false;
@@ -49,6 +52,10 @@ export default class Reporter {
   onBegin(config: PlaywrightConfig, suite: { allTests(): PlaywrightTest[] }): void {
     this.config = config;
     this.tests = suite.allTests();
+  }
+
+  onStdErr(chunk: unknown, test?: PlaywrightTest): void {
+    if (!test) this.printed = appendBounded(this.printed, String(chunk));
   }
 
   onTestBegin(test: PlaywrightTest): void {
@@ -67,7 +74,7 @@ export default class Reporter {
     const unit = TEST_FILE.exec(`${error.location?.file ?? ''}\n${error.stack ?? ''}`)?.[1];
     if (unit) emit({ type: 'broken', unit, message });
     else if (error.location && this.tests.length === 0) emit({ type: 'broken', unit: BUILD_UNIT, file: null, message });
-    else emit({ type: 'problem', message });
+    else emit({ type: 'problem', message: `${message}\n${this.printed}` });
   }
 
   onEnd(): void {
