@@ -11,6 +11,8 @@ describe('a step before the tests', () => {
     [{ run: 'node make.js', 'working-directory': 'tools' }, ['cd tools && node make.js']],
     ['cd tools\nnode make.js \\\n  --all\ncd ..\nnode b.js', ['cd tools && node make.js \\\n  --all', 'node b.js']],
     ['if [[ -f a ]]; then\n  node a.js\nfi', ["bash -ec 'if [[ -f a ]]; then\n  node a.js\nfi'"]],
+    ['echo "Node $(node -p process.version)"', []],
+    [{ run: 'npm run build', if: "steps.any.outputs.cache-hit != 'true'" }, ['npm run build']],
     ['[ -f a ] && cp a b', ['[ -f a ] && cp a b']],
     ['cat > .env <<END\nA=1\nEND', ["bash -ec 'cat > .env <<END\nA=1\nEND'"]],
     [{ run: 'npm run build', if: "runner.os == 'Linux' && success()" }, ['npm run build']],
@@ -34,6 +36,8 @@ describe('a step before the tests', () => {
     [`npm run build\nnode login.js ${expr("secrets['KEY']")}`, 'uses a secret'],
     ['npm run build\nnpm publish', 'publishes'],
     ['npm run ship', 'publishes'],
+    [{ name: 'Deploy a preview', run: 'node preview.js' }, 'publishes'],
+    ['cat .env >> $GITHUB_ENV', 'cannot follow'],
     ['./upload.sh', 'publishes'],
     ['./prepare.sh', 'changes the machine'],
     ['npm config set loglevel error', 'changes the machine'],
@@ -57,6 +61,11 @@ describe('a step before the tests', () => {
     const settings = await readJob([step, 'npm test'], {}, files);
     expect(settings).toMatchObject({ setup: [INSTALL], 'runner-setup': [] });
     expect(Object.values(settings.leftOut).join()).toContain(why);
+  });
+
+  test('counts under an unknown condition that the tests have too', async () => {
+    const steps = ['npm run build', 'npx jest -i'].map((run) => ({ run, if: 'steps.changed.outputs.any' }));
+    expect(await readJob(steps)).toMatchObject({ setup: [INSTALL, 'npm run build'], tests: [{ command: 'jest -i' }] });
   });
 
   test('that may need an action is left out with it, while a package script is not', async () => {
@@ -138,12 +147,19 @@ describe('the test command', () => {
       { runner: 'jest', command: 'jest test/a' },
       { name: 'jest-2', runner: 'jest', command: 'jest test/b' },
     ]);
+    expect((await readJob(['npx jest test/a', 'node smoke.js', 'npx jest test/b'])).setup).toEqual([INSTALL]);
+    expect((await readJob(['go test .', 'go test ./b'], {}, { 'go.mod': 'module a' })).tests).toHaveLength(2);
     expect((await readJob(['npx jest test/a', 'npx jest'])).tests).toEqual([{ runner: 'jest' }]);
   });
 
   test("runs in the job's default folder, wherever the job checks the repository out", async () => {
-    const steps = [{ uses: 'actions/checkout@v4', with: { path: 'repo' } }, 'npm ci', 'npm run build', 'npm test'];
-    const defaults = { run: { 'working-directory': 'repo/web' } };
+    const steps = [
+      { uses: 'actions/checkout@v4', with: { path: expr('github.repository') } },
+      'npm ci',
+      'npm run build',
+      'npm test',
+    ];
+    const defaults = { run: { 'working-directory': `${expr('github.repository')}/web` } };
     expect(
       await readJob(steps, { defaults }, { ...jestProject({}, 'web/'), ...jestProject({}, 'docs/') }),
     ).toMatchObject({

@@ -18,6 +18,7 @@ describe('the job', () => {
         windows: job(['npm test'], { 'runs-on': 'windows-latest' }),
         off: job(['npm test'], { if: false }),
         old: job(['npm install react@16', 'npm test']),
+        part: job(['npx jest --selectProjects edge']),
         main: job(['npm run verify']),
       }),
     });
@@ -174,6 +175,10 @@ describe('a workflow', () => {
       ],
       [workflow({ test: { uses: './.github/workflows/bad.yml' } }), 'calls itself'],
       [workflow({ test: { uses: './../outside.yml' } }), 'there is no file'],
+      [
+        workflow({ test: job([`# ${'x'.repeat(100_000)}`], { strategy: { matrix: { a: axis, b: axis } } }) }),
+        'KB of scripts',
+      ],
       [workflow({ test: job(['npm run loop']) }), 'more than 2000 commands'],
     ].map(([bad, why]) => [why, bad]),
   )('that cannot be read is named, with "%s", and the others still count', async (why, bad) => {

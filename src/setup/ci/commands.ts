@@ -28,6 +28,7 @@ export function commandsOf(documents: Documents, script: string, place: Place, e
   let count = 0;
 
   function follow(text: string, { source, dir: start, env }: Place, depth: number): Command[] | null {
+    documents.count(text);
     const statements = statementsOf(text);
     const commands: Command[] = [];
     const dirs = [start];
@@ -36,7 +37,8 @@ export function commandsOf(documents: Documents, script: string, place: Place, e
       const dir = dirs.at(-1) ?? start;
       const { variables = [], words = [] } = statement.call ?? {};
       const [program, ...args] = words;
-      if (statement.writes.some((file) => file.includes('GITHUB_ENV'))) Object.assign(exported, echoed(statement, env));
+      if (/>.*GITHUB_ENV|tee .*GITHUB_ENV/.test(statement.text) && /echo\W+\w+=/.test(statement.text))
+        Object.assign(exported, echoed(statement, env));
       else if (program === 'popd' || (program === 'cd' && args[0] === '-')) dirs.splice(Math.max(1, dirs.length - 1));
       else if (program === 'cd' || program === 'pushd') dirs.push(changeDir(dir, args[0] ?? '~', env));
       else if (program === 'export') env = assign(args, env);

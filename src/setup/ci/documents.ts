@@ -8,6 +8,8 @@ import { Folder } from '../../runners/detect/folder.ts';
 import { LeashError, messageOf } from '../../system/errors.ts';
 
 const MAX_KB = 256;
+/** Of the scripts that one workflow leads to, each time that a job or a cell of a matrix runs them. */
+const MAX_SCRIPT_KB = 2048;
 
 const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()]).transform((value) => String(value ?? ''));
 /** An expression can stand for a whole map, which then counts as empty. */
@@ -74,9 +76,10 @@ export type Workflow = z.output<typeof workflow>;
 export type DeclaredInputs = z.output<typeof inputs>;
 type Action = z.output<typeof action>;
 
-/** Reads each file of a repository once. One that cannot be read is an error that says why. */
+/** The files that one workflow leads to, each read once. One that cannot be read is an error that says why. */
 export class Documents {
   private readonly parsed = new Map<string, unknown>();
+  private scriptChars = 0;
 
   constructor(readonly root: string) {}
 
@@ -97,16 +100,25 @@ export class Documents {
     return new Folder(this.root, '.').text(path).replaceAll('\r\n', '\n');
   }
 
+  /** Keeps a huge workflow from taking minutes. */
+  count(script: string): void {
+    this.scriptChars += script.length;
+    if (this.scriptChars > MAX_SCRIPT_KB * 1024)
+      throw new LeashError(`its jobs run over ${MAX_SCRIPT_KB} KB of scripts`);
+  }
+
   private isFile(path: string): boolean {
     const isInside = !/^(\/|\.\.(\/|$))/.test(join(path));
     return isInside && new Folder(this.root, '.').has(path) && statSync(join(this.root, path)).isFile();
   }
 
   private read<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> {
-    if (!this.parsed.has(path)) this.parsed.set(path, this.parse(path));
-    const { data, error } = schema.safeParse(this.parsed.get(path));
-    if (!error) return data;
-    throw new LeashError(`${path} is not what GitHub expects at \`${error.issues[0]?.path.join('.') || 'jobs'}\``);
+    if (this.parsed.has(path)) return this.parsed.get(path) as z.output<Schema>;
+    const { data, error } = schema.safeParse(this.parse(path));
+    if (error)
+      throw new LeashError(`${path} is not what GitHub expects at \`${error.issues[0]?.path.join('.') || 'jobs'}\``);
+    this.parsed.set(path, data);
+    return data;
   }
 
   private parse(path: string): unknown {

@@ -18,7 +18,7 @@ export type Variables = Record<string, string | Unknown>;
 export type Contexts = Record<string, unknown>;
 
 const CONTEXT_NAMES = 'github env vars job jobs steps runner secrets strategy matrix needs inputs'.split(' ');
-const EXPRESSION = /\$\{\{((?:'[^']*'|[^'])*?)\}\}/g;
+const EXPRESSION = /\$\{\{((?:'[^']*'|[^']){0,2000}?)\}\}/g;
 const SECRET = /\bsecrets\b|\bgithub(\.|\[')token\b/i;
 
 /** As in a run where nothing has failed so far. */

@@ -40,7 +40,12 @@ export function placeOf(command: Command, gap: 'none' | 'earlier step' | 'same s
   roles.delete('prints');
   const only = (...wanted: Role[]): boolean => [...roles].every((role) => wanted.includes(role));
 
-  if (roles.size === 0) return { place: 'nowhere' };
+  if (/\$\{?GITHUB_(ENV|PATH)/.test(command.text))
+    return leftOut('It sets variables in a way that Leash cannot follow.');
+  // What an `echo` runs is only there to be shown.
+  const isShown =
+    command.call?.words[0] === 'echo' && command.writes.every((file) => file.includes('GITHUB_')) && !command.isPlain;
+  if (roles.size === 0 || isShown) return { place: 'nowhere' };
   if (roles.has('publishes')) return leftOut(PUBLISHES, false);
   if (only('checks') || (command.call && own[0] === 'checks'))
     return leftOut('It checks the code, and builds nothing for the tests.', false);
@@ -99,6 +104,7 @@ function unknownIn({ reads, env, source }: Command): Unknown | undefined {
 
 function mayMissSomething(command: Command, gap: Parameters<typeof placeOf>[1]): boolean {
   if (command.source === 'package.json' || (command.source === 'workflow' && gap === 'none')) return false;
+  if (command.source === 'file' && gap !== 'none') return true;
   // One line of a shell script or a Makefile may need anything from the rest of it.
   const trustsFileTools = command.source === 'workflow' && gap !== 'same step';
   const parts = withInner(command).filter(({ source, inner }) => source !== 'package.json' && inner.length === 0);

@@ -1,7 +1,7 @@
 // Reads from a project's workflows how its tests are run. It runs nothing, and whatever it cannot read is left out.
 import { glob } from 'tinyglobby';
 import { configFile } from '../../config/schema.ts';
-import { LeashError } from '../../system/errors.ts';
+import { LeashError, messageOf } from '../../system/errors.ts';
 import { firstOfEach } from '../../system/groups.ts';
 import { WORKFLOW_PATH } from '../plan.ts';
 import { Documents } from './documents.ts';
@@ -20,8 +20,7 @@ const MAX_JOBS_IN_A_FILE = 500;
 export async function readCi(root: string): Promise<CiReading | null> {
   const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: WORKFLOW_PATH });
   if (paths.length === 0) return null;
-  const documents = new Documents(root);
-  const read = paths.sort().flatMap((path) => draftsIn(documents, path));
+  const read = paths.sort().flatMap((path) => draftsIn(new Documents(root), path));
   const drafts = read.filter((each) => 'job' in each);
   const unread = firstOfEach(
     read.filter((each) => 'why' in each),
@@ -55,8 +54,8 @@ function draftsIn(documents: Documents, path: string): (Draft | LeftOut)[] {
       if (each) read.push(each);
     }
   } catch (error) {
-    if (!(error instanceof LeashError)) throw error;
-    read.push({ what: read.length > 0 ? `the rest of ${path}` : path, why: `It cannot be read: ${error.message}.` });
+    // Whatever went wrong, the other workflows and detection still serve.
+    read.push({ what: read.length > 0 ? `the rest of ${path}` : path, why: `It cannot be read: ${messageOf(error)}.` });
   }
   return read;
 }

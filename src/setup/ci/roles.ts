@@ -7,7 +7,7 @@ const MANAGER = '(npm|pnpm|yarn|bun)';
 /** What runs a task by its name, up to that name. */
 const TASK = `(${MANAGER}|make|just|task|turbo|nx|lerna|hatch|node --run)( \\S+)*? `;
 const LINTERS =
-  'eslint|biome|oxlint|oxfmt|prettier|dprint|xo|standard|tsd|tstyche|attw|publint|knip|stylelint|markdownlint\\S*|commitlint|cspell|codespell|size-limit|manypkg|flow|ruff|flake8|black|isort|mypy|pyright|pylint|pre-commit|golangci-lint|staticcheck|govulncheck|gofmt|goimports|shellcheck|sphinx-build|mkdocs|typedoc';
+  'editorconfig-checker|eslint|biome|oxlint|oxfmt|prettier|dprint|xo|standard|tsd|tstyche|attw|publint|knip|stylelint|markdownlint\\S*|commitlint|cspell|codespell|size-limit|manypkg|flow|ruff|flake8|black|isort|mypy|pyright|pylint|pre-commit|golangci-lint|staticcheck|govulncheck|gofmt|goimports|shellcheck|sphinx-build|mkdocs|typedoc';
 const CHECK_NAMES =
   '\\w*lint\\w*|format|fmt|prettier|style|type-?checks?|types?|typings?|typescript|tsd|check|vet|clippy|audit|size|spell\\w*|docs?|bench\\w*|knip';
 
@@ -19,7 +19,7 @@ const PATTERNS = {
     `(go env(?! -w)|(${MANAGER}|pip3?|uv pip) (ls|list|why|freeze|show|config (get|list))|git (status|log|diff|show|rev-parse)|rustup show|rustc -\\w+$)`,
   ],
   publishes: [
-    '(?!(\\S+ )*prisma |rm |mkdir |cp )(\\S+ )*(\\S*[/:_])?(publish|deploy|release|upload|push)([:._-]\\S*)?( |$)',
+    '(?!(\\S+ )*prisma |rm |mkdir |cp )(\\S+ )*(\\S*[/:])?(publish|deploy|release|upload|push)([:._-]\\S*)?( |$)',
     '(\\S+ )?(semantic-release|goreleaser|gh-pages|vercel|netlify|wrangler|firebase|twine|codecov|coveralls|pkg-pr-new)( |$)',
     '(gh|aws|gcloud|az|kubectl|helm|terraform|fly|flyctl|ssh|scp)( |$)',
   ],
@@ -32,7 +32,8 @@ const PATTERNS = {
     '(psql|createdb|createuser|mysql|mysqladmin|redis-cli|mongosh)( |$)',
   ],
   changesMachine: [
-    '(sudo|su|brew|snap|conda|mamba|nvm|rustup|corepack|pipx|gem|chown|kill|pkill|killall|crontab)( |$)',
+    '(\\S+ )*sudo ',
+    '(su|brew|snap|conda|mamba|nvm|rustup|corepack|pipx|gem|chown|kill|pkill|killall|crontab)( |$)',
     `(${MANAGER}|pip3?|poetry) (config|set|link|login|cache|self)( |$)`,
     `(${MANAGER}|git) .*(-g|--global|--system)( |$)`,
     '(go (install|env -w|clean)|make install$|python[\\d.]* setup.py (install|develop))',
@@ -69,7 +70,8 @@ const PATTERNS = {
     `(?!.*\\b(build|compile|prepare|setup|generate)\\b)${TASK}\\S{0,2}tests?([:_-]\\S*)?( |$)`,
     '(tox|nox|gotestsum|richgo test|cargo (nextest|llvm-cov|tarpaulin)|python[\\d.]* (-m unittest|\\S+ test))( |$)',
     '\\S*(mvnw?|gradlew?) .*\\b(test|verify|package|install|check|build)\\b',
-    '(react-scripts|craco|ng) test',
+    '(react-scripts|craco|ng|deno) test',
+    '(tape?|borp|uvu|karma|jasmine|qunit|lab|cypress run|wtr|web-test-runner)( |$)',
     '\\S*pytest( |$)',
   ],
 };

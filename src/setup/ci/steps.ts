@@ -20,6 +20,8 @@ export interface Step {
   env: Variables;
   /** Why none of it may be copied. */
   problem?: string;
+  /** Its `if`, where only a run can tell whether that holds. */
+  condition?: Unknown;
 }
 
 /** A shell variable that nothing sets, so that only the commands which hold it are left out. */
@@ -31,9 +33,12 @@ interface Scope {
   env: Variables;
   defaults: Record<string, string>;
   problem?: string;
+  condition?: Unknown;
   depth: number;
 }
 
+/** A fresh checkout has nothing from a cache. */
+const CACHE_HIT = /steps\.[\w-]+\.outputs\.cache-hit/g;
 const MAX_DEPTH = 10;
 const SHELLS = /^(\S*\/)?(ba)?sh\b/;
 
@@ -44,29 +49,33 @@ export function* stepsOf(documents: Documents, job: Job, exported: Variables): G
 
   function* open(steps: WrittenStep[], scope: Scope): Generator<Step> {
     if (scope.depth > MAX_DEPTH) throw new LeashError(`its actions are nested more than ${MAX_DEPTH} deep`);
-    // A fresh checkout has nothing from a cache.
-    const caches = steps.filter(({ uses }) => uses?.includes('cache')).map(({ id }) => [id, { outputs: {} }]);
     for (const written of steps) {
       const outerEnv = { ...job.env, ...exported, ...scope.env };
-      const outer = { ...scope.contexts, env: outerEnv, steps: { '*': true, ...Object.fromEntries(caches) } };
+      const outer = { ...scope.contexts, env: outerEnv, steps: { '*': true } };
       const ownEnv = resolveVariables(written.env, outer);
       const contexts = { ...outer, env: { ...outerEnv, ...ownEnv } };
-      const runs = holds(written.if ?? 'true', contexts);
+      const runs = holds((written.if ?? 'true').replaceAll(CACHE_HIT, "''"), contexts);
       if (runs === false) continue;
+      const condition = runs === true ? scope.condition : runs;
 
       const inputs = resolveVariables(written.with, contexts);
-      const unknowns = Object.values({ ...ownEnv }).filter((value) => value instanceof Unknown);
+      const unknowns = Object.values(ownEnv).filter((value) => value instanceof Unknown);
       const script = fillIn(written.run ?? '', contexts, (unknown) => {
         unknowns.push(unknown);
         return UNRESOLVED;
       });
-      const setting = (key: 'shell' | 'working-directory', fallback: string): string | Unknown =>
-        resolveText(written[key] ?? scope.defaults[key] ?? fallback, contexts);
-      const [shell, dir] = [setting('shell', 'bash'), setting('working-directory', '.')];
+      const shell = resolveText(written.shell ?? scope.defaults.shell ?? 'bash', contexts);
+      // An unknown part of a path does no harm if the checkout's own path has it too.
+      const pathOf = (text = '.'): string => fillIn(text, contexts, () => UNRESOLVED);
+      const dir = inRepository(
+        pathOf(written['working-directory'] ?? scope.defaults['working-directory']),
+        checkoutPath,
+      );
       const problem =
         scope.problem ??
         unknowns.find(({ isSecret }) => isSecret)?.message ??
-        [runs, shell, dir].find((value) => value instanceof Unknown)?.message ??
+        (shell instanceof Unknown ? shell.message : undefined) ??
+        (dir.includes(UNRESOLVED) ? 'Its folder is known only during a run.' : undefined) ??
         (written.run && !SHELLS.test(String(shell)) ? `It is written for ${shell}, not for sh or bash.` : undefined);
 
       const [action = '', version = ''] = (written.uses ?? '').split('@');
@@ -85,12 +94,13 @@ export function* stepsOf(documents: Documents, job: Job, exported: Variables): G
           env: { ...scope.env, ...ownEnv },
           defaults: {},
           problem,
+          condition,
           depth: scope.depth + 1,
         });
         continue;
       }
       const isOwnCheckout = action === 'actions/checkout' && typeof inputs.repository !== 'string';
-      if (isOwnCheckout && typeof inputs.path === 'string') checkoutPath = inputs.path;
+      if (isOwnCheckout) checkoutPath = pathOf(written.with.path);
       const isOptional = written.run && holds(written['continue-on-error'] ?? 'false', contexts) === true;
       yield {
         label: labelOf(written),
@@ -98,7 +108,8 @@ export function* stepsOf(documents: Documents, job: Job, exported: Variables): G
         version,
         inputs,
         script: script.replaceAll(/\$GITHUB_WORKSPACE\b|\$\{GITHUB_WORKSPACE\}/g, WORKSPACE),
-        dir: dir instanceof Unknown ? '.' : inRepository(dir, checkoutPath),
+        dir,
+        condition,
         env: contexts.env,
         problem: problem ?? (isOptional ? 'CI lets it fail.' : undefined),
       };

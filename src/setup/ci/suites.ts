@@ -2,28 +2,30 @@
 import { firstOfEach, groupBy } from '../../system/groups.ts';
 import type { TestCall } from './test-calls.ts';
 
-const MAX_SUITES = 4;
+/** Options by which a run picks some of the tests, or another set of them. */
+const PICKS =
+  /^(-[kmtgp]|-run|--(project|selectProjects|grep|testNamePattern|testPathPatterns?|package|test|lib|doc|bin))(=|$)/;
+const PATH = /^['"]?((?!-)[^=]*(\/|\.[a-z]+['"]?$)[^=]*|\.|tests?|spec|src)$/;
 
 /** In the job's order. */
 export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] {
   const known = runs.filter(({ test }) => test.runner);
   if (known.length === 0) return runs.slice(0, 1);
   // Browser tests are slow and need more of the machine, so they count only where there are no others.
-  const quick = known.filter(({ test }) => String(test.runner) !== 'playwright');
-  const chosen = groupBy(quick.length > 0 ? quick : known, ({ test }) => `${test.runner} ${test.dir}`).flatMap(
-    (group) => {
-      // One run of the whole suite stands for the runs of its parts, and for those with other options.
-      const whole = group.find(({ test }) => test.command !== undefined && selectionOf(test) === '');
-      return whole ? [whole] : firstOfEach(group, ({ test }) => selectionOf(test));
-    },
-  );
-  return runs.filter((run) => chosen.includes(run)).slice(0, MAX_SUITES);
+  const quick = known.filter(({ test }) => test.runner !== 'playwright');
+  const groups = groupBy(quick.length > 0 ? quick : known, ({ test }) => `${test.runner} ${test.dir}`);
+  const chosen = groups.flatMap((group) => {
+    // One run of the whole suite stands for the runs of its parts, and for those with other options.
+    const whole = group.find(({ test }) => test.command !== undefined && selectionOf(test) === '');
+    return whole ? [whole] : firstOfEach(group, ({ test }) => selectionOf(test));
+  });
+  return runs.filter((run) => chosen.includes(run));
 }
 
-/** The words of the command that look like paths: the files, packages or config that it picks. */
+/** The words of the command that pick what it runs: files, packages, a config, a filter. Empty for the whole suite. */
 export function selectionOf({ command = '' }: TestCall): string {
-  const isPath = (word: string): boolean =>
-    /^['"]?[\w./*]/.test(word) && /\/|\.[a-z]+['"]?$|^(tests?|spec|src)$/.test(word);
-  const [, ...args] = command.replace(/^(\w+=\S* )*((go|cargo) test|playwright test)?/, '$3').split(' ');
-  return args.filter((word) => isPath(word) && word !== './...' && !word.includes('=')).join(' ');
+  const [, ...args] = command.replace(/^(\w+=\S* )*(go |cargo |playwright |python3 -m )?/, '').split(' ');
+  const picks = (word: string, at: number): boolean =>
+    PATH.test(word) || PICKS.test(word) || PICKS.test(args[at - 1] ?? '');
+  return args.filter((word, at) => picks(word, at) && word !== './...').join(' ');
 }

@@ -6,11 +6,12 @@ import { Unknown, type Variables } from './expressions.ts';
 import { WORKSPACE } from './jobs.ts';
 
 const OF_THE_MACHINE =
-  /^(PATH|HOME|TMPDIR|TE?MP|(GITHUB|RUNNER|ACTIONS)_\w+|\w*(PROXY|REGISTRY|INDEX_URL|_HOME|CACHE(_?DIR|_FOLDER)?)|GOPATH|GOBIN|RUSTC_WRAPPER|VIRTUAL_ENV|UV_(SYSTEM_PYTHON|PYTHON|PROJECT_ENVIRONMENT))$/i;
+  /^(PATH|HOME|TMPDIR|TE?MP|(GITHUB|RUNNER|ACTIONS)_\w+|\w*(PROXY|REGISTRY|INDEX_URL|_HOME|CACHE(_?DIR|_FOLDER)?)|GOPATH|GOBIN|RUSTC_WRAPPER|VIRTUAL_ENV|UV_(SYSTEM_PYTHON|PYTHON\w*|PROJECT_ENVIRONMENT))$/i;
 
 /** Undefined for a variable that can be copied. */
 export function whyNotCopied(name: string, value: string | Unknown): string | undefined {
   if (value instanceof Unknown) return value.message;
+  if (/COVERAGE|CODECOV|COVERALLS/.test(name)) return 'Leash measures no coverage.';
   if (name === 'CI') return 'Leash sets it.';
   if (OF_THE_MACHINE.test(name) || /\/home\/runner|^~/.test(value)) return "It describes CI's machine.";
   return variableName.safeParse(name).success ? undefined : '`env` in the config cannot hold it.';
