@@ -2,7 +2,7 @@
 
 import { listSome } from '../report/text.ts';
 import { rebuild } from '../runners/set-up.ts';
-import type { TestCase, TestRun } from '../runners/tests.ts';
+import type { FindLeftovers, TestCase, TestRun } from '../runners/tests.ts';
 import { shell } from '../system/workspace.ts';
 import { countsOf } from '../triage/cases.ts';
 import type { CleanCheckout, GateContext } from './clean-checkout.ts';
@@ -90,10 +90,10 @@ export class CleanRoomChecks {
     const wasHidden = ({ suite, file }: TestCase): boolean =>
       (crashed.has(suite) || before.problems.length > 0) && isAsBefore(file ?? '');
     const title = deferredTests.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
-    const { run, result } = await this.runSuites(title, before, { isExcused, isEdited, wasHidden });
+    const { run, result, findLeftovers } = await this.runSuites(title, before, { isExcused, isEdited, wasHidden });
     if (!result.passed) return result;
 
-    const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, isExcused);
+    const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, isExcused, findLeftovers);
     const removed = targets.filter(
       (target) => isEdited(target) && casesOf(target, run).every(({ status }) => status === 'skipped'),
     );
@@ -133,9 +133,13 @@ export class CleanRoomChecks {
     title: string,
     before: TestRun,
     exemptions: Exemptions,
-  ): Promise<{ run: TestRun; result: CleanRoomResult }> {
+  ): Promise<{ run: TestRun; result: CleanRoomResult; findLeftovers?: FindLeftovers }> {
     this.context.progress.note(`Clean room: ${title.toLowerCase()}`);
-    const { run, regressions, problems, flaky } = await runAndCompare(before, this.clean.tests, exemptions);
+    const { run, regressions, problems, flaky, findLeftovers } = await runAndCompare(
+      before,
+      this.clean.tests,
+      exemptions,
+    );
     const { passed, failed, skipped } = countsOf(run);
     this.record(`${title}: ${passed} passed, ${failed} failed, ${skipped} skipped.\n${run.output}`);
     const isFailing = (test: TestCase): boolean =>
@@ -152,7 +156,7 @@ export class CleanRoomChecks {
       return tests.length > 0 ? `${heading}: ${names(tests)}.` : [];
     });
     const reason = [...problems, ...reasons].join('\n');
-    return { run, result: reason ? failure(reason) : PASSED };
+    return { run, findLeftovers, result: reason ? failure(reason) : PASSED };
   }
 
   private async checkUntil(until: string): Promise<CleanRoomResult> {

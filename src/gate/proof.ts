@@ -1,7 +1,7 @@
 // Reruns that show whether a pass is reliable, and whether a new failure is a regression or a flake.
 
 import { listSome } from '../report/text.ts';
-import type { Rerun, TestCase, TestFilter, TestRun, Tests } from '../runners/tests.ts';
+import type { FindLeftovers, Leftovers, Rerun, TestCase, TestFilter, TestRun, Tests } from '../runners/tests.ts';
 import { casesWithId, resultIn } from '../triage/cases.ts';
 import { casesOf, type Exemptions, findRegressions, passesIn, type Regression } from './compare.ts';
 
@@ -17,6 +17,7 @@ export interface SuiteComparison {
   problems: string[];
   /** Old tests that failed in `run` and then passed. */
   flaky: TestCase[];
+  findLeftovers?: FindLeftovers;
 }
 
 export interface FixProof {
@@ -26,19 +27,35 @@ export interface FixProof {
   caveats: string[];
 }
 
+type Findings = Pick<SuiteComparison, 'regressions' | 'problems'>;
+type Assess = (run: TestRun) => Findings;
+
 /** Runs every suite, and reruns what newly fails until it is clear whether the patch is to blame. */
 export async function runAndCompare(before: TestRun, tests: Tests, exemptions: Exemptions): Promise<SuiteComparison> {
+  const findLeftovers = await tests.recordFiles?.();
   const run = await tests.runAll();
   const nameVaries = await findVaryingNames(before, run, tests, exemptions);
-  const assess = (run: TestRun): Pick<SuiteComparison, 'regressions' | 'problems'> => ({
+  const assess: Assess = (run) => ({
     regressions: findRegressions(before, run, { ...exemptions, nameVaries }),
     problems: run.problems.filter((problem) => run.cases.length === 0 || !before.problems.includes(problem)),
   });
   const first = assess(run);
-  // A failure of a test that the patch adds is never excused as flaky.
-  const mayFlake = ({ kind, test, isNew }: Regression): boolean => kind === 'fails' && (!isNew || test.kind === 'file');
+  const inPlace = await withoutFlakes(first, tests, assess);
+  const leftovers = inPlace.regressions.some(mayFlake) ? await findLeftovers?.() : null;
+  const excused = leftovers ? await failingOnLeftovers(inPlace.regressions, leftovers, assess) : [];
+  const regressions = inPlace.regressions.filter((regression) => !excused.includes(regression));
+  const flaky = first.regressions.filter((regression) => mayFlake(regression) && !regressions.includes(regression));
+  return { run, regressions, problems: inPlace.problems, flaky: flaky.map(({ test }) => test), findLeftovers };
+}
+
+/** A failure of a test that the patch adds is never excused as flaky. */
+function mayFlake({ kind, test, isNew }: Regression): boolean {
+  return kind === 'fails' && (!isNew || test.kind === 'file');
+}
+
+async function withoutFlakes(first: Findings, tests: Tests, assess: Assess): Promise<Findings> {
   const suspects = first.regressions.filter(mayFlake);
-  if (suspects.length === 0) return { run, ...first, flaky: [] };
+  if (suspects.length === 0) return first;
 
   const passesAlone = new Map<Regression, number>();
   for (const regression of suspects.slice(0, MAX_SUSPECTS_ALONE)) {
@@ -62,12 +79,17 @@ export async function runAndCompare(before: TestRun, tests: Tests, exemptions: E
     regressions = regressions.filter(persists);
     if (again.problems.length === 0) problems = [];
   }
-  return {
-    run,
-    regressions,
-    problems,
-    flaky: suspects.filter((regression) => !regressions.includes(regression)).map(({ test }) => test),
-  };
+  return { regressions, problems };
+}
+
+/** The failures that turn out flaky in a copy without what the runs left behind, and stay in a copy with it. */
+async function failingOnLeftovers(all: Regression[], leftovers: Leftovers, assess: Assess): Promise<Regression[]> {
+  const suspects = all.filter(mayFlake);
+  const { regressions } = await withoutFlakes({ regressions: suspects, problems: [] }, leftovers.without, assess);
+  const passed = suspects.filter((suspect) => !regressions.includes(suspect));
+  if (passed.length === 0) return [];
+  const control = await leftovers.with.runAll();
+  return passed.filter(({ test }) => resultIn(control, test) === 'fail');
 }
 
 /**
@@ -94,25 +116,31 @@ async function findVaryingNames(
 
 /**
  * A target is fixed if it passes in `run` and in three reruns alone. One that never passes alone is rerun with its
- * file.
+ * file. If another test's failure has left files behind on which it fails, the reruns are made without those.
  */
 export async function proveFixed(
   targets: readonly TestCase[],
   run: TestRun,
   tests: Tests,
   isExcused: TestFilter,
+  findLeftovers?: FindLeftovers,
 ): Promise<FixProof> {
   const passing = targets.filter((target) => passesIn(target, run, isExcused));
   const stride = Math.ceil(passing.length / MAX_TARGETS_ALONE);
   const sample = passing.filter((_, index) => index % stride === 0);
   const rest = passing.filter((target) => !sample.includes(target));
+  // After a run with no failure, leftovers excuse nothing: the patch itself may work only once.
+  const hasFailure = run.cases.some(({ status }) => status === 'failed');
   const unproven: TestCase[] = [];
   const withFile: string[] = [];
   const rerun = async (batch: readonly TestCase[]): Promise<void> => {
     for (const target of batch) {
-      const alone = await repeat(() => tests.runAlone(target, isExcused));
-      const needsFile = target.kind === 'test' && !alone.some(isPass);
-      const failure = (needsFile ? await repeat(() => tests.runWithFile(target)) : alone).find((one) => !isPass(one));
+      let { reruns, needsFile } = await rerunTarget(target, tests, isExcused);
+      const leftovers = hasFailure && !reruns.some(isPass) ? await findLeftovers?.() : null;
+      if (leftovers && (await leftovers.with.runAlone(target, isExcused)).result === 'fail') {
+        ({ reruns, needsFile } = await rerunTarget(target, leftovers.without, isExcused));
+      }
+      const failure = reruns.find((one) => !isPass(one));
       if (failure) {
         const message = `It passes in the suite, but not in every rerun on its own. ${failure.message}`;
         unproven.push({ ...target, message });
@@ -138,6 +166,16 @@ export async function proveFixed(
     );
   }
   return { fixed: passing.filter(({ id }) => !unproven.some((test) => test.id === id)), unproven, caveats };
+}
+
+async function rerunTarget(
+  target: TestCase,
+  tests: Tests,
+  isExcused: TestFilter,
+): Promise<{ reruns: Rerun[]; needsFile: boolean }> {
+  const alone = await repeat(() => tests.runAlone(target, isExcused));
+  const needsFile = target.kind === 'test' && !alone.some(isPass);
+  return { reruns: needsFile ? await repeat(() => tests.runWithFile(target)) : alone, needsFile };
 }
 
 async function repeat(rerun: () => Promise<Rerun>): Promise<Rerun[]> {

@@ -1,5 +1,6 @@
 import { LeashError } from '../system/errors.ts';
 import type { Workspace } from '../system/workspace.ts';
+import { withFileRecord } from './copied-tests.ts';
 import type { Project } from './detect/project.ts';
 import { installedPackages } from './installed.ts';
 import { type Build, setUp } from './set-up.ts';
@@ -27,7 +28,7 @@ export function testRunnerFor(project: Project): TestRunner {
     needsSetUp: project.setup.length > 0,
     setUp: (workspace) => setUp(workspace, project),
     installedIn: ({ dir }) => installedPackages(dir),
-    testsIn: (workspace) => testsIn(workspace, project, ids),
+    testsIn: (workspace) => withFileRecord(workspace, (place) => testsIn(place, project, ids)),
     recognise: (recorded) => ids.recognise(recorded),
   };
 }

@@ -57,6 +57,17 @@ export interface Tests {
   /** A command line for a person that does what `runAfter` does. */
   commandFor(earlier: readonly TestCase[], test: TestCase): string;
   traitsOf(test: TestCase): SuiteTraits;
+  /** Call it before a run, to be able to ask afterwards what has been left behind. */
+  recordFiles?(): Promise<FindLeftovers>;
+}
+
+/** Gives null if nothing has been left in the checkout or its TMPDIR since its files were recorded. */
+export type FindLeftovers = () => Promise<Leftovers | null>;
+
+/** Each call runs in a new copy of the checkout. A pass `without` means something only if the test fails `with`. */
+export interface Leftovers {
+  without: Tests;
+  with: Tests;
 }
 
 export interface SuiteTraits {

@@ -123,7 +123,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       }
       const childEnv = { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp };
       const supervised = new SupervisedWorkspace(context, dir, folders, childEnv, sandbox);
-      const workspace: Workspace = { dir, scratch, run: (command) => supervised.run(command) };
+      const workspace: Workspace = { dir, scratch, temp, run: (command) => supervised.run(command) };
       workspaces.set(workspace, supervised);
       return workspace;
     },

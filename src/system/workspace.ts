@@ -30,6 +30,8 @@ export interface Workspace {
   readonly dir: string;
   /** A folder outside `dir` that both Leash and the commands can write: for reports, plugins and settings. */
   readonly scratch: string;
+  /** The commands' TMPDIR. */
+  readonly temp: string;
   /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
   run(command: CommandSpec): Promise<Exit>;
 }

@@ -4,6 +4,7 @@ import { plural } from '../report/text.ts';
 import type { TestCase, Tests } from '../runners/tests.ts';
 import { countsOf, failedIn, failureOf, failuresNeedingNoRerun } from './cases.ts';
 import { confirm, rerunAlone, runSuiteForTriage, toFailure } from './confirm.ts';
+import { LeftoverCheck } from './leftovers.ts';
 import { isQuarantined } from './quarantine.ts';
 import { timeBox } from './reruns.ts';
 import type { TriageOptions } from './triage.ts';
@@ -24,7 +25,12 @@ export async function checkSuite(tests: Tests, options: Omit<TriageOptions, 'con
   if (failed.some(inQuarantine)) options.progress.phase('Rerunning the quarantined failures');
   const records = await rerunAlone(failed.filter(inQuarantine), context);
   await confirm(records, context, timeBox(now, stageMs));
-  const rerun = records.map((record) => ({ ...toFailure(record, context), quarantined: true }));
+  const leftovers = new LeftoverCheck(context);
+  const expired = timeBox(now, stageMs);
+  const rerun: Failure[] = [];
+  for (const record of records) {
+    rerun.push({ ...toFailure(record, context, await leftovers.classify(record, expired)), quarantined: true });
+  }
 
   const evidence = 'It is not in quarantine, so it was not rerun. `leash triage` tells whether it is real.';
   const others = failed

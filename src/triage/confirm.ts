@@ -3,7 +3,7 @@ import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
-import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
+import type { FindLeftovers, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { type Classification, failureOf, type RerunResult, requireTests } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
@@ -11,7 +11,7 @@ import { Reruns, type TimeBox } from './reruns.ts';
 
 const FIRST_RERUNS = 3;
 // The least number for which a test that fails 7 times in 10 is called real less than once in 100.
-const RERUNS_TO_BE_REAL = 13;
+export const RERUNS_TO_BE_REAL = 13;
 const SHORTEST_STAGE_MS = 3 * MINUTE;
 const LONGEST_STAGE_MS = 10 * MINUTE;
 
@@ -31,6 +31,7 @@ export interface TriageContext {
   /** The time allowed for each stage that can be cut short. */
   stageMs: number;
   reruns: Reruns;
+  findLeftovers?: FindLeftovers;
   firstReruns: number;
   worthConfirming: (test: TestCase) => boolean;
   progress: Progress;
@@ -50,6 +51,7 @@ export interface RerunRecord {
 export async function runSuiteForTriage(tests: Tests, options: RerunOptions): Promise<TriageContext> {
   const { reruns = FIRST_RERUNS, confirm: confirming = true, progress, now = Date.now } = options;
   progress.phase('Running the tests');
+  const findLeftovers = await tests.recordFiles?.();
   const start = now();
   const run = await tests.runAll();
   const suiteMs = now() - start;
@@ -59,6 +61,7 @@ export async function runSuiteForTriage(tests: Tests, options: RerunOptions): Pr
     suiteMs,
     stageMs: Math.min(LONGEST_STAGE_MS, Math.max(SHORTEST_STAGE_MS, 3 * suiteMs)),
     reruns: new Reruns(tests),
+    findLeftovers,
     firstReruns: reruns,
     worthConfirming: () => confirming,
     progress,
@@ -161,8 +164,8 @@ function classifyByReruns({ test, alone, confirmations }: RerunRecord, { reruns 
   return { class: 'real', evidence: `It failed in the suite and in ${count('fail')} of ${all.length} reruns.` };
 }
 
-/** `override` comes from the polluter search, and replaces the class that the rerun counts would give. */
-export function toFailure(record: RerunRecord, context: TriageContext, override?: Classification): Failure {
+/** `override` comes from the polluter search or the check for leftovers, and replaces the class that the rerun counts would give. */
+export function toFailure(record: RerunRecord, context: TriageContext, override?: Classification | null): Failure {
   const { test, alone, confirmations } = record;
   const failure = failureOf(test, {
     reruns: alone,

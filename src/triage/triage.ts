@@ -12,6 +12,7 @@ import {
   toFailure,
   unconfirmedNotes,
 } from './confirm.ts';
+import { LeftoverCheck } from './leftovers.ts';
 import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass-failure.ts';
 import { PolluterSearch } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
@@ -34,6 +35,7 @@ export interface Triage {
 function classifier(context: TriageContext, knownPolluters: Set<string>): Classify {
   const { now, stageMs, reruns } = context;
   const search = new PolluterSearch(context, knownPolluters);
+  const leftovers = new LeftoverCheck(context, knownPolluters);
   return async (failed, confirmMs, expired) => {
     // For a sample, the first reruns count against `confirmMs`. Otherwise that time starts after them.
     const sampleExpired = expired && timeBox(now, confirmMs);
@@ -41,10 +43,13 @@ function classifier(context: TriageContext, knownPolluters: Set<string>): Classi
     await confirm(records, context, sampleExpired ?? timeBox(now, confirmMs));
 
     const searchExpired = timeBox(now, 2 * stageMs);
-    const overrides = new Map<TestCase, Classification>();
+    const overrides = new Map<TestCase, Classification | null>();
     for (const { test, alone } of records) {
       const onlyInSuite = test.kind === 'test' && always('pass', alone) && reruns.tests.traitsOf(test).selectsOne;
       if (onlyInSuite) overrides.set(test, await search.classify(test, searchExpired));
+    }
+    for (const record of records.filter(({ test }) => !overrides.has(test))) {
+      overrides.set(record.test, await leftovers.classify(record, searchExpired));
     }
     return records.map((record) => toFailure(record, context, overrides.get(record.test)));
   };

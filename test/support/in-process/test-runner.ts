@@ -26,6 +26,7 @@ export async function findTestRunnerInProcess(dir: string, config: Config, env: 
 
 /** Takes the selection from the job's folder and leaves its events there, as Leash's reporter does. */
 async function play(workspace: Workspace, command: Command, env: Environment): Promise<Exit> {
+  if (!command.env?.LEASH_JOB) return workspace.run(command);
   // With its own signal aborted, a command starts nothing, but is still refused if the run has been stopped.
   await workspace.run({ ...command, signal: AbortSignal.abort() });
   const folder = command.env.LEASH_JOB;
