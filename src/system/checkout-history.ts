@@ -1,8 +1,10 @@
 // Which commits and tags a checkout gets, and how they are copied into it.
-import { appendFile, writeFile } from 'node:fs/promises';
+import { appendFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CheckoutSettings } from './checkout-settings.ts';
 import { LeashError } from './errors.ts';
+import { gitIn } from './git.ts';
+import { withoutGitSettings } from './object-store.ts';
 import { once } from './once.ts';
 import type { Repository, Tag } from './repository.ts';
 import type { Trees } from './trees.ts';
@@ -33,7 +35,19 @@ export class CheckoutHistory {
   /** Fills the empty repository `gitDir`. Returns git's list of the objects, in which files have their paths. */
   async copy(commit: string, gitDir: string): Promise<Buffer> {
     await this.obtain(commit);
-    const commits = await this.select(commit);
+    if (this.isFull) return this.write(await this.list(commit, '--tags'), commit, gitDir);
+    const described = await this.toNearestTag(commit);
+    if (!described) return this.write(await this.list(commit, `--max-count=${RECENT_COMMITS}`), commit, gitDir);
+
+    const { history, needed } = described;
+    const objects = await this.write(new Map([...history].slice(0, Math.max(needed, RECENT_COMMITS))), commit, gitDir);
+    // Where tagged branches were merged, a shorter history can make another tag seem the nearest.
+    const gits = [this.store.git, gitIn(gitDir, withoutGitSettings(this.repository.env))];
+    const [wanted, got] = await Promise.all(gits.map((git) => git.attempt(['describe', '--tags', commit])));
+    return got?.stdout === wanted?.stdout ? objects : this.write(history, commit, gitDir);
+  }
+
+  private async write(commits: Commits, commit: string, gitDir: string): Promise<Buffer> {
     const parents = [...commits.values()].flat();
     const kept = new Set([...commits.keys(), ...parents]);
     const shallow = await this.repository.shallowCommits();
@@ -46,7 +60,9 @@ export class CheckoutHistory {
       input: lines([...kept, ...tags.map(({ id }) => id)]),
     });
     await git.text(['pack-objects', '--quiet', '--window=0', join(gitDir, 'objects/pack/pack')], { input: objects });
-    if (cutOff.length > 0) await writeFile(join(gitDir, 'shallow'), lines(cutOff));
+    const shallowFile = join(gitDir, 'shallow');
+    // Even an empty one would make the clone shallow.
+    await (cutOff.length > 0 ? writeFile(shallowFile, lines(cutOff)) : rm(shallowFile, { force: true }));
     if (tags.length > 0) {
       await writeTags(gitDir, tags);
       // Git shortens a hash by the size of the repository, and `git describe` prints one.
@@ -54,14 +70,6 @@ export class CheckoutHistory {
       await appendFile(join(gitDir, 'config'), `[core]\n\tabbrev = ${length}\n`);
     }
     return objects;
-  }
-
-  private async select(commit: string): Promise<Commits> {
-    if (this.isFull) return this.list(commit, '--tags');
-    const described = await this.toNearestTag(commit);
-    if (!described) return this.list(commit, `--max-count=${RECENT_COMMITS}`);
-    const { history, needed } = described;
-    return new Map([...history].slice(0, Math.max(needed, RECENT_COMMITS)));
   }
 
   /** The history of `commit`, and how many of its first commits `git describe --tags` needs. Null if it finds no tag. */

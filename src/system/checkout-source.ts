@@ -101,7 +101,7 @@ export class CheckoutSource {
         ? 'Give Leash a token that can read it'
         : 'Run `git submodule update --init --recursive`';
       notes.add(
-        `The submodule ${path} could not be had at ${submodule.commit.slice(0, 7)}, so the tests see an empty folder. ${remedy}, or set \`checkout.submodules: false\` if the tests go without. ${error.message.split('\n')[0]}`,
+        `The submodule ${path} could not be had, so the tests see an empty folder. ${remedy}, or set \`checkout.submodules: false\` if the tests go without. ${error.message.split('\n')[0]}`,
       );
       return null;
     }

@@ -31,7 +31,7 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
       return [diagnostic('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')];
     }
     await setUp(workspace, project);
-    const diagnostics: Diagnostic[] = [];
+    const diagnostics = [...checkouts.notes].map((note) => warn('The checkout is not complete.', note));
     for (const suite of project.suites) {
       diagnostics.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
     }
