@@ -1,4 +1,5 @@
 // Where the commands of CI's test job end up.
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { expr, INSTALL, jestProject, readJob } from './ci-rig.ts';
 
@@ -72,6 +73,49 @@ describe('a step before the tests', () => {
     const { setup } = await readJob([{ uses: 'acme/setup-just@v1' }, 'just generate', 'npm run build', 'npm test']);
     expect(setup).toEqual([INSTALL, 'npm run build']);
   });
+});
+
+test('however a script is put together, no expression and nothing that changes the machine reaches the config', async () => {
+  const unsafe = [
+    'sudo a',
+    'npm i -g a',
+    'npm config set a b',
+    'pip install a',
+    'npm publish',
+    `node a ${expr('github.sha')}`,
+  ];
+  const command = fc.constantFrom(
+    'npm run build',
+    'npm test',
+    'cd web',
+    'echo a',
+    `export A=${expr('vars.A')}`,
+    ...unsafe,
+  );
+  const forms = [
+    '#',
+    '(#)',
+    '{ #; }',
+    'if true; then #; fi',
+    'echo $(#)',
+    'A=1 #',
+    'env A=1 #',
+    "bash -c '#'",
+    'timeout 9 #',
+    '# | tee a',
+  ];
+  const part = fc.tuple(fc.constantFrom(...forms), command, fc.constantFrom('\n', ' && ', ' || ', '; '));
+  const script = fc
+    .array(part, { maxLength: 4 })
+    .map((parts) => parts.map(([form, call, end]) => form.replace('#', () => call) + end));
+  await fc.assert(
+    fc.asyncProperty(script, async (parts) => {
+      const { setup = [], env, tests } = await readJob([`${parts.join('')}true`, 'npm test']);
+      const written = JSON.stringify([setup.filter((line) => !line.includes('.venv')), env, tests]);
+      expect(written).not.toMatch(/\$\{\{|UNRESOLVED|sudo|-g a|config set|pip install|publish/);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
 });
 
 describe('an install', () => {

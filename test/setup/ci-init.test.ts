@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { doctor } from '../../src/setup/doctor.ts';
+import { useWorld } from '../support/fixtures.ts';
 import { CI, expr, job, workflow } from './ci-rig.ts';
 import { CONFIG, NODE_PROJECT, useProject } from './rig.ts';
 
@@ -40,6 +41,21 @@ test('the config that init takes from CI runs tests that do not even load withou
     ci: { status: 'ok' },
     tests: { status: 'ok' },
     workflow: { status: 'ok' },
+  });
+});
+
+test('init prints what it took and what it left out, also as JSON', async () => {
+  const files = { ...NODE_PROJECT, [CI]: workflow({ test: job(['npm run lint', 'node build.js', 'npm test']) }) };
+  const [printing, reporting] = [await useWorld({ files }), await useWorld({ files })];
+  const args = ['init', '--action', 'acme/leash@v1'];
+  const why = 'It checks the code, and builds nothing for the tests.';
+  expect((await printing.cli(args)).stdout).toContain(
+    `Taken from the job \`test\` of ${CI}:\n- setup: node build.js\n- tests: node\n\nLeft out:\n- \`npm run lint\`\n  ${why}`,
+  );
+  expect((await reporting.leash(args)).ci).toEqual({
+    job: { workflow: CI, id: 'test', cell: '' },
+    taken: ['setup: node build.js', 'tests: node'],
+    leftOut: [{ what: '`npm run lint`', why }],
   });
 });
 

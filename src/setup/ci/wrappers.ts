@@ -3,7 +3,7 @@ import type { Call } from './shell.ts';
 
 /** Each matches the start of a call, up to the program that it starts. */
 const WRAPPERS = [
-  /^(env|cross-env|time|exec) /,
+  /^(env|cross-env|time|exec|nice|nohup|xargs|timeout \d\S*) (?!-)/,
   /^(npx|bunx|npm exec|pnpm exec|yarn exec)( --(no-install|no|yes)| -y)*( --)? (?!-)/,
   /^corepack (?=yarn|pnpm)/,
   /^(c8|nyc|xvfb-run)( \S+)*? (?=(npm|pnpm|yarn|npx|node|tsx|\S*mocha|jest|vitest|ava|pytest|python3?)( |$))/,
