@@ -69,6 +69,17 @@ describe('a step before the tests', () => {
     expect(await readJob(steps)).toMatchObject({ setup: [INSTALL, 'npm run build'], tests: [{ command: 'jest -i' }] });
   });
 
+  test('that needs a service or a folder that was left out is left out too', async () => {
+    const services = { db: { image: 'postgres', env: { POSTGRES_PASSWORD: expr('secrets.KEY') } } };
+    const settings = await readJob(['createdb test', 'cd other && npm run build', 'npm test'], { services });
+    expect(settings).toMatchObject({
+      setup: [INSTALL],
+      'runner-setup': [],
+      leftOut: { 'the service db': 'It uses a secret.' },
+    });
+    expect(settings.services).toEqual({});
+  });
+
   test('that may need an action is left out with it, while a package script is not', async () => {
     const { setup } = await readJob([{ uses: 'acme/setup-just@v1' }, 'just generate', 'npm run build', 'npm test']);
     expect(setup).toEqual([INSTALL, 'npm run build']);

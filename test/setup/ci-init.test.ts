@@ -90,7 +90,6 @@ test("toolchains, services and the runner's set-up reach the work job through th
   ];
   const services = {
     db: { image: 'postgres:16', env: { POSTGRES_PASSWORD: 'test' }, ports: [5432], options: '--health-cmd pg_isready' },
-    private: { image: 'acme/api', env: { KEY: expr('secrets.KEY') } },
   };
   const project = useProject({ ...NODE_PROJECT, [CI]: workflow({ test: job(steps, { services }) }) });
   await project.init();

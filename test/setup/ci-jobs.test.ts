@@ -106,6 +106,15 @@ describe('a matrix', () => {
   });
 });
 
+test.each([
+  ['1.17.x', 'stable'],
+  ['^1.22', '^1.22'],
+  ['oldstable', 'oldstable'],
+])('Go %s in CI becomes %s', async (version, go) => {
+  const steps = [{ uses: 'actions/setup-go@v5', with: { 'go-version': version } }, 'go test ./...'];
+  expect((await readJob(steps, {}, { 'go.mod': 'module a' })).toolchains).toEqual({ go });
+});
+
 describe('variables', () => {
   test('come from the workflow, the job, $GITHUB_ENV and the step, the later winning', async () => {
     const steps = [

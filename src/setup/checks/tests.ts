@@ -93,7 +93,7 @@ async function checkSelection(
     );
   }
   // Selects the neighbour and looks for `test` in the report.
-  if (neighbour && (await tests.runAlone({ ...neighbour, id: test.id })).result === 'pass') {
+  if (neighbour && (await tests.runAlone({ ...test, selector: neighbour.selector })).result === 'pass') {
     return warn(
       `${summary}, but selecting "${oneLine(neighbour.name)}" also runs ${named}, so no rerun is on its own.`,
       `Change \`tests\` in the config until ${command} runs that test alone.`,

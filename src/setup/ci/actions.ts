@@ -1,5 +1,6 @@
 // What the well-known actions of a job say about its checkout and its toolchains.
 import { toolchainVersion } from '../../config/values.ts';
+import { isSupportedGo } from '../../runners/kinds/go-version.ts';
 import type { Documents } from './documents.ts';
 import type { CiSettings } from './reading.ts';
 import type { Step } from './steps.ts';
@@ -39,7 +40,9 @@ export function toolchainOf(documents: Documents, { action, version, inputs }: S
   const written = inputs[input] || listed || branch;
   // Of several versions, the last is the one on the PATH.
   const { data } = toolchainVersion.safeParse(typeof written === 'string' && written.trim().split('\n').at(-1));
-  return data === undefined ? {} : { [tool]: data };
+  if (data === undefined) return {};
+  const isTooOld = tool === 'go' && !isSupportedGo(data.replace(/^\W+|^v/, ''));
+  return { [tool]: isTooOld ? 'stable' : data };
 }
 
 /** Null if the step is not the checkout of this repository. */

@@ -1,5 +1,6 @@
 // Sorts what one job does up to its tests into the parts of a config.
 import { oneLine } from '../../report/text.ts';
+import { Folder } from '../../runners/detect/folder.ts';
 import { checkoutOf, checkoutOfGit, NOT_NEEDED, toolchainOf } from './actions.ts';
 import type { Command } from './commands.ts';
 import type { Documents } from './documents.ts';
@@ -37,7 +38,7 @@ export function draftOf(documents: Documents, job: Job): Draft | null {
   const [first, last] = [runs[0], chosen.at(-1)];
   if (!first || !last) return null;
 
-  const draft = new JobDraft(job, refusalsOf(outline, chosen));
+  const draft = new JobDraft(documents, job, refusalsOf(outline, chosen));
   const [start, end] = [outline.indexOf(first), outline.indexOf(last)];
   for (const [at, entry] of outline.entries()) {
     if (entry.kind === 'tests') {
@@ -45,9 +46,9 @@ export function draftOf(documents: Documents, job: Job): Draft | null {
       else draft.leaveOut(quote(entry.command), FURTHER_TESTS);
     } else if (at > end) {
       if (entry.step !== last.step) draft.leaveOut(entry.step.label, 'It comes after the tests.');
-    } else if (entry.kind === 'step') draft.addStep(documents, entry.step);
+    } else if (entry.kind === 'step') draft.addStep(entry.step);
     else if (at < start || PREPARES.test(entry.command.text)) draft.addCommand(entry.step, entry.command);
-    else if (placeOf(entry.command, 'none').place !== 'nowhere')
+    else if (placeOf(entry.command, { gap: 'none', hasFolder: true }).place !== 'nowhere')
       draft.leaveOut(quote(entry.command), 'It comes after the tests.');
   }
   return draft;
@@ -83,6 +84,7 @@ class JobDraft implements Draft {
   private lastScriptGap?: Step;
 
   constructor(
+    private readonly documents: Documents,
     readonly job: Job,
     private readonly refusals: Map<Step, string | undefined>,
   ) {
@@ -98,8 +100,8 @@ class JobDraft implements Draft {
     this.gaps++;
   }
 
-  addStep(documents: Documents, step: Step): void {
-    const [checkout, toolchain] = [checkoutOf(step), toolchainOf(documents, step)];
+  addStep(step: Step): void {
+    const [checkout, toolchain] = [checkoutOf(step), toolchainOf(this.documents, step)];
     Object.assign(this.checkout, checkout);
     Object.assign(this.toolchains, toolchain);
     if (checkout || toolchain) return;
@@ -110,7 +112,10 @@ class JobDraft implements Draft {
   }
 
   addCommand(step: Step, command: Command): void {
-    const placement = placeOf(command, this.lastGap ? (this.lastGap === step ? 'same step' : 'earlier step') : 'none');
+    const placement = placeOf(command, {
+      gap: this.lastGap === step ? 'same step' : this.gaps > 0 ? 'earlier step' : 'none',
+      hasFolder: new Folder(this.documents.root, command.dir).has('.'),
+    });
     const refusal = this.refusals.get(step);
     if (placement.place === 'nowhere') return;
     if (refusal)

@@ -19,6 +19,8 @@ export type Placement =
 
 export const PUBLISHES = 'It deploys, publishes or uploads.';
 
+const AFTER_A_GAP = 'It may depend on something that was left out before it.';
+
 const REFUSED: Partial<Record<Role, [why: string, leavesGap: boolean]>> = {
   publishes: [PUBLISHES, false],
   changesMachine: ['It changes the machine, and `setup` also runs on yours.', true],
@@ -30,10 +32,19 @@ const REFUSED: Partial<Record<Role, [why: string, leavesGap: boolean]>> = {
 /** Programs that Leash's workflow installs, or that a checkout holds. */
 const TOOLCHAIN = /^(npm|npx|pnpm|yarn|bun|node|python3?|uv|poetry|go|cargo|make|mvn)$/;
 const FILE_TOOLS = /^(cp|mkdir|touch|echo|printf|cat|rm|chmod)$/;
+/** These need a database, or a container in which the job is root. */
+const NEEDS_MORE = /^(psql|createdb|createuser|mysql|mysqladmin|redis-cli|mongosh|apt|apt-get)$/;
 const OUTSIDE = /(^|[=:])(~|\/(?!dev\/null|tmp\/)\w)/;
 
-/** `gap` says how near the last thing is that was left out and may be missed. */
-export function placeOf(command: Command, gap: 'none' | 'earlier step' | 'same step'): Placement {
+/** What a command can count on. */
+interface Surroundings {
+  /** Where the last thing is that was left out and may be missed. */
+  gap: 'none' | 'earlier step' | 'same step';
+  /** Whether the repository has the command's folder. */
+  hasFolder: boolean;
+}
+
+export function placeOf(command: Command, { gap, hasFolder }: Surroundings): Placement {
   const leftOut = (why: string, leavesGap = true): Placement => ({ place: 'left out', why, leavesGap });
   const own = command.calls.map(roleOf);
   const roles = rolesOf(command);
@@ -69,6 +80,9 @@ export function placeOf(command: Command, gap: 'none' | 'earlier step' | 'same s
   if (only('installsBrowsers') && command.text.includes('playwright install') && command.calls.length === 1)
     return { place: 'browsers' };
   if (only('preparesRunner')) {
+    // If it failed, Leash's whole job would.
+    if (gap !== 'none' && command.calls.some(({ words }) => NEEDS_MORE.test(words[0] ?? '')))
+      return leftOut(AFTER_A_GAP);
     const needsFiles = words.some(
       (word) => /^\.{1,2}(\/|$)|\.(sql|deb|tgz|txt)$|^--path$/.test(word) || word.includes(WORKSPACE),
     );
@@ -90,7 +104,7 @@ export function placeOf(command: Command, gap: 'none' | 'earlier step' | 'same s
   if (command.dir.startsWith('..') || words.some((word) => isOutside(word) || climbs(word))) {
     return leftOut('It may reach outside the checkout, and `setup` also runs on your machine.');
   }
-  if (mayMissSomething(command, gap)) return leftOut('It may depend on something that was left out before it.');
+  if (mayMissSomething(command, gap) || (gap !== 'none' && !hasFolder)) return leftOut(AFTER_A_GAP);
   return { place: 'setup' };
 }
 
@@ -102,7 +116,7 @@ function unknownIn({ reads, env, source }: Command): Unknown | undefined {
   return env[name] instanceof Unknown ? env[name] : new Unknown(`$${name}`);
 }
 
-function mayMissSomething(command: Command, gap: Parameters<typeof placeOf>[1]): boolean {
+function mayMissSomething(command: Command, gap: Surroundings['gap']): boolean {
   if (command.source === 'package.json' || (command.source === 'workflow' && gap === 'none')) return false;
   if (command.source === 'file' && gap !== 'none') return true;
   // One line of a shell script or a Makefile may need anything from the rest of it.
