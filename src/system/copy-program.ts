@@ -33,6 +33,8 @@ const git = (args: string[], input = ''): string =>
 const holdsPackages = (path: string): boolean =>
   /(^|\/)node_modules$/.test(path) || fs.existsSync(join(path, 'pyvenv.cfg'));
 
+const isCache = (path: string): boolean => path.endsWith('__pycache__') || fs.existsSync(join(path, 'CACHEDIR.TAG'));
+
 const entries: Entry[] = [];
 let bytes = 0;
 
@@ -43,7 +45,7 @@ function survey(folder: string, inCache: boolean): void {
     const stats = fs.lstatSync(path, { throwIfNoEntry: false });
     if (!stats) continue;
     const isShared = stats.isDirectory() && holdsPackages(path);
-    const isKept = inCache || isShared || (stats.isDirectory() && fs.existsSync(join(path, 'CACHEDIR.TAG')));
+    const isKept = inCache || isShared || (stats.isDirectory() && isCache(path));
     // An editor saves by replacing the file, which then looks new.
     const isNew = !isKept && stats.birthtimeMs > moment && !dirty.has(path);
     entries.push({ path, stats, isNew, isChanged: !isKept && !stats.isDirectory() && stats.ctimeMs > moment });

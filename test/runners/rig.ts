@@ -24,7 +24,8 @@ export async function useProject(files: Files, { suites = [], path, env }: Rig =
   const supervisor = await useSupervisor(machine, { env: { ...machine.env, ...env } });
   const workspace = await supervisor.workspace(dir, 'people');
   const project = await detectProject(dir, { suites });
-  const changes = () => machine.git(dir, 'status', '--porcelain', '--ignored');
+  // Python writes its bytecode beside the source, with or without Leash.
+  const changes = () => machine.git(dir, 'status', '--porcelain', '--ignored', '--', '.', ':!*__pycache__*');
   return { machine, dir, workspace, project, changes, tests: testsIn(workspace, project) };
 }
 

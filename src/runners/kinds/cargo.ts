@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
@@ -11,6 +11,7 @@ const VALUED =
 const REPLACED = /^(-q|-v+|--(quiet|verbose|color|message-format|no-fail-fast|format|no-?capture|show-output))$/;
 const SELECTING =
   /^(-p|--(package|workspace|all|exclude|manifest-path|lib|doc|all-targets|(test|bin|example)s?|bench(es)?|exact|test-threads))$/;
+const REPORTING = ['--no-fail-fast', '--message-format=json', '--color=never', '--config=term.quiet=false'];
 /** Well inside the 1 MB that macOS allows for all arguments together. */
 const MAX_NAMES = 5000;
 
@@ -31,6 +32,16 @@ function argumentsFor(words: string[], [selection]: UnitSelection[], flags: stri
   };
 }
 
+/** Some tests look for their program in `target/`, so the build goes elsewhere only where git would show that folder. */
+function targetFlags(dir: string, scratch: string, words: string[]): string[] {
+  const ignoreFile = join(dir, '.gitignore');
+  const isIgnored = existsSync(ignoreFile) && /^\W*target\W*$/m.test(readFileSync(ignoreFile, 'utf8'));
+  const isChosen = words.some((word) => word.startsWith('--target-dir'));
+  return isIgnored || isChosen || existsSync(join(dir, 'target'))
+    ? []
+    : [`--target-dir=${join(scratch, 'cargo-target')}`];
+}
+
 export const cargo: RunnerAdapter = {
   callPattern: { program: /^cargo$/, needs: 'test' },
   ordering: 'calls',
@@ -41,15 +52,10 @@ export const cargo: RunnerAdapter = {
     const locked = existsSync(lockfile);
     try {
       const exit = await launch({
-        ...argumentsFor(words, selections, ['--no-fail-fast', '--message-format=json']),
+        ...argumentsFor(words, selections, [...REPORTING, ...targetFlags(dir, scratch, words)]),
         // Targets are announced on one stream and their results on the other. Only one pipe keeps them in order.
         preamble: 'exec 2>&1',
-        env: {
-          CARGO_TERM_COLOR: 'never',
-          CARGO_TERM_QUIET: 'false',
-          RUST_TEST_NOCAPTURE: undefined,
-          ...(existsSync(join(dir, 'target')) ? {} : { CARGO_TARGET_DIR: join(scratch, 'cargo-target') }),
-        },
+        env: { CARGO_TERM_QUIET: undefined, RUST_TEST_NOCAPTURE: undefined },
         onLine: output.read,
       });
       return { events: output.events(), exit: { ...exit, output: exit.output.replace(/^\{"reason":.*\n?/gm, '') } };

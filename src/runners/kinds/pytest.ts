@@ -45,7 +45,6 @@ export const pytest: RunnerAdapter = {
       preamble: PREAMBLE,
       env: {
         LEASH_IMPORTS: [invocation.tempDir, ...importRoots(invocation.dir)].join(delimiter),
-        PYTHONDONTWRITEBYTECODE: '1',
         HYPOTHESIS_STORAGE_DIRECTORY: join(invocation.tempDir, 'hypothesis'),
       },
     });
