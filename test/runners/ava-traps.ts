@@ -1,4 +1,4 @@
-// Leash reads AVA's results from inside its process, so these run on an old version and on the newest.
+// Leash reads AVA's results from inside its process, so these run on the oldest version that it supports and on the newest.
 import { expect, test } from 'vitest';
 import { canaryFor, hasFailed } from '../../src/gate/canary.ts';
 import { writeFiles } from '../support/machine.ts';
@@ -35,6 +35,7 @@ export function avaTraps(name: string, rig: () => Rig) {
       rig(),
     );
     const run = await tests.runAll();
+    expect(run.problems).toEqual([]);
     expect(statuses(run)).toMatchObject({
       'has no snapshot': 'failed',
       'sees its own arguments and options': 'passed',

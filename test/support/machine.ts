@@ -26,9 +26,9 @@ export function toolchain(name: 'main' | 'node24' | 'node-oldest' | 'rust') {
   return bin;
 }
 
-/** The packages of the runners that need Node 24. */
-export function newestRunners() {
-  const packages = join(TOOLS, 'newest-runners/node_modules');
+/** Other versions of runners than this repository's own, on Node 24. */
+export function otherRunners(age: 'oldest' | 'newest') {
+  const packages = join(TOOLS, `${age}-runners/node_modules`);
   if (!existsSync(packages)) throw new Error(`${packages} is missing. Run .ci/toolchains first.`);
   return { path: [toolchain('node24'), join(packages, '.bin')], env: { NODE_PATH: packages } };
 }

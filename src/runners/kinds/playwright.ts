@@ -5,6 +5,7 @@ import { escapeRegExp, selectByName } from '../name-pattern.ts';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/playwright.ts?embed';
 import type { RunnerAdapter } from '../runner.ts';
+import { startupFailure } from '../startup-failure.ts';
 import { BUILD_UNIT } from '../tests.ts';
 
 const VALUED =
@@ -62,7 +63,7 @@ export const playwright: RunnerAdapter = {
       args: [...AS_IN_CI, `--reporter=dot,${path}`, `--output=${join(tempDir, 'results')}`, ...args],
     });
     const isTooOld = events.length === 0 && exit.output.includes(`unknown option '${NO_SNAPSHOTS}'`);
-    return { exit, events: isTooOld ? [{ type: 'problem', message: TOO_OLD }] : events };
+    return { exit, events: isTooOld ? [{ type: 'problem', message: startupFailure(exit.output, TOO_OLD) }] : events };
   },
 
   reproduce: ({ words, selections }) => argumentsFor(words, selections, (unit) => `/${escapeRegExp(unit)}$`),

@@ -18,7 +18,7 @@ const AS_IN_CI = ['--run', '--bail=0', '--allowOnly=false', '--coverage.enabled=
  * can also be rerun on a commit from before an upgrade.
  */
 function argumentsFor(words: string[], selections: UnitSelection[]): CallArguments {
-  const sourceOf = (name: string): string => escapeRegExp(name).replaceAll(' ', '( >)? ');
+  const sourceOf = (levels: string): string => levels.split('\n').map(escapeRegExp).join(String.raw`(\s| > )`);
   return selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS, sourceOf);
 }
 

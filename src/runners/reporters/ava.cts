@@ -91,16 +91,18 @@ function wrap(api: Api, status: RunStatus): void {
   const running = new Map<string, FileProgress>();
   let isFiltered = false;
 
+  const end = (): void => emit({ type: 'end' });
+
   api.run = function (this: Api, request) {
     Object.assign(this.options, { failFast: false, updateSnapshots: false, cacheEnabled: false });
     this.options.match = titles.titlePatterns(selections) ?? this.options.match;
     isFiltered = this.options.match.length > 0 || Boolean(request.filter?.some(({ lineNumbers }) => lineNumbers));
-    if (selections.length === 0) return run.call(this, request);
+    if (selections.length === 0) return run.call(this, request).finally(end);
     Object.assign(this.options, { concurrency: 1, sortTestFiles: undefined, parallelRuns: null });
     const files = selections.map(({ unit }) => unit).filter((unit) => fs.existsSync(unit));
-    if (files.length > 0) return run.call(this, { files });
+    if (files.length > 0) return run.call(this, { files }).finally(end);
     // Given no file, AVA would run them all.
-    emit({ type: 'end' });
+    end();
     return process.exit(1);
   };
 
@@ -114,7 +116,6 @@ function wrap(api: Api, status: RunStatus): void {
     const file = running.get(event.testFile ?? '');
     if (file) record(event, event.testFile ?? '', file);
     else if (event.err) emit({ type: 'problem', message: describe(event) });
-    else if (event.type === 'end') emit({ type: 'end' });
     emitStateChange.call(this, event);
   };
 

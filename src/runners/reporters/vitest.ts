@@ -85,7 +85,7 @@ function visit({ tasks, result, ...task }: VitestTask, file: FileTask, path: str
   const status = statusOf({ failed: result?.state === 'fail', passed });
   const retried = passed && Boolean(result.retryCount);
   // Type tests are checked a file at a time, and a name pattern skips them all.
-  const select = file.meta?.typecheck ? null : undefined;
+  const select = file.meta?.typecheck ? null : path.join('\n');
   if (finished) {
     emit({ type: 'test', unit, name: path.join(' '), select, line: task.location?.line, status, retried, message });
   }
