@@ -36,7 +36,7 @@ const SET_UP = anyName(
 const SHADOWS_RUNNER = /^((src|lib)\/)?(_?pytest|pluggy|unittest|doctest|xdist|_?leash_\w+)(\.py$|\/)/;
 
 const TEST_FOLDER =
-  /(^|\/)(tests?|__tests?__|test[_-]?(data|utils?|helpers?|support|fixtures)|(__)?fixtures(__)?|__snapshots__|__mocks__)\//;
+  /(^|\/)(tests?|__tests?__|test[_-]?(data|utils?|helpers?|support|fixtures)|(__)?fixtures(__)?|__snapshots__|[^/]+\.[cm]?[jt]sx?-snapshots|__mocks__)\//;
 // Ordinary folders have these names too, so they count only where the runner found tests.
 const MAYBE_TEST_FOLDER = /^(?!(.*\/)?src\/)(.*?\/)??(t|specs?|e2e)\//;
 const TEST_NAME = anyName(

@@ -54,6 +54,8 @@ const HARNESS = [
   'pytest.ini',
   'tox.ini',
   'jest.config.js',
+  'ava.config.mjs',
+  'playwright.config.ts',
   'vitest.unit.config.ts',
   'vite.config.ts',
   '.mocharc.yml',
@@ -72,6 +74,7 @@ const TESTS = [
   'src/a.spec.tsx',
   'src/__mocks__/fs.js',
   'src/__snapshots__/a.snap',
+  'browser/a.spec.ts-snapshots/menu-linux.png',
   'pkg/a_test.go',
   'pkg/testdata/in',
   'src/test/java/ATest.java',
@@ -125,6 +128,7 @@ test('files that a runner config or a test command loads are protected, and the 
     '.mocharc.yml': 'require:\n  - ./tools/hooks.js\n',
     'package.json': JSON.stringify({
       main: 'src/a.js',
+      ava: { require: ['./tools/register.js'] },
       scripts: {
         test: 'eslint src/a.js && node --import ./tools/load.mjs --test && sh ci/more.sh',
         start: 'node src/a.js',
@@ -139,6 +143,7 @@ test('files that a runner config or a test command loads are protected, and the 
     'web/boot/env.ts',
     'tools/hooks.js',
     'tools/load.mjs',
+    'tools/register.js',
     'ci/more.sh',
     'ci/suite',
     'tools/plugin.py',
