@@ -1,5 +1,5 @@
 // Runs one suite of one checkout, whole or in part.
-import { mkdtemp, realpath, rm } from 'node:fs/promises';
+import { lstat, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Workspace } from '../system/workspace.ts';
@@ -15,6 +15,8 @@ import type { TestIds } from './test-ids.ts';
 import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
 
 const RERUN_ALLOWANCE = 30 * SECOND;
+// File times come from a coarser clock than `Date.now`.
+const FILE_CLOCK_LAG_MS = 15;
 const RERUN_AFTER_HANG = 2 * MINUTE;
 
 export class SuiteRuns {
@@ -23,6 +25,7 @@ export class SuiteRuns {
   private readonly call: RunnerCall;
   /** The timeout for rerunning one unit. It is lowered once the whole suite's duration is known. */
   private rerunTimeoutMs: number;
+  private lastEndedAt = 0;
   /** The latest run of the whole suite here. A later run is compared with it, to see whose names vary. */
   private lastWhole?: TestRun;
 
@@ -63,6 +66,7 @@ export class SuiteRuns {
     test: TestCase,
     { wholeUnit, isExcused }: { wholeUnit?: boolean; isExcused?: TestFilter } = {},
   ): Promise<Rerun> {
+    if (await this.wasEdited(test)) this.lastWhole = undefined;
     const selections = this.select([...earlier, wholeUnit ? withWholeUnit(test) : test]);
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const last = calls.pop() ?? [];
@@ -99,6 +103,13 @@ export class SuiteRuns {
     return (await this.start(this.traits.selectsOne ? [{ unit, names: null }] : [], this.rerunTimeoutMs)).run;
   }
 
+  /** A name that changes with its file is a person's renaming, and shows nothing about names that vary. */
+  private async wasEdited({ file }: TestCase): Promise<boolean> {
+    if (file === null || !this.lastWhole) return false;
+    const stats = await lstat(join(this.workspace.dir, file)).catch(() => null);
+    return stats?.isFile() === true && stats.ctimeMs > this.lastEndedAt - FILE_CLOCK_LAG_MS;
+  }
+
   private comparedWithLast(run: TestRun): TestRun {
     return this.lastWhole ? this.ids.learn(this.lastWhole, run) : run;
   }
@@ -129,6 +140,7 @@ export class SuiteRuns {
       const run = this.ids.identify(toTestRun(output, { suite, root, timeoutMs }), ranWhole);
       return { run, hung: output.exit.timedOut };
     } finally {
+      this.lastEndedAt = Date.now();
       await rm(tempDir, { recursive: true, force: true });
     }
   }
