@@ -1,9 +1,12 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
+import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import { findRegressions } from '../gate/compare.ts';
 import type { Failure } from '../report/report.ts';
 import type { Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
+import { failedIn } from '../triage/cases.ts';
 import { newlyRed } from '../triage/newly-red.ts';
+import { statesIn } from '../triage/test-commit.ts';
 import type { Triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 import { reasonToRefuseEdge } from './edge.ts';
@@ -42,6 +45,8 @@ class PipelineRun {
   readonly results: StepResult[] = [];
   /** Steps that changed nothing, and that follow only such steps. */
   private readonly idle = new Set<string>();
+  /** The ids of tests that passed at the start, and now fail there too. */
+  private readonly inOutage = new Set<string>();
   private at: Revision;
 
   constructor(
@@ -76,7 +81,7 @@ class PipelineRun {
 
   private async findBreakage(baseline: Triage): Promise<Ending | null> {
     const after = await this.at.triage();
-    const broken = newlyRed(baseline, after).map(({ name }) => name);
+    const broken = (await this.withoutOutage(newlyRed(baseline, after))).map(({ name }) => name);
     if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
 
     const edited = this.results.flatMap(({ proven }) => proven?.change.editedTests ?? []);
@@ -131,9 +136,25 @@ class PipelineRun {
       return { ...target, failure: { ...target.failure, culprit } };
     };
     const found = await kind.findTargets(this.at, start);
-    return found
-      .filter((target) => target.isFixable && (target.fromEarlierStep || isEligible(target)))
+    const fixable = found.filter((target) => target.isFixable);
+    const broken = await this.withoutOutage(fixable.filter((target) => target.fromEarlierStep));
+    return fixable
+      .filter((target) => (target.fromEarlierStep ? broken.includes(target) : isEligible(target)))
       .map(withCulprit);
+  }
+
+  /** An outage may begin while the steps run. They broke a test only if it does not fail without them, here and now. */
+  private async withoutOutage<T extends { id: string }>(newlyFailing: readonly T[]): Promise<T[]> {
+    const { context, pipeline, inOutage } = this;
+    const suspects = new Set(newlyFailing.map(({ id }) => id).filter((id) => !inOutage.has(id)));
+    if (suspects.size === 0) return [];
+    const tests = failedIn((await this.at.triage()).run).filter(({ id }) => suspects.has(id));
+    const states = await withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests));
+    for (const { id, name } of tests.filter(({ id }) => states.get(id) === 'failing')) {
+      inOutage.add(id);
+      context.progress.note(`${name} now fails without the steps too, so the environment is the cause.`);
+    }
+    return newlyFailing.filter(({ id }) => !inOutage.has(id));
   }
 
   private backgroundFor({ needs }: PlannedStep): Background {

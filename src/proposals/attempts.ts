@@ -17,19 +17,21 @@ export function isParked({ runs }: Attempt): boolean {
 
 /**
  * Adds one run for each target in `paidInVain`. A target that was `delivered`, has gone or has a new fingerprint
- * starts again from nothing.
+ * starts again from nothing. An outage hides a target's own message, so those `inOutage` keep their count.
  */
 export function countAttempts(
   state: State,
   { targetBranch, remotePosition }: Pick<AdmittedRun, 'targetBranch' | 'remotePosition'>,
-  seen: TargetsSeen & { paidInVain: readonly TargetId[]; delivered: readonly TargetId[] },
+  seen: TargetsSeen & Record<'paidInVain' | 'delivered' | 'inOutage', readonly TargetId[]>,
   at: string,
 ): void {
   const left = seen.targets.filter((target) => !includesTarget(seen.delivered, target));
   const current = left.flatMap((target) => {
     const before = state.attempts.find(
       (each) =>
-        each.targetBranch === targetBranch && isSameTarget(each, target) && each.fingerprint === target.fingerprint,
+        each.targetBranch === targetBranch &&
+        isSameTarget(each, target) &&
+        (each.fingerprint === target.fingerprint || includesTarget(seen.inOutage, target)),
     );
     return includesTarget(seen.paidInVain, target)
       ? { ...target, targetBranch, runs: (before?.runs ?? 0) + 1, at }

@@ -5,6 +5,14 @@ import { shortSha } from './text.ts';
 
 const MESSAGES_SHOWN = 10;
 
+/** How the evidence says that a dependency's new release broke a test. */
+export const OUTSIDE = 'changed outside the repository';
+
+/** No commit is to blame for such a failure, so comparing it with a base would mislead. */
+export function isFromOutside(failure: Failure): boolean {
+  return failure.class === 'environment' || failure.evidence.includes(OUTSIDE);
+}
+
 export function placeOf({ file, line }: Pick<Failure, 'file' | 'line'>): string {
   if (file === null) return '';
   return line === null ? file : `${file}:${line}`;
@@ -15,11 +23,12 @@ export function rerunsOf({ reruns, confirmations }: Failure): string {
 }
 
 /** What is known beyond its class. */
-export function remarksOn({ introduced, quarantined }: Failure): string[] {
+export function remarksOn(failure: Failure): string[] {
+  const introduced = isFromOutside(failure) ? null : failure.introduced;
   const remarks = [
     introduced === true && 'introduced here',
     introduced === false && 'also on the base',
-    quarantined && 'was in quarantine',
+    failure.quarantined && 'was in quarantine',
   ];
   return remarks.filter((remark) => typeof remark === 'string');
 }

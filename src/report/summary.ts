@@ -1,5 +1,5 @@
 // A report in Markdown: for the job summary, a check run or the answer to a command.
-import { failureMessages, failureTable } from './failures.ts';
+import { failureMessages, failureTable, isFromOutside } from './failures.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
 import { isRed } from './report.ts';
@@ -23,7 +23,7 @@ export function summarise(report: Report, subject?: string): string {
     spentUsd > 0 && `Spent: ${money(spentUsd)}, estimated at API list prices`,
   ];
   const withOrigin = (introduced: boolean | null): Report['failures'] =>
-    failures.filter((failure) => isRed(failure) && failure.introduced === introduced);
+    failures.filter((failure) => isRed(failure) && !isFromOutside(failure) && failure.introduced === introduced);
   return blocks(
     `## ${SIGNS[outcome]} Leash${subject ? ` ${code(subject)}` : ''}: ${outcome}`,
     prose(headline),
@@ -32,6 +32,7 @@ export function summarise(report: Report, subject?: string): string {
     section('Introduced here', failureTable(withOrigin(true))),
     section('Failing', failureTable(withOrigin(null))),
     section('Already failing on the base', failureTable(withOrigin(false))),
+    section('Caused outside the repository', failureTable(failures.filter(isFromOutside))),
     section('Flaky', failureTable(failures.filter((failure) => !isRed(failure)))),
     failureMessages(failures),
     section('Steps', bullets(report.steps.filter(isWorthShowing).map(describeStep))),

@@ -30,7 +30,8 @@ export async function withBaseComparison(
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
 }
 
-export interface CauseSearch extends Pick<CauseOptions, 'head' | 'lastGreen' | 'timeMs' | 'seenAtHead'> {
+export interface CauseSearch
+  extends Pick<CauseOptions, 'head' | 'lastGreen' | 'timeMs' | 'seenAtHead' | 'isOverruled'> {
   /** Where the failures were seen. */
   workspace: Workspace;
   wanted(failure: Failure): boolean;
@@ -54,6 +55,7 @@ export async function withCauses(
     git: repository.git,
     open: commitOpener(checkouts, runner),
     deepen: (commits) => repository.deepen([search.head], commits),
+    fetch: (commit) => repository.fetch([commit]),
     progress,
   });
   const found = new Map(failures.map((failure) => [failure.id, failure]));

@@ -18,6 +18,8 @@ export interface RunSummary {
 
 const AGAIN = '`leash run --retry` or `/loop-fix` tries again';
 
+const OVERRULE = 'if the code is at fault after all, `leash run --retry` or `/loop-fix` now tries to fix it';
+
 const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible' | 'environment'>, string> = {
   proposed: 'a fix is already proposed for',
   'in-progress': 'another run is working on',
@@ -64,8 +66,9 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
   const reason = sentence([
     real > 0 && `found ${plural(real, 'real failure')}`,
     ...explained,
+    eligibilities.some((each) => ['parked', 'turned-down'].includes(each)) && AGAIN,
     environmentClause(summary),
-    eligibilities.some((each) => ['parked', 'turned-down', 'environment'].includes(each)) && AGAIN,
+    eligibilities.includes('environment') && OVERRULE,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
     outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : 'the suite is green'),
     unstableClause(summary),
@@ -80,7 +83,7 @@ function outcomeOf(eligibilities: readonly FixEligibility[], unknown: number): R
 
 function environmentClause({ failures }: RunSummary): string | false {
   const { length } = failures.filter((failure) => failure.class === 'environment');
-  return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, for which no fix is bought`;
+  return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, on which nothing is spent`;
 }
 
 function unstableClause({ failures, quarantining }: RunSummary): string | false {

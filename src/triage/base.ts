@@ -60,6 +60,8 @@ async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: 
 
 async function isIntroduced(failure: Failure, base: BaseRun): Promise<boolean | null> {
   const { run, reruns, expired } = base;
+  // The outage has ended, so the base would pass whatever the change did.
+  if (failure.class === 'environment') return false;
   if (failure.id === HARNESS_ID) return run.problems.length === 0;
   const ran = casesWithId(run, failure.id).filter(({ status }) => status !== 'skipped');
   const failed = ran.find(({ status }) => status === 'failed');

@@ -1,11 +1,13 @@
 // Decides whether the code or the world around it makes a test fail, by running that test on earlier commits.
 import { DAY } from '../config/duration.ts';
+import { OUTSIDE } from '../report/failures.ts';
 import type { Failure } from '../report/report.ts';
-import { oneLine, shortSha } from '../report/text.ts';
+import { shortSha } from '../report/text.ts';
 import type { Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { failedIn } from './cases.ts';
 import { type HistoryFinding, type HistoryOptions, searchHistory } from './culprit.ts';
+import { ENDED_OUTAGE } from './ended-outage.ts';
 import { findMissing } from './missing.ts';
 import { statesIn } from './test-commit.ts';
 
@@ -16,6 +18,8 @@ export interface CauseOptions extends Omit<HistoryOptions, 'lastGreen'> {
   tests: Tests;
   /** Whether the project installs dependencies whose versions no lockfile holds. */
   isUnpinned(): Promise<boolean>;
+  /** Whether a person wants a fix even if the environment seems to be the cause. */
+  isOverruled?(failure: Failure): boolean;
 }
 
 /** `noCulprit` says why there is none, where the evidence does not. */
@@ -23,7 +27,6 @@ type Cause = Pick<Failure, 'class' | 'culprit' | 'introduced'> & { evidence: str
 
 // Nobody leaves a test red for longer. One that was added earlier did pass once, in a world that has changed since.
 const RECENTLY_ADDED_MS = 14 * DAY;
-const OUTSIDE = 'changed outside the repository';
 
 /** Looks into each real failure. It stays `real`, with its culprit if there is one, or becomes `environment`. */
 export async function findCauses(
@@ -45,8 +48,9 @@ export async function findCauses(
   const causes = new Map<Failure, Cause>();
   for (const failure of failures) {
     const finding = findings.get(failure.id);
-    if (finding)
-      causes.set(failure, stateNow.get(failure.id) === 'passes' ? OVER : await causeOf(failure, finding, options));
+    if (!finding) continue;
+    const isOver = stateNow.get(failure.id) === 'passes';
+    causes.set(failure, isOver ? OVER : unlessOverruled(await causeOf(failure, finding, options), failure, options));
   }
   const withCause = (failure: Failure): Failure => {
     const cause = causes.get(failure);
@@ -56,19 +60,20 @@ export async function findCauses(
       ...failure,
       class: cause.class,
       culprit: cause.culprit,
-      introduced: failure.introduced ?? cause.introduced,
+      // The base may have passed only because the outage had ended.
+      introduced: cause === OVER ? null : (failure.introduced ?? cause.introduced),
       evidence,
     };
   };
   return { failures: failures.map(withCause), notes: culpritNotes(causes) };
 }
 
-const OVER: Cause = {
-  class: 'environment',
-  culprit: null,
-  introduced: null,
-  evidence: 'A little later it passed with no change, so whatever it needs was away for a while. Run again.',
-};
+const OVER: Cause = { ...ENDED_OUTAGE, culprit: null, introduced: null };
+
+function unlessOverruled(cause: Cause, failure: Failure, { isOverruled }: CauseOptions): Cause {
+  if (cause.class !== 'environment' || !isOverruled?.(failure)) return cause;
+  return { ...cause, class: 'real', evidence: `${cause.evidence} A person asked for a fix all the same.` };
+}
 
 async function causeOf(failure: Failure, finding: HistoryFinding, options: CauseOptions): Promise<Cause> {
   switch (finding.kind) {
@@ -100,7 +105,8 @@ async function causeOutside(failure: Failure, installed: string | null, options:
       evidence: `${control}. No lockfile holds its dependencies, so they may have ${OUTSIDE}.`,
     };
   }
-  return { ...known, class: 'environment', evidence: `${control}, with the same dependencies. ${adviceOn(failure)}` };
+  const compared = then ? ', with the same dependencies' : '';
+  return { ...known, class: 'environment', evidence: `${control}${compared}. ${adviceOn(failure)}` };
 }
 
 async function causeWithoutControl(
@@ -128,8 +134,7 @@ async function wasBrokenWhenAdded(commit: string, { git, head, isUnpinned }: Cau
 function adviceOn(failure: Failure): string {
   const missing = findMissing(failure);
   if (missing) return `This machine seems to lack ${missing.what}. ${missing.remedy}`;
-  const error = oneLine(failure.message.split('\n')[0] ?? '', 80);
-  return `A service, a variable or the date may differ (${error}). Provide what it needs with \`setup\` or \`env\`.`;
+  return 'A service may be down, or a variable, a tool or the time of day may differ. Run again later, or provide what it needs with `setup` or `env`.';
 }
 
 function culpritNotes(causes: ReadonlyMap<Failure, Cause>): string[] {

@@ -164,7 +164,7 @@ function classifyByReruns({ test, alone, confirmations }: RerunRecord, { reruns 
   return { class: 'real', evidence: `It failed in the suite and in ${count('fail')} of ${all.length} reruns.` };
 }
 
-/** `override` comes from the polluter search or the check for leftovers, and replaces the class that the rerun counts would give. */
+/** `override` comes from a further experiment, such as the polluter search, and replaces the class that the rerun counts would give. */
 export function toFailure(record: RerunRecord, context: TriageContext, override?: Classification | null): Failure {
   const { test, alone, confirmations } = record;
   const failure = failureOf(test, {

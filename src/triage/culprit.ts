@@ -19,13 +19,15 @@ export interface HistoryOptions {
   seenAtHead?: boolean;
   /** The dependencies that are installed where `run` was made. */
   installedNow(): Promise<string | null>;
-  /** The full hash of a commit on which nothing failed. It is ignored unless it is a first-parent ancestor. */
+  /** The full hash of a commit on which nothing failed. It need not be an ancestor. */
   lastGreen: string | null;
   /** Used only to read the history. */
   git: Git;
   open: OpenCommit;
   /** Fetches this many more commits into a shallow clone. */
   deepen: (commits: number) => Promise<void>;
+  /** Fetches a commit that the clone may lack. */
+  fetch: (commit: string) => Promise<void>;
   progress: Progress;
   timeMs?: number;
   now?: () => number;
@@ -48,6 +50,8 @@ interface Bisection {
   /** The newest commit known to be from before the failure: the test passes there, or is absent. */
   before: number;
   passesOn?: string;
+  /** It fails on a last green commit that is not in this history. */
+  failsElsewhere?: boolean;
   unusable: Set<number>;
   /** Set once no further commit is worth trying. */
   end?: { whyNot?: string };
@@ -83,6 +87,7 @@ class HistorySearch {
     const { lastGreen, timeMs = TIME_MS, now = Date.now } = this.options;
     try {
       if (lastGreen) this.green = await this.history.find(lastGreen);
+      if (lastGreen && this.green < 0) await this.tryGreenElsewhere(lastGreen);
       const expired = timeBox(now, timeMs);
       for (const bisection of this.bisections) {
         while (!bisection.end) {
@@ -105,11 +110,11 @@ class HistorySearch {
     return found;
   }
 
-  private async findingOf({ failing, before, passesOn, end }: Bisection): Promise<HistoryFinding> {
+  private async findingOf({ failing, before, passesOn, failsElsewhere, end }: Bisection): Promise<HistoryFinding> {
     const whyNot = end?.whyNot;
     if (before === 0)
       return { kind: 'not-in-commit', whyNot: 'a fresh checkout of the commit does not show the failure' };
-    if (this.failsOnGreen(failing)) {
+    if (failsElsewhere || this.failsOnGreen(failing)) {
       // Untried only if the green commit is the very one that failed.
       const installed = this.installedOnGreen === undefined ? await this.options.installedNow() : this.installedOnGreen;
       return { kind: 'green-fails', installed };
@@ -139,6 +144,20 @@ class HistorySearch {
     const unusableBehind = [...unusable].filter((index) => index > failing);
     const skipped = middleOf({ ...bisection, before: Math.min(...unusableBehind, oldest + 1) });
     return skipped ?? { whyNot: 'no commit from before the failure was found' };
+  }
+
+  /** The default branch may have moved on since this branch left it. Its green commit can still show an outage. */
+  private async tryGreenElsewhere(commit: string): Promise<void> {
+    const { open, fetch, progress } = this.options;
+    progress.note(`Trying ${shortSha(commit)}.`);
+    const fetchAndOpen: OpenCommit = () => fetch(commit).then(() => open(commit));
+    const tests = this.bisections.map(({ test }) => test);
+    const { states, installed } = await testCommit(fetchAndOpen, commit, tests);
+    this.installedOnGreen = installed;
+    for (const bisection of this.bisections.filter(({ test }) => states.get(test.id) === 'failing')) {
+      bisection.failsElsewhere = true;
+      bisection.end = {};
+    }
   }
 
   /** Checks the commit out once, for all the tests whose range contains it. */

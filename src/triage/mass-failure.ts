@@ -9,7 +9,7 @@ import { type TimeBox, timeBox } from './reruns.ts';
 
 export const MASS_FAILURE_ABOVE = 20;
 
-// One real sample makes its whole group real. Calling a group unstable takes this many samples that agree.
+// One sample that is real, or shows an outage, decides for its group. Calling a group unstable takes this many samples that agree.
 const SAMPLES_TO_EXCUSE = 3;
 const SUITE_TIMES_PER_SAMPLE = 3;
 
@@ -20,10 +20,14 @@ interface FailureGroup {
   samples: Failure[];
 }
 
+function isDecisive(sample: Failure): boolean {
+  return sample.class === 'real' || sample.class === 'environment';
+}
+
 function classifyRest(samples: readonly Failure[]): Classification {
   const tried = samples.filter(({ reruns }) => reruns.length > 0);
   const agreed = tried.length === SAMPLES_TO_EXCUSE && new Set(tried.map((sample) => sample.class)).size === 1;
-  const example = tried.find((sample) => sample.class === 'real') ?? (agreed ? tried[0] : undefined);
+  const example = tried.find(isDecisive) ?? (agreed ? tried[0] : undefined);
   if (example) return { class: example.class, evidence: `It was not rerun. It fails like ${example.name}, which was.` };
   return { class: 'unknown', evidence: 'It was not rerun, and the reruns of those that fail like it settled nothing.' };
 }
@@ -40,7 +44,7 @@ export async function classifyBySample(
 
   for (let round = 0; round < SAMPLES_TO_EXCUSE && !expired(); round++) {
     const picked = new Map<TestCase, FailureGroup>();
-    for (const group of groups.filter(({ samples }) => !samples.some((sample) => sample.class === 'real'))) {
+    for (const group of groups.filter(({ samples }) => !samples.some(isDecisive))) {
       // After an unstable sample, rerun the suite: the members that fail again are the most likely to be real.
       if (round > 0 && group.untried[0]) await reruns.nextSuiteRun(group.untried[0]);
       const sample = group.untried.find((test) => !reruns.passedInSuite(test));

@@ -33,6 +33,15 @@ const PROGRAMS = [
 const ASSERTION = /^(?:E\s+)?(?:\w*Assertion\w*\b|assert\b|(?:Error: )?expect\()/m;
 const QUOTED_SOURCE = /^\s*>?\s*\d+ ?[|:] .*$/gm;
 
+// A gateway's status, but not a line number.
+const UNAVAILABLE = /(?<![\w.]|\.\w{1,5}:)50[234]\b|Service Unavailable|Bad Gateway|Gateway Time-?out/i;
+
+/** A looser sign than `findMissing`, for where reruns give the real evidence. */
+export function mentionsService({ message }: { message: string }): boolean {
+  const error = message.replace(QUOTED_SOURCE, '');
+  return [...SERVICES, UNAVAILABLE].some((pattern) => pattern.test(error));
+}
+
 export function findMissing({ message }: { message: string }): Missing | null {
   if (ASSERTION.test(message)) return null;
   const error = message.replace(QUOTED_SOURCE, '');

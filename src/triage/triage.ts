@@ -12,6 +12,7 @@ import {
   toFailure,
   unconfirmedNotes,
 } from './confirm.ts';
+import { ENDED_OUTAGE, findEndedOutage } from './ended-outage.ts';
 import { LeftoverCheck } from './leftovers.ts';
 import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass-failure.ts';
 import { PolluterSearch } from './polluter.ts';
@@ -32,8 +33,9 @@ export interface Triage {
   notes: string[];
 }
 
-function classifier(context: TriageContext, knownPolluters: Set<string>): Classify {
+function classifier(context: TriageContext, quarantined: readonly QuarantineEntry[]): Classify {
   const { now, stageMs, reruns } = context;
+  const knownPolluters = new Set(quarantined.flatMap(({ polluter }) => polluter ?? []));
   const search = new PolluterSearch(context, knownPolluters);
   const leftovers = new LeftoverCheck(context, knownPolluters);
   return async (failed, confirmMs, expired) => {
@@ -44,7 +46,9 @@ function classifier(context: TriageContext, knownPolluters: Set<string>): Classi
 
     const searchExpired = timeBox(now, 2 * stageMs);
     const overrides = new Map<TestCase, Classification | null>();
-    for (const { test, alone } of records) {
+    const unexcused = records.filter(({ test }) => !isQuarantined(quarantined, test));
+    for (const test of await findEndedOutage(unexcused, context, searchExpired)) overrides.set(test, ENDED_OUTAGE);
+    for (const { test, alone } of records.filter(({ test }) => !overrides.has(test))) {
       const onlyInSuite = test.kind === 'test' && always('pass', alone) && reruns.tests.traitsOf(test).selectsOne;
       if (onlyInSuite) overrides.set(test, await search.classify(test, searchExpired));
     }
@@ -76,7 +80,7 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   const failed = failedIn(run);
   const massFailure = failed.filter((test) => !isQuarantined(quarantined, test)).length > MASS_FAILURE_ABOVE;
   if (failed.length > 0) progress.phase(`Rerunning ${massFailure ? 'a sample of ' : ''}the failures`);
-  const classify = classifier(context, new Set(quarantined.flatMap(({ polluter }) => polluter ?? [])));
+  const classify = classifier(context, quarantined);
   const sampled = massFailure ? await classifyBySample(failed, context, classify) : null;
   const classified = sampled?.failures ?? (await classify(failed, context.stageMs));
 

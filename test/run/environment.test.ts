@@ -52,9 +52,48 @@ test('the first /loop-fix reports an outage, and the second overrules it', async
   const { number } = world.repo.openIssue();
   await world.action(comment(world, number, '/loop-fix'));
   expect([replies(world, number), world.model.requests]).toEqual([[expect.stringContaining('**environment**')], []]);
+  expect(replies(world, number)[0]).toContain('Caused outside the repository');
+  expect(replies(world, number)[0]).not.toContain('on the base');
   expect(await world.leash(['run'])).toMatchObject({ spentUsd: 0 });
   await world.action(comment(world, number, '/loop-fix'));
   expect(world.model.requests[0].prompt).toContain('lists orders');
+});
+
+test('a branch that left the default branch before its last green commit has that commit as its control', async () => {
+  const world = await useOutage(fixer([]));
+  const git = (...args) => world.machine.git(world.dir, ...args);
+  git('branch', 'feature');
+  atHome(world, { down: null });
+  world.push({ 'README.md': 'Later.\n' });
+  await world.leash(['run']);
+  atHome(world, { down: '' });
+  git('switch', 'feature');
+  world.push({ 'notes.md': 'Harmless.\n' });
+  expect(await world.leash(['run'])).toMatchObject({ spentUsd: 0, failures: [OUTAGE] });
+});
+
+test('an outage does not unpark a failure whose message it changes', async () => {
+  const body = "if (existsSync(process.env.HOME + '/down')) throw new Error('503');\n  assert.equal(add(2, 3), 5);";
+  const imports = "import { existsSync } from 'node:fs';\nimport { add } from '../src/add.js';\n";
+  const files = { ...maths(), 'test/add.test.js': testFile('adds', body, imports) };
+  const world = await useWorld({ files, script: fixer([blocked('No idea.')]) });
+  await world.leash(['run']);
+  world.push({ 'src/add.js': BUGS.add });
+  await world.leash(['run']);
+  const before = world.state()?.attempts;
+  atHome(world, { down: '' });
+  expect(await world.leash(['run'])).toMatchObject({ failures: [{ class: 'environment' }] });
+  expect([before?.length, world.state()?.attempts]).toEqual([1, before]);
+});
+
+test('an outage that begins during a pipeline is not blamed on its steps', async () => {
+  const steps = config('loops: { docs: { steps: [{ id: draft, prompt: Draft the notes. }, { uses: fix-tests }] } }');
+  const world = await useWorld({ files: { ...maths(), ...NEEDS_SERVICE, ...steps } });
+  world.script((request) => {
+    atHome(world, { down: '' });
+    return fixer([write('notes.md', 'Notes.\n')])(request);
+  });
+  expect(await world.leash(['run', 'docs'])).toMatchObject({ outcome: 'proposed', steps: [{}, { iterations: 0 }] });
 });
 
 test('a new release of a dependency is a real failure with no culprit', async () => {

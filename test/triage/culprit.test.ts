@@ -46,6 +46,7 @@ async function search(
     isUnpinned: async () => false,
     git: gitIn(dir, machine.env),
     deepen: async (count) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${count}`),
+    fetch: async () => {},
     progress: silent,
     now: () => opened.length,
     async open(commit) {
@@ -96,7 +97,7 @@ test.each([
   expect([HEAD, ...seen.opened]).toEqual(unseen.opened);
 });
 
-test('a green commit that is no ancestor is ignored', async () => {
+test('a green commit that is no ancestor does not bound the search', async () => {
   expect((await search(brokenAt(90), { lastGreen: { commit: 'f'.repeat(40) } })).culprits).toEqual([90]);
 });
 
@@ -226,6 +227,17 @@ test('an outage that ends during the search blames no commit', async () => {
   const seen = [{ name: 't', behaves: () => isOver }];
   const { culprits, failures } = await search(past, { seen, green: 98, seenAtHead: true });
   expect([culprits, failures[0].class]).toEqual([[null], 'environment']);
+});
+
+test('a person cannot overrule an outage that has ended', async () => {
+  const seen = [{ name: 't', behaves: runs(`${'f'.repeat(14)}p`) }];
+  const { failures } = await search(() => [{ name: 't' }], {
+    seen,
+    green: 98,
+    seenAtHead: true,
+    isOverruled: () => true,
+  });
+  expect(failures[0].class).toBe('environment');
 });
 
 test('a shallow clone is deepened to its last green commit, which is then the only one tried', async () => {

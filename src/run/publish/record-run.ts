@@ -83,15 +83,15 @@ function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushe
   const { ticket, loop, result } = run;
   const kinds = targetKindsOf(planSteps(loop));
   const fixed = result.patches.flatMap(({ change }) => change.targets);
-  // A fix that reached no branch was paid for in vain.
-  const paidInVain = [...result.unfixed, ...fixed];
-  countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [] }, at);
-
   const { failures } = result.report;
   const { targetBranch } = ticket;
   const outside = failures
     .filter((failure) => failure.class === 'environment')
     .map(({ id }) => ({ kind: 'test' as const, id, targetBranch, at }));
+  // A fix that reached no branch was paid for in vain.
+  const paidInVain = [...result.unfixed, ...fixed];
+  countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [], inOutage: outside }, at);
+
   // One that a person overruled is kept for as long as it fails, so that they can do so again.
   const isOver = (outage: State['outages'][number]): boolean =>
     outage.targetBranch === targetBranch &&

@@ -39,25 +39,20 @@ export async function findCauses(run: Run, found: Findings): Promise<Partial<Fin
     seenAtHead: true,
     workspace: (await base.setUp()).workspace,
     wanted: (failure) => includesTarget(open, asTarget(failure)) && (!isOnlyReported || findMissing(failure) !== null),
+    // A comment command always asks for a retry, so a retry counts only once the person can have read the class.
+    isOverruled: (failure) => Boolean(ticket.request.retry) && includesTarget(ticket.outages, asTarget(failure)),
     timeMs: loop.limits.timeMs * HISTORY_SHARE_OF_TIME,
   });
-  const failures = searched.failures.map((failure) => unlessOverruled(failure, ticket));
-  const outside = failures.filter((failure) => failure.class === 'environment').map(asTarget);
+  const outside = searched.failures.filter((failure) => failure.class === 'environment').map(asTarget);
   // The quarantine takes `introduced` for a branch's own doing, so it gets that field as it was.
   const classed = suite.failures.map((failure) =>
     includesTarget(outside, asTarget(failure)) ? { ...failure, class: 'environment' as const } : failure,
   );
   return {
-    suite: { ...searched, failures },
+    suite: searched,
     observations: observationsFrom({ ...suite, failures: classed }, ticket),
     eligibilityOf: (target) => (includesTarget(outside, target) ? 'environment' : eligibilityOf(target)),
   };
-}
-
-/** A comment command always asks for a retry, so a retry counts only once the person can have read the class. */
-function unlessOverruled(failure: Failure, { request, outages }: Ticket): Failure {
-  if (failure.class !== 'environment' || !request.retry || !includesTarget(outages, asTarget(failure))) return failure;
-  return { ...failure, class: 'real', evidence: `${failure.evidence} A person asked for a fix all the same.` };
 }
 
 function asTarget({ id }: Failure): TargetId {
