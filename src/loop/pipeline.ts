@@ -149,7 +149,10 @@ class PipelineRun {
     const suspects = new Set(newlyFailing.map(({ id }) => id).filter((id) => !inOutage.has(id)));
     if (suspects.size === 0) return [];
     const tests = failedIn((await this.at.triage()).run).filter(({ id }) => suspects.has(id));
-    const states = await withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests));
+    const { workspace } = await this.at.setUp();
+    const states = await workspace.withoutServices(() =>
+      withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests)),
+    );
     for (const { id, name } of tests.filter(({ id }) => states.get(id) === 'failing')) {
       inOutage.add(id);
       context.progress.note(`${name} now fails without the steps too, so the environment is the cause.`);

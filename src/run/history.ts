@@ -10,6 +10,7 @@ import type { Workspace } from '../system/workspace.ts';
 import { compareWithBase } from '../triage/base.ts';
 import { type CauseOptions, findCauses } from '../triage/causes.ts';
 import { commitOpener } from '../triage/commit-opener.ts';
+import type { OpenedCommit } from '../triage/test-commit.ts';
 import type { Triage } from '../triage/triage.ts';
 
 export type HistoryContext = Pick<RunContext, 'checkouts' | 'runner' | 'progress'>;
@@ -18,15 +19,20 @@ export type HistoryContext = Pick<RunContext, 'checkouts' | 'runner' | 'progress
 export async function withBaseComparison(
   context: HistoryContext,
   repository: Repository,
-  triage: Triage,
+  { triage, workspace }: { triage: Triage; workspace: Workspace },
   head: string,
   upstream: string,
 ): Promise<Triage> {
+  if (triage.failures.length === 0) return triage;
+  let opened: OpenedCommit | undefined;
   const openBase = async (): Promise<Tests> => {
     const base = (await repository.mergeBase(head, upstream)) ?? upstream;
-    return (await commitOpener(context.checkouts, context.runner)(base)).tests;
+    opened = await commitOpener(context.checkouts, context.runner)(base);
+    return opened.tests;
   };
-  const { failures, notes } = await compareWithBase(triage.failures, openBase, context);
+  const { failures, notes } = await workspace.withoutServices(() =>
+    compareWithBase(triage.failures, openBase, context).finally(() => opened?.close()),
+  );
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
 }
 
@@ -50,6 +56,7 @@ export async function withCauses(
     ...search,
     run: triage.run,
     tests: runner.testsIn(search.workspace),
+    withoutServices: search.workspace.withoutServices,
     installedNow,
     isUnpinned: once(async () => (await installedNow()) !== null && !(await hasLockfile())),
     git: repository.git,

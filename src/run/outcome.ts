@@ -4,6 +4,7 @@ import type { FixEligibility } from '../proposals/eligibility.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
 import { type Failure, isRed, type Report } from '../report/report.ts';
 import { oneLine, plural } from '../report/text.ts';
+import { isLastingOutage } from '../triage/ended-outage.ts';
 
 export type Conclusion = Pick<Report, 'outcome' | 'reason'>;
 
@@ -68,7 +69,7 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
     ...explained,
     eligibilities.some((each) => ['parked', 'turned-down'].includes(each)) && AGAIN,
     environmentClause(summary),
-    eligibilities.includes('environment') && OVERRULE,
+    eligibilities.includes('environment') && failures.some(isLastingOutage) && OVERRULE,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
     outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : 'the suite is green'),
     unstableClause(summary),

@@ -45,6 +45,10 @@ export function withProcessMark(
   return { argv: [...limit, ...argv], env: { ...env, [`LEASH_MARK_${mark}`]: '1' } };
 }
 
+export function isRunning(selector: ProcessSelector): boolean {
+  return find(selector).length > 0;
+}
+
 /** Sends SIGINT to all but `except`. */
 export function interrupt(selector: ProcessSelector, except?: number): void {
   for (const pid of find(selector)) if (pid !== except) send(pid, 'SIGINT');

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { runCommand } from './command.ts';
 import { Interrupted } from './errors.ts';
 import type { Pipes } from './pipes.ts';
-import { interruptThenKill } from './processes.ts';
+import { interruptThenKill, isRunning } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { CommandSpec, Environment, Exit } from './workspace.ts';
@@ -21,7 +21,7 @@ export interface SupervisorContext {
 export class SupervisedWorkspace {
   private readonly released = new AbortController();
   private readonly running = new Set<Promise<Exit>>();
-  private readonly serviceMarks: string[] = [];
+  private readonly setUpCommands: { command: CommandSpec; mark: string }[] = [];
 
   constructor(
     private readonly context: SupervisorContext,
@@ -40,7 +40,7 @@ export class SupervisedWorkspace {
     if (command.signal?.aborted) return { code: null, timedOut: false, output: '' };
     const cwd = resolve(this.dir, command.cwd ?? '.');
     const mark = context.nextMark();
-    if (command.keepServices) this.serviceMarks.push(mark);
+    if (command.keepServices) this.setUpCommands.push({ command, mark });
     const exit = runCommand(
       {
         ...command,
@@ -60,11 +60,24 @@ export class SupervisedWorkspace {
     });
   }
 
+  async withoutServices<T>(use: () => Promise<T>): Promise<T> {
+    const first = this.setUpCommands.findIndex(({ mark }) => isRunning({ marks: [mark], groups: [] }));
+    if (first < 0) return use();
+    await this.stopServices();
+    const result = await use();
+    for (const { command } of this.setUpCommands.splice(first)) await this.run(command);
+    return result;
+  }
+
   async endProcesses(): Promise<void> {
     this.released.abort(new Interrupted('cancelled', 'The workspace has been released.'));
     await Promise.allSettled(this.running);
-    if (this.serviceMarks.length > 0)
-      await interruptThenKill({ marks: this.serviceMarks, groups: [] }, SERVICE_GRACE_MS);
+    await this.stopServices();
     await this.sandbox?.close();
+  }
+
+  private async stopServices(): Promise<void> {
+    const marks = this.setUpCommands.map(({ mark }) => mark);
+    if (marks.length > 0) await interruptThenKill({ marks, groups: [] }, SERVICE_GRACE_MS);
   }
 }

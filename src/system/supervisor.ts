@@ -123,7 +123,13 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       }
       const childEnv = { ...inherited, TMPDIR: temp, TMP: temp, TEMP: temp };
       const supervised = new SupervisedWorkspace(context, dir, folders, childEnv, sandbox);
-      const workspace: Workspace = { dir, scratch, temp, run: (command) => supervised.run(command) };
+      const workspace: Workspace = {
+        dir,
+        scratch,
+        temp,
+        run: (command) => supervised.run(command),
+        withoutServices: (use) => supervised.withoutServices(use),
+      };
       workspaces.set(workspace, supervised);
       return workspace;
     },

@@ -34,6 +34,11 @@ export interface Workspace {
   readonly temp: string;
   /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
   run(command: CommandSpec): Promise<Exit>;
+  /**
+   * Stops what the set-up left running, so that another checkout can have its ports during `use`. Afterwards the set-up
+   * is repeated from the first command that had left something, since later ones may wait for it or fill it with data.
+   */
+  withoutServices<T>(use: () => Promise<T>): Promise<T>;
 }
 
 /** Runs a command line that the user wrote in the config. Nobody else's text may reach it. */

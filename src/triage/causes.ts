@@ -5,6 +5,7 @@ import type { Failure } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
+import type { Workspace } from '../system/workspace.ts';
 import { failedIn } from './cases.ts';
 import { type HistoryFinding, type HistoryOptions, searchHistory } from './culprit.ts';
 import { ENDED_OUTAGE } from './ended-outage.ts';
@@ -16,6 +17,8 @@ export interface CauseOptions extends Omit<HistoryOptions, 'lastGreen'> {
   lastGreen: { commit: string; installed?: string | null } | null;
   /** The checkout in which the failures were seen. */
   tests: Tests;
+  /** That checkout's. Its own server must not answer the tests of an earlier commit. */
+  withoutServices: Workspace['withoutServices'];
   /** Whether the project installs dependencies whose versions no lockfile holds. */
   isUnpinned(): Promise<boolean>;
   /** Whether a person wants a fix even if the environment seems to be the cause. */
@@ -37,7 +40,9 @@ export async function findCauses(
   const cases = failedIn(options.run).filter(({ id }) => real.has(id));
   if (cases.length === 0) return { failures: [...failures], notes: [] };
 
-  const findings = await searchHistory(cases, { ...options, lastGreen: options.lastGreen?.commit ?? null });
+  const findings = await options.withoutServices(() =>
+    searchHistory(cases, { ...options, lastGreen: options.lastGreen?.commit ?? null }),
+  );
   // An earlier commit may have passed only because an outage had ended by then.
   const stateNow = await statesIn(
     options.tests,
@@ -72,7 +77,12 @@ const OVER: Cause = { ...ENDED_OUTAGE, culprit: null, introduced: null };
 
 function unlessOverruled(cause: Cause, failure: Failure, { isOverruled }: CauseOptions): Cause {
   if (cause.class !== 'environment' || !isOverruled?.(failure)) return cause;
-  return { ...cause, class: 'real', evidence: `${cause.evidence} A person asked for a fix all the same.` };
+  return {
+    ...cause,
+    class: 'real',
+    introduced: null,
+    evidence: `${cause.evidence} A person asked for a fix all the same.`,
+  };
 }
 
 async function causeOf(failure: Failure, finding: HistoryFinding, options: CauseOptions): Promise<Cause> {

@@ -1,5 +1,6 @@
 // An outage that ends during the reruns looks like a flake. But a flake goes on failing now and then, while after an
 // outage every run passes.
+import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import type { Classification, RerunResult } from './cases.ts';
 import type { RerunRecord, TriageContext } from './confirm.ts';
@@ -13,6 +14,11 @@ export const ENDED_OUTAGE = {
   class: 'environment',
   evidence: 'It failed for a while and then passed with no change, so something that it needs was away. Run again.',
 } as const satisfies Classification;
+
+/** A person can overrule an outage only while it lasts: a test that passes needs no fix. */
+export function isLastingOutage(failure: Failure): boolean {
+  return failure.class === 'environment' && !failure.evidence.endsWith(ENDED_OUTAGE.evidence);
+}
 
 /** The tests that failed because a service was away, if it came back while they were being rerun. */
 export async function findEndedOutage(

@@ -4,6 +4,7 @@ import type { TestCase } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { type Classification, failureOf } from './cases.ts';
 import type { TriageContext } from './confirm.ts';
+import { ENDED_OUTAGE } from './ended-outage.ts';
 import { causeOf } from './fingerprint.ts';
 import { type TimeBox, timeBox } from './reruns.ts';
 
@@ -28,6 +29,7 @@ function classifyRest(samples: readonly Failure[]): Classification {
   const tried = samples.filter(({ reruns }) => reruns.length > 0);
   const agreed = tried.length === SAMPLES_TO_EXCUSE && new Set(tried.map((sample) => sample.class)).size === 1;
   const example = tried.find(isDecisive) ?? (agreed ? tried[0] : undefined);
+  if (example?.class === 'environment') return ENDED_OUTAGE;
   if (example) return { class: example.class, evidence: `It was not rerun. It fails like ${example.name}, which was.` };
   return { class: 'unknown', evidence: 'It was not rerun, and the reruns of those that fail like it settled nothing.' };
 }

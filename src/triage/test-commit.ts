@@ -5,7 +5,7 @@ import { mayHideTestsIn, resultIn } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { Reruns } from './reruns.ts';
 
-interface OpenedCommit {
+export interface OpenedCommit {
   tests: Tests;
   /** As `TestRunner.installedIn` gives it. */
   installed(): Promise<string | null>;

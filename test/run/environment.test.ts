@@ -96,6 +96,37 @@ test('an outage that begins during a pipeline is not blamed on its steps', async
   expect(await world.leash(['run', 'docs'])).toMatchObject({ outcome: 'proposed', steps: [{}, { iterations: 0 }] });
 });
 
+test('an outage that has ended is not one that a later `--retry` overrules', async () => {
+  const body =
+    "const file = process.env.HOME + '/calls';\n  appendFileSync(file, '.');\n  assert.equal(statSync(file).size < 4 ? 503 : 200, 200);";
+  const imports = "import { appendFileSync, statSync } from 'node:fs';\n";
+  const world = await useWorld({
+    files: { ...maths(), 'test/orders.test.js': testFile('lists orders', body, imports) },
+  });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'failing', failures: [{ class: 'environment' }] });
+  expect(world.state()).toMatchObject({ quarantine: [], outages: [] });
+});
+
+test('a commit that breaks the server which `setup` starts is real, though only one copy can run', async () => {
+  // A socket in HOME stands for a fixed port. Whoever has it first keeps it.
+  const server = (answer) =>
+    `import { createServer } from 'node:net';\nconst server = createServer((client) => client.end('${answer}'));\n` +
+    "server.on('error', () => {}).listen(process.env.HOME + '/socket');\nprocess.on('SIGINT', () => server.close());\nsetImmediate(() => console.log('up'));\n";
+  const body = "assert.equal(String(await once(connect(process.env.HOME + '/socket'), 'data')), 'ok');";
+  const imports = "import { connect } from 'node:net';\nimport { once } from 'node:events';\n";
+  const files = {
+    'package.json': maths()['package.json'],
+    'server.js': server('ok'),
+    'test/api.test.js': testFile('answers', body, imports).replace('() =>', 'async () =>'),
+    ...config('setup: (node server.js &) | head -1'),
+  };
+  const world = await useWorld({ files });
+  await world.leash(['run']);
+  const culprit = world.push({ 'server.js': server('wrong') });
+  const { failures } = await world.leash(['run'], { env: { ANTHROPIC_API_KEY: undefined } });
+  expect(failures).toMatchObject([{ class: 'real', culprit }]);
+});
+
 test('a new release of a dependency is a real failure with no culprit', async () => {
   const release = (version, value) => ({
     'registry/money/package.json': JSON.stringify({ version }),

@@ -92,9 +92,7 @@ async function withHistory(
   if (!head) return seen.triage;
 
   const context = await at.history();
-  const compared = asked.base
-    ? await withBaseComparison(context, repository, seen.triage, head, asked.base)
-    : seen.triage;
+  const compared = asked.base ? await withBaseComparison(context, repository, seen, head, asked.base) : seen.triage;
   if (!compared.failures.some(wanted)) return compared;
   const { greens } = await readState(repository).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();

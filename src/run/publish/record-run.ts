@@ -1,7 +1,7 @@
 // What a finished run leaves in the state.
 import { countAttempts, forgetGoneTargets } from '../../proposals/attempts.ts';
 import type { Delivery } from '../../proposals/delivery.ts';
-import { isRed, type Report } from '../../report/report.ts';
+import { type Failure, isRed, type Report } from '../../report/report.ts';
 import { includesTarget, type Target } from '../../report/target.ts';
 import { listSome, oneLine } from '../../report/text.ts';
 import { payingLoop } from '../../requests/request.ts';
@@ -9,6 +9,7 @@ import { settle } from '../../state/ledger.ts';
 import { prune } from '../../state/prune.ts';
 import type { Proposal, SavedPatch, State } from '../../state/state.ts';
 import { updateState } from '../../state/store.ts';
+import { isLastingOutage } from '../../triage/ended-outage.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
 import type { FinishedRun } from './finished-run.ts';
@@ -85,9 +86,8 @@ function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushe
   const fixed = result.patches.flatMap(({ change }) => change.targets);
   const { failures } = result.report;
   const { targetBranch } = ticket;
-  const outside = failures
-    .filter((failure) => failure.class === 'environment')
-    .map(({ id }) => ({ kind: 'test' as const, id, targetBranch, at }));
+  const asOutage = ({ id }: Failure): State['outages'][number] => ({ kind: 'test', id, targetBranch, at });
+  const outside = failures.filter((failure) => failure.class === 'environment').map(asOutage);
   // A fix that reached no branch was paid for in vain.
   const paidInVain = [...result.unfixed, ...fixed];
   countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [], inOutage: outside }, at);
@@ -97,7 +97,10 @@ function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushe
     outage.targetBranch === targetBranch &&
     kinds.includes(outage.kind) &&
     (includesTarget(outside, outage) || !includesTarget(targets, outage));
-  state.outages = [...state.outages.filter((outage) => !isOver(outage)), ...outside];
+  state.outages = [
+    ...state.outages.filter((outage) => !isOver(outage)),
+    ...failures.filter(isLastingOutage).map(asOutage),
+  ];
 
   // Only the head that everyone sees can show that a target is gone, and a crash may have kept tests from running.
   if (ticket.remotePosition !== 'tip' || failures.some((failure) => failure.class === 'unknown')) return;
