@@ -14,7 +14,13 @@ import { reapply } from './commits.ts';
 
 /** `kept`: it still works. `stale`: it does not. `obsolete`: it is no longer needed. */
 export type Retest =
-  { status: 'kept'; revision: Revision; fixes: Target[] } | { status: 'stale' | 'obsolete'; reason: string };
+  | { status: 'kept'; revision: Revision; fixes: Target[] }
+  | {
+      status: 'stale' | 'obsolete';
+      reason: string;
+      /** The proposal on this commit, if its only fault is that its targets still fail. */
+      unproven?: Revision;
+    };
 
 /** A retest, as work hands it to publishing. */
 export const retestSummarySchema = z.object({
@@ -61,7 +67,7 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   const isUseless = before.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
   if (!isUseless) return { status: 'kept', revision, fixes };
   if (before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))) {
-    return stale('It no longer works.');
+    return { status: 'stale', reason: 'It no longer works.', unproven: revision };
   }
   return (await mayHideTargets(base)) ? { status: 'kept', revision, fixes } : NOT_NEEDED;
 }

@@ -72,14 +72,29 @@ test('a branch that left the default branch before its last green commit has tha
   expect(await world.leash(['run'])).toMatchObject({ spentUsd: 0, failures: [OUTAGE] });
 });
 
-test('an outage does not unpark a failure whose message it changes', async () => {
+/** After a green run, a commit breaks "adds", which needs the service too. One run has met that failure. */
+async function useBugBehindService(script) {
   const body = "if (existsSync(process.env.HOME + '/down')) throw new Error('503');\n  assert.equal(add(2, 3), 5);";
   const imports = "import { existsSync } from 'node:fs';\nimport { add } from '../src/add.js';\n";
   const files = { ...maths(), 'test/add.test.js': testFile('adds', body, imports) };
-  const world = await useWorld({ files, script: fixer([blocked('No idea.')]) });
+  const world = await useWorld({ files, script });
   await world.leash(['run']);
   world.push({ 'src/add.js': BUGS.add });
   await world.leash(['run']);
+  return world;
+}
+
+test('an open proposal outlasts an outage, even if another fix joins it', async () => {
+  const world = await useBugBehindService(fixer([write('src/add.js', FIXES.add)], [write('src/mul.js', FIXES.mul)]));
+  atHome(world, { down: '' });
+  world.push({ 'src/mul.js': BUGS.mul });
+  const { branch, notes } = await world.leash(['run']);
+  expect(['add', 'mul'].map((name) => world.repo.file(`src/${name}.js`, branch))).toEqual([FIXES.add, FIXES.mul]);
+  expect(notes.join()).not.toContain('no longer works');
+});
+
+test('an outage does not unpark a failure whose message it changes', async () => {
+  const world = await useBugBehindService(fixer([blocked('No idea.')]));
   const before = world.state()?.attempts;
   atHome(world, { down: '' });
   expect(await world.leash(['run'])).toMatchObject({ failures: [{ class: 'environment' }] });

@@ -42,12 +42,13 @@ export function interrupted(found: Findings, loop: Loop, error: unknown): Findin
 export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findings, cost: RunCost): WorkResult {
   const { suite, results, remaining, observations, retests, rebased, patches, savedPatch, pace, installed } = found;
   const { outcome, reason } = found.conclusion ?? { outcome: 'error', reason: 'The run did not finish.' };
+  const retestNotes = retests.flatMap((each) => (each.reason ? `The proposal on ${each.branch}: ${each.reason}` : []));
   const report = createReport(outcome, reason, {
     ...(suite && { tests: suite.counts, failures: suite.failures }),
     steps: results.map((result) => result.report),
     remaining,
     spentUsd: cost.spentUsd,
-    notes: [...planWarnings(loop), ...(suite?.notes ?? []), ...found.notes, ...cost.notes],
+    notes: [...planWarnings(loop), ...(suite?.notes ?? []), ...found.notes, ...retestNotes, ...cost.notes],
   });
   const targets = found.targets?.map(plainTarget) ?? null;
   const unfixed = results.flatMap((result) => result.unfixed ?? []);

@@ -23,6 +23,7 @@ export async function retestOpenProposals(run: Run, found: Findings): Promise<Pa
   const fixedByOpenProposals: Target[] = [];
   const retests: RetestSummary[] = [];
   let start: Findings['start'];
+  let unproven: Findings['unproven'];
 
   const own = openProposalOf(ticket);
   const others = record.proposals.filter(({ status, loop }) => status === 'open' && loop !== ticket.request.loop);
@@ -42,18 +43,32 @@ export async function retestOpenProposals(run: Run, found: Findings): Promise<Pa
       status: retest.status,
       reason: retest.status === 'kept' ? '' : retest.reason,
     });
+    if (retest.status !== 'kept' && proposal === own) unproven = retest.unproven;
     if (retest.status !== 'kept') continue;
     fixedByOpenProposals.push(...retest.fixes);
     if (proposal === own) start = retest.revision;
   }
 
-  const notes = retests.flatMap(({ branch, reason }) => (reason ? `The proposal on ${branch}: ${reason}` : []));
   return {
     retests,
     start,
-    notes: [...found.notes, ...notes],
+    unproven,
     eligibilityOf: (target) => eligibilityOf(target, { ...record, fixedByOpenProposals }, ticket.request.retry),
   };
+}
+
+/** No fix can pass during an outage. Calling the proposal stale would let the next fix replace it. */
+export async function keepProposalInOutage({ ticket }: Run, found: Findings): Promise<Partial<Findings>> {
+  const own = openProposalOf(ticket);
+  if (!own || !found.unproven) return {};
+  const offered = (found.targets ?? []).filter((target) => offersFixFor(own, target));
+  if (!offered.some((target) => found.eligibilityOf(target) === 'environment')) return {};
+  const kept: RetestSummary = {
+    branch: own.branch,
+    status: 'kept',
+    reason: 'The outage keeps it from being retested.',
+  };
+  return { start: found.unproven, retests: found.retests.map((each) => (each.branch === own.branch ? kept : each)) };
 }
 
 /** Whether a target of the proposal has gone, while one of the same kind has no fix yet and may be it by a new name. */

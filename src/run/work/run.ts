@@ -40,6 +40,8 @@ export interface Findings extends Pick<WorkResult, 'rebased' | 'patches' | 'save
   eligibilityOf(target: Target): FixEligibility;
   /** Where the steps start, if that is not the base: on the open proposal, or on the rebased branch. */
   start?: Revision;
+  /** The loop's open proposal, if its only fault here is that its targets still fail. */
+  unproven?: Revision;
   results: StepResult[];
   remaining: string[];
   notes: string[];

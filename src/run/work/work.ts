@@ -6,7 +6,7 @@ import { withExactIds, withoutSecrets } from '../redaction.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
 import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
-import { retestOpenProposals } from './open-proposals.ts';
+import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
@@ -20,6 +20,7 @@ const STAGES: Stage[] = [
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
   checkWhatIsLeft, // an open proposal that leaves nothing to do
   findCauses, // the code or the environment, and which commit
+  keepProposalInOutage,
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
   collectChanges,
