@@ -52,11 +52,11 @@ export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
 }
 
 /** The suite of the workflow's own checkout, under the default branch's config. */
-export async function check(clone: Host, { env, mode }: Inputs): Promise<Reports> {
+export async function check(clone: Host, { env, mode, tools }: Inputs): Promise<Reports> {
   const config = parseConfig((await trustedOf(clone)).config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal: clone.signal, progress });
   const { testWorkingTree, triageWorkingTree } = await import('../run/local/working-tree.ts');
-  return [await (mode === 'test' ? testWorkingTree(host, config) : triageWorkingTree(host, config, { confirm: true }))];
+  return [await (mode === 'test' ? testWorkingTree(host, config, tools) : triageWorkingTree(host, config, { confirm: true }, tools))];
 }
 
 export async function show(reports: Reports, { handoff }: Inputs): Promise<void> {

@@ -6,10 +6,10 @@ import type { Result } from './terminal.ts';
 
 export async function triage(cli: Invocation, options: WorkingTreeTriageOptions): Promise<Result> {
   const host = await hostHere(cli);
-  return { report: await triageWorkingTree(host, await configOf(host), options) };
+  return { report: await triageWorkingTree(host, await configOf(host), options, cli.tools) };
 }
 
 export async function test(cli: Invocation): Promise<Result> {
   const host = await hostHere(cli);
-  return { report: await testWorkingTree(host, await configOf(host)) };
+  return { report: await testWorkingTree(host, await configOf(host), cli.tools) };
 }

@@ -14,6 +14,9 @@ const MAX_TRIES = 20;
 // A racing writer can hold the ref's lock before its push shows, so one refusal of an unmoved ref proves nothing.
 const MAX_UNEXPLAINED_REFUSALS = 3;
 
+/** The state file that each clone last read. A commit never changes, so a poll that finds the same one reads no more. */
+const lastRead = new WeakMap<Repository, { commit: string; text: string }>();
+
 export async function readState(repository: Repository): Promise<State> {
   return (await load(repository)).state;
 }
@@ -75,6 +78,8 @@ export function commandToApply({ runId }: SavedPatch, { originUrl }: Repository)
 async function load(repository: Repository, triesLeft = 3): Promise<{ commit: string | null; state: State }> {
   const commit = (await repository.listRemote([STATE_REF])).refs.get(STATE_REF);
   if (commit === undefined) return { commit: null, state: emptyState() };
+  const known = lastRead.get(repository);
+  if (known?.commit === commit) return { commit, state: parseState(known.text) };
   try {
     await repository.fetchRoot(commit);
   } catch (error) {
@@ -82,7 +87,10 @@ async function load(repository: Repository, triesLeft = 3): Promise<{ commit: st
     if (triesLeft > 1) return load(repository, triesLeft - 1);
     throw error;
   }
-  return { commit, state: parseState((await repository.trees.read(commit, STATE_FILE)) ?? '') };
+  const text = (await repository.trees.read(commit, STATE_FILE)) ?? '';
+  const state = parseState(text);
+  lastRead.set(repository, { commit, text });
+  return { commit, state };
 }
 
 /** The commit has no parent, so old states cost no space and no workflow file is ever part of the push. */

@@ -62,7 +62,7 @@ test('tests get CI and `env`, keep their colour settings, and print no colours i
     'test/env.test.js': testFile('shows', body),
     ...config('env: { TZ: UTC }'),
   };
-  const world = await useWorld({ files });
+  const world = await useRealWorld({ files });
   const { failures } = await world.leash(['triage', '--reruns', '1'], { env: { FORCE_COLOR: '1' } });
   expect(failures[0].message).toMatch(/^Error: true,UTC,,1\n/);
 });

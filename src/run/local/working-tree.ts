@@ -1,7 +1,6 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import type { Config } from '../../config/config.ts';
 import { createReport, type Failure, type Report } from '../../report/report.ts';
-import { detectProject, testRunnerFor } from '../../runners/project.ts';
 import type { Tests } from '../../runners/tests.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -16,6 +15,7 @@ import type { Host } from '../host.ts';
 import { conclude } from '../outcome.ts';
 import { redacting, withExactIds, withoutSecrets } from '../redaction.ts';
 import { superviseFor } from '../supervise.ts';
+import { realTools, type Tools } from '../tools.ts';
 import { type Seen, triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
 
 export interface WorkingTreeTriageOptions {
@@ -26,10 +26,10 @@ export interface WorkingTreeTriageOptions {
   confirm?: boolean;
 }
 
-async function inWorkingTree(host: Host, config: Config, use: (tree: WorkingTree) => Promise<Report>): Promise<Report> {
+async function inWorkingTree(host: Host, config: Config, tools: Tools, use: (tree: WorkingTree) => Promise<Report>): Promise<Report> {
   const { root } = host.repository;
   const secrets = secretsIn(host.env);
-  const runner = testRunnerFor(await detectProject(root, config));
+  const runner = await tools.findTestRunner(root, config);
   const supervisor = await superviseFor(host, config, host.signal);
   try {
     const workspace = await supervisor.workspace(root, 'people');
@@ -51,12 +51,13 @@ export async function triageWorkingTree(
   host: Host,
   config: Config,
   options: WorkingTreeTriageOptions,
+  tools = realTools,
 ): Promise<Report> {
   const { reruns, confirm = false, culprit = false } = options;
   const asked = { base: await resolveBase(host, options.base), culprit };
   if (culprit && !(await host.repository.resolve('HEAD')))
     throw new LeashError('This repository has no commit to look back from.');
-  return inWorkingTree(host, config, async (at) => {
+  return inWorkingTree(host, config, tools, async (at) => {
     const triageIn = (tests: Tests): Promise<Triage> =>
       triage(tests, { reruns, confirm, quarantined: [], progress: at.progress });
     const seen = await triageWhereSetUp(host.repository, config, at, triageIn);
@@ -101,9 +102,9 @@ async function withHistory(
 }
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */
-export async function testWorkingTree(host: Host, config: Config): Promise<Report> {
+export async function testWorkingTree(host: Host, config: Config, tools = realTools): Promise<Report> {
   const quarantine = withExactIds((await readState(host.repository)).quarantine, secretsIn(host.env));
-  return inWorkingTree(host, config, ({ runner, tests, progress }) => {
+  return inWorkingTree(host, config, tools, ({ runner, tests, progress }) => {
     runner.recognise(quarantine.flatMap(({ id }) => id ?? []));
     return checkSuite(tests, { quarantined: quarantine, progress });
   });
