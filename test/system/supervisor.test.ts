@@ -56,15 +56,16 @@ describe('environment', () => {
     PRIVATE_KEY WEBHOOK_SECRET GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY ACTIONS_CACHE_URL
     STATE_run GIT_DIR GIT_CONFIG_COUNT GIT_ASKPASS SSH_AUTH_SOCK NODE_TEST_CONTEXT AWS_SECRET_ACCESS_KEY PGPASSWORD
     MYSQL_PWD STRIPE_KEY npm_config__authToken`.split(/\s+/);
-  const KEPT = 'CI GITHUB_SHA DATABASE_URL NODE_ENV TOKENIZERS_PARALLELISM GIT_AUTHOR_NAME OLDPWD NPM_TOKEN'.split(' ');
+  const KEPT = 'GITHUB_SHA DATABASE_URL NODE_ENV TOKENIZERS_PARALLELISM GIT_AUTHOR_NAME OLDPWD NPM_TOKEN'.split(' ');
 
   test('children get what suites need and what pass-env lists', async () => {
     const machine = useMachine();
     const env = { ...machine.env, ...Object.fromEntries([...WITHHELD, ...KEPT].map((name) => [name, 'probe'])) };
-    const supervisor = await useSupervisor(machine, { env: { ...env, REMOVED: 'probe' }, passEnv: ['NPM_TOKEN'] });
+    const supervisor = await useSupervisor(machine, { env: { ...env, REMOVED: 'probe', CI: 'false' }, passEnv: ['NPM_TOKEN'] });
     const workspace = await supervisor.workspace(machine.root, 'people');
     const { output } = await workspace.run({ argv: ['env'], env: { REMOVED: undefined } });
     expect(output.match(/^.*(?==probe$)/gm)).toEqual(KEPT);
+    expect(output).toMatch(/^CI=true$/m);
   });
 
   test.each(['ANTHROPIC_API_KEY', 'GITHUB_TOKEN', 'INPUT_GITHUB-TOKEN', 'PRIVATE_KEY'])(
