@@ -56,7 +56,11 @@ export async function check(clone: Host, { env, mode, tools }: Inputs): Promise<
   const config = parseConfig((await trustedOf(clone)).config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal: clone.signal, progress });
   const { testWorkingTree, triageWorkingTree } = await import('../run/local/working-tree.ts');
-  return [await (mode === 'test' ? testWorkingTree(host, config, tools) : triageWorkingTree(host, config, { confirm: true }, tools))];
+  return [
+    await (mode === 'test'
+      ? testWorkingTree(host, config, tools)
+      : triageWorkingTree(host, config, { confirm: true }, tools)),
+  ];
 }
 
 export async function show(reports: Reports, { handoff }: Inputs): Promise<void> {

@@ -1,7 +1,7 @@
 // A failure that is not the code's stays red, and costs nothing.
 import { expect, test } from 'vitest';
 import { comment, replies } from '../action/rig.ts';
-import { useWorld } from '../support/fixtures.ts';
+import { useRealWorld, useWorld } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
 import { blocked, write } from '../support/model.ts';
 import { BUGS, config, FIXES, maths, testFile } from '../support/projects.ts';
@@ -179,7 +179,7 @@ test('with no history, the real errors of a missing service and a missing progra
     ).replace('() =>', 'async () =>'),
     'test/dump.test.js': testFile('dumps', "execFileSync('no-such-dumper');", imports),
   };
-  const world = await useWorld({ files });
+  const world = await useRealWorld({ files });
   expect((await world.leash(['triage', '--reruns', '1'])).failures).toMatchObject([
     { name: 'adds', class: 'real' },
     {

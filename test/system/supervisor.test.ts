@@ -61,7 +61,10 @@ describe('environment', () => {
   test('children get what suites need and what pass-env lists', async () => {
     const machine = useMachine();
     const env = { ...machine.env, ...Object.fromEntries([...WITHHELD, ...KEPT].map((name) => [name, 'probe'])) };
-    const supervisor = await useSupervisor(machine, { env: { ...env, REMOVED: 'probe', CI: 'false' }, passEnv: ['NPM_TOKEN'] });
+    const supervisor = await useSupervisor(machine, {
+      env: { ...env, REMOVED: 'probe', CI: 'false' },
+      passEnv: ['NPM_TOKEN'],
+    });
     const workspace = await supervisor.workspace(machine.root, 'people');
     const { output } = await workspace.run({ argv: ['env'], env: { REMOVED: undefined } });
     expect(output.match(/^.*(?==probe$)/gm)).toEqual(KEPT);

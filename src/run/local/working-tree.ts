@@ -26,7 +26,12 @@ export interface WorkingTreeTriageOptions {
   confirm?: boolean;
 }
 
-async function inWorkingTree(host: Host, config: Config, tools: Tools, use: (tree: WorkingTree) => Promise<Report>): Promise<Report> {
+async function inWorkingTree(
+  host: Host,
+  config: Config,
+  tools: Tools,
+  use: (tree: WorkingTree) => Promise<Report>,
+): Promise<Report> {
   const { root } = host.repository;
   const secrets = secretsIn(host.env);
   const runner = await tools.findTestRunner(root, config);
