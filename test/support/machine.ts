@@ -1,5 +1,5 @@
 // A throwaway machine: its own HOME and TMPDIR, and an environment with nothing of the real one but PATH.
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import {
   existsSync,
   mkdirSync,
@@ -72,14 +72,13 @@ export function createMachine({ path = [] as string[], env: extra = {} } = {}) {
     GIT_CONFIG_NOSYSTEM: '1',
     ...extra,
   };
-  const git = (cwd: string, ...args: string[]) =>
-    execFileSync('git', ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com', ...args], {
-      cwd,
-      env,
-      encoding: 'utf8',
-      stdio: 'pipe',
-      maxBuffer: 2 ** 28,
-    }).replace(/\n$/, '');
+  const git = (cwd: string, ...args: string[]) => {
+    const identity = ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com'];
+    const options = { cwd, env, encoding: 'utf8', maxBuffer: 2 ** 28 } as const;
+    const { status, stdout, stderr, error } = spawnSync('git', [...identity, ...args], options);
+    if (status !== 0) throw error ?? new Error(`git ${args.join(' ')} failed: ${stderr}`);
+    return stdout.replace(/\n$/, '');
+  };
   const commit = (dir: string, files: Files, message = 'Change files') => {
     writeFiles(dir, files);
     git(dir, 'add', '--all');
