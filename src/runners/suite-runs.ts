@@ -15,8 +15,6 @@ import type { TestIds } from './test-ids.ts';
 import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
 
 const RERUN_ALLOWANCE = 30 * SECOND;
-// File times come from a coarser clock than `Date.now`.
-const FILE_CLOCK_LAG_MS = 15;
 const RERUN_AFTER_HANG = 2 * MINUTE;
 
 export class SuiteRuns {
@@ -25,6 +23,7 @@ export class SuiteRuns {
   private readonly call: RunnerCall;
   /** The timeout for rerunning one unit. It is lowered once the whole suite's duration is known. */
   private rerunTimeoutMs: number;
+  /** By the clock that gives files their times, which lags behind `Date.now`. */
   private lastEndedAt = 0;
   /** The latest run of the whole suite here. A later run is compared with it, to see whose names vary. */
   private lastWhole?: TestRun;
@@ -107,7 +106,7 @@ export class SuiteRuns {
   private async wasEdited({ file }: TestCase): Promise<boolean> {
     if (file === null || !this.lastWhole) return false;
     const stats = await lstat(join(this.workspace.dir, file)).catch(() => null);
-    return stats?.isFile() === true && stats.ctimeMs > this.lastEndedAt - FILE_CLOCK_LAG_MS;
+    return stats?.isFile() === true && stats.ctimeMs >= this.lastEndedAt;
   }
 
   private comparedWithLast(run: TestRun): TestRun {
@@ -140,8 +139,9 @@ export class SuiteRuns {
       const run = this.ids.identify(toTestRun(output, { suite, root, timeoutMs }), ranWhole);
       return { run, hung: output.exit.timedOut };
     } finally {
-      this.lastEndedAt = Date.now();
       await rm(tempDir, { recursive: true, force: true });
+      // The removal has just set the time of the folder above.
+      this.lastEndedAt = (await lstat(workspace.scratch).catch(() => null))?.ctimeMs ?? 0;
     }
   }
 }
