@@ -26,25 +26,18 @@ function forcePushNewRoot({ machine, dir, repo }: World) {
   return root;
 }
 
-test("a fix behind another loop's task is not bought again, there or on a later commit, until it stops working", async () => {
+test("a fix behind another loop's task is not bought again, there, on a later commit or for a newer test, until it stops working", async () => {
   const world = await proposedByDocs();
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS });
   world.push({ 'README.md': 'A day later.\n' });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS });
+  const imports = "import { add } from '../src/add.js';\n";
+  world.push({ 'test/more.test.js': testFile('adds again', 'assert.equal(add(1, 1), 2);', imports) });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS, remaining: [] });
   expect(world.repo.pulls).toHaveLength(1);
 
   world.push({ 'src/add.js': 'export const add = (x, y) => x - y;\n' });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', branch: 'leash/fix-tests/main' });
-});
-
-test("a fix that a person closed in one loop's pull request is turned down for every loop", async () => {
-  const world = await proposedByDocs();
-  world.repo.close(1);
-  expect(await world.leash(['run'])).toMatchObject({
-    outcome: 'failing',
-    spentUsd: 0,
-    reason: expect.stringContaining('a person closed'),
-  });
 });
 
 test('of two loops that are due together, only the first that gets to a failure pays for it', async () => {
@@ -86,21 +79,19 @@ test.each([
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0 });
 });
 
-test("after a force-push, another loop's proposal is rebuilt by the run that relies on it", async () => {
+test("after a force-push, another loop's proposal is rebuilt by the run that relies on it, and closing it turns its fix down for every loop", async () => {
   const world = await proposedByDocs();
   const root = forcePushNewRoot(world);
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS });
   expect([world.repo.sha(`${DOCS}~2`), world.repo.pulls.length]).toEqual([root, 1]);
   expect(world.state()?.proposals).toMatchObject([{ loop: 'docs', base: root, head: world.repo.sha(DOCS) }]);
-});
 
-test('a proposal is not pushed again merely because its branch has moved on', async () => {
-  const world = await useWorld({ files: maths('add'), script: fixer([fixAdd]) });
-  const { branch } = await world.leash(['run']);
-  const head = world.repo.sha(branch);
-  world.push({ 'README.md': 'A day later.\n' });
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped' });
-  expect(world.repo.sha(branch)).toBe(head);
+  world.repo.close(1);
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'failing',
+    spentUsd: 0,
+    reason: expect.stringContaining('a person closed'),
+  });
 });
 
 test('failed runs of different loops count towards parking together', async () => {
@@ -123,13 +114,6 @@ test('a live run on an older commit is left only the failures that it meets ther
   await (await admissionFor(world, loops)).ticket({ loop: 'nightly' });
   world.push({ 'src/mul.js': BUGS.mul });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', remaining: ['adds'] });
-});
-
-test('a newer test of a bug whose fix is waiting is paid for by no loop', async () => {
-  const world = await proposedByDocs();
-  const imports = "import { add } from '../src/add.js';\n";
-  world.push({ 'test/more.test.js': testFile('adds again', 'assert.equal(add(1, 1), 2);', imports) });
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'skipped', spentUsd: 0, branch: DOCS, remaining: [] });
 });
 
 test("a skipped run shows the proposal that holds the fix, and never another loop's unrelated one", async () => {

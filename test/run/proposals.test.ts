@@ -138,8 +138,12 @@ test('a proposal that is no longer needed is closed', async () => {
   expect(await world.leash(['status'])).toMatchObject({ proposals: [] });
 });
 
-test('a proposal that no longer applies is made afresh, in the same pull request', async () => {
+test('a proposal is not pushed again while it applies, and is then made afresh, in the same pull request', async () => {
   const world = await proposed();
+  const first = world.repo.sha(BRANCH);
+  world.push({ 'README.md': 'A day later.\n' });
+  expect([(await world.leash(['run'])).outcome, world.repo.sha(BRANCH)]).toEqual(['skipped', first]);
+
   const head = world.push({ 'src/add.js': 'export const add = (x, y) => x - y;\n' });
   world.script(fixer([fixAdd]));
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', branch: BRANCH });
