@@ -2,27 +2,20 @@ import { expect, test } from 'vitest';
 import { withoutDates } from '../../src/runners/name-parts.ts';
 import { TestIds } from '../../src/runners/test-ids.ts';
 import { messageAsFirstNamed } from '../../src/triage/fingerprint.ts';
-import { manifest } from './rig.ts';
-import { checkVaryingNames } from './varying-names.ts';
+import { writeFiles } from '../support/machine.ts';
+import { manifest, named, useProject } from './rig.ts';
+import { checkVaryingNames, javascriptNames } from './varying-names.ts';
 
-const SOURCE = `const assert = require('node:assert');
-const read = (name) => require('node:fs').readFileSync(name, 'utf8');
-const random = () => String(Math.random()).slice(2, 11);
-describe('server', () => {
-  for (const n of read('cases')) it('port ' + random() + ' case ' + n, () => assert(n !== '2' || read('fixed') === 'yes'));
-  it('user ' + random().replace(/./g, (digit) => 'ghijklmnop'[digit]), () => {});
-  it('on ' + read('today'), () => assert.equal(read('fixed'), 'yes'));
-  for (const n of [1, 2]) it('row ' + n, () => {});
-});`;
+test('node:test: a test keeps its id when its name changes by itself', () =>
+  checkVaryingNames(javascriptNames('node --test', "const { describe, it } = require('node:test');")));
 
-test.each([
-  ['node --test', "const { describe, it } = require('node:test');"],
-  ['vitest --globals', ''],
-  ['jest', ''],
-  ['mocha', ''],
-])('%s: a test keeps its id when its name changes by itself', (command, imports) =>
-  checkVaryingNames({ files: { 'package.json': manifest(command), 'test/a.test.js': imports + SOURCE }, rig: {} }),
-);
+test('a test that is renamed right after a run is missing, and is not taken for one whose name varies', async () => {
+  const file = (port: number) => ({ 'a.test.js': `require('node:test')('on port ${port}', () => {});` });
+  const { dir, tests } = await useProject({ 'package.json': manifest('node --test'), ...file(4312) });
+  const before = named(await tests.runAll(), 'on port 4312');
+  writeFiles(dir, file(5120));
+  expect((await tests.runAlone(before)).result).toBe('missing');
+});
 
 const runOf = (names: string[]) => ({
   cases: names.map((name) => ({

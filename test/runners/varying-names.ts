@@ -5,7 +5,7 @@ import { silent } from '../../src/report/progress.ts';
 import { testRunnerFor } from '../../src/runners/project.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { type Files, writeFiles } from '../support/machine.ts';
-import { type Rig, useProject } from './rig.ts';
+import { manifest, type Rig, useProject } from './rig.ts';
 
 /**
  * Its tests are "port <random> case <n>" for each digit in the file `cases`, "user <random letters>", "on <the file
@@ -15,6 +15,21 @@ export interface VaryingSample {
   files: Files;
   rig: Rig;
 }
+
+const JAVASCRIPT = `const assert = require('node:assert');
+const read = (name) => require('node:fs').readFileSync(name, 'utf8');
+const random = () => String(Math.random()).slice(2, 11);
+describe('server', () => {
+  for (const n of read('cases')) it('port ' + random() + ' case ' + n, () => assert(n !== '2' || read('fixed') === 'yes'));
+  it('user ' + random().replace(/./g, (digit) => 'ghijklmnop'[digit]), () => {});
+  it('on ' + read('today'), () => assert.equal(read('fixed'), 'yes'));
+  for (const n of [1, 2]) it('row ' + n, () => {});
+});`;
+
+export const javascriptNames = (command: string, imports = ''): VaryingSample => ({
+  files: { 'package.json': manifest(command), 'test/a.test.js': imports + JAVASCRIPT },
+  rig: {},
+});
 
 const NO_EXEMPTIONS = { isExcused: () => false, isEdited: () => false, wasHidden: () => false };
 

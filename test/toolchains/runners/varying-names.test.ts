@@ -1,11 +1,11 @@
 import { test } from 'vitest';
-import { checkVaryingNames } from '../../runners/varying-names.ts';
+import { checkVaryingNames, javascriptNames } from '../../runners/varying-names.ts';
 import { go, python } from './toolchains.ts';
 
 const PYTHON = `import pathlib, random, pytest
 read = lambda name: pathlib.Path(name).read_text()
 
-@pytest.mark.parametrize("n", read("cases"), ids=lambda n: f"{random.randrange(10**9)} case {n}")
+@pytest.mark.parametrize("n", read("cases"), ids=lambda n: f"{random.randrange(10**8, 10**9)} case {n}")
 def test_port(n): assert n != "2" or read("fixed") == "yes"
 
 @pytest.mark.parametrize("user", ["".join(random.choices("ghijklmnop", k=9))])
@@ -31,6 +31,10 @@ func TestServer(t *testing.T) {
 	for _, n := range "12" { t.Run("row "+string(n), func(t *testing.T) {}) }
 }
 `;
+
+test.each(['vitest --globals', 'jest', 'mocha'])('%s: a test keeps its id when its name changes by itself', (command) =>
+  checkVaryingNames(javascriptNames(command)),
+);
 
 test('pytest: a test keeps its id when its name changes by itself', () =>
   checkVaryingNames({ files: { 'pytest.ini': '', 'test_server.py': PYTHON }, rig: python() }));

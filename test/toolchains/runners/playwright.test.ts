@@ -1,9 +1,9 @@
-// None of these needs a browser. test/toolchains/runners/browser.test.ts starts one.
+// None of these needs a browser. browser.test.ts starts one.
 import { expect, test } from 'vitest';
-import { canaryFor, hasFailed } from '../../src/gate/canary.ts';
-import { writeFiles } from '../support/machine.ts';
-import { checkContract, playwrightSample } from './contract.ts';
-import { brokenFiles, manifest, named, OWN_PACKAGES, runUntilHang, statuses, useProject } from './rig.ts';
+import { canaryFor, hasFailed } from '../../../src/gate/canary.ts';
+import { checkContract, playwrightSample } from '../../runners/contract.ts';
+import { brokenFiles, manifest, named, OWN_PACKAGES, runUntilHang, statuses, useProject } from '../../runners/rig.ts';
+import { writeFiles } from '../../support/machine.ts';
 
 const containing = (text: string) => expect.stringContaining(text);
 const file = (body: string) => `const { test, expect } = require('@playwright/test');\n${body}`;

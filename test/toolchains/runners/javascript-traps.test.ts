@@ -1,13 +1,10 @@
-// The ways in which each JavaScript runner can look green when it is not.
+// The ways in which Vitest, Jest and Mocha can look green when they are not, and a hang in each of them and in node:test.
 import { expect, test } from 'vitest';
-import { nodeTraps } from './node-traps.ts';
-import { brokenFiles, manifest, named, runUntilHang, statuses, useProject } from './rig.ts';
+import { brokenFiles, manifest, named, runUntilHang, statuses, useProject } from '../../runners/rig.ts';
 
 const containing = (text: string) => expect.stringContaining(text);
 const FAIL = `(() => { throw new Error('on purpose'); })`;
 const FAIL_ONCE = `(() => { let tries = 0; return () => { if (tries++ === 0) throw new Error('first try'); }; })()`;
-
-nodeTraps(() => ({}));
 
 test('vitest: hooks, stray errors, dead workers, `.only`, retries and expected failures', async () => {
   const { tests, changes } = await useProject({

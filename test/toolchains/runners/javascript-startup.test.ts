@@ -1,7 +1,7 @@
 import { test } from 'vitest';
-import type { Files } from '../support/machine.ts';
-import { manifest, OWN_PACKAGES } from './rig.ts';
-import { checkStartupFailure } from './startup.ts';
+import { manifest, OWN_PACKAGES } from '../../runners/rig.ts';
+import { checkStartupFailure } from '../../runners/startup.ts';
+import type { Files } from '../../support/machine.ts';
 
 const MISSING = "require('nowhere');";
 const MALFORMED = 'module.exports = { a: ;';
@@ -30,7 +30,10 @@ test.each<[string, Files, RegExp]>([
   ['playwright test', { 'playwright.config.js': MALFORMED }, /^SyntaxError: .*Unexpected token/],
   [
     'playwright test',
-    { 'playwright.config.js': "module.exports = { webServer: { command: 'echo no database >&2; exit 1', port: 1 } };" },
+    {
+      'playwright.config.js':
+        "module.exports = { webServer: { command: 'echo no database >&2; exit 1', wait: { stdout: /ready/ } } };",
+    },
     /webServer was not able to start.*\n.*no database/,
   ],
   ['node --test --nowhere', {}, /bad option: --nowhere/],

@@ -1,0 +1,3 @@
+import { nodeTraps } from './node-traps.ts';
+
+nodeTraps(() => ({}));
