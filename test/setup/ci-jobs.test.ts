@@ -104,6 +104,18 @@ describe('a matrix', () => {
   ])('that shares the tests out, as in %s, still gives the whole suite', async (run, part) => {
     expect((await readJob([run], { strategy: { matrix: { part } } })).tests).toEqual([{ runner: 'jest' }]);
   });
+
+  test("keeps one cell's command where detection cannot tell how to run them all", async () => {
+    const files = jestProject({ test: 'jest test/api && jest test/web' });
+    const strategy = { matrix: { part: ['api', 'web'] } };
+    const { tests } = await readJob([`npx jest test/${expr('matrix.part')}`], { strategy }, files);
+    expect(tests).toEqual([{ runner: 'jest', command: expect.stringMatching(/^jest test\/(api|web)$/) }]);
+  });
+});
+
+test("a Node that is too old for Leash's reporters is raised", async () => {
+  const step = { uses: 'actions/setup-node@v4', with: { 'node-version': '16.x' } };
+  expect((await readJob([step, 'npm test'])).toolchains).toEqual({ node: '18' });
 });
 
 test.each([

@@ -21,6 +21,9 @@ const INSTALLERS: Record<string, [Tool, string]> = {
   'actions-rust-lang/setup-rust-toolchain': ['rust', 'toolchain'],
 };
 
+/** Leash's reporters run on the project's Node. */
+const OLDEST_NODE = 18;
+
 /** Actions that give the tests nothing, or nothing that Leash's workflow lacks. */
 export const NOT_NEEDED = /cache|upload-artifact|codecov|coveralls|harden-runner|lint|poetry|paths-filter/;
 
@@ -41,8 +44,9 @@ export function toolchainOf(documents: Documents, { action, version, inputs }: S
   // Of several versions, the last is the one on the PATH.
   const { data } = toolchainVersion.safeParse(typeof written === 'string' && written.trim().split('\n').at(-1));
   if (data === undefined) return {};
-  const isTooOld = tool === 'go' && !isSupportedGo(data.replace(/^\W+|^v/, ''));
-  return { [tool]: isTooOld ? 'stable' : data };
+  const number = data.replace(/^\W+|^v/, '');
+  if (tool === 'go' && !isSupportedGo(number)) return { go: 'stable' };
+  return { [tool]: tool === 'node' && Number.parseInt(number, 10) < OLDEST_NODE ? `${OLDEST_NODE}` : data };
 }
 
 /** Null if the step is not the checkout of this repository. */

@@ -26,14 +26,15 @@ export async function readCi(root: string): Promise<CiReading | null> {
     read.filter((each) => 'why' in each),
     ({ what }) => what,
   );
-  const best = bestOf(drafts, (await tryDetect(root, []))?.suites ?? []);
+  const detected = (await tryDetect(root, []))?.suites ?? [];
+  const best = bestOf(drafts, detected);
   if (!best) return { found: null, leftOut: unread };
 
   const { path, id, cell } = best.job;
-  const draft = withoutOwnShare(
-    best,
-    drafts.filter(({ job }) => job.path === path && job.id === id),
-  );
+  const cells = drafts.filter(({ job }) => job.path === path && job.id === id);
+  // Where detection finds nothing, one cell's part of the tests is better than none.
+  const draft =
+    detected.length === 0 && best.tests.every(({ dir }) => dir === '.') ? best : withoutOwnShare(best, cells);
   const { settings, leftOut } = await settingsOf(root, draft);
   const [issue] = configFile.safeParse(settings).error?.issues ?? [];
   if (issue) {
