@@ -56,6 +56,7 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
         cases: runs.flatMap(({ cases }) => cases),
         problems: runs.flatMap(({ problems }) => problems),
         output: runs.map(({ output }) => output).join('\n'),
+        notes: runs.flatMap(({ notes }) => notes ?? []),
       };
     },
     runSuiteOf: (test) => suiteOf(test).runWhole(),

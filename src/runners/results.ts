@@ -21,7 +21,7 @@ type UnitLocation = Pick<TestEvent, 'unit' | 'file'>;
 
 const OUTPUT_IN_MESSAGE = 2000;
 
-export function toTestRun({ events, exit }: RunnerOutput, context: SuiteContext): TestRun {
+export function toTestRun({ events, exit, notes }: RunnerOutput, context: SuiteContext): TestRun {
   const make = caseMaker(context);
   const cases: TestCase[] = [];
   const problems: string[] = [];
@@ -53,7 +53,7 @@ export function toTestRun({ events, exit }: RunnerOutput, context: SuiteContext)
     const failedToStart = cases.length === 0 && exit.code !== 0 && !exit.timedOut;
     problems.push(make.text(failedToStart ? startupFailure(exit.output, summary) : `${summary}\n${output}`));
   }
-  return { cases, problems, output: exit.output };
+  return { cases, problems, output: exit.output, ...(notes && { notes }) };
 }
 
 function unfinished(events: readonly RunEvent[]): UnitLocation[] {

@@ -30,6 +30,7 @@ export interface RunnerInvocation {
 export interface RunnerOutput {
   events: RunEvent[];
   exit: Exit;
+  notes?: string[];
 }
 
 export interface RunnerAdapter {

@@ -35,6 +35,8 @@ export interface TestRun {
   problems: string[];
   /** The end of what the runner printed. */
   output: string;
+  /** For the report: how the run differed from the command as it is written. */
+  notes?: string[];
 }
 
 export interface Rerun {

@@ -41,5 +41,9 @@ export async function checkSuite(tests: Tests, options: Omit<TriageOptions, 'con
   const blocking = failures.filter((failure) => failure.class !== 'flaky');
   const excused = rerun.filter((failure) => failure.class === 'flaky');
   const outcome = blocking.length > 0 ? 'failing' : 'clean';
-  return createReport(outcome, reasonFor(blocking, excused), { tests: countsOf(run), failures });
+  return createReport(outcome, reasonFor(blocking, excused), {
+    tests: countsOf(run),
+    failures,
+    notes: run.notes ?? [],
+  });
 }

@@ -88,7 +88,7 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
     ...failure,
     quarantined: isQuarantined(quarantined, failure),
   }));
-  const notes = [...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
+  const notes = [...(run.notes ?? []), ...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
   if (options.confirm === false) notes.push(...unconfirmedNotes(failures, context));
   return { run, counts: countsOf(run), failures, massFailure, notes };
 }

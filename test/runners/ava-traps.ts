@@ -48,7 +48,7 @@ export function avaTraps(name: string, rig: () => Rig) {
       'before.test.js': containing('on purpose'),
       'after.test.js': containing('on purpose'),
       'rejection.test.js': containing('stray'),
-      // AVA 4 does not notice the call, so there Leash can only say which tests were lost.
+      // AVA 3 does not notice the call, so there Leash can only say which tests were lost.
       'exit.test.js': expect.stringMatching(/process\.exit|did not finish: exits, is lost/),
       'only.test.js': containing('.only'),
       'empty.test.js': containing('does not import AVA'),

@@ -17,6 +17,7 @@ import { isSupportedGo, OLDEST_GO } from './go-version.ts';
 const VALUED =
   /^--?(C|p|run|skip|count|tags|timeout|parallel|cpu|shuffle|vet|exec|mod|modfile|(ld|gc|asm)flags|cover(profile|mode|pkg))$/;
 const REPLACED = /^--?(json|count|failfast|cover.*)$/;
+const NO_RACE = 'This Go cannot use `-race`, which needs cgo and a C compiler, so the tests ran without it.';
 const callPattern = { program: /^go$/, needs: 'test' };
 
 /** Go matches each level of a name by itself. Too many names for one argument are chosen by their top level. */
@@ -53,7 +54,8 @@ export const go: RunnerAdapter = {
   callPattern,
   ordering: 'calls',
 
-  async run({ suite, words, selections, dir, launch }) {
+  async run(invocation) {
+    const { suite, words, selections, dir, launch } = invocation;
     const output = new GoOutput();
     // Without `-count=1`, a second run replays the cached result of the first.
     const exit = await launch({
@@ -64,6 +66,12 @@ export const go: RunnerAdapter = {
     if (output.version && !isSupportedGo(output.version)) {
       const message = `Leash needs Go ${OLDEST_GO} or later to select tests, and this is Go ${output.version}. Install a newer one; go.mod can stay as it is.`;
       return { events: [{ type: 'problem', message }], exit: { ...exit, output: '' } };
+    }
+    if (words.includes('-race') && /^go(?: test)?: -race (requires cgo|is not supported)/m.test(exit.output)) {
+      return {
+        ...(await go.run({ ...invocation, words: words.filter((word) => word !== '-race') })),
+        notes: [NO_RACE],
+      };
     }
     return {
       events: await locate(output.events(exit.timedOut), dir),

@@ -1,4 +1,6 @@
-import { resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
 import { type CallArguments, withoutOptions } from '../command-line.ts';
 import type { UnitSelection } from '../events.ts';
 import { escapeRegExp, selectByName } from '../name-pattern.ts';
@@ -11,15 +13,27 @@ const VALUED = /^(-t|--(testNamePattern|reporter|outputFile.*|bail|coverage\.(re
 const REPLACED =
   /^(watch|dev|-[wu]|--(run|watch|ui|update|reporter|outputFile.*|bail|coverage.*|allowOnly|(no-)?cache))$/;
 const NAME_OPTIONS = ['--testNamePattern', '-t'];
-const AS_IN_CI = ['--run', '--bail=0', '--allowOnly=false', '--coverage.enabled=false', '--no-cache'];
+// Vitest 1 would read `--coverage.enabled=false` as the text "false", which turns coverage on.
+const AS_IN_CI = ['--run', '--bail=0', '--allowOnly=false', '--no-coverage.enabled'];
 
 /**
- * Vitest 5 joins the levels of a name with ` > `, and earlier versions with a space. One pattern serves both, so a test
- * can also be rerun on a commit from before an upgrade.
+ * Vitest 5 joins the levels of a name with ` > `, earlier versions with a space, and Vitest 1 puts a space in front as
+ * well. One pattern serves them all, so a test can also be rerun on a commit from before an upgrade.
  */
 function argumentsFor(words: string[], selections: UnitSelection[]): CallArguments {
-  const sourceOf = (levels: string): string => levels.split('\n').map(escapeRegExp).join(String.raw`(\s| > )`);
+  const sourceOf = (levels: string): string => ` ?${levels.split('\n').map(escapeRegExp).join(String.raw`(\s| > )`)}`;
   return selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS, sourceOf);
+}
+
+/** Vitest refuses a flag that it does not know, and some that Leash passes came with 1.4. */
+function knowsNewerFlags(dir: string): boolean {
+  try {
+    const manifest = createRequire(join(dir, 'package.json')).resolve('vitest/package.json');
+    return !/^(0|1\.[0-3])\./.test(JSON.parse(readFileSync(manifest, 'utf8')).version);
+  } catch {
+    // It is not in node_modules, as under Plug'n'Play.
+    return true;
+  }
 }
 
 export const vitest: RunnerAdapter = {
@@ -29,14 +43,20 @@ export const vitest: RunnerAdapter = {
   async run(invocation) {
     const { before, args } = argumentsFor(invocation.words, invocation.selections);
     const [first, second] = invocation.selections;
-    args.push(...AS_IN_CI, '--reporter=dot', `--reporter=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`);
+    const newer = (flag: string): string[] => (knowsNewerFlags(invocation.dir) ? [flag] : []);
+    args.push(
+      ...AS_IN_CI,
+      ...newer('--no-cache'),
+      '--reporter=dot',
+      `--reporter=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
+    );
     if (!first) return launchWithReporter(invocation, { before, args });
     // The reporter picks the files. Naming a single one as well spares Vitest from preparing the others.
     if (!second)
       return launchWithReporter(invocation, { before, args: [...args, resolve(invocation.dir, first.unit)] });
     return launchWithReporter(invocation, {
       before: withoutOptions(before, /^--(no-)?file-?parallelism$/i, VALUED),
-      args: [...args, '--no-file-parallelism'],
+      args: [...args, ...newer('--no-file-parallelism')],
     });
   },
 

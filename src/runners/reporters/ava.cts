@@ -1,6 +1,7 @@
 // Node loads this before AVA. AVA has no interface for reporters, and its TAP output does not say which file a test or
 // a crash belongs to. So this wraps the two classes through which every run and every result pass.
 import fs = require('node:fs');
+import modules = require('node:module');
 import path = require('node:path');
 import url = require('node:url');
 import threads = require('node:worker_threads');
@@ -55,7 +56,7 @@ interface FileProgress {
 }
 
 const ENTRY_POINT = /^(.*\/node_modules\/ava)\/(?:entrypoints\/)?cli\.m?js$/;
-const OLDEST_MAJOR = 4;
+const OLDEST_MAJOR = 3;
 
 function describe({ type, title, err = {}, stack, logs = [] }: AvaEvent): string {
   if (type === 'missing-ava-import') return 'The file does not import AVA.';
@@ -145,18 +146,31 @@ function wrap(api: Api, status: RunStatus): void {
   }
 }
 
+/** AVA 3 is CommonJS, and its classes cannot be loaded before it has read its config. */
+function wrapOnceRequired(root: string): void {
+  const original = modules.prototype.require;
+  modules.prototype.require = function (this: NodeJS.Module, id: string) {
+    const loaded = original.call(this, id);
+    if (id !== './api' || this.path !== path.join(root, 'lib')) return loaded;
+    modules.prototype.require = original;
+    wrap(loaded.prototype, original.call(this, './run-status').prototype);
+    return loaded;
+  };
+}
+
 async function attach(root: string): Promise<void> {
   // The tests, and any AVA that they start, run without this file.
   const { LEASH_PRELOAD: option = '', NODE_OPTIONS: options = '' } = process.env;
   process.env.NODE_OPTIONS = options.replaceAll(option.trim(), '').trim();
   if (!process.env.NODE_OPTIONS) delete process.env.NODE_OPTIONS;
 
-  const { version } = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
+  const { version, type } = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
   if (Number.parseInt(version, 10) < OLDEST_MAJOR) {
     const message = `Leash needs AVA ${OLDEST_MAJOR} or later, and the project has ${version}. Upgrade it, or use the \`junit\` runner.`;
     channel.openChannel().emit({ type: 'problem', message });
     process.exit(1);
   }
+  if (type !== 'module') return wrapOnceRequired(root);
   // AVA imports both before it reads its config, so they are wrapped before it uses them.
   const load = async (name: string) => (await import(url.pathToFileURL(path.join(root, 'lib', name)).href)).default;
   const [api, status] = await Promise.all([load('api.js'), load('run-status.js')]);

@@ -234,3 +234,17 @@ test('cargo: a library that does not compile is fixed when its integration tests
   writeFiles(dir, { 'src/lib.rs': 'pub fn one() -> u8 { 1 }' });
   expect((await tests.runAlone(named(run, 'src/lib.rs'))).result).toBe('pass');
 });
+
+test('go: where `-race` cannot work, the tests run without it, and a note says so', async () => {
+  const files = {
+    'go.mod': 'module example.com/shop\n\ngo 1.21\n',
+    'a_test.go': 'package p\nimport "testing"\nfunc TestFine(t *testing.T) {}',
+  };
+  const suites = [{ command: 'CGO_ENABLED=0 go test -race ./...' }];
+  const { tests } = await useProject(files, { ...go(), suites });
+  expect(await tests.runAll()).toMatchObject({
+    cases: [{ status: 'passed' }],
+    problems: [],
+    notes: [containing('-race')],
+  });
+});

@@ -1,3 +1,5 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { shell } from '../../../src/system/workspace.ts';
 import { avaTraps } from '../../runners/ava-traps.ts';
@@ -15,5 +17,22 @@ test('Vitest 5 keeps the contract', async () => {
   });
 });
 
-avaTraps('AVA 4', () => otherRunners('oldest'));
+test('Vitest 1, which knows fewer flags, runs a suite and one test of it', async () => {
+  const files = {
+    'package.json': '{}',
+    'vitest.config.mjs': 'export default { test: { coverage: { enabled: true } } };',
+    'a.test.js': `test('fails', () => expect(1).toBe(2)); test('passes', () => {});`,
+  };
+  const suites = [{ command: 'vitest --globals' }];
+  const oldest = otherRunners('oldest');
+  const { dir, tests } = await useProject(files, { suites, ...oldest });
+  mkdirSync(join(dir, 'node_modules'));
+  symlinkSync(join(oldest.env.NODE_PATH, 'vitest'), join(dir, 'node_modules/vitest'));
+  const { cases, problems } = await tests.runAll();
+  const [passing, failing] = ['passed', 'failed'].map((wanted) => cases.find(({ status }) => status === wanted));
+  const reruns = [await tests.runAlone(passing), await tests.runAfter([cases.at(-1)], failing)];
+  expect([problems, reruns.map(({ result }) => result)]).toEqual([[], ['pass', 'fail']]);
+});
+
+avaTraps('AVA 3', () => otherRunners('oldest'));
 avaTraps('AVA 8', () => otherRunners('newest'));
