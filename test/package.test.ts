@@ -9,8 +9,10 @@ import { write } from './support/model.ts';
 import { FIXES, maths } from './support/projects.ts';
 import { fixer } from './support/world.ts';
 
+// With a new HOME, npm would ask the registry for a newer npm each time.
+const OFFLINE = { npm_config_update_notifier: 'false' };
 const isolated = (env: Record<string, string>, cwd = ROOT) =>
-  execa({ cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+  execa({ cwd, env: { ...env, ...OFFLINE }, extendEnv: false, stdin: 'ignore', reject: false });
 
 test('what `npm pack` makes runs the main job with nothing else installed, and can set a project up', async () => {
   const world = await useRealWorld({ files: maths('add'), script: fixer([write('src/add.js', FIXES.add)]) });
