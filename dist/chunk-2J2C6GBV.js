@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-var e=class extends Error{name="LeashError"},t=class extends Error{constructor(o,s){super(s);this.stop=o}stop;name="Interrupted"};function a(n){return n instanceof Error?n.message:String(n)}function r(n){if(n instanceof e)return null;throw n}function c(n){return n instanceof e||n instanceof t?n.message:`Leash failed unexpectedly. Please report this: ${n instanceof Error?n.stack:n}`}export{e as a,t as b,a as c,r as d,c as e};

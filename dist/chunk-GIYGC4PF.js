@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{g as t,h as i}from"./chunk-35IV5SCF.js";import{a as r}from"./chunk-IAQLGMTM.js";import{c as n}from"./chunk-TRO67EI5.js";import{a as e}from"./chunk-XEC2PFQ6.js";function m(){return n(process.cwd(),{env:process.env,progress:e,signal:r({insist:!0})})}function s({repository:o}){return t(o.root)}async function u(o){return i(await s(o))}export{m as a,s as b,u as c};

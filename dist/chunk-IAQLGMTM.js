@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{b as r}from"./chunk-2J2C6GBV.js";import{constants as e}from"node:os";function l({insist:t}){let o=new AbortController;for(let n of["SIGINT","SIGTERM","SIGHUP"])process.on(n,()=>{t&&o.signal.aborted&&n!=="SIGHUP"&&process.exit(128+e.signals[n]),o.abort(new r("cancelled",`The run was cancelled by ${n}.`))});return o.signal}export{l as a};
