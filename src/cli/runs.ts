@@ -26,6 +26,7 @@ import type { Result } from './terminal.ts';
 export interface RunOptions {
   dryRun?: boolean;
   retry?: boolean;
+  editTests?: boolean;
   usd?: number;
   iterations?: number;
   time?: number;
@@ -45,8 +46,8 @@ export async function run(
   job: FreshJob = { kind: 'steps' },
 ): Promise<Result> {
   const host = await hostHere(cli);
-  const { usd, iterations, time: timeMs, retry } = options;
-  const request: RunRequest = { loop, trigger: 'manual', job, retry, limits: { usd, iterations, timeMs } };
+  const { usd, iterations, time: timeMs, retry, editTests } = options;
+  const request: RunRequest = { loop, trigger: 'manual', job, retry, editTests, limits: { usd, iterations, timeMs } };
   if (!options.dryRun) return { report: (await runOnHead(host, request, cli.tools)).report };
   const report = dryRun(await configOf(host), request);
   const steps = report.steps.map(({ id, reason }, index) => `${index + 1}. ${id}: ${reason}`);

@@ -32,7 +32,8 @@ export interface Step {
   needs: string[];
   until?: string;
   allow?: string[];
-  editTests: boolean;
+  /** A list holds globs of the only existing tests that may change. */
+  editTests: boolean | string[];
   model: string;
   context: 'fresh' | 'keep';
   /** Only those that the step sets itself. */

@@ -7,6 +7,7 @@ import {
   dollars,
   duration,
   flag,
+  flagOrGlobs,
   listOf,
   model,
   name,
@@ -73,7 +74,9 @@ const step = z
     needs: listOf(name).describe('Steps that must have passed their gate first.'),
     until: command.describe('A command that must pass in the clean room.'),
     allow: listOf(relativePath).describe('Globs of the only paths that the step may change.'),
-    'edit-tests': flag.describe('Lets the step change existing tests. The pull request says so first.'),
+    'edit-tests': flagOrGlobs.describe(
+      'Lets the step change existing tests: `true`, or globs of the only test files that may change. The pull request says so first.',
+    ),
     model: model.describe("Replaces the loop's model."),
     context,
     limits: runLimits.describe("This step's limits. None can be above the loop's."),

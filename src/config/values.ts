@@ -5,6 +5,7 @@ import { messageOf } from '../system/errors.ts';
 import { parseDuration, SECOND } from './duration.ts';
 
 const NEVER_UNLIMITED = 'must be above 0; a limit cannot be switched off';
+const FLAG_OR_GLOBS = 'must be true, false or a list of globs';
 
 /** A value written as text or as a number, which `read` turns into a positive number, or null if it cannot. */
 function positive(expected: string, read: (text: string) => number | null): z.ZodType<number, string | number> {
@@ -61,6 +62,16 @@ export const relativePath = text
     (path) => !/^(\/|[a-z]:\/)/i.test(path) && !path.split('/').includes('..'),
     'must be a path inside the repository',
   );
+
+/** One glob may stand for a list, but a bare word may not, since it is more likely a misspelt `true` or `false`. */
+export const flagOrGlobs = z.union(
+  [
+    flag,
+    z.array(relativePath).transform((globs) => globs.length > 0 && globs),
+    relativePath.refine((glob) => /[*/.]/.test(glob), FLAG_OR_GLOBS).transform((glob) => [glob]),
+  ],
+  { error: FLAG_OR_GLOBS },
+);
 
 export const cron = text.superRefine((pattern, context) => {
   try {

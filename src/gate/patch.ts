@@ -18,7 +18,8 @@ import { findUpgradeViolation, isManifest } from './upgrade.ts';
 
 export interface PatchRules {
   allow?: string[];
-  editTests: boolean;
+  /** Whether existing tests may change, or globs of the only ones that may. Ask `mayEditTest` about a path. */
+  editTests: boolean | string[];
   protect: string[];
   /** The files in which the runner reported tests on the base. */
   testFiles: string[];
@@ -95,10 +96,15 @@ export async function pathChecker(
   const layout = await readTestLayout(trees, base, rules);
   const findPathViolation = pathRule(layout, rules);
   return (path) => {
-    const isOldTest = !rules.editTests && layout.paths.has(path) && layout.roleOf(path) === 'test';
+    const isOldTest = !mayEditTest(rules, path) && layout.paths.has(path) && layout.roleOf(path) === 'test';
     const violation = findPathViolation(path) ?? (isOldTest ? EXISTING_TEST : null);
     return violation && `${path} ${violation}.`;
   };
+}
+
+/** Whether the rules that protect tests are lifted for this path. */
+export function mayEditTest({ editTests }: Pick<PatchRules, 'editTests'>, path: string): boolean {
+  return Array.isArray(editTests) ? globMatcher(editTests)(path) : editTests;
 }
 
 /** The changed files that would be refused without `editTests`. */
@@ -107,6 +113,7 @@ export async function editedTests(trees: Trees, base: string, tree: string, rule
   const layout = await readTestLayout(trees, base, rules);
   const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
   return edits
+    .filter(({ path }) => mayEditTest(rules, path))
     .filter((edit) => layout.roleOf(edit.path) === 'harness' || findTestViolation(edit, layout, rules) !== null)
     .map(({ path }) => path);
 }
@@ -119,7 +126,7 @@ function pathRule({ roleOf }: TestLayout, rules: PatchRules): (path: string) => 
     if (role === 'installed') return 'belongs to an installed dependency or a cache, which is no part of the project';
     if (!isAllowed(path)) return `is outside what this step may change (${listSome(rules.allow ?? [])})`;
     if (rules.versionsOnly && !isLockfile(path) && !isManifest(path)) return 'is neither a manifest nor a lockfile';
-    return role === 'harness' && !rules.editTests ? HARNESS : null;
+    return role === 'harness' && !mayEditTest(rules, path) ? HARNESS : null;
   };
 }
 
@@ -141,7 +148,7 @@ function findContentViolation(edit: Edit, layout: TestLayout, rules: PatchRules,
   if (rules.versionsOnly) return findUpgradeViolation(edit);
 
   const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
-  if (rules.editTests) return isProduct ? findTampering(edit, false) : null;
+  if (mayEditTest(rules, edit.path)) return isProduct ? findTampering(edit, false) : null;
   return findTestViolation(edit, layout, rules, until) ?? findTampering(edit, !isProduct);
 }
 

@@ -7,7 +7,7 @@ import { type ClassifiedPatch, CleanRoomChecks } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
 import { findOverfitting } from './overfitting.ts';
-import { checkPatch, editedTests, type PatchRefusal } from './patch.ts';
+import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { isManifest } from './upgrade.ts';
 
@@ -53,7 +53,7 @@ async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<Class
   const { base, tree, rules, tests } = patch;
   const layout = await readTestLayout(trees, base, rules);
   const changed = (await trees.changes(base, tree)).map(({ path }) => path);
-  const deferredTests = tests && !rules.editTests ? changed.filter((path) => layout.isTestSide(path)) : [];
+  const deferredTests = tests ? changed.filter((path) => layout.isTestSide(path) && !mayEditTest(rules, path)) : [];
   const fixTree = deferredTests.length > 0 ? await trees.restore(tree, base, deferredTests) : tree;
   const targetsWithoutTests: TestCase[] = [];
   for (const target of tests?.targets ?? []) {

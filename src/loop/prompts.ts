@@ -53,6 +53,7 @@ export function describeTask({ step, background }: StepInput, targets: readonly 
     step.until && `This command must pass: ${step.until}`,
     allow && `Only these paths may change:\n${quoteAsData('paths', allow.join('\n'), DATA_CHARS)}`,
     editTests && 'You may change existing tests where the task calls for it.',
+    Array.isArray(editTests) && `That holds only for these:\n${quoteAsData('paths', editTests.join('\n'), DATA_CHARS)}`,
   );
 }
 

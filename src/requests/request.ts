@@ -35,6 +35,8 @@ export const requestSchema = z.object({
   guidance: z.string().optional(),
   /** A person asked, so failures that are parked, or whose proposal was closed, are tried again. */
   retry: z.boolean().optional(),
+  /** A person lets every step of this run change existing tests. */
+  editTests: z.boolean().optional(),
   /** Flags that replace the loop's limits. */
   limits: z
     .object({ usd: z.number().positive(), iterations: z.int().positive(), timeMs: z.number().positive() })

@@ -21,6 +21,7 @@ export function loopFor(config: Config, request: RunRequest): Loop {
   return {
     ...loop,
     name,
+    steps: request.editTests ? loop.steps.map((step) => ({ ...step, editTests: true })) : loop.steps,
     limits: limitsOfRun(loop.limits, request.limits, request.budgetUsd),
     deliver: mayPush ? loop.deliver : 'pull-request',
   };

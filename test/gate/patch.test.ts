@@ -114,6 +114,12 @@ test('paths are sorted into never, only with edit-tests, and free', async () => 
   expect((await editedTests(trees, base, 'HEAD', { ...RULES, ...lifted })).toSorted()).toEqual(
     [...HARNESS, ...TESTS].toSorted(),
   );
+
+  const listed = { ...rules, editTests: ['t/', '.github/**'] };
+  const stillGuarded = guarded.filter((path) => !path.startsWith('t/'));
+  expect(stillGuarded.length).toBeLessThan(guarded.length);
+  expect((await check({}, listed))?.paths.toSorted()).toEqual(stillGuarded.toSorted());
+  expect(all.filter(await pathCheckerFor(listed))).toEqual(stillGuarded);
 });
 
 test('a name such as test_plan.py counts as a test when the runner has reported none', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { approve, bash, blocked, refuse, write } from '../support/model.ts';
-import { config, FLAKE, maths, testFile } from '../support/projects.ts';
+import { config, FLAKE, maths } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
 test('ralph-claude-code#141: a fixer that commits the same diff twice is stopped, while a flaky test fails differently each time', async () => {
@@ -69,16 +69,4 @@ test('iterations and turns are finite, even for a fixer that never ends', async 
     steps: [{ iterations: 2, stop: 'iterations' }],
   });
   expect(world.model.requests).toHaveLength(6);
-});
-
-test('with edit-tests a test may change, and the pull request says so first', async () => {
-  const wrongTest = testFile('adds', 'assert.equal(add(2, 3), 6);', "import { add } from '../src/add.js';\n");
-  const files = {
-    ...maths(),
-    'test/add.test.js': wrongTest,
-    ...config('loops: { fix-tests: { steps: { uses: fix-tests, edit-tests: true } } }'),
-  };
-  const world = await useWorld({ files, script: fixer([write('test/add.test.js', wrongTest.replace('6', '5'))]) });
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed' });
-  expect(world.repo.pull(1).body).toMatch(/^> \[!WARNING\]\n> \*\*This changes existing tests.*test\/add\.test\.js/);
 });

@@ -51,7 +51,9 @@ async function useAdmitted(config = '') {
 }
 
 test('a forged result pushes nothing, where the honest one is proposed', async () => {
-  const { world, host, ticket, changeOf, resultOf } = await useAdmitted('protect: [src/mul.js]');
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted(
+    'protect: [src/mul.js]\nloops: { fix-tests: { steps: { uses: fix-tests, edit-tests: [test/mul.test.js] } } }',
+  );
   const honest = await changeOf(FIX);
   const other = await changeOf({ 'src/add.js': 'export const add = () => 5;\n' });
   const judged = (verdict: object) => resultOf({ ...honest, verdict: { ...honest.verdict, ...verdict } });

@@ -1,6 +1,7 @@
 // What a run would do, and the most that it could cost. Nothing is run or written.
 import { type Config, usesModel } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
+import { patchRulesOf } from '../../loop/patch-rules.ts';
 import { withoutAgent } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
 import { createReport, type Report } from '../../report/report.ts';
@@ -37,10 +38,12 @@ export function dryRun(config: Config, request: RunRequest): Report & { maxUsd: 
 
 function describe(step: PlannedStep): string {
   const { kind, needs, until, allow, model, limits } = step;
+  const { editTests } = patchRulesOf(step, [], []);
   const terms = [
     needs.length > 0 && `after ${needs.join(' and ')}`,
     until && `until \`${until}\` passes`,
     allow && `changing only ${allow.join(', ')}`,
+    editTests && `free to change existing tests${editTests === true ? '' : ` in ${editTests.join(', ')}`}`,
     `with ${model}, in at most ${plural(limits.iterations, 'iteration')} of ${plural(limits.turns, 'turn')} and ${money(limits.usd)}`,
   ];
   return `Would ${[kind.describe(step), ...(kind.usesModel ? terms : [])].filter(Boolean).join(', ')}.`;
