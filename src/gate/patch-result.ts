@@ -1,4 +1,5 @@
 // The input and the result of `testPatch`.
+import type { LeftOut } from '../report/left-out.ts';
 import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
 
@@ -13,6 +14,8 @@ export interface PatchUnderTest {
   /** A shell command that must succeed with the patch. */
   until?: string;
   tests?: TestGoal;
+  /** Tracked files that the set-up or the suite changes even without a patch. */
+  rewritten?: readonly string[];
 }
 
 export interface TestGoal {
@@ -24,7 +27,15 @@ export interface TestGoal {
   isExcused: TestFilter;
 }
 
+/** The part of a patch that was judged, and what was taken out of it first. */
+export interface Trimmed {
+  tree: string;
+  leftOut: LeftOut[];
+}
+
 export interface PatchResult {
+  /** Absent if the patch was judged as it came. */
+  trimmed?: Trimmed;
   refusal: PatchRefusal | null;
   /** The ids of the targets proven fixed. None if the patch is refused. */
   fixed: string[];

@@ -32,6 +32,8 @@ export interface PatchRefusal {
   reason: string;
   /** The offending paths, which the loop puts back before the next try. */
   paths: string[];
+  /** Those of the paths whose only fault is an edit of a test or the harness. The rest is judged again without it. */
+  droppable?: string[];
 }
 
 export { MAX_PATCH_BYTES } from './size.ts';

@@ -100,18 +100,17 @@ class StepRun {
     if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
 
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
-    const decision =
-      tree === at.tree && !result.output
-        ? refused('The patch is empty: no file changed.')
-        : await this.decide(await this.gate.prove(tree, thisTry.summary), fixer);
+    const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary);
+    if (candidate?.leftOut.length) thisTry.leftOut = candidate.leftOut;
+    const decision = candidate ? await this.decide(candidate, fixer) : refused('The patch is empty: no file changed.');
     if (decision.kind === 'ended') return decision.ending;
 
     thisTry.refusal = clip(decision.reason, TEXT_KEPT);
-    this.verdict = this.gate.verdict(tree, false, oneLine(decision.reason, 500));
+    this.verdict = this.gate.verdict(candidate?.tree ?? tree, false, oneLine(decision.reason, 500));
     progress.note(`Refused: ${oneLine(decision.reason, 300)}`);
     if (isBlocked) return stopped('needs-human', thisTry.summary);
     if (result.end === 'spend' || result.end === 'time') return this.outOf(result.end);
-    return this.isRepeat(tree)
+    return this.isRepeat(candidate?.tree ?? tree)
       ? stopped('no-progress', 'Two iterations in a row left the same diff and failures.')
       : null;
   }

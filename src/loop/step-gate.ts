@@ -3,6 +3,7 @@ import { editedTests } from '../gate/patch.ts';
 import type { PatchResult } from '../gate/test-patch.ts';
 import { type VerifierAnswer, verify } from '../gate/verifier.ts';
 import type { Change } from '../report/change.ts';
+import type { LeftOut } from '../report/left-out.ts';
 import { plainTarget } from '../report/target.ts';
 import { clip } from '../report/text.ts';
 import { countsOf } from '../triage/cases.ts';
@@ -15,7 +16,11 @@ import type { FoundTarget, StepInput } from './step-kind.ts';
 
 /** What an iteration left, and what the stages that need no model made of it. */
 export interface Candidate {
+  /** The tree that was judged. The verdict, the verifier and the proposal are all about this one. */
   tree: string;
+  /** The tree as the agent left it. */
+  untrimmed: string;
+  leftOut: LeftOut[];
   summary: string;
   proof: PatchResult;
   fixed: FoundTarget[];
@@ -35,10 +40,11 @@ export class StepGate {
     private readonly input: StepInput,
   ) {}
 
-  async prove(tree: string, summary: string): Promise<Candidate> {
+  async prove(untrimmed: string, summary: string): Promise<Candidate> {
     const { step, targets } = this.input;
-    const proof = await step.kind.prove(this.context, this.input, tree);
-    return { tree, summary, proof, fixed: targets.filter(({ id }) => proof.fixed.includes(id)) };
+    const proof = await step.kind.prove(this.context, this.input, untrimmed);
+    const { tree, leftOut } = proof.trimmed ?? { tree: untrimmed, leftOut: [] };
+    return { tree, untrimmed, leftOut, summary, proof, fixed: targets.filter(({ id }) => proof.fixed.includes(id)) };
   }
 
   async verifierReserveUsd(): Promise<number> {
@@ -66,7 +72,7 @@ export class StepGate {
   }
 
   async toProvenPatch(
-    { tree, summary, proof, fixed }: Candidate,
+    { tree, leftOut, summary, proof, fixed }: Candidate,
     verdict: Verdict,
     cost: Pick<Change, 'iterations' | 'spentUsd'>,
   ): Promise<ProvenPatch> {
@@ -86,6 +92,7 @@ export class StepGate {
       before: suiteBefore?.counts ?? null,
       after: proof.after && countsOf(proof.after),
       editedTests: await editedTests(checkouts.trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
+      leftOut,
       caveats: proof.caveats,
       signs: proof.overfitWarnings,
       ...cost,

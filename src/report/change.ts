@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { leftOutSchema } from './left-out.ts';
 import { failureSchema, reportSchema } from './report.ts';
 import { targetSchema } from './target.ts';
 
@@ -20,6 +21,8 @@ export const changeSchema = z.object({
   before: reportSchema.shape.tests.nullable(),
   after: reportSchema.shape.tests.nullable(),
   editedTests: z.array(z.string()),
+  /** What the fixer changed besides, and the commit does not hold. */
+  leftOut: z.array(leftOutSchema).default([]),
   caveats: z.array(z.string()),
   signs: z.array(z.string()),
   iterations: z.number(),

@@ -1,6 +1,7 @@
 // A proposal as its reviewer meets it: title, description and commit messages.
 import { type Change, type DroppedChange, withoutTargets } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
+import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
 import type { Report } from './report.ts';
 import { inert, listSome, money, oneLine, plural, shortSha, tally } from './text.ts';
@@ -92,6 +93,7 @@ function describeChange(change: Change): string {
     before &&
       after &&
       `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}${after.failed > 0 ? LEFT_OVER : ''}.`,
+    ...leftOutInMarkdown(change.leftOut),
     until && `**Check:** ${code(until)} passes in a clean checkout.`,
     `**Verdict** of a separate verifier: ${prose(change.verdict)}`,
     ...change.signs.map((sign) => `⚠️ **Look closely:** ${prose(sign, 400)}`),

@@ -1,5 +1,6 @@
 // The report of one run. Its JSON is part of the public interface: fields may be added, never changed.
 import * as z from 'zod';
+import { leftOutSchema } from './left-out.ts';
 
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
 const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
@@ -38,7 +39,14 @@ const stepSchema = z.object({
   needs: z.array(z.string()),
   /** What each iteration tried, and what the gate said to it. */
   tries: z.array(
-    z.object({ summary: z.string(), refusal: z.string().nullable(), spentUsd: z.number(), inputTokens: z.number() }),
+    z.object({
+      summary: z.string(),
+      refusal: z.string().nullable(),
+      /** What the gate took out of the patch before it judged the rest. Absent if nothing was. */
+      leftOut: z.array(leftOutSchema).optional(),
+      spentUsd: z.number(),
+      inputTokens: z.number(),
+    }),
   ),
 });
 

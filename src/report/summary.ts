@@ -1,5 +1,7 @@
 // A report in Markdown: for the job summary, a check run or the answer to a command.
+
 import { failureMessages, failureTable, isFromOutside } from './failures.ts';
+import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
 import { isRed } from './report.ts';
@@ -47,9 +49,9 @@ export function isWorthShowing(step: StepReport, _index: number, steps: readonly
 function describeStep({ id, outcome, stop, iterations, reason, tries }: StepReport): string {
   const head = `${code(id)}: ${outcome}${stop ? ` (${stop})` : ''}`;
   if (iterations === 0) return `${head}. ${prose(reason)}`;
-  const lines = tries.map(({ summary, refusal, spentUsd }, index) => {
+  const lines = tries.map(({ summary, refusal, leftOut = [], spentUsd }, index) => {
     const answer = refusal === null ? '' : ` **Refused:** ${prose(refusal, 400)}`;
-    return `  ${index + 1}. ${prose(summary, 400)}${answer} (${money(spentUsd)})`;
+    return `  ${index + 1}. ${[prose(summary, 400), ...leftOutInMarkdown(leftOut)].join(' ')}${answer} (${money(spentUsd)})`;
   });
   return [`${head} after ${plural(iterations, 'iteration')}`, ...lines].join('\n');
 }

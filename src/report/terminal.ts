@@ -1,6 +1,8 @@
 // A report as text for a terminal or a log.
+
 import { styleText } from 'node:util';
 import { placeOf, remarksOn, rerunsOf } from './failures.ts';
+import { describeLeftOut } from './left-out.ts';
 import type { Failure, Outcome, Report, StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
 import { listSome, money, oneLine, plural, printable, shortSha, tally } from './text.ts';
@@ -81,8 +83,9 @@ function gistOf(message: string): string {
 function renderStep({ id, outcome, stop, iterations, reason, tries }: StepReport, paint: Paint): string[] {
   const head = `${paint(`step ${id}`, 'bold')}  ${paint(outcome, COLOURS[outcome])}${stop ? ` (${stop})` : ''}`;
   if (iterations === 0) return [head, `  ${paint(reason)}`];
-  const lines = tries.flatMap(({ summary, refusal, spentUsd }, index) => [
+  const lines = tries.flatMap(({ summary, refusal, leftOut = [], spentUsd }, index) => [
     `  ${index + 1}. ${paint(oneLine(summary, 300))} ${paint(money(spentUsd), 'dim')}`,
+    ...describeLeftOut(leftOut).map((text) => `     ${paint('left out', 'yellow')} ${paint(oneLine(text, 300))}`),
     ...(refusal === null ? [] : [`     ${paint('refused', 'red')} ${paint(oneLine(refusal, 300))}`]),
   ]);
   return [`${head} after ${plural(iterations, 'iteration')}`, ...lines];

@@ -53,6 +53,7 @@ function viewOf(text: string) {
     before: null,
     after: null,
     editedTests: [text],
+    leftOut: [{ path: text, kind: 'scratch' }],
     caveats: [text],
     signs: [text],
     iterations: 1,
