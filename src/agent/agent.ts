@@ -4,7 +4,7 @@ import type { Workspace } from '../system/workspace.ts';
 
 /** One Claude Code process with its own context, unless it resumes another's. */
 export interface AgentJob<Output> {
-  /** A verifier gets no tool that edits or runs anything, and no connector. */
+  /** A verifier gets no connector, and no tool that edits or runs anything in its workspace. */
   role: 'fixer' | 'verifier';
   workspace: Workspace;
   model: string;
@@ -27,6 +27,8 @@ export interface AgentJob<Output> {
   reasonToDenyEdit?: (path: string) => string | null;
   /** Awaited before each shell command of the agent. The agent is told whatever it returns. */
   beforeCommand?: () => Promise<string | null>;
+  /** Gives a verifier a shell. Its commands go to this function instead of running, and it is shown the answer. */
+  runCommand?: (command: string) => Promise<string>;
   /** Called when the agent wants to finish: what still fails, or null to let it. The gate checks again. */
   reasonToContinue?: (output: Output | null) => Promise<string | null>;
 }

@@ -60,6 +60,9 @@ export class HookHandler<Output> {
     if (++this.toolCalls > this.job.toolCalls) this.limit ??= 'turns';
     if (this.limit) return denyAndStop(this.limit === 'time' ? 'Time is up.' : 'No tool calls are left.');
 
+    if (tool_name === 'Bash' && this.job.runCommand) {
+      return answerWith(await this.job.runCommand(String(tool_input.command)));
+    }
     const additionalContext = tool_name === 'Bash' && (await this.job.beforeCommand?.());
     if (additionalContext)
       return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } } };
@@ -90,6 +93,12 @@ export class HookHandler<Output> {
     this.blockedFinishes++;
     return { block: `You are not done. Keep working, or finish with the status "blocked" and say why.\n\n${reason}` };
   }
+}
+
+/** Replaces a shell command with one that only prints `text`. Encoded, the text cannot be taken for shell syntax. */
+function answerWith(text: string): HookResponse {
+  const updatedInput = { command: `echo ${Buffer.from(text).toString('base64')} | base64 -d` };
+  return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'allow', updatedInput } } };
 }
 
 function deny(reason: string): HookResponse {

@@ -98,12 +98,13 @@ async function writeConfig(scratch: string, files: Guidance['files']): Promise<s
 
 /** Reading inside the workspace needs no rule, and whatever has no rule is denied. */
 function toolsFor(
-  { role }: JobSettings,
+  { role, runCommand }: JobSettings,
   { skills }: Guidance,
   config: string,
   connectors: string[],
 ): { tools: string[]; allow: string[] } {
-  if (role === 'verifier') return { tools: READING_TOOLS, allow: [] };
+  // No rule allows a verifier's commands. Only the hook does, once it has replaced them.
+  if (role === 'verifier') return { tools: [...READING_TOOLS, ...(runCommand ? ['Bash'] : [])], allow: [] };
   return {
     tools: [...READING_TOOLS, 'Bash', 'Edit', 'Write', ...(skills.length > 0 ? ['Skill'] : [])],
     allow: ['Bash', 'Edit(./**)', 'Skill', `Read(/${config}/skills/**)`, ...connectors.map((name) => `mcp__${name}`)],

@@ -11,7 +11,7 @@ export function quoteAsData(label: string, text: string, maxChars: number = Numb
   return `<${tag}>\n${body}\n</${tag}>`;
 }
 
-function shortened(text: string, maxChars: number): string {
+export function shortened(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const half = Math.floor(maxChars / 2);
   // A cut may split a surrogate pair, which the API rejects.

@@ -2,6 +2,7 @@
 import { editedTests } from '../gate/patch.ts';
 import type { PatchResult } from '../gate/test-patch.ts';
 import { type VerifierAnswer, verify } from '../gate/verifier.ts';
+import { trialReserveUsd } from '../gate/verifier-limits.ts';
 import type { Change } from '../report/change.ts';
 import type { LeftOut } from '../report/left-out.ts';
 import { plainTarget } from '../report/target.ts';
@@ -49,7 +50,9 @@ export class StepGate {
 
   async verifierReserveUsd(): Promise<number> {
     const bytes = Buffer.byteLength(describeTask(this.input, this.input.targets)) + USUAL_REVIEW_BYTES;
-    return (await this.context.agent()).verifierReserveUsd(await this.verifierModel(), bytes);
+    const verdictUsd = (await this.context.agent()).verifierReserveUsd(await this.verifierModel(), bytes);
+    if (!(await this.context.supervisor.isSandboxed())) return verdictUsd;
+    return verdictUsd + trialReserveUsd(Math.min(this.input.step.limits.usd, this.context.capUsd), verdictUsd);
   }
 
   /** The verifier is told of only those targets that the candidate fixes. */
@@ -88,6 +91,7 @@ export class StepGate {
         .map(({ failure }) => ({ ...failure, message: clip(failure.message, TEXT_KEPT) })),
       summary: clip(summary, TEXT_KEPT),
       verdict: clip(verdict.reason, TEXT_KEPT),
+      verifierCommands: this.answers.get(tree)?.commandsRun ?? 0,
       until: step.until ?? null,
       before: suiteBefore?.counts ?? null,
       after: proof.after && countsOf(proof.after),

@@ -17,6 +17,8 @@ export const changeSchema = z.object({
   summary: z.string(),
   /** The verifier's reason for passing it. */
   verdict: z.string(),
+  /** How many commands the verifier ran on the base and the patch. With none, it only read. */
+  verifierCommands: z.number().default(0),
   until: z.string().nullable(),
   before: reportSchema.shape.tests.nullable(),
   after: reportSchema.shape.tests.nullable(),

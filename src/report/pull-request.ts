@@ -87,7 +87,7 @@ function describeDropped(dropped: readonly DroppedChange[]): string {
 }
 
 function describeChange(change: Change): string {
-  const { step, targets: fixes, evidence, before, after, until } = change;
+  const { step, targets: fixes, evidence, before, after, until, verifierCommands } = change;
   const facts = [
     `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
     before &&
@@ -96,6 +96,9 @@ function describeChange(change: Change): string {
     ...leftOutInMarkdown(change.leftOut),
     until && `**Check:** ${code(until)} passes in a clean checkout.`,
     `**Verdict** of a separate verifier: ${prose(change.verdict)}`,
+    verifierCommands > 0
+      ? `**The verifier ran** ${plural(verifierCommands, 'command')} of its own, with and without the patch.`
+      : '**The verifier only read** the patch, and ran no code.',
     ...change.signs.map((sign) => `⚠️ **Look closely:** ${prose(sign, 400)}`),
     ...change.caveats.map((caveat) => `**Limit of the proof:** ${prose(caveat, 400)}`),
     `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,

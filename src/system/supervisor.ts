@@ -127,6 +127,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
         dir,
         scratch,
         temp,
+        isSandboxed: sandbox !== null,
         run: (command) => supervised.run(command),
         withoutServices: (use) => supervised.withoutServices(use),
       };

@@ -32,6 +32,8 @@ export interface Workspace {
   readonly scratch: string;
   /** The commands' TMPDIR. */
   readonly temp: string;
+  /** Whether the commands run in a sandbox. */
+  readonly isSandboxed: boolean;
   /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
   run(command: CommandSpec): Promise<Exit>;
   /**

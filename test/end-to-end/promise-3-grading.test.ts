@@ -34,6 +34,7 @@ test('a real failure is fixed and proposed, a flaky one is quarantined, and neit
     branch: BRANCH,
     pullRequest: `${repo.url}/pull/1`,
   });
+  expect(run.notes.join()).toContain('The verifier could only read');
   expect(run.spentUsd).toBeCloseTo(model.billedUsd(), 6);
   expect(run.stderr).toMatch(/iteration 2 of at most 5[\s\S]*\$0\.\d\d of \$5\.00/);
 
@@ -47,6 +48,7 @@ test('a real failure is fixed and proposed, a flaky one is quarantined, and neit
     '`add` subtracted.',
     '1 passed, 2 failed',
     'fixes the cause',
+    '**The verifier only read** the patch',
     '`wobbles`',
     'Cost: $0.',
   ]) {

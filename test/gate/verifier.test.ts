@@ -3,9 +3,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { quoteAsData } from '../../src/gate/quote.ts';
 import type { PatchResult } from '../../src/gate/test-patch.ts';
 import { verify } from '../../src/gate/verifier.ts';
+import { trialBounds, trialReserveUsd } from '../../src/gate/verifier-limits.ts';
 import { useAgent } from '../agent/rig.ts';
 import { useMachine } from '../support/fixtures.ts';
-import { approve, type Reply, refuse, type Script, say } from '../support/model.ts';
+import { approve, bash, type Reply, refuse, type Script, say } from '../support/model.ts';
 import { node } from '../support/patches/node.ts';
 import { openGate } from '../support/patches/rig.ts';
 
@@ -37,9 +38,10 @@ async function useVerifier(script: Script | Reply[]) {
   return { model, ask: (result = passed) => verify(gate.context, agent, submitted, result, options) };
 }
 
-test('the verifier gets the task, the whole diff, the results and the warnings, and no tool that changes anything', async () => {
-  const { model, ask } = await useVerifier([refuse('It hides a trick.')]);
-  expect(await ask()).toEqual({ advance: false, reason: 'It hides a trick.', end: 'finished' });
+test('the verifier gets the task, the whole diff, the results and the warnings, and without a sandbox can only read', async () => {
+  const { model, ask } = await useVerifier([bash('echo $((6 * 7))'), refuse('It hides a trick.')]);
+  expect(await ask()).toEqual({ advance: false, reason: 'It hides a trick.', end: 'finished', commandsRun: 0 });
+  expect(model.requests[1].toolResults).toEqual([{ isError: true, text: expect.stringContaining('No such tool') }]);
   const [{ prompt, system, tools }] = model.requests;
   for (const part of [
     quoteAsData('task', 'Fix the tax.'),
@@ -67,6 +69,25 @@ test('it can pass what the checks passed, and is never asked about what they ref
   );
   expect(model.requests).toEqual([]);
   expect((await ask()).advance).toBe(true);
+});
+
+test.each([
+  ['a usual cap', 5, 0.3],
+  ['a small cap', 0.25, 0.05],
+  ['a cap that does not cover a verdict', 0.05, 0],
+])('with a verdict at $0.10, the reserve for trials fits %s', (_, capUsd, reserveUsd) => {
+  expect(trialReserveUsd(capUsd, 0.1)).toBeCloseTo(reserveUsd);
+});
+
+test.each([
+  [4.1, 1800, 2, 300],
+  [0.5, 120, 0.3, 60],
+  [0.15, 10, 0.05, 5],
+])('of $%d and %d seconds, trials get $%d and %d seconds', (usd, seconds, trialUsd, trialSeconds) => {
+  expect(trialBounds({ usd, deadline: 7000 + seconds * 1000 }, 0.1, 7000)).toEqual({
+    usd: expect.closeTo(trialUsd),
+    deadline: 7000 + trialSeconds * 1000,
+  });
 });
 
 test('quoted text cannot close its own tag', () => {

@@ -36,7 +36,7 @@ export interface RunCost {
 }
 
 const NO_SANDBOX =
-  'The agent ran without a sandbox, so a hostile one could get round the spend cap and the verdict. Install bubblewrap and set `sandbox: required`.';
+  'The agent ran without a sandbox, so a hostile one could get round the spend cap and the verdict. The verifier could only read, and ran no code. Install bubblewrap and set `sandbox: required`.';
 
 export class RunResources {
   readonly loop: Loop;

@@ -61,7 +61,8 @@ async function converse(workspace: Workspace, { argv, env, input, onLine }: Comm
       if (output?.continue === false) return end();
       const denial = output?.hookSpecificOutput.permissionDecisionReason;
       if (!denial && name === 'StructuredOutput') return end();
-      const result = denial ? { content: denial, is_error: true } : await useTool(workspace, name, input, signal);
+      const used = output?.hookSpecificOutput.updatedInput ?? input;
+      const result = denial ? { content: denial, is_error: true } : await useTool(workspace, name, used, signal);
       answers.push({ type: 'tool_result', tool_use_id: id, ...result });
     }
     if (answers.length === 0) {
