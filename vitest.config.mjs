@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { embedForVite } from './scripts/embed.mjs';
 
@@ -8,6 +9,8 @@ const shared = {
   hookTimeout: 180_000,
   // Loading Leash and its libraries again for each file would take longer than most files' tests.
   isolate: false,
+  // Retries are made as usual, but no test waits between them.
+  alias: { 'p-retry': fileURLToPath(new URL('test/support/retry-at-once.ts', import.meta.url)) },
   execArgv: [
     `--import=${new URL('test/support/git-launcher.mjs', import.meta.url)}`,
     // test/support/in-process/ loads a project's modules with node:vm.

@@ -24,18 +24,9 @@ export async function pushBranch(
     }
   }
   if (refs.get(ref) === commit) return;
-  const push = await remote.repository.compareAndSwap(ref, expected, commit);
-  if (push.kind === 'pushed') return;
-  throw new LeashError(`Could not push ${branch}. ${adviceOn(push.reason)} Git says: ${push.reason}`);
-}
-
-function adviceOn(refusal: string): string {
-  if (refusal.includes('stale info')) return 'Someone else moved it during the run, and their commits are left alone.';
-  if (/exists; cannot create|directory file conflict/.test(refusal)) {
-    return 'Git cannot keep it beside a branch whose name is the start of its own, such as `leash`. Rename that one.';
+  if ((await remote.repository.compareAndSwap(ref, expected, commit)) === 'moved') {
+    throw new LeashError(
+      `Could not push ${branch}. Someone else moved it during the run, and their commits are left alone.`,
+    );
   }
-  if (refusal.includes('without `workflows` permission')) {
-    return 'The tested commit has other workflow files than the default branch. Update its branch, or give Leash a token with the `workflows` permission.';
-  }
-  return 'Check that the token may push (`contents: write`), then publish the run again.';
 }

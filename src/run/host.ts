@@ -25,8 +25,12 @@ export async function openHost(cwd: string, own: ProcessContext): Promise<Host> 
   return hostOf(await Repository.open(cwd, own.env), own);
 }
 
-export function hostOf(plain: Repository, own: ProcessContext): Host {
-  const { env } = own;
+export function hostOf(clone: Repository, own: ProcessContext): Host {
+  const { env, progress, signal } = own;
+  const plain = clone.withRetryListener(({ fault }) => {
+    if (!signal.aborted) progress.note(`Git met a ${fault} error on the remote. Waiting to try again.`);
+    return !signal.aborted;
+  });
   const location = plain.originUrl === null ? null : locateRepository(plain.originUrl, env);
   const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
   if (!location || !token) return { ...own, repository: plain, location, github: async () => null };

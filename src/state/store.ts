@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { LeashError } from '../system/errors.ts';
+import { RemoteError } from '../system/remote-faults.ts';
 import type { Repository } from '../system/repository.ts';
 import { parseState } from './parse.ts';
 import { emptyState, type SavedPatch, type State, stateSchema } from './state.ts';
@@ -11,8 +12,7 @@ export const STATE_REF = 'refs/leash/state';
 
 export const STATE_FILE = 'state.json';
 const MAX_TRIES = 20;
-// A racing writer can hold the ref's lock before its push shows, so one refusal of an unmoved ref proves nothing.
-const MAX_UNEXPLAINED_REFUSALS = 3;
+const WRITE_STATE = `write Leash's state to ${STATE_REF}`;
 
 /** The state file that each clone last read. A commit never changes, so a poll that finds the same one reads no more. */
 const lastRead = new WeakMap<Repository, { commit: string; text: string }>();
@@ -33,27 +33,21 @@ export async function readFetchedState(repository: Repository): Promise<State> {
  */
 export async function updateState<T>(repository: Repository, change: (state: State) => T): Promise<T> {
   let current = await load(repository);
-  let unexplained = 0;
   for (let tries = 1; ; tries++) {
     const next = structuredClone(current.state);
     const result = change(next);
     if (isDeepStrictEqual(next, current.state)) return result;
 
     const commit = await commitState(repository, next);
-    const push = await repository.compareAndSwap(STATE_REF, current.commit, commit);
-    if (push.kind === 'pushed') return result;
+    const push = await repository.compareAndSwap(STATE_REF, current.commit, commit).catch((error: unknown) => {
+      throw error instanceof RemoteError ? new RemoteError(WRITE_STATE, error.gitSays) : error;
+    });
+    if (push === 'pushed') return result;
+    if (tries === MAX_TRIES)
+      throw new LeashError(`Could not ${WRITE_STATE}. Other runs kept writing first. Try again.`);
 
     await sleep(Math.random() * 50 * tries);
-    const latest = await load(repository);
-    // The push landed, and only its answer was lost.
-    if (latest.commit === commit) return result;
-    if (latest.commit === current.commit) unexplained++;
-    if (unexplained === MAX_UNEXPLAINED_REFUSALS || tries === MAX_TRIES) {
-      throw new LeashError(
-        `Could not write Leash's state to ${STATE_REF}. It needs push access (in a workflow: \`contents: write\`). Git says: ${push.reason}`,
-      );
-    }
-    current = latest;
+    current = await load(repository);
   }
 }
 
@@ -84,7 +78,8 @@ async function load(repository: Repository, triesLeft = 3): Promise<{ commit: st
     await repository.fetchRoot(commit);
   } catch (error) {
     // A server may refuse a commit that was replaced since it was listed.
-    if (triesLeft > 1) return load(repository, triesLeft - 1);
+    const hasWaited = error instanceof RemoteError && error.isTransient;
+    if (triesLeft > 1 && !hasWaited) return load(repository, triesLeft - 1);
     throw error;
   }
   const text = (await repository.trees.read(commit, STATE_FILE)) ?? '';

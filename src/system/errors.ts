@@ -3,6 +3,9 @@ export class LeashError extends Error {
   override readonly name: string = 'LeashError';
 }
 
+/** The model's API failed for longer than Leash could wait. That says nothing about the task, so it is no attempt at it. */
+export class ApiFault extends LeashError {}
+
 /** The reason on a run's abort signal: its time ran out, or somebody stopped it. */
 export class Interrupted extends Error {
   override readonly name: string = 'Interrupted';

@@ -2,7 +2,7 @@ import { type ChildProcess, type ExecFileException, execFile } from 'node:child_
 import { LeashError } from './errors.ts';
 import type { Environment } from './workspace.ts';
 
-interface GitOptions {
+export interface GitOptions {
   input?: string | Uint8Array;
   env?: Environment;
 }

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LeashError } from './errors.ts';
-import { type Git, gitIn } from './git.ts';
+import { LeashError, nullIfExpected } from './errors.ts';
+import { type Git, type GitOptions, gitIn } from './git.ts';
+import { RemoteError } from './remote-faults.ts';
+import { type RetryListener, retryRemote } from './remote-retry.ts';
 import { Trees } from './trees.ts';
 import type { Environment } from './workspace.ts';
 
@@ -20,12 +22,15 @@ export interface Tag {
   target: string;
 }
 
-/** After `failed` the ref may still have moved, if only the remote's reply was lost. */
-export type PushResult = { kind: 'pushed' } | { kind: 'failed'; reason: string };
+/** `moved`: someone else has changed the ref, and it was left alone. */
+export type PushResult = 'pushed' | 'moved';
 
 const FIRST_DEEPENING = 32;
 const LAST_DEEPENING = 2048;
 const FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+const PUSH = ['push', '--porcelain', '--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
+/** Ends a call after a minute of silence. Not for a fetch, for which a server may take longer to pack its answer. */
+const END_WHEN_SILENT = { env: { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '60' } };
 
 /**
  * The clone that Leash was started in. Leash adds objects to it and talks to its remote with its settings, but never
@@ -44,6 +49,7 @@ export class Repository {
     /** Whether Leash made this clone, which then holds only what Leash has fetched. */
     readonly isOwn = false,
     readonly git: Git = gitIn(root, env),
+    private readonly onRetry: RetryListener = () => true,
   ) {
     this.trees = new Trees(git, gitDir);
   }
@@ -75,12 +81,30 @@ export class Repository {
   }
 
   withEnvironment(env: Environment): Repository {
-    return new Repository(env, this.root, this.gitDir, this.originUrl, this.isOwn);
+    return new Repository(env, this.root, this.gitDir, this.originUrl, this.isOwn, undefined, this.onRetry);
+  }
+
+  withRetryListener(onRetry: RetryListener): Repository {
+    return new Repository(this.env, this.root, this.gitDir, this.originUrl, this.isOwn, this.git, onRetry);
+  }
+
+  /** For a caller that asks again by itself, or can do without the answer. */
+  withoutRetries(): Repository {
+    return this.withRetryListener(() => false);
   }
 
   private get remote(): string {
     if (this.originUrl === null) return this.gitDir;
     return this.isOwn ? this.originUrl : 'origin';
+  }
+
+  /** Runs a git command that reads from the remote, and returns its output. */
+  private readRemote(args: readonly string[], options?: GitOptions): Promise<string> {
+    return retryRemote(async () => {
+      const { ok, stdout, stderr } = await this.git.attempt(args, options);
+      if (ok) return stdout;
+      throw new RemoteError(args[0] === 'fetch' ? 'fetch from the remote' : 'reach the remote', stderr);
+    }, this.onRetry);
   }
 
   /** The commit that a revision names in this clone, or null. */
@@ -100,8 +124,7 @@ export class Repository {
   }
 
   async listRemote(patterns: readonly string[]): Promise<RemoteRefs> {
-    const { ok, stdout, stderr } = await this.git.attempt(['ls-remote', '--symref', this.remote, 'HEAD', ...patterns]);
-    if (!ok) throw unreachable(stderr);
+    const stdout = await this.readRemote(['ls-remote', '--symref', this.remote, 'HEAD', ...patterns], END_WHEN_SILENT);
     return {
       defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(stdout)?.[1] ?? null,
       refs: new Map([...stdout.matchAll(/^([0-9a-f]+)\t(.+)$/gm)].map(([, sha = '', ref = '']) => [ref, sha])),
@@ -113,13 +136,13 @@ export class Repository {
   }
 
   async remoteTags(): Promise<Tag[]> {
-    return tagsIn(await this.git.text(['ls-remote', '--tags', this.remote]));
+    return tagsIn(await this.readRemote(['ls-remote', '--tags', this.remote], END_WHEN_SILENT));
   }
 
   /** Only for a clone of Leash's own. */
   async fetchTags(tags: readonly Tag[]): Promise<void> {
     const input = tags.map(({ ref }) => `+${ref}:${ref}\n`).join('');
-    await this.git.text([...FETCH, '--stdin', this.remote], { input });
+    await this.readRemote([...FETCH, '--stdin', this.remote], { input });
   }
 
   /** Fetches those of the commits that are not here yet. A shallow clone stays shallow. */
@@ -129,24 +152,22 @@ export class Repository {
     const missing = wanted.filter((_, index) => present[index] === null);
     if (missing.length === 0) return;
     const depth = this.isShallow() || this.root === this.gitDir ? ['--depth=1'] : [];
-    await this.git.text([...FETCH, ...depth, this.remote, ...missing]);
+    await this.readRemote([...FETCH, ...depth, this.remote, ...missing]);
   }
 
   /** Copies refs of the remote, without their history, in one round trip. Only for a clone of Leash's own. */
   async fetchRefs(refspecs: readonly string[]): Promise<void> {
-    const { ok, stderr } = await this.git.attempt([...FETCH, '--depth=1', this.remote, ...refspecs]);
-    if (ok) return;
-    if (stderr.includes("couldn't find remote ref HEAD")) {
-      throw new LeashError('The repository has no default branch yet.');
-    }
-    throw unreachable(stderr);
+    await this.readRemote([...FETCH, '--depth=1', this.remote, ...refspecs]).catch((error: unknown) => {
+      const isEmpty = error instanceof RemoteError && error.gitSays.includes("couldn't find remote ref HEAD");
+      throw isEmpty ? new LeashError('The repository has no default branch yet.') : error;
+    });
   }
 
   /** Fetches a commit that has no parents, which needs no record in a shallow clone. */
   async fetchRoot(commit: string): Promise<void> {
     // A fetch that is under way, or was cut off, leaves the commit without its files.
     const isComplete = (await this.git.attempt(['rev-list', '--quiet', '--objects', commit])).ok;
-    if (!isComplete) await this.git.text([...FETCH, this.remote, commit]);
+    if (!isComplete) await this.readRemote([...FETCH, this.remote, commit]);
   }
 
   /** Gives a shallow clone more of the history behind `tips`. */
@@ -156,7 +177,7 @@ export class Repository {
     // but could shorten another branch's history, so it is kept to a clone of Leash's own.
     const present = Number(await this.git.text(['rev-list', '--count', '--first-parent', ...tips]));
     const depthFlag = this.root === this.gitDir ? `--depth=${present + commits}` : `--deepen=${commits}`;
-    await this.git.text([...FETCH, depthFlag, this.remote, ...tips]);
+    await this.readRemote([...FETCH, depthFlag, this.remote, ...tips]);
   }
 
   /** Where two commits' histories meet, or null if they do not within reach of a shallow clone. */
@@ -171,13 +192,20 @@ export class Repository {
   }
 
   /** Moves a ref of the remote only if it is still at `expected` (null: absent). */
-  async compareAndSwap(ref: string, expected: string | null, commit: string): Promise<PushResult> {
-    const flags = ['--porcelain', '--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
-    const lease = `--force-with-lease=${ref}:${expected ?? ''}`;
-    const { ok, stdout, stderr } = await this.git.attempt(['push', ...flags, lease, this.remote, `${commit}:${ref}`]);
-    if (ok) return { kind: 'pushed' };
-    const rejection = /^!\t.*\t(.*)$/m.exec(stdout)?.[1];
-    return { kind: 'failed', reason: [rejection, stderr].filter(Boolean).join('\n') };
+  compareAndSwap(ref: string, expected: string | null, commit: string): Promise<PushResult> {
+    const args = [...PUSH, `--force-with-lease=${ref}:${expected ?? ''}`, this.remote, `${commit}:${ref}`];
+    return retryRemote<PushResult>(async () => {
+      const { ok, stdout, stderr } = await this.git.attempt(args, END_WHEN_SILENT);
+      if (ok) return 'pushed';
+      const rejection = /^!\t.*\t(.*)$/m.exec(stdout)?.[1];
+      if (rejection === '[rejected] (stale info)') return 'moved';
+
+      // The push may have landed and only its answer be lost, or it may have lost a race inside the server.
+      const listing = await this.withoutRetries().listRemote([ref]).catch(nullIfExpected);
+      const current = listing ? (listing.refs.get(ref) ?? null) : expected;
+      if (current !== expected) return current === commit ? 'pushed' : 'moved';
+      throw new RemoteError(`push ${ref.replace('refs/heads/', '')}`, [rejection, stderr].filter(Boolean).join('\n'));
+    }, this.onRetry);
   }
 
   isShallow(): boolean {
@@ -194,8 +222,4 @@ export class Repository {
 function tagsIn(listing: string): Tag[] {
   const ids = new Map([...listing.matchAll(/^(\w+)\s(.+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
   return [...ids].flatMap(([ref, id]) => (ref.endsWith('^{}') ? [] : { ref, id, target: ids.get(`${ref}^{}`) ?? id }));
-}
-
-function unreachable(stderr: string): LeashError {
-  return new LeashError(`Could not reach the remote "origin". Check its address and your access. ${stderr}`);
 }

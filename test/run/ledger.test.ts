@@ -80,7 +80,7 @@ test('admission knows its own lease when the answer to its push is lost and anot
   vi.spyOn(host.repository, 'compareAndSwap').mockImplementationOnce(async (...args) => {
     await push(...args);
     world.editState(({ events }) => events.push({ key: 'another', at: ago(0) }));
-    return { kind: 'failed', reason: 'Hung up.' };
+    return 'moved';
   });
   const { runId } = await ticket({ key: 'comment:1' });
   expect(world.state()?.leases).toMatchObject([{ runId }]);

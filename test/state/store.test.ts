@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import type { State } from '../../src/state/state.ts';
 import { readState, storePatch, updateState } from '../../src/state/store.ts';
 import { Repository } from '../../src/system/repository.ts';
@@ -31,23 +31,12 @@ test('eight racing writers, who all make the same change, lose nothing, and old 
   expect(git('rev-list', '--count', STATE_REF)).toBe('1');
 });
 
-test('a push whose answer is lost is not made twice', async () => {
-  const repository = await useRemote().clone('a');
-  const push = repository.compareAndSwap.bind(repository);
-  vi.spyOn(repository, 'compareAndSwap').mockImplementationOnce(async (...args) => {
-    await push(...args);
-    return { kind: 'failed', reason: 'Hung up.' };
-  });
-  await updateState(repository, count);
-  expect((await readState(repository)).events).toHaveLength(1);
-});
-
 test('a remote that refuses writes is an error, unless there is nothing to write', async () => {
   const { remote, clone } = useRemote();
   writeFileSync(join(remote, 'hooks/pre-receive'), '#!/bin/sh\necho Read only. >&2\nexit 1\n', { mode: 0o755 });
   const repository = await clone('a');
   expect(await updateState(repository, () => 'unchanged')).toBe('unchanged');
-  await expect(updateState(repository, count)).rejects.toThrow(/contents: write[\s\S]*Read only/);
+  await expect(updateState(repository, count)).rejects.toThrow(/write Leash's state.*A rule or a hook[\s\S]*Read only/);
 });
 
 test("a saved patch outlasts other clones' writes, until its entry goes", async () => {

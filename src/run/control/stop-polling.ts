@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from '../../config/duration.ts';
 import type { State } from '../../state/state.ts';
 import { readState } from '../../state/store.ts';
 import { Interrupted, messageOf } from '../../system/errors.ts';
+import type { Repository } from '../../system/repository.ts';
 import type { Host } from '../host.ts';
 
 export interface StopPoller {
@@ -22,8 +23,10 @@ export function pollForStop(host: Host, reasonToStop: (state: State) => string |
   const signal = AbortSignal.any([stopper.signal, host.signal]);
   const stop = (reason: string): void => stopper.abort(new Interrupted('cancelled', reason));
 
-  async function checkState(): Promise<void> {
-    const reason = reasonToStop(await readState(host.repository));
+  const polled = host.repository.withoutRetries();
+
+  async function checkState(repository: Repository): Promise<void> {
+    const reason = reasonToStop(await readState(repository));
     if (reason) stop(reason);
   }
 
@@ -38,7 +41,7 @@ export function pollForStop(host: Host, reasonToStop: (state: State) => string |
     if (isChecking || signal.aborted) return;
     isChecking = true;
     try {
-      await checkState();
+      await checkState(polled);
       unanswered = 0;
     } catch (error) {
       lastError = messageOf(error);
@@ -50,7 +53,7 @@ export function pollForStop(host: Host, reasonToStop: (state: State) => string |
   return {
     signal,
     async check() {
-      await checkState();
+      await checkState(host.repository);
       signal.throwIfAborted();
     },
     close: () => clearInterval(timer),

@@ -33,7 +33,7 @@ export async function stopLoops(host: Host, loop: string | null, by: string): Pr
   while (left.length > 0 && Date.now() < deadline && !host.signal.aborted) {
     await sleep(SECOND / 2);
     // The pause is stored, so a failed read must not make the stop seem to have failed.
-    left = (await readState(host.repository).then(liveIn, nullIfExpected)) ?? left;
+    left = (await readState(host.repository.withoutRetries()).then(liveIn, nullIfExpected)) ?? left;
   }
   if (left.length === 0) {
     return createReport('clean', `${paused} Confirmed that ${plural(live.length, 'live run')} ended.`);

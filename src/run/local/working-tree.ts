@@ -100,7 +100,7 @@ async function withHistory(
   const context = await at.history();
   const compared = asked.base ? await withBaseComparison(context, repository, seen, head, asked.base) : seen.triage;
   if (!compared.failures.some(wanted)) return compared;
-  const { greens } = await readState(repository).catch(() => ({ greens: [] }));
+  const { greens } = await readState(repository.withoutRetries()).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();
   const lastGreen = greens.find(({ targetBranch }) => targetBranch === branch) ?? null;
   return withCauses(context, repository, compared, { head, lastGreen, workspace: seen.workspace, wanted });

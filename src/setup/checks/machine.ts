@@ -26,7 +26,7 @@ export async function checkGit(repository: Repository): Promise<Diagnostic> {
     const message = 'There is no remote "origin", so state and proposals stay in this clone.';
     return warn(message, 'Add one with `git remote add origin URL`.');
   }
-  const { defaultBranch } = await repository.listRemote([]);
+  const { defaultBranch } = await repository.withoutRetries().listRemote([]);
   if (defaultBranch === null) return warn('"origin" has no default branch yet.', 'Push your main branch.');
   return ok(`git ${version} reaches "origin", whose default branch is ${defaultBranch}.`);
 }
