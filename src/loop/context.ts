@@ -6,6 +6,7 @@ import type { QuarantineEntry } from '../state/quarantine.ts';
 import type { Checkouts } from '../system/checkouts.ts';
 import type { Secrets } from '../system/redact.ts';
 import type { Supervisor } from '../system/supervisor.ts';
+import type { KeptStep } from './kept.ts';
 
 export const fixerOutputSchema = z.object({
   status: z.enum(['done', 'blocked']),
@@ -26,6 +27,10 @@ export interface RunContext {
   quarantine: readonly QuarantineEntry[];
   /** In milliseconds since the epoch. */
   deadline: number;
+  /** The run's whole time limit. */
+  timeMs: number;
+  /** The patches that an earlier run left for this one to finish. */
+  kept: readonly KeptStep[];
   /** What the run reserved; 0 if the caps left nothing. */
   capUsd: number;
   /** Started, and if need be installed, on the first call. */

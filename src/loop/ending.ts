@@ -14,3 +14,8 @@ export function toEnding(error: unknown): Ending {
     ? stopped(error.stop, error.message)
     : { outcome: 'error', stop: null, reason: explain(error) };
 }
+
+/** Whether something other than the gate or the agent ended it: the clock, a stop, or a fault. */
+export function isCutOff({ outcome, stop }: Ending): boolean {
+  return outcome === 'error' || stop === 'time' || stop === 'cancelled';
+}

@@ -25,11 +25,12 @@ export class Fixer {
     this.build = new AgentBuild(own);
   }
 
-  static async start(context: RunContext, input: StepInput): Promise<Fixer> {
+  /** `keptTree` holds a patch of an earlier run, from which the agent goes on. */
+  static async start(context: RunContext, input: StepInput, keptTree?: string): Promise<Fixer> {
     const { trees } = context.checkouts;
     const { step, at, testFiles, savedPatch } = input;
     const own = await at.handToAgent();
-    const patched = savedPatch && (await trees.apply(at.tree, savedPatch));
+    const patched = keptTree ?? (savedPatch && (await trees.apply(at.tree, savedPatch)));
     if (patched) await own.checkout.reset(patched);
     else if (savedPatch) context.progress.note('The saved patch no longer applies, so the agent starts afresh.');
     const rules = patchRulesOf(step, context.protect, testFiles);

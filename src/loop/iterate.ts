@@ -1,45 +1,41 @@
-// One step: agent, then gate, again and again until the gate passes or a limit stops it.
-import type { AgentResult } from '../agent/agent.ts';
-import { formatDuration, MINUTE } from '../config/duration.ts';
-import type { StepReport } from '../report/report.ts';
+// One step: agent, then gate, again and again until the gate passes or a limit stops it. A patch that an earlier run
+// kept meets the gate first, and a fixer starts only if it is refused.
 import { includesTarget, plainTarget } from '../report/target.ts';
-import { clip, listSome, money, oneLine, plural } from '../report/text.ts';
+import { listSome, oneLine, plural } from '../report/text.ts';
+import { once } from '../system/once.ts';
 import { normaliseMessage } from '../triage/fingerprint.ts';
 import type { FixerOutput, RunContext } from './context.ts';
-import { type Ending, stopped, toEnding } from './ending.ts';
+import { type Ending, isCutOff, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
+import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
 import type { ProvenPatch, StepResult, Verdict } from './result.ts';
-import { type Candidate, StepGate } from './step-gate.ts';
+import { StepBudget } from './step-budget.ts';
+import { type Candidate, keptProofOf, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
+import { reportRefusal, reportTry, type Try } from './tries.ts';
 
-/** What the gate made of an iteration: the step is over, or the agent may try again. */
+/** What the gate made of a patch: the step is over, or the agent may try again. */
 type Decision = { kind: 'ended'; ending: Ending } | { kind: 'refused'; reason: string };
 
-// The agent is stopped early enough for the gate to judge what it has.
-const GATE_SHARE_OF_TIME = 0.25;
-const MOST_GATE_TIME = 10 * MINUTE;
-const TEXT_KEPT = 4000;
+/** A patch, and how far it has come. */
+type Staged = Omit<AppliedPatch, 'cost'>;
 
-const NO_SUMMARY: Record<AgentResult<unknown>['end'], string> = {
-  finished: 'The agent ended without a summary.',
-  turns: 'The agent ran out of turns.',
-  spend: 'The agent ran out of money.',
-  time: 'The agent ran out of time.',
-};
-
-export function iterate(context: RunContext, input: StepInput): Promise<StepResult> {
-  return new StepRun(context, input).run();
+export async function iterate(context: RunContext, input: StepInput): Promise<StepResult> {
+  return new StepRun(context, input, await applyKept(context, input)).run();
 }
 
 class StepRun {
   private readonly gate: StepGate;
-  private readonly deadline: number;
-  private readonly agentDeadline: number;
-  private readonly tries: StepReport['tries'] = [];
+  private readonly budget: StepBudget;
+  private readonly tries: Try[] = [];
+  /** The kept patch as a try, once the gate has refused it. */
+  private readonly earlierTries: Try[] = [];
   private readonly partialFixes: Candidate[] = [];
   private fixer?: Fixer;
-  private spentBefore = 0;
+  /** What the next run gets if this one is cut off now. */
+  private latest?: Staged;
+  private lastRefused?: Candidate;
   private failing: readonly FailureText[];
   private lastAttempt?: string;
   private verdict?: Verdict;
@@ -49,117 +45,194 @@ class StepRun {
   constructor(
     private readonly context: RunContext,
     private readonly input: StepInput,
+    private readonly kept?: AppliedPatch,
   ) {
-    const now = Date.now();
     this.gate = new StepGate(context, input);
-    this.deadline = Math.min(context.deadline, now + input.step.limits.timeMs);
-    this.agentDeadline = this.deadline - Math.min((this.deadline - now) * GATE_SHARE_OF_TIME, MOST_GATE_TIME);
+    this.budget = new StepBudget(context, input);
+    this.latest = kept;
     this.failing = [...input.targets.map(({ failure }) => failure), ...(input.alsoFailing ?? [])];
   }
 
   async run(): Promise<StepResult> {
-    const { step, targets } = this.input;
+    const { context, input, tries } = this;
+    const { id, needs } = input.step;
     const ending = await this.untilItEnds().catch(toEnding);
+    if (ending.stop === 'time') ending.reason += ` ${this.budget.adviceOnTime()}`;
+    const toKeep = this.toKeep(ending);
     const fixed = this.proven?.change.targets ?? [];
-    const countsAsAttempt = ending.outcome !== 'error' && ending.stop !== 'cancelled' && this.tries.length > 0;
+    const unfixed = (await this.countsAsAttempt(ending, toKeep)) ? input.targets : [];
     return {
-      report: { id: step.id, needs: step.needs, iterations: this.tries.length, tries: this.tries, ...ending },
-      tree: this.proven?.verdict.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()),
+      report: { id, needs, iterations: tries.length, tries, resumed: this.kept?.progress.stage, ...ending },
+      tree: toKeep?.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
       verdict: this.verdict,
       proven: this.proven,
-      unfixed: countsAsAttempt ? targets.filter((target) => !includesTarget(fixed, target)).map(plainTarget) : [],
+      kept: toKeep && (await toKeptStep(context, input, { ...toKeep, cost: await this.cost() })),
+      unfixed: unfixed.filter((target) => !includesTarget(fixed, target)).map(plainTarget),
       output: this.output,
     };
   }
 
   private async untilItEnds(): Promise<Ending> {
     const { iterations } = this.input.step.limits;
-    this.spentBefore = (await this.context.agent()).spentUsd();
-    this.fixer = await Fixer.start(this.context, this.input);
-    let ending: Ending | null = null;
-    while (!ending && this.tries.length < iterations) ending = await this.iteration(this.fixer);
+    let ending = this.kept ? await this.finish(this.kept) : null;
+    ending ??= this.budget.endingIfNeverProved();
+    while (!ending && this.tries.length < iterations) ending = await this.iteration();
     ending ??= stopped('iterations', `The gate refused all of ${plural(iterations, 'iteration')}.`);
     return ending.outcome === 'stopped' ? this.proposeBestPartialFix(ending) : ending;
   }
 
+  /** Takes a kept patch through the stages that it has still to pass. Null if it needs a fixer. */
+  private async finish({ tree, summary, targets, leftOut, progress }: AppliedPatch): Promise<Ending | null> {
+    this.context.progress.phase(`${this.input.step.id}: going on with a patch that an earlier run ${progress.stage}`);
+    if (progress.stage === 'started') return null;
+    if (progress.stage === 'verified') {
+      return this.accept(await this.gate.withVerdictOfThisRun(tree, progress.change), summary);
+    }
+    const candidate =
+      progress.stage === 'proved'
+        ? this.gate.provedEarlier(tree, summary, progress.proof, targets)
+        : await this.gate.prove(tree, summary);
+    // What has begun to fail since then is left to a later run.
+    const decision = await this.decide({ ...candidate, leftOut: [...leftOut, ...candidate.leftOut] }, targets);
+    if (decision.kind === 'ended') return decision.ending;
+    const earlier: Try = { summary, refusal: null, spentUsd: 0, inputTokens: 0 };
+    this.earlierTries.push(earlier);
+    this.refuse(earlier, tree, decision.reason);
+    return null;
+  }
+
   /** Null if the step goes on. */
-  private async iteration(fixer: Fixer): Promise<Ending | null> {
+  private async iteration(): Promise<Ending | null> {
     const { step, at, targets } = this.input;
     const { progress } = this.context;
-    const usd = (await this.usdLeft()) - (await this.gate.verifierReserveUsd());
-    if (usd <= 0) return this.outOf('spend');
-    if (Date.now() >= this.agentDeadline) return this.outOf('time');
+    const usdLeft = await this.budget.usdLeft();
+    const usd = usdLeft > 0 ? usdLeft - (await this.gate.verifierReserveUsd()) : 0;
+    if (usd <= 0) return this.budget.outOf('spend');
+    // A partial fix can be proposed only if time is left for the verifier.
+    const deadline = this.budget.fixerDeadline({ mustLeaveRoom: this.partialFixes.length > 0 });
+    if (deadline === null) return this.budget.outOf('time');
 
+    const fixer = await this.readyFixer();
     progress.phase(`${step.id}: iteration ${this.tries.length + 1} of at most ${step.limits.iterations}`);
-    const result = await fixer.work(this.failing, this.tries, { usd, deadline: this.agentDeadline });
-    if (result.end === 'spend' && result.spentUsd === 0) return this.outOf('spend');
-    const thisTry = this.record(result);
+    const result = await fixer
+      .work(this.failing, [...this.earlierTries, ...this.tries], { usd, deadline })
+      .catch(async (error: unknown) => {
+        this.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.', false);
+        throw error;
+      });
+    if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend');
+    const thisTry = reportTry(result, progress);
+    this.tries.push(thisTry);
+    this.output = result.output ?? this.output;
     const tree = await fixer.snapshot();
     const isBlocked = result.output?.status === 'blocked';
     // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
     if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
+    this.noteWritten(tree, thisTry.summary, result.output !== null);
 
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
     const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary);
     if (candidate?.leftOut.length) thisTry.leftOut = candidate.leftOut;
-    const decision = candidate ? await this.decide(candidate, fixer) : refused('The patch is empty: no file changed.');
+    const decision = candidate
+      ? await this.decide(candidate, targets)
+      : refused('The patch is empty: no file changed.');
     if (decision.kind === 'ended') return decision.ending;
 
-    thisTry.refusal = clip(decision.reason, TEXT_KEPT);
-    this.verdict = this.gate.verdict(candidate?.tree ?? tree, false, oneLine(decision.reason, 500));
-    progress.note(`Refused: ${oneLine(decision.reason, 300)}`);
+    this.refuse(thisTry, candidate?.tree ?? tree, decision.reason);
     if (isBlocked) return stopped('needs-human', thisTry.summary);
-    if (result.end === 'spend' || result.end === 'time') return this.outOf(result.end);
+    if (result.end === 'spend' || result.end === 'time') return this.budget.outOf(result.end);
     return this.isRepeat(candidate?.tree ?? tree)
       ? stopped('no-progress', 'Two iterations in a row left the same diff and failures.')
       : null;
   }
 
-  private record(result: AgentResult<FixerOutput>): StepReport['tries'][number] {
-    const { output, end, spentUsd, inputTokens } = result;
-    const denials = result.denials.map((denial) => oneLine(denial, 100));
-    const denied = denials.length > 0 ? ` (Denied: ${listSome(denials, 3)})` : '';
-    const summary = clip(output?.summary ?? NO_SUMMARY[end], TEXT_KEPT) + denied;
-    const thisTry = { summary, refusal: null, spentUsd, inputTokens };
-    this.tries.push(thisTry);
-    this.output = output ?? this.output;
-    this.context.progress.note(`The fixer (${money(spentUsd)}, ${inputTokens} input tokens): ${oneLine(summary, 300)}`);
-    return thisTry;
+  private readonly startFixer = once(async (): Promise<Fixer> => {
+    this.fixer = await Fixer.start(this.context, this.input, this.kept?.tree);
+    return this.fixer;
+  });
+
+  private async readyFixer(): Promise<Fixer> {
+    const fixer = await this.startFixer();
+    await this.revertRefusedPaths();
+    return fixer;
   }
 
-  private async decide(candidate: Candidate, fixer: Fixer): Promise<Decision> {
+  private async revertRefusedPaths(): Promise<void> {
+    if (!this.fixer || !this.lastRefused) return;
+    const { tree, proof } = this.lastRefused;
+    this.lastRefused = undefined;
+    await this.fixer.revert(tree, proof.refusal?.paths ?? []);
+  }
+
+  /** Without a target or an `until`, no proof could tell half a patch from a whole one, so a fixer has to go on. */
+  private noteWritten(tree: string, summary: string, isFinished: boolean): void {
+    const { step, at, targets } = this.input;
+    if (!isFinished && (tree === at.tree || tree === this.latest?.tree)) return;
+    const stage = isFinished || targets.length > 0 || step.until !== undefined ? 'written' : 'started';
+    this.latest = { tree, summary, targets: targets.map(plainTarget), leftOut: [], progress: { stage } };
+  }
+
+  /** `wanted` is what the candidate has to fix. */
+  private async decide(candidate: Candidate, wanted: Staged['targets']): Promise<Decision> {
     const { tree, summary, proof, fixed } = candidate;
     // A patch that broke a rule was never run, so it says nothing new about the tests.
-    if (proof.refusal?.stage !== 'patch') this.failing = proof.failing;
+    if (proof.refusal?.stage !== 'patch' && !candidate.isProvedEarlier) this.failing = proof.failing;
     if (proof.refusal) {
-      await fixer.revert(tree, proof.refusal.paths);
+      this.lastRefused = candidate;
+      await this.revertRefusedPaths();
       return refused(proof.refusal.reason);
     }
     if (tree === this.input.at.tree) {
+      this.latest = proved(candidate);
       this.verdict = this.gate.verdict(tree, true, 'Nothing needed changing.');
       return ended({ outcome: 'clean', stop: null, reason: summary });
     }
-    const left = this.input.targets.filter((target) => !fixed.includes(target));
+    const left = wanted.filter((target) => !includesTarget(fixed, target));
     if (left.length === 0) return this.askVerifier(candidate);
     this.partialFixes.push(candidate);
     return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
   }
 
   private async askVerifier(candidate: Candidate): Promise<Decision> {
-    const bounds = { usd: await this.usdLeft(), deadline: this.deadline };
+    this.latest = proved(candidate);
+    const bounds = { usd: await this.budget.usdLeft(), deadline: this.budget.deadline };
+    if (bounds.usd <= 0) return ended(this.budget.outOf('spend'));
     const { advance, reason, end } = await this.gate.verify(candidate, bounds);
-    if (end === 'spend' || end === 'time') return ended(this.outOf(end));
-    if (!advance) return refused(`The verifier refused it: ${reason}`);
+    if (end === 'spend' || end === 'time') return ended(this.budget.outOf(end));
+    if (!advance) {
+      this.latest = { ...this.latest, progress: { stage: 'started' } };
+      return refused(`The verifier refused it: ${reason}`);
+    }
     this.context.progress.note(`Accepted: ${oneLine(reason, 300)}`);
-    this.verdict = this.gate.verdict(candidate.tree, true, reason);
-    const cost = { iterations: this.tries.length, spentUsd: await this.usdSpent() };
-    this.proven = await this.gate.toProvenPatch(candidate, this.verdict, cost);
-    return ended({ outcome: 'proposed', stop: null, reason: candidate.summary });
+    const verdict = this.gate.verdict(candidate.tree, true, reason);
+    return ended(this.accept(await this.gate.toProvenPatch(candidate, verdict, await this.cost()), candidate.summary));
+  }
+
+  private accept(proven: ProvenPatch, summary: string): Ending {
+    const { verdict, change } = proven;
+    this.proven = proven;
+    this.verdict = verdict;
+    const targets = change.targets.map(plainTarget);
+    this.latest = {
+      tree: verdict.tree,
+      summary,
+      targets,
+      leftOut: change.leftOut,
+      progress: { stage: 'verified', change },
+    };
+    return { outcome: 'proposed', stop: null, reason: summary };
+  }
+
+  private refuse(refusedTry: Try, tree: string, reason: string): void {
+    reportRefusal(refusedTry, reason, this.context.progress);
+    this.verdict = this.gate.verdict(tree, false, oneLine(reason, 500));
+    this.latest &&= { ...this.latest, progress: { stage: 'started' } };
   }
 
   private async proposeBestPartialFix(stop: Ending): Promise<Ending> {
     const best = this.bestPartialFix();
-    if (!best) return stop;
+    // A whole fix that only lacks its verdict is kept instead.
+    if (!best || this.latest?.progress.stage === 'proved') return stop;
     const decision = await this.askVerifier(best);
     if (decision.kind === 'refused') {
       return { ...stop, reason: `${stop.reason} Its best patch was not proposed. ${decision.reason}` };
@@ -172,27 +245,46 @@ class StepRun {
     return this.partialFixes.toSorted((a, b) => b.fixed.length - a.fixed.length)[0];
   }
 
+  /** A patch that passed is kept too, since a later step or the push may yet be cut off. */
+  private toKeep(ending: Ending): Staged | undefined {
+    const { latest } = this;
+    if (latest && isPast(latest.progress.stage, 'written')) return latest;
+    if (!isCutOff(ending)) return undefined;
+    const best = this.bestPartialFix();
+    return best && !this.gate.hasAnswered(best) ? proved(best) : latest;
+  }
+
+  /** A run that is cut off with a patch for the gate is no attempt, unless the run before had left it as far along. */
+  private async countsAsAttempt({ outcome, stop }: Ending, toKeep?: Staged): Promise<boolean> {
+    const hasPaid = this.tries.length > 0 || (await this.budget.usdSpent()) > 0;
+    if (outcome === 'error' || stop === 'cancelled' || !hasPaid) return false;
+    if (outcome === 'proposed') return this.tries.length > 0;
+    const stageBefore = this.kept?.progress.stage ?? 'started';
+    return !toKeep || this.earlierTries.length > 0 || !isPast(toKeep.progress.stage, stageBefore);
+  }
+
+  private async cost(): Promise<AppliedPatch['cost']> {
+    const { iterations, spentUsd } = this.kept?.cost ?? { iterations: 0, spentUsd: 0 };
+    return { iterations: iterations + this.tries.length, spentUsd: spentUsd + (await this.budget.usdSpent()) };
+  }
+
   private isRepeat(tree: string): boolean {
     const failures = this.failing.map(({ name, message }) => `${name}\n${normaliseMessage(message)}`);
     const previous = this.lastAttempt;
     this.lastAttempt = JSON.stringify([tree, failures.sort()]);
     return this.lastAttempt === previous;
   }
+}
 
-  private outOf(stop: 'spend' | 'time'): Ending {
-    const { usd, timeMs } = this.input.step.limits;
-    const limit =
-      stop === 'spend' ? `${money(Math.min(usd, this.context.capUsd))} that it may spend` : formatDuration(timeMs);
-    return stopped(stop, `Too little was left of the ${limit}.`);
-  }
-
-  private async usdSpent(): Promise<number> {
-    return (await this.context.agent()).spentUsd() - this.spentBefore;
-  }
-
-  private async usdLeft(): Promise<number> {
-    return Math.min(this.input.step.limits.usd, this.context.capUsd - this.spentBefore) - (await this.usdSpent());
-  }
+function proved(candidate: Candidate): Staged {
+  const { tree, summary, leftOut, fixed } = candidate;
+  return {
+    tree,
+    summary,
+    leftOut,
+    targets: fixed.map(plainTarget),
+    progress: { stage: 'proved', proof: keptProofOf(candidate) },
+  };
 }
 
 function ended(ending: Ending): Decision {

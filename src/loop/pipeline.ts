@@ -1,7 +1,7 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import { findRegressions } from '../gate/compare.ts';
-import type { Failure } from '../report/report.ts';
+import { type Failure, wasWorkedOn } from '../report/report.ts';
 import type { Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
 import { failedIn } from '../triage/cases.ts';
@@ -12,6 +12,7 @@ import type { RunContext } from './context.ts';
 import { reasonToRefuseEdge } from './edge.ts';
 import { type Ending, NO_MONEY, stopped, toEnding } from './ending.ts';
 import { iterate } from './iterate.ts';
+import { keptFor } from './kept.ts';
 import type { Background, FailureText } from './prompts.ts';
 import { passed, type StepResult, withoutAgent } from './result.ts';
 import { type Revision, testFilesOf } from './revision.ts';
@@ -65,7 +66,7 @@ class PipelineRun {
     this.results.push(result);
     const isIdle = step.kind.usesModel && !result.proven && step.needs.every((need) => this.idle.has(need));
     if (isIdle) this.idle.add(step.id);
-    if (passed(result) && result.tree && result.report.iterations > 0) {
+    if (passed(result) && result.tree && wasWorkedOn(result.report)) {
       this.at = await this.at.next(result.tree, step.id);
     }
   }
@@ -107,13 +108,16 @@ class PipelineRun {
     if (step.kind.needs === 'targets' && targets.length === 0) {
       return this.withNothingToFix(step, 'No failure needs a fix.');
     }
-    if (context.capUsd === 0) {
+    const kept = keptFor(context, step);
+    // Finishing a verified patch costs nothing.
+    if (context.capUsd === 0 && kept?.progress.stage !== 'verified') {
       return targets.length > 0
         ? withoutAgent(step, 'failing', NO_MONEY)
         : withoutAgent(step, 'stopped', NO_MONEY, 'spend');
     }
 
-    await this.at.checkSetUpInSandbox();
+    // This check only saves paying for a patch that cannot be proved.
+    await (kept ? this.at.setUp() : this.at.checkSetUpInSandbox());
     // An earlier task may leave the suite red for a later step to fix.
     const guardsSuite = targets.length > 0 || step === pipeline.steps.at(-1);
     const suiteBefore = guardsSuite ? await this.at.triageIfAny() : null;

@@ -3,6 +3,7 @@ import { changeSchema } from '../report/change.ts';
 import type { Outcome, StepReport } from '../report/report.ts';
 import type { Target } from '../report/target.ts';
 import type { FixerOutput } from './context.ts';
+import type { KeptStep } from './kept.ts';
 
 /** The gate's answer, tied to the run and to the very trees that it judged. */
 const verdictSchema = z.object({
@@ -32,6 +33,8 @@ export interface StepResult {
   /** The last that its gate gave. */
   verdict?: Verdict;
   proven?: ProvenPatch;
+  /** What a later run could finish, should this one propose nothing. */
+  kept?: KeptStep;
   /** What the model worked on and did not fix. */
   unfixed?: Target[];
   output?: FixerOutput;

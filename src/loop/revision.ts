@@ -12,12 +12,14 @@ import { fingerprintOf, messageAsFirstNamed } from '../triage/fingerprint.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { AgentCheckout } from './agent-build.ts';
 import type { RunContext } from './context.ts';
+import type { Timings } from './time-plan.ts';
 
 const QUICK_SET_UP = MINUTE;
 
 /** One commit that a step can start from. It is checked out, set up and triaged only when asked, and only once. */
 export class Revision {
-  private setUpMs = 0;
+  readonly timings: Timings = { setUpMs: 0, suiteMs: 0, commandMs: 0 };
+  private keptTriage?: Triage;
   private build: Build = { commands: [], created: [] };
 
   private constructor(
@@ -46,7 +48,7 @@ export class Revision {
     if (this.context.runner.needsSetUp) this.context.progress.phase('Setting up a private checkout');
     const start = Date.now();
     this.build = await this.context.runner.setUp(checkout.workspace);
-    this.setUpMs = Date.now() - start;
+    this.timings.setUpMs = Date.now() - start;
     return checkout;
   });
 
@@ -54,7 +56,7 @@ export class Revision {
   async checkSetUpInSandbox(): Promise<void> {
     const { runner, supervisor, progress } = this.context;
     await this.setUp();
-    if (this.author === 'agent' || !runner.needsSetUp || this.setUpMs > QUICK_SET_UP) return;
+    if (this.author === 'agent' || !runner.needsSetUp || this.timings.setUpMs > QUICK_SET_UP) return;
     if (!(await supervisor.isSandboxed())) return;
     progress.phase('Trying the set-up in the sandbox');
     await withUnpatchedCheckout(this.context, this.commit, async () => {}).catch((error: unknown) => {
@@ -66,8 +68,15 @@ export class Revision {
   readonly triage = once(async (): Promise<Triage> => {
     const { runner, quarantine, progress } = this.context;
     const tests = runner.testsIn((await this.setUp()).workspace);
-    return triage(tests, { quarantined: quarantine, progress });
+    const found = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress }));
+    this.timings.suiteMs = found.suiteMs;
+    return found;
   });
+
+  /** Takes an earlier run's triage of this very commit in place of its own. */
+  adopt(kept: Triage): void {
+    this.keptTriage = kept;
+  }
 
   /** Null where there is no suite, or it does not start: a task need not be about tests. */
   async triageIfAny(): Promise<Triage | null> {
@@ -81,7 +90,11 @@ export class Revision {
   }
 
   async run(commandLine: string): Promise<Exit> {
-    return (await this.setUp()).workspace.run({ argv: shell(commandLine) });
+    const { workspace } = await this.setUp();
+    const start = Date.now();
+    const exit = await workspace.run({ argv: shell(commandLine) });
+    this.timings.commandMs = Math.max(this.timings.commandMs, Date.now() - start);
+    return exit;
   }
 
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */

@@ -5,11 +5,12 @@ import { type VerifierAnswer, verify } from '../gate/verifier.ts';
 import { trialReserveUsd } from '../gate/verifier-limits.ts';
 import type { Change } from '../report/change.ts';
 import type { LeftOut } from '../report/left-out.ts';
-import { plainTarget } from '../report/target.ts';
+import { includesTarget, plainTarget, type Target } from '../report/target.ts';
 import { clip } from '../report/text.ts';
 import { countsOf } from '../triage/cases.ts';
-import { patchUnderTest } from './clean-room.ts';
+import { patchUnderTest, resultWithoutTests } from './clean-room.ts';
 import type { RunContext } from './context.ts';
+import type { KeptProof } from './kept.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import { describeTask } from './prompts.ts';
 import type { ProvenPatch, Verdict } from './result.ts';
@@ -25,6 +26,9 @@ export interface Candidate {
   summary: string;
   proof: PatchResult;
   fixed: FoundTarget[];
+  after: Change['after'];
+  /** The proof is an earlier run's, which did not keep what still fails. */
+  isProvedEarlier?: boolean;
 }
 
 const EVIDENCE_KEPT = 10;
@@ -45,7 +49,25 @@ export class StepGate {
     const { step, targets } = this.input;
     const proof = await step.kind.prove(this.context, this.input, untrimmed);
     const { tree, leftOut } = proof.trimmed ?? { tree: untrimmed, leftOut: [] };
-    return { tree, untrimmed, leftOut, summary, proof, fixed: targets.filter(({ id }) => proof.fixed.includes(id)) };
+    const fixed = targets.filter(({ id }) => proof.fixed.includes(id));
+    return { tree, untrimmed, leftOut, summary, proof, fixed, after: proof.after && countsOf(proof.after) };
+  }
+
+  provedEarlier(tree: string, summary: string, { after, ...kept }: KeptProof, targets: readonly Target[]): Candidate {
+    const fixed = this.input.targets.filter((target) => includesTarget(targets, target));
+    const proof = { ...resultWithoutTests(null), ...kept, fixed: fixed.map(({ id }) => id) };
+    return { tree, untrimmed: tree, leftOut: [], summary, proof, fixed, after, isProvedEarlier: true };
+  }
+
+  /** For a change that an earlier run verified on this very tree. */
+  async withVerdictOfThisRun(tree: string, change: Change): Promise<ProvenPatch> {
+    const { at, testFiles } = this.input;
+    const patch = (await this.context.checkouts.trees.patch(at.tree, tree)).toString('base64');
+    return { patch, verdict: this.verdict(tree, true, change.verdict), testFiles, change };
+  }
+
+  hasAnswered({ tree }: Candidate): boolean {
+    return this.answers.has(tree);
   }
 
   async verifierReserveUsd(): Promise<number> {
@@ -75,7 +97,7 @@ export class StepGate {
   }
 
   async toProvenPatch(
-    { tree, leftOut, summary, proof, fixed }: Candidate,
+    { tree, leftOut, summary, proof, fixed, after }: Candidate,
     verdict: Verdict,
     cost: Pick<Change, 'iterations' | 'spentUsd'>,
   ): Promise<ProvenPatch> {
@@ -94,7 +116,7 @@ export class StepGate {
       verifierCommands: this.answers.get(tree)?.commandsRun ?? 0,
       until: step.until ?? null,
       before: suiteBefore?.counts ?? null,
-      after: proof.after && countsOf(proof.after),
+      after,
       editedTests: await editedTests(checkouts.trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
       leftOut,
       caveats: proof.caveats,
@@ -107,4 +129,8 @@ export class StepGate {
   private async verifierModel(): Promise<string> {
     return (await this.context.verifier())?.model ?? this.input.step.model;
   }
+}
+
+export function keptProofOf({ proof: { results, caveats, overfitWarnings }, after }: Candidate): KeptProof {
+  return { results, caveats, overfitWarnings, after };
 }

@@ -134,6 +134,9 @@ async function recheck(
   return { ...change, kind: step.kind.name, editedTests: await editedTests(trees, parent, tree, rules) };
 }
 
+/** The work itself is at fault, so it is not kept for another run. */
+export class WorkRefused extends LeashError {}
+
 function refusal(why: string): LeashError {
-  return new LeashError(`Publishing refused the work, and pushed nothing: ${why}.`);
+  return new WorkRefused(`Publishing refused the work, and pushed nothing: ${why}.`);
 }

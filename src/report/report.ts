@@ -5,6 +5,9 @@ import { leftOutSchema } from './left-out.ts';
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
 const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
 
+/** How far a patch has come. `started`: a fixer has still to work on it. `proved`: it lacks only the verifier's word. */
+export const stageSchema = z.enum(['started', 'written', 'proved', 'verified']);
+
 export const failureSchema = z.object({
   /** The same for one test on every commit and machine. */
   id: z.string(),
@@ -37,6 +40,8 @@ const stepSchema = z.object({
   stop: stopSchema.nullable(),
   reason: z.string(),
   needs: z.array(z.string()),
+  /** The stage of the patch that an earlier run had kept, if the step went on from one. */
+  resumed: stageSchema.optional(),
   /** What each iteration tried, and what the gate said to it. */
   tries: z.array(
     z.object({
@@ -71,6 +76,7 @@ export const reportSchema = z.object({
 
 export type Outcome = z.infer<typeof outcomeSchema>;
 export type Stop = z.infer<typeof stopSchema>;
+export type Stage = z.infer<typeof stageSchema>;
 export type Failure = z.infer<typeof failureSchema>;
 export type StepReport = z.infer<typeof stepSchema>;
 export type Report = z.infer<typeof reportSchema>;
@@ -78,6 +84,11 @@ export type Report = z.infer<typeof reportSchema>;
 /** Flaky and order-dependent failures block nothing. */
 export function isRed(failure: Failure): boolean {
   return failure.class !== 'flaky' && failure.class !== 'order-dependent';
+}
+
+/** Whether an agent worked on the step, in this run or in one that kept its patch. */
+export function wasWorkedOn({ iterations, resumed }: StepReport): boolean {
+  return iterations > 0 || resumed !== undefined;
 }
 
 export function createReport(outcome: Outcome, reason: string, details: Partial<Report> = {}): Report {

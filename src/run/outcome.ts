@@ -2,7 +2,7 @@
 import { passed, type StepResult } from '../loop/result.ts';
 import type { FixEligibility } from '../proposals/eligibility.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
-import { type Failure, isRed, type Report } from '../report/report.ts';
+import { type Failure, isRed, type Report, wasWorkedOn } from '../report/report.ts';
 import { oneLine, plural } from '../report/text.ts';
 import { isLastingOutage } from '../triage/ended-outage.ts';
 
@@ -36,7 +36,7 @@ export function conclude(summary: RunSummary): Conclusion {
   }
   const changes = results.flatMap(({ proven }) => proven?.change ?? []);
   if (changes.length > 0) return concludeFromChanges(changes, summary);
-  const agentSaid = results.find(({ report }) => report.iterations > 0)?.report.reason;
+  const agentSaid = results.find(({ report }) => wasWorkedOn(report))?.report.reason;
   if (agentSaid === undefined && eligibilities) return concludeFromTargets(eligibilities, summary);
   return { outcome: 'clean', reason: `Nothing needed changing. ${oneLine(agentSaid ?? '', 1000)}`.trim() };
 }

@@ -4,7 +4,7 @@ import type { Progress } from '../report/progress.ts';
 import { redactor, type Secrets, spellings } from '../system/redact.ts';
 
 /** Fields that code reads back. A patch that holds a secret has already been refused. */
-const EXACT = new Set(['patch', 'savedPatch', 'runId', 'commit', 'tree', 'baseTree']);
+const EXACT = new Set(['patch', 'savedPatch', 'runId', 'commit', 'tree', 'baseTree', 'key', 'configHash']);
 
 export function redacting(progress: Progress, redact: (text: string) => string): Progress {
   return { phase: (title) => progress.phase(redact(title)), note: (text) => progress.note(redact(text)) };

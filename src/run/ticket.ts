@@ -9,6 +9,7 @@ import { shaSchema } from '../requests/job.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
 import { greenSchema, stateSchema } from '../state/state.ts';
 import { quarantineObservationsSchema } from '../triage/quarantine.ts';
+import { keptWorkSchema } from './kept-work.ts';
 
 /** From admit: permission to work on one commit, and what state knew at that moment. */
 export const ticketSchema = admittedRunSchema.extend({
@@ -24,6 +25,8 @@ export const ticketSchema = admittedRunSchema.extend({
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
   outages: stateSchema.shape.outages,
+  /** What earlier runs of this loop left unfinished on this branch. */
+  kept: stateSchema.shape.kept,
   /** Of this branch, or else of the default branch. */
   lastGreen: greenSchema.nullable(),
 });
@@ -46,6 +49,10 @@ export const workResultSchema = z.object({
   unfixed: z.array(targetSchema),
   /** The best patch of a run that proposes nothing. */
   savedPatch: z.base64().nullable(),
+  /** For the next run to finish, unless this one's patches are delivered. */
+  kept: keptWorkSchema.nullable().default(null),
+  /** The run whose kept work this one has dealt with. */
+  replacesKept: z.string().nullable().default(null),
   /** After a green suite: the dependencies that it ran with. */
   installed: greenSchema.shape.installed,
   pace: scheduleRecordSchema.shape.pace,
@@ -63,5 +70,5 @@ export function changesState({ lease, request }: Ticket, result: WorkResult | nu
 /** A result with a report and nothing else. */
 export function bareResult({ runId, commit }: Ticket, report: WorkResult['report']): WorkResult {
   const nothing = { observations: null, targets: null, retests: [], patches: [], unfixed: [], savedPatch: null };
-  return { runId, commit, report, rebased: false, ...nothing };
+  return { runId, commit, report, rebased: false, kept: null, replacesKept: null, ...nothing };
 }

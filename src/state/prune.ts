@@ -5,6 +5,7 @@ import type { State } from './state.ts';
 const KEPT_RUNS = 100;
 const KEPT_EVENTS = 1000;
 const KEPT_PATCHES = 5;
+const KEPT_UNFINISHED = 20;
 const KEPT_ATTEMPTS = 5000;
 const KEPT_BRANCHES = 50;
 // GitHub redelivers a webhook for at most a week, and a workflow can be rerun for a month.
@@ -21,6 +22,7 @@ export function prune(state: State, now: Date): void {
   state.history = state.history.slice(-KEPT_RUNS);
   state.events = within(state.events, EVENT_RETENTION).slice(-KEPT_EVENTS);
   state.saved = within(state.saved, MONTH).slice(-KEPT_PATCHES);
+  state.kept = within(state.kept, MONTH).slice(-KEPT_UNFINISHED);
   state.attempts = within(state.attempts, LONG_RETENTION).slice(-KEPT_ATTEMPTS);
   state.outages = within(state.outages, MONTH).slice(-KEPT_ATTEMPTS);
   state.greens = state.greens.slice(-KEPT_BRANCHES);

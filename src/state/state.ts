@@ -2,7 +2,7 @@
 // `parse.ts`.
 import * as z from 'zod';
 import { changeSchema, droppedChangeSchema } from '../report/change.ts';
-import { outcomeSchema } from '../report/report.ts';
+import { outcomeSchema, stageSchema } from '../report/report.ts';
 import { targetSchema } from '../report/target.ts';
 import { freshJobSchema } from '../requests/job.ts';
 import { requestSchema } from '../requests/request.ts';
@@ -87,6 +87,17 @@ const savedPatchSchema = z.object({
   at: time,
 });
 
+const keptEntrySchema = z.object({
+  loop: z.string(),
+  targetBranch: z.string(),
+  /** The work is the file `kept/<runId>.json` beside the state. */
+  runId: z.string(),
+  blob: z.string(),
+  /** Null if the run had no patch yet, and kept only its triage. */
+  stage: stageSchema.nullable(),
+  at: time,
+});
+
 export const messageSchema = z.object({
   id: z.string(),
   loop: z.string(),
@@ -142,6 +153,8 @@ export const stateSchema = z.object({
   attempts: z.array(attemptSchema),
   proposals: z.array(proposalSchema),
   saved: z.array(savedPatchSchema),
+  /** Work that was cut off, for the next run of its loop to finish. Oldest first. */
+  kept: z.array(keptEntrySchema).default([]),
   /** Messages that are still to be worked on, oldest first. */
   inbox: z.array(messageSchema),
   /** The latest commit of each branch on which nothing real failed. */
@@ -156,6 +169,7 @@ export type PastRun = z.infer<typeof pastRunSchema>;
 export type Proposal = z.infer<typeof proposalSchema>;
 export type Attempt = z.infer<typeof attemptSchema>;
 export type SavedPatch = z.infer<typeof savedPatchSchema>;
+export type KeptEntry = z.infer<typeof keptEntrySchema>;
 export type Message = z.infer<typeof messageSchema>;
 export type ProcessId = z.infer<typeof processSchema>;
 
@@ -173,6 +187,7 @@ export function emptyState(): State {
     attempts: [],
     proposals: [],
     saved: [],
+    kept: [],
     inbox: [],
     greens: [],
     outages: [],

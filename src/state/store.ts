@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { LeashError } from '../system/errors.ts';
+import { parseJson } from '../system/json.ts';
 import { RemoteError } from '../system/remote-faults.ts';
 import type { Repository } from '../system/repository.ts';
 import { parseState } from './parse.ts';
@@ -51,7 +52,7 @@ export async function updateState<T>(repository: Repository, change: (state: Sta
   }
 }
 
-/** Stores a patch as a blob, which stays for as long as an entry of `state.saved` names it. */
+/** Stores a patch as a blob, which stays for as long as an entry of `state.saved` or `state.kept` names it. */
 export function storePatch(repository: Repository, patch: Uint8Array): Promise<string> {
   return repository.git.text(['hash-object', '-w', '--stdin'], { input: patch });
 }
@@ -63,6 +64,13 @@ export async function readPatch(repository: Repository, blob: string): Promise<B
     throw new LeashError('The saved patch has been dropped since this run was admitted, so there is none to continue.');
   }
   return repository.git.bytes(['cat-file', 'blob', blob]);
+}
+
+/** Null if it has been dropped since the run was admitted. */
+export async function readKeptFile(repository: Repository, blob: string): Promise<unknown> {
+  const { kept } = await readState(repository);
+  if (!kept.some((entry) => entry.blob === blob)) return null;
+  return parseJson(await repository.git.text(['cat-file', 'blob', blob]));
 }
 
 export function commandToApply({ runId }: SavedPatch, { originUrl }: Repository): string {
@@ -97,6 +105,10 @@ async function commitState(repository: Repository, state: State): Promise<string
   if (state.saved.length > 0) {
     const patches = await makeTree(state.saved.map(({ blob, runId }) => `100644 blob ${blob}\t${runId}.patch\n`));
     entries.push(`040000 tree ${patches}\tpatches\n`);
+  }
+  if (state.kept.length > 0) {
+    const kept = await makeTree(state.kept.map(({ blob, runId }) => `100644 blob ${blob}\t${runId}.json\n`));
+    entries.push(`040000 tree ${kept}\tkept\n`);
   }
   // Without the nonce, two writers could make the same commit, and git would tell both that they had won.
   return trees.commit(await makeTree(entries), [], `Leash state ${randomUUID()}`);

@@ -26,6 +26,9 @@ export interface TriageOptions extends RerunOptions {
 export interface Triage {
   /** The first run of the suite. */
   run: TestRun;
+  suiteMs: number;
+  /** The time ran out before every failure had a class. */
+  isCutShort?: boolean;
   counts: Report['tests'];
   /** Act on `class`, not on `quarantined`: a quarantined test that has become `real` still has that flag. */
   failures: Failure[];
@@ -90,5 +93,5 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   }));
   const notes = [...(run.notes ?? []), ...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
   if (options.confirm === false) notes.push(...unconfirmedNotes(failures, context));
-  return { run, counts: countsOf(run), failures, massFailure, notes };
+  return { run, suiteMs: context.suiteMs, counts: countsOf(run), failures, massFailure, notes };
 }

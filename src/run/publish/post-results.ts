@@ -13,7 +13,7 @@ import { explain } from '../../system/errors.ts';
 import { answer, checkNameOf } from '../answers.ts';
 import type { Ticket } from '../ticket.ts';
 import type { FinishedRun } from './finished-run.ts';
-import { stepWasPaid } from './release-claims.ts';
+import { stepWasPaid, willBeFinished } from './release-claims.ts';
 
 const MOST_ANNOTATIONS = 200;
 
@@ -39,8 +39,9 @@ export async function postResults(run: FinishedRun, report: Report): Promise<str
       await commentOnTriage(github, number, run.ticket, report).catch(note);
     }
   }
-  // A run that never got to the review comments leaves them waiting.
-  if (isReviewJob(request.job) && stepWasPaid(report)) {
+  // A run that never got to the review comments leaves them waiting, and so does one whose work the next finishes.
+  const isUnfinishedWork = isUnfinished(report) && willBeFinished(run.result);
+  if (isReviewJob(request.job) && stepWasPaid(report) && !isUnfinishedWork) {
     await answerThreads(github, run.ticket.runId, request.job, report).catch(note);
   }
   await answer(github, request, { ...report, notes: [...report.notes, ...notes] }).catch(note);

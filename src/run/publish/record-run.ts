@@ -7,13 +7,14 @@ import { listSome, oneLine } from '../../report/text.ts';
 import { payingLoop } from '../../requests/request.ts';
 import { settle } from '../../state/ledger.ts';
 import { prune } from '../../state/prune.ts';
-import type { Proposal, SavedPatch, State } from '../../state/state.ts';
+import type { KeptEntry, Proposal, SavedPatch, State } from '../../state/state.ts';
 import { updateState } from '../../state/store.ts';
 import { isLastingOutage } from '../../triage/ended-outage.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
 import type { FinishedRun } from './finished-run.ts';
-import { releaseUntriedClaims } from './release-claims.ts';
+import { noteOnKept, replaceKept, storeKeptWork, wasNotPushed } from './keep-work.ts';
+import { releaseClaims, releaseUntriedClaims, willBeFinished } from './release-claims.ts';
 import { savePatch } from './save-patch.ts';
 import { settleMessage } from './settle-message.ts';
 
@@ -23,6 +24,7 @@ interface RunRecord {
   /** Of the run's own work. */
   delivery: Delivery;
   saved?: SavedPatch;
+  kept: KeptEntry | null;
 }
 
 /** Safe to repeat: a second publishing charges and counts nothing again. Returns notes for the report. */
@@ -30,13 +32,17 @@ export async function recordRun(run: FinishedRun, report: Report, deliveries: re
   const delivery = deliveries.at(-1) ?? {};
   const patch = await savePatch(run, delivery.unpushed);
   const proposals = deliveries.flatMap(({ proposal }) => proposal ?? []);
-  const record = { report, proposals, delivery, saved: patch?.saved };
+  const { host, ticket, loop, result } = run;
+  const isUnfinished =
+    (result.patches.length === 0 && !result.rebased && report.outcome !== 'clean') || wasNotPushed(delivery);
+  const kept = isUnfinished ? await storeKeptWork(host, { ...ticket, loop: loop.name }, result) : null;
+  const record = { report, proposals, delivery, saved: patch?.saved, kept };
   const notes = await updateState(run.host.repository, (state) => applyRecord(state, run, record, new Date()));
-  return patch ? [...notes, patch.note] : notes;
+  return [...notes, ...(kept ? [noteOnKept(kept)] : []), ...(patch ? [patch.note] : [])];
 }
 
 function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Date): string[] {
-  const { report, proposals, delivery, saved } = record;
+  const { report, proposals, delivery, saved, kept } = record;
   const { ticket, vanished } = run;
   const { runId, request, targetBranch } = ticket;
   const earlier = state.history.find((past) => past.runId === runId);
@@ -50,12 +56,14 @@ function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Dat
     const others = state.saved.filter((patch) => patch.loop !== request.loop || patch.targetBranch !== targetBranch);
     state.saved = saved ? [...others, saved] : others;
   }
+  replaceKept(state, { loop: request.loop, targetBranch }, run.result, kept);
   const isFirstReport = !earlier || earlier.vanished;
   const notes = [
-    ...settleMessage(state, run, delivery, isFirstReport),
-    ...(isFirstReport ? applyFindings(state, run, report, now.toISOString()) : []),
+    ...settleMessage(state, run, delivery, { isFirstReport, isKept: Boolean(kept?.stage) }),
+    ...(isFirstReport ? applyFindings(state, run, record, now.toISOString()) : []),
   ];
-  releaseUntriedClaims(state, ticket, report);
+  if (kept && willBeFinished(run.result)) releaseClaims(state, ticket);
+  else releaseUntriedClaims(state, ticket, report);
   settle(state, {
     runId,
     loop: request.loop,
@@ -72,15 +80,21 @@ function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Dat
   return notes;
 }
 
-function applyFindings(state: State, run: FinishedRun, report: Report, at: string): string[] {
+function applyFindings(state: State, run: FinishedRun, record: RunRecord, at: string): string[] {
   const { ticket, result } = run;
   const schedule = state.schedules.find((record) => record.loop === payingLoop(ticket.request));
   if (schedule && result.pace) schedule.pace = result.pace;
-  if (result.targets) applyTargets(state, run, result.targets, report.branch !== null, at);
+  if (result.targets) applyTargets(state, run, result.targets, record, at);
   return result.observations ? applySuite(state, run, result.observations, at) : [];
 }
 
-function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushed: boolean, at: string): void {
+function applyTargets(
+  state: State,
+  run: FinishedRun,
+  targets: Target[],
+  { report, kept }: RunRecord,
+  at: string,
+): void {
   const { ticket, loop, result } = run;
   const kinds = targetKindsOf(planSteps(loop));
   const fixed = result.patches.flatMap(({ change }) => change.targets);
@@ -88,8 +102,9 @@ function applyTargets(state: State, run: FinishedRun, targets: Target[], isPushe
   const { targetBranch } = ticket;
   const asOutage = ({ id }: Failure): State['outages'][number] => ({ kind: 'test', id, targetBranch, at });
   const outside = failures.filter((failure) => failure.class === 'environment').map(asOutage);
-  // A fix that reached no branch was paid for in vain.
-  const paidInVain = [...result.unfixed, ...fixed];
+  // A fix that reached no branch was paid for in vain, unless it is kept.
+  const paidInVain = [...result.unfixed, ...(kept ? [] : fixed)];
+  const isPushed = report.branch !== null;
   countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [], inOutage: outside }, at);
 
   // One that a person overruled is kept for as long as it fails, so that they can do so again.

@@ -1,16 +1,30 @@
 // Gives back the claims that a run never got to, so that a later run takes them on.
 import { isRebaseStep } from '../../loop/conflict-step.ts';
-import type { Report, StepReport } from '../../report/report.ts';
+import { type Report, type StepReport, wasWorkedOn } from '../../report/report.ts';
 import { eventKey } from '../../requests/request.ts';
 import { claimsIn, keyForClaims } from '../../state/claims.ts';
 import type { State } from '../../state/state.ts';
-import type { Ticket } from '../ticket.ts';
+import type { Ticket, WorkResult } from '../ticket.ts';
+
+const MOST_PAID_RUNS = 3;
 
 /** Whether the run's own step, which reads the comments or continues the patch, may have cost anything. */
 export function stepWasPaid({ steps, spentUsd }: Report): boolean {
-  if (steps.some((step) => !isRebaseStep(step.id) && step.iterations > 0)) return true;
+  if (steps.some((step) => !isRebaseStep(step.id) && wasWorkedOn(step))) return true;
   // An iteration that is cut off or lost is not counted, but its money is.
   return spentUsd > 0 && !steps.some((step) => isRebaseStep(step.id) && step.outcome !== 'proposed');
+}
+
+/** Whether the run left work that is worth another run. Claims have no count of attempts, so this limits them. */
+export function willBeFinished({ kept }: WorkResult): boolean {
+  return kept !== null && kept.steps.length > 0 && kept.paidRuns < MOST_PAID_RUNS;
+}
+
+/** So that a later run takes the same things on, and finishes what this one kept. */
+export function releaseClaims(state: State, { request, admittedAt }: Ticket): void {
+  state.events = state.events.filter(
+    ({ key, at }) => key !== eventKey(request) || at !== admittedAt || claimsIn(key).length === 0,
+  );
 }
 
 /** Safe to repeat. */
@@ -26,7 +40,7 @@ function wasTried(claim: string, report: Report): boolean {
   const { outcome, steps, spentUsd } = report;
   if (claim.startsWith('refresh=')) return outcome !== 'error' && outcome !== 'stopped';
   if (!claim.startsWith('rebase=')) return stepWasPaid(report);
-  const isDecided = (step: StepReport): boolean => step.iterations > 0 || step.stop === 'needs-human';
+  const isDecided = (step: StepReport): boolean => wasWorkedOn(step) || step.stop === 'needs-human';
   const isUnexplained = spentUsd > 0 && !steps.some(({ iterations }) => iterations > 0);
   return outcome === 'proposed' || isUnexplained || steps.filter(({ id }) => isRebaseStep(id)).some(isDecided);
 }

@@ -40,10 +40,13 @@ export async function savePatch(
   return { saved, note: `The best patch is kept. To apply it on ${base}: \`${commandToApply(saved, repository)}\`` };
 }
 
-/** Running into a limit may be worth another run. A call for a person, a stop or a second failure is not. */
+/** Running into a limit or a fault may be worth another run. A call for a person, a stop or a second failure is not. */
 function requestToContinue({ ticket, loop, result }: FinishedRun): SavedPatch['request'] {
   const { job, guidance, pullRequest } = ticket.request;
   const stop = result.report.steps[0]?.stop;
   const metLimit = stop === 'iterations' || stop === 'spend' || stop === 'time';
-  return metLimit && loop.steps.length === 1 && isFreshJob(job) && !pullRequest ? { job, guidance } : null;
+  const metFault = stop === null && result.kept !== null;
+  return (metLimit || metFault) && loop.steps.length === 1 && isFreshJob(job) && !pullRequest
+    ? { job, guidance }
+    : null;
 }

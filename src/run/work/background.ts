@@ -3,21 +3,30 @@ import type { Background } from '../../loop/prompts.ts';
 import { changesOf, openProposalOf, turnedDownProposals } from '../../proposals/admitted-run.ts';
 import { withoutTargets } from '../../report/change.ts';
 import { isReviewJob, messageIn } from '../../requests/job.ts';
+import type { RunRequest } from '../../requests/request.ts';
 import type { Proposal } from '../../state/state.ts';
 import type { Ticket } from '../ticket.ts';
 
 const SUMMARIES_SHOWN = 10;
 
-export function backgroundOf(ticket: Ticket, buildsOnOpenProposal: boolean): Background {
-  const { guidance, job } = ticket.request;
-  const open = buildsOnOpenProposal ? openProposalOf(ticket) : undefined;
+/** The part that came with the request. */
+export function askedIn({ guidance, job }: RunRequest): Background {
   const threads = (isReviewJob(job) ? job.threads : []).map(({ path, line, text }) => ({
     label: 'review-comment',
     text: `${path}${line ? `:${line}` : ''}\n${text}`,
   }));
+  const message = messageIn(job);
+  return { guidance, data: [...(message ? [{ label: 'message', text: message }] : []), ...threads] };
+}
+
+export function backgroundOf(
+  ticket: Ticket,
+  { guidance, data: asked }: Background,
+  buildsOnOpenProposal: boolean,
+): Background {
+  const open = buildsOnOpenProposal ? openProposalOf(ticket) : undefined;
   const data = [
-    { label: 'message', text: messageIn(job) ?? '' },
-    ...threads,
+    ...asked,
     { label: 'already-proposed-and-in-this-checkout', text: summariesOf(open ? [open] : []) },
     { label: 'turned-down-by-a-person-so-not-to-be-repeated', text: summariesOf(turnedDownProposals(ticket)) },
   ];

@@ -63,6 +63,8 @@ export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findi
     patches,
     unfixed,
     savedPatch,
+    kept: found.kept,
+    replacesKept: found.replacesKept,
     pace,
     installed,
   };

@@ -19,6 +19,7 @@ import { superviseFor } from '../supervise.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { realTools, type Tools } from '../tools.ts';
 import { type Cancellation, startCancellation } from './cancellation.ts';
+import { type EarlierWork, findKeptWork } from './kept.ts';
 import type { Run } from './run.ts';
 
 export interface WorkOptions {
@@ -76,6 +77,9 @@ export class RunResources {
 
     const checkout = await checkouts.create(ticket.commit, 'people');
     const secrets = secretsIn(host.env);
+    const { job } = ticket.request;
+    const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
+    const earlierWork = await findKeptWork(host, ticket, steps);
     const context: RunContext = {
       supervisor,
       checkouts,
@@ -87,13 +91,13 @@ export class RunResources {
       protect: config.protect,
       quarantine: ticket.quarantine,
       deadline: this.cancellation.deadline,
+      timeMs: loop.limits.timeMs,
+      kept: earlierWork?.steps ?? [],
       fixerOutput: isSelfPaced(this.ticket, loop) ? fixerOutputSchema.extend(paceSchema.shape) : fixerOutputSchema,
       verifier: async () => (await guidance()).verifier,
       agent: once(async () => this.startAgent(context, await guidance())),
     };
-    context.runner.recognise(recordedIds(ticket));
-    const { job } = ticket.request;
-    const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
+    context.runner.recognise([...recordedIds(ticket), ...keptIds(earlierWork)]);
     const base = await Revision.in(context, ticket.commit, checkout);
     return {
       host,
@@ -103,6 +107,7 @@ export class RunResources {
       steps,
       context,
       base,
+      earlierWork,
       earlier: withExactIds(this.options.earlier ?? [], secrets),
     };
   }
@@ -139,6 +144,11 @@ export class RunResources {
 function recordedIds({ quarantine, attempts, proposals }: Ticket): string[] {
   const proposed = proposals.filter(({ status }) => status !== 'done').flatMap(changesOf);
   return [...quarantine, ...attempts, ...proposed.flatMap(({ targets }) => targets)].flatMap(({ id }) => id ?? []);
+}
+
+function keptIds(work?: EarlierWork): string[] {
+  const tests = work?.triage?.run.cases ?? work?.steps.flatMap(({ targets }) => targets) ?? [];
+  return tests.map(({ id }) => id);
 }
 
 export function isSelfPaced({ request }: Ticket, loop: Loop): boolean {

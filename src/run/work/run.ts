@@ -13,6 +13,7 @@ import type { Triage } from '../../triage/triage.ts';
 import type { Host } from '../host.ts';
 import type { Conclusion } from '../outcome.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
+import type { EarlierWork } from './kept.ts';
 
 export interface Run {
   host: Host;
@@ -26,10 +27,13 @@ export interface Run {
   base: Revision;
   /** The results of runs that were admitted together with this one, and are not published yet. */
   earlier: readonly WorkResult[];
+  /** What a run of this loop kept when it was cut off. */
+  earlierWork?: EarlierWork;
 }
 
 /** What is known so far. Each stage returns only what it adds. */
-export interface Findings extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'pace' | 'installed'> {
+export interface Findings
+  extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'kept' | 'replacesKept' | 'pace' | 'installed'> {
   /** What the goal's command last printed. */
   goalOutput: FailureText[];
   /** Null if no suite has run. */
@@ -62,6 +66,8 @@ export const NOTHING_FOUND: Findings = {
   results: [],
   patches: [],
   savedPatch: null,
+  kept: null,
+  replacesKept: null,
   remaining: [],
   notes: [],
 };

@@ -7,7 +7,7 @@ import { readPatch } from '../../state/store.ts';
 import { LeashError } from '../../system/errors.ts';
 import { fetchForRebase } from '../../system/replay.ts';
 import { planSteps } from '../plan.ts';
-import { backgroundOf } from './background.ts';
+import { askedIn, backgroundOf } from './background.ts';
 import type { Findings, Run } from './run.ts';
 
 export async function rebaseIfAsked({ host, ticket, loop, context, base }: Run): Promise<Partial<Findings>> {
@@ -22,7 +22,7 @@ export async function rebaseIfAsked({ host, ticket, loop, context, base }: Run):
 }
 
 export async function runSteps(
-  { host, ticket, steps, context, base }: Run,
+  { host, ticket, steps, context, base, earlierWork }: Run,
   found: Findings,
 ): Promise<Partial<Findings>> {
   if (steps.length === 0 || !found.results.every(passed)) return {};
@@ -30,7 +30,11 @@ export async function runSteps(
   const results = await runPipeline(context, {
     steps,
     start: found.start ?? base,
-    background: backgroundOf(ticket, found.start !== undefined && !found.rebased),
+    background: backgroundOf(
+      ticket,
+      earlierWork?.asked ?? askedIn(ticket.request),
+      found.start !== undefined && !found.rebased,
+    ),
     alsoFailing: found.goalOutput,
     isEligible: (target) => found.eligibilityOf(target) === 'eligible',
     known: found.suite?.failures ?? [],

@@ -11,9 +11,15 @@ import type { Ticket } from '../ticket.ts';
 import type { Findings, Run } from './run.ts';
 
 const HISTORY_SHARE_OF_TIME = 0.15;
+const KEPT_TRIAGE = 'The failures are those that the last run found on this commit, before its time ran out.';
 
 export async function triageBase(run: Run, { notes }: Findings): Promise<Partial<Findings>> {
   const { host, ticket, steps, context, base } = run;
+  const kept = run.earlierWork?.triage;
+  if (kept) {
+    base.adopt(kept);
+    return { suite: kept, targets: await findTargets(run), notes: [...notes, KEPT_TRIAGE] };
+  }
   const own = await (targetKindsOf(steps).includes('test') ? base.triage() : base.triageIfAny());
   const targets = await findTargets(run);
   if (!own) return { targets, notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
@@ -32,7 +38,7 @@ export async function findCauses(run: Run, found: Findings): Promise<Partial<Fin
   const { host, ticket, loop, context, base } = run;
   const { suite, eligibilityOf } = found;
   const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
-  if (!suite || open.length === 0) return {};
+  if (!suite || open.length === 0 || run.earlierWork?.triage) return {};
 
   // A pull request's triage pays nothing, and has been compared with its base.
   const isOnlyReported = !ticket.lease && ticket.request.pullRequest !== undefined;

@@ -6,6 +6,7 @@ import { withExactIds, withoutSecrets } from '../redaction.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
 import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
+import { keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Stage } from './run.ts';
@@ -23,6 +24,7 @@ const STAGES: Stage[] = [
   keepProposalInOutage,
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
+  keepWork, // for the next run, should this one not get to its proposal
   collectChanges,
 ];
 

@@ -1,0 +1,93 @@
+// A step's patch with the stage that it reached, which lets a later run finish it without paying for it again.
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { changeSchema } from '../report/change.ts';
+import { leftOutSchema } from '../report/left-out.ts';
+import { reportSchema, type Stage, stageSchema } from '../report/report.ts';
+import { includesTarget, targetSchema } from '../report/target.ts';
+import type { RunContext } from './context.ts';
+import type { PlannedStep, StepInput } from './step-kind.ts';
+
+/** What the verifier and the pull request need of a proof that passed. */
+const keptProofSchema = z.object({
+  results: z.string(),
+  caveats: z.array(z.string()),
+  overfitWarnings: z.array(z.string()),
+  after: reportSchema.shape.tests.nullable(),
+});
+
+const progressSchema = z.discriminatedUnion('stage', [
+  z.object({ stage: z.literal('started') }),
+  z.object({ stage: z.literal('written') }),
+  z.object({ stage: z.literal('proved'), proof: keptProofSchema }),
+  z.object({ stage: z.literal('verified'), change: changeSchema }),
+]);
+
+export const keptStepSchema = z.object({
+  /** The step's `keyOf`. */
+  key: z.string(),
+  baseTree: z.string(),
+  patch: z.base64(),
+  /** The fixer's own words. */
+  summary: z.string(),
+  /** What it is meant to fix or, once it is proved, what it does fix. */
+  targets: z.array(targetSchema),
+  /** What the gate has already taken out of it. */
+  leftOut: z.array(leftOutSchema),
+  /** Over all the runs that have worked on it. */
+  cost: changeSchema.pick({ iterations: true, spentUsd: true }),
+  progress: progressSchema,
+});
+
+export type KeptProof = z.infer<typeof keptProofSchema>;
+export type KeptStep = z.infer<typeof keptStepSchema>;
+
+/** A kept patch, applied to the tree on which its step now starts. */
+export type AppliedPatch = Omit<KeptStep, 'key' | 'baseTree' | 'patch'> & { tree: string };
+
+export function isPast(stage: Stage, other: Stage): boolean {
+  return stageSchema.options.indexOf(stage) > stageSchema.options.indexOf(other);
+}
+
+/** Takes back the stages after `stage`, which then have to be passed again. */
+export function setBackTo<T extends Pick<KeptStep, 'progress'>>(kept: T, stage: 'started' | 'written'): T {
+  return isPast(kept.progress.stage, stage) ? { ...kept, progress: { stage } } : kept;
+}
+
+/** Changes when the step is given other work, so that no patch answers a task that it was not written for. */
+export function keyOf({ id, kind, prompt, skill }: PlannedStep): string {
+  return createHash('sha256')
+    .update(JSON.stringify([id, kind.name, prompt, skill]))
+    .digest('hex');
+}
+
+export function keptFor({ kept }: RunContext, step: PlannedStep): KeptStep | undefined {
+  return kept.find(({ key }) => key === keyOf(step));
+}
+
+/** Undefined if the step has no kept patch that is of use here. */
+export async function applyKept(context: RunContext, input: StepInput): Promise<AppliedPatch | undefined> {
+  const { step, at } = input;
+  const kept = keptFor(context, step);
+  if (!kept) return undefined;
+  const targets = kept.targets.filter((target) => includesTarget(input.targets, target));
+  if (targets.length === 0 && kept.targets.length > 0) return undefined;
+  const isUnchanged = kept.baseTree === at.tree && targets.length === kept.targets.length;
+  const tree = await context.checkouts.trees.apply(at.tree, Buffer.from(kept.patch, 'base64'));
+  // "Nothing needs changing" holds only for the files that the agent saw.
+  if (!tree || (tree === at.tree && !isUnchanged)) {
+    context.progress.note('The kept patch no longer applies, so the agent starts afresh.');
+    return undefined;
+  }
+  const applied = { ...kept, tree, targets };
+  return isUnchanged ? applied : setBackTo(applied, 'written');
+}
+
+export async function toKeptStep(
+  { checkouts }: RunContext,
+  { step, at }: StepInput,
+  { tree, summary, targets, leftOut, cost, progress }: AppliedPatch,
+): Promise<KeptStep> {
+  const patch = (await checkouts.trees.patch(at.tree, tree)).toString('base64');
+  return { key: keyOf(step), baseTree: at.tree, patch, summary, targets, leftOut, cost, progress };
+}

@@ -1,0 +1,93 @@
+// Takes up the work that an earlier run of the loop kept, and says what this run keeps in turn.
+import { createHash } from 'node:crypto';
+import { isCutOff } from '../../loop/ending.ts';
+import { type KeptStep, keyOf, setBackTo } from '../../loop/kept.ts';
+import type { Background } from '../../loop/prompts.ts';
+import { passed } from '../../loop/result.ts';
+import type { PlannedStep } from '../../loop/step-kind.ts';
+import { canEverProve } from '../../loop/time-plan.ts';
+import { wasWorkedOn } from '../../report/report.ts';
+import { rebaseOntoOf } from '../../requests/job.ts';
+import { readKeptFile } from '../../state/store.ts';
+import { secretsIn } from '../../system/redact.ts';
+import type { Host } from '../host.ts';
+import { type KeptWork, keptWorkSchema } from '../kept-work.ts';
+import { withExactIds, withoutSecrets } from '../redaction.ts';
+import { mayKeepSteps } from '../saved-patch.ts';
+import type { Ticket } from '../ticket.ts';
+import { askedIn } from './background.ts';
+import type { Findings, Run } from './run.ts';
+
+/** Kept work, less the stages that do not hold for this run. */
+export interface EarlierWork extends KeptWork {
+  runId: string;
+}
+
+/** The newest that was kept for what this run is asked to do. */
+export async function findKeptWork(
+  host: Host,
+  ticket: Ticket,
+  steps: readonly PlannedStep[],
+): Promise<EarlierWork | undefined> {
+  const secrets = secretsIn(host.env);
+  const asked = askedIn(ticket.request);
+  for (const { runId, blob } of ticket.kept.toReversed()) {
+    const { data: stored } = keptWorkSchema.safeParse(await readKeptFile(host.repository, blob));
+    if (!stored || (stored.needsEditTests && !ticket.request.editTests)) continue;
+    // A review of a proposal runs under the name of that proposal's loop, but with other steps.
+    const isForTheseSteps = stored.steps.some(({ key }) => steps.some((step) => keyOf(step) === key));
+    if (stored.steps.length > 0 && !isForTheseSteps && !rebaseOntoOf(ticket.request.job)) continue;
+
+    const work = { ...withExactIds(stored, secrets), runId };
+    const isCurrent = work.commit === ticket.commit && work.configHash === configHashOf(ticket);
+    const held = isCurrent ? work : { ...withStepsAt(work, 'written'), triage: null };
+    const askedNow = withoutSecrets(asked, secrets);
+    if (includesAll(work.asked, askedNow)) return held;
+    // More is asked for now, so a fixer has to go on from the patch.
+    if (includesAll(askedNow, work.asked)) return { ...withStepsAt(held, 'started'), asked };
+  }
+  return undefined;
+}
+
+export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings, 'kept' | 'replacesKept'>> {
+  const { ticket, context, base, earlierWork } = run;
+  const { results } = found;
+  const failed = results.find((result) => !passed(result));
+  const wasUsed = Boolean(earlierWork?.triage) || results.some(({ report }) => wasWorkedOn(report));
+  const replacesKept = wasUsed ? (earlierWork?.runId ?? null) : null;
+  // A step that the gate refused may have failed because of the steps before it, so those are not kept either.
+  if (failed && !isCutOff(failed.report) && !failed.kept) return { kept: null, replacesKept };
+
+  const own = results.flatMap(({ kept }) => kept ?? []);
+  const unreached = failed ? (earlierWork?.steps ?? []).filter(({ key }) => !own.some((step) => step.key === key)) : [];
+  const steps = [...own, ...unreached];
+  const isShortOfTime = failed?.report.stop === 'time' && canEverProve(base.timings, context.timeMs);
+  const triage = isShortOfTime && !found.suite?.isCutShort ? found.suite : null;
+  const mayKeep = await mayKeepSteps(steps, context.secrets, context.checkouts.trees, base.commit);
+  if ((steps.length === 0 && !triage) || !mayKeep) return { kept: null, replacesKept };
+
+  const spentOn = (kept: readonly KeptStep[]): number => kept.reduce((sum, { cost }) => sum + cost.spentUsd, 0);
+  const kept: KeptWork = {
+    commit: ticket.commit,
+    configHash: configHashOf(ticket),
+    asked: earlierWork?.asked ?? askedIn(ticket.request),
+    needsEditTests: ticket.request.editTests === true,
+    steps,
+    triage: keptWorkSchema.shape.triage.parse(triage),
+    paidRuns: (earlierWork?.paidRuns ?? 0) + (spentOn(steps) > spentOn(earlierWork?.steps ?? []) ? 1 : 0),
+  };
+  return { kept, replacesKept: earlierWork?.runId ?? null };
+}
+
+function withStepsAt(work: EarlierWork, stage: 'started' | 'written'): EarlierWork {
+  return { ...work, steps: work.steps.map((step) => setBackTo(step, stage)) };
+}
+
+function includesAll(whole: Background, part: Background): boolean {
+  const textsOf = ({ guidance, data }: Background): string[] => [guidance ?? [], data.map(({ text }) => text)].flat();
+  return textsOf(part).every((text) => textsOf(whole).includes(text));
+}
+
+function configHashOf({ trusted }: Ticket): string {
+  return createHash('sha256').update(trusted.config.text).digest('hex');
+}

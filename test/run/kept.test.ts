@@ -1,0 +1,103 @@
+// Work that is cut off is kept with its stage, and the next run finishes it with no fixer.
+import { expect, test } from 'vitest';
+import { useWorld } from '../support/fixtures.ts';
+import { apiError, write } from '../support/model.ts';
+import { config, FIXES, maths } from '../support/projects.ts';
+import { fixer, type World } from '../support/world.ts';
+
+const BRANCH = 'leash/fix-tests/main';
+const OVERLOADED = apiError(529, 'overloaded_error', { 'x-should-retry': 'false' });
+const fixAdd = write('src/add.js', FIXES.add);
+
+/** The script, until the API fails for the given conversation of a role. */
+const failingAt =
+  (script, role = 'verifier', conversation = 0) =>
+  (request) =>
+    request.role === role && request.conversation >= conversation ? OVERLOADED : script(request);
+
+const paidFor = (world: World) => [world.conversations('fixer'), world.conversations('verifier')];
+
+async function cutOffAtVerifier() {
+  const world = await useWorld({ files: maths('add'), script: failingAt(fixer([fixAdd])) });
+  const report = await world.leash(['run']);
+  expect(report).toMatchObject({
+    outcome: 'error',
+    notes: expect.arrayContaining([expect.stringContaining('kept as proved')]),
+  });
+  expect(world.state()).toMatchObject({ attempts: [], kept: [{ stage: 'proved' }] });
+  world.script(fixer([fixAdd]));
+  return world;
+}
+
+test('after an API fault at the verifier, another machine asks only the verifier', async () => {
+  const world = await cutOffAtVerifier();
+  const { outputs, log } = await world.action(world.repo.events.workflowDispatch());
+  expect(outputs.outcome).toBe('proposed');
+  expect(log).toContain('an earlier run proved');
+  expect([paidFor(world), world.repo.file('src/add.js', BRANCH)]).toEqual([[1, 2], FIXES.add]);
+  expect(world.state()).toMatchObject({
+    kept: [],
+    saved: [],
+    proposals: [{ commits: [{ change: { iterations: 1 } }] }],
+  });
+});
+
+test('on a later commit a kept patch is proved again, and a new failure is left to another run', async () => {
+  const world = await cutOffAtVerifier();
+  const moved = world.push(maths('add', 'mul'));
+  expect(await world.leash(['run'])).toMatchObject({
+    outcome: 'proposed',
+    remaining: ['multiplies'],
+    steps: [{ resumed: 'written', iterations: 0 }],
+  });
+  expect([paidFor(world), world.repo.sha(`${BRANCH}^`)]).toEqual([[1, 2], moved]);
+});
+
+test('a kept patch that the new commit refuses goes to a fixer, which starts from it and is told why', async () => {
+  const world = await cutOffAtVerifier();
+  world.push(config('loops: { fix-tests: { steps: [{ uses: fix-tests, until: test -f NEWS }] } }'));
+  world.script(fixer([write('NEWS', 'Fixed.\n')]));
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 1 }] });
+  expect(world.repo.file('src/add.js', BRANCH)).toBe(FIXES.add);
+  expect(JSON.stringify(world.model.requests.findLast(({ role }) => role === 'fixer'))).toContain('It did not pass');
+});
+
+test('a fix whose push is refused is never parked, and is proposed at no cost once pushing works', async () => {
+  const github = { protectedBranches: [BRANCH] };
+  const world = await useWorld({ files: maths('add'), script: fixer([fixAdd]), github });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'error' });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'error', spentUsd: 0 });
+  expect(world.state()).toMatchObject({ attempts: [], kept: [{ stage: 'verified' }] });
+
+  world.repo.settings.protectedBranches = [];
+  const report = await world.leash(['run'], { env: { ANTHROPIC_API_KEY: undefined } });
+  expect(report).toMatchObject({ outcome: 'proposed', spentUsd: 0, steps: [{ resumed: 'verified' }] });
+  expect([paidFor(world), world.state()?.kept]).toEqual([[1, 1], []]);
+});
+
+test('a pipeline goes on from the step that was cut off, and keeps a commit for each step', async () => {
+  const loops = 'loops: { docs: { steps: [{ prompt: Write the guide. }, { uses: fix-tests }] } }';
+  const script = failingAt(fixer([write('guide.md', 'Read me.\n')], [fixAdd]), 'verifier', 1);
+  const world = await useWorld({ files: { ...maths('add'), ...config(loops) }, script });
+  expect(await world.leash(['run', 'docs'])).toMatchObject({ outcome: 'error' });
+  world.script(fixer([]));
+  expect(await world.leash(['run', 'docs'])).toMatchObject({
+    outcome: 'proposed',
+    steps: [{ resumed: 'verified' }, { resumed: 'proved' }],
+  });
+  expect([paidFor(world), world.state()?.proposals[0].commits.length]).toEqual([[2, 3], 2]);
+});
+
+test("a goal's patch is proved if the API failed under its fixer, whereas half a task goes back to a fixer", async () => {
+  const halfWay = (request) => (request.turn === 0 ? write('made.txt', 'Made.\n') : OVERLOADED);
+  const loops = 'loops: { docs: { steps: [{ prompt: Write two files. }] } }';
+  const world = await useWorld({ files: { ...maths(), ...config(loops) }, script: halfWay });
+  const goal = ['goal', 'Make it.', '--until', 'test -f made.txt'];
+  for (const args of [goal, ['run', 'docs']]) expect(await world.leash(args)).toMatchObject({ outcome: 'error' });
+  expect(world.state()?.kept.map(({ stage }) => stage)).toEqual(['written', 'started']);
+
+  world.script(fixer([write('guide.md', 'Read me.\n')]));
+  expect(await world.leash(goal)).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 0 }] });
+  const { branch } = await world.leash(['run', 'docs']);
+  expect(['made.txt', 'guide.md'].map((path) => world.repo.file(path, branch))).toEqual(['Made.\n', 'Read me.\n']);
+});
