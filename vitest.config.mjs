@@ -11,6 +11,7 @@ const shared = {
   isolate: false,
   // Retries are made as usual, but no test waits between them.
   alias: { 'p-retry': fileURLToPath(new URL('test/support/retry-at-once.ts', import.meta.url)) },
+  setupFiles: ['test/support/wait-at-once.ts'],
   execArgv: [
     `--import=${new URL('test/support/git-launcher.mjs', import.meta.url)}`,
     // test/support/in-process/ loads a project's modules with node:vm.

@@ -5,6 +5,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { startAgent } from '../src/agent/start.ts';
 import { silent } from '../src/report/progress.ts';
+import { ApiFault } from '../src/system/errors.ts';
 import { startSupervisor } from '../src/system/supervisor.ts';
 import { createMachine, MADE_UP_KEY } from '../test/support/machine.ts';
 import { bash, type Script, startModel, using } from '../test/support/model.ts';
@@ -70,6 +71,9 @@ const leash: Recipe = async ({ capUsd, model }, dir, env) => {
       usd: capUsd,
     });
     if (end !== 'spend') throw new Error(`A run ended with "${end}", so it says nothing about the cap.`);
+  } catch (error) {
+    // Where dropped replies are what reached the cap, the job ends as a fault of the API.
+    if (!(error instanceof ApiFault && error.message.includes('against the cap'))) throw error;
   } finally {
     await supervisor.close();
   }

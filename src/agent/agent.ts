@@ -36,6 +36,8 @@ export interface AgentJob<Output> {
 export interface AgentResult<Output> {
   /** `turns` covers the tool-call cap too. `finished` does not mean that anything was fixed. */
   end: 'finished' | 'turns' | 'spend' | 'time';
+  /** If the meter refused a request: what it could have cost, and what was left. */
+  shortfall?: string;
   /** Its last valid structured output, even if it was told to continue and then hit a limit; null if it gave none. */
   output: Output | null;
   session: string | null;
@@ -47,7 +49,10 @@ export interface AgentResult<Output> {
 }
 
 export interface Agent {
-  /** Rejects with `LeashError` if the key, the API or Claude Code itself fails, and with `Interrupted` on abort. */
+  /**
+   * Rejects with `ApiFault` if the API fails for too long, with `LeashError` if the key or Claude Code itself fails, and
+   * with `Interrupted` on abort.
+   */
   run<Output>(job: AgentJob<Output>): Promise<AgentResult<Output>>;
   /** Everything spent so far. A request whose cost is unknown counts at its worst case. */
   spentUsd(): number;

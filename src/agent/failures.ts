@@ -1,4 +1,4 @@
-import { LeashError } from '../system/errors.ts';
+import { ApiFault, LeashError } from '../system/errors.ts';
 import type { ModelAccess } from './access.ts';
 import type { ResultEvent } from './events.ts';
 
@@ -13,12 +13,10 @@ export function explainFailure(
   const status = result.api_error_status ?? 0;
   const credential = access.kind === 'cloud' ? `the credentials for ${access.name}` : access.variable;
 
-  const unreachable = /Could not reach \S+ \(.*?\)\./.exec(detail);
-  if (unreachable) {
-    const suspects = unreachable[0].includes('(the proxy at')
-      ? 'HTTPS_PROXY, HTTP_PROXY and NO_PROXY'
-      : 'the network and ANTHROPIC_BASE_URL';
-    return new LeashError(`${unreachable[0]} Check ${suspects}.`);
+  if (detail.includes('anthropic-workspace-id')) {
+    return new LeashError(
+      `The API needs to know which workspace ${credential} acts in. Set ANTHROPIC_CUSTOM_HEADERS to "anthropic-workspace-id: wrkspc_…", with the id from Settings > Workspaces in the Claude Console (in a workflow: under \`env\` of the step that has the key), or use a key that belongs to one workspace. Claude Code said: ${detail}`,
+    );
   }
   if (kind === 'billing_error') {
     return new LeashError(`The account behind ${credential} has no credit. Add credit, then run again.`);
@@ -33,9 +31,9 @@ export function explainFailure(
     return new LeashError(`The API denied access. Check what ${credential} may use. Claude Code said: ${detail}`);
   }
   if (status === 429) {
-    return new LeashError(`The API is limiting this account. Run again later. Claude Code said: ${detail}`);
+    return new ApiFault(`The API is limiting this account. Run again later. Claude Code said: ${detail}`);
   }
   // Claude Code's own advice here would blame the meter's address.
-  if (status >= 500) return new LeashError(`The API kept failing with status ${status}. Run again later.`);
+  if (status >= 500) return new ApiFault(`The API kept failing with status ${status}. Run again later.`);
   return new LeashError(`Claude Code failed: ${detail || result.subtype}`);
 }

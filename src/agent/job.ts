@@ -1,10 +1,11 @@
 // Runs one Claude Code process with its hooks and its budget, and says how it ended.
 import type { Progress } from '../report/progress.ts';
-import { LeashError } from '../system/errors.ts';
+import { ApiFault, LeashError } from '../system/errors.ts';
 import { LONGEST_TIMER_MS } from '../system/timers.ts';
 import type { Exit } from '../system/workspace.ts';
 import type { ModelAccess } from './access.ts';
 import type { AgentJob, AgentResult } from './agent.ts';
+import { Backoff } from './backoff.ts';
 import type { Budget } from './budget.ts';
 import {
   type ClaudeEvent,
@@ -19,6 +20,7 @@ import { explainFailure } from './failures.ts';
 import { HookHandler } from './hook-handler.ts';
 import { type Installation, prepareInvocation } from './invocation.ts';
 import { listenOnLoopback, readJson } from './loopback.ts';
+import type { MeterOptions } from './meter.ts';
 import type { MeteredSession } from './metered-session.ts';
 
 /** How long Claude Code gets to exit by itself after its result. */
@@ -32,11 +34,13 @@ const ENDS: Record<string, AgentEnd> = {
   error_max_structured_output_retries: 'finished',
 };
 
+export type SessionOptions = Pick<MeterOptions, 'backoff' | 'onBudgetExhausted' | 'onFault'>;
+
 export interface AgentProcessContext {
   installation: Installation;
   access: ModelAccess;
   budget: Budget;
-  openSession: (onBudgetExhausted: () => void) => Promise<MeteredSession>;
+  openSession: (options: SessionOptions) => Promise<MeteredSession>;
   /** Aborted when the run is stopped. */
   signal: AbortSignal;
   /** Aborted when the agent is closed. */
@@ -49,12 +53,14 @@ export interface AgentProcessContext {
 
 export class AgentProcess<Output> {
   private readonly hookHandler: HookHandler<Output>;
+  private readonly backoff: Backoff;
   private readonly kill = new AbortController();
   /** Why Leash ended the process before it gave a result. */
   private stoppedBy: AgentEnd | Error | null = null;
   private session: string | null = null;
   private result: ResultEvent | null = null;
   private apiError: string | undefined;
+  private shortfall: string | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -62,6 +68,7 @@ export class AgentProcess<Output> {
     private readonly context: AgentProcessContext,
   ) {
     this.hookHandler = new HookHandler(job, context.signal);
+    this.backoff = new Backoff(job.deadline, context.progress);
   }
 
   async run(): Promise<AgentResult<Output>> {
@@ -72,7 +79,14 @@ export class AgentProcess<Output> {
     // Claude Code reads 0 as no limit.
     if (job.turns < 1) return this.toResult('turns', 0);
 
-    const metered = await context.openSession(() => this.stop('spend'));
+    const metered = await context.openSession({
+      backoff: this.backoff,
+      onFault: (fault) => this.stop(fault),
+      onBudgetExhausted: (shortfall) => {
+        this.shortfall = shortfall;
+        this.stopAtLimit('spend');
+      },
+    });
     let inputTokens = 0;
     const exit = await this.launch(metered).finally(async () => {
       inputTokens = await metered.close(reportedUsageOf(this.result));
@@ -89,7 +103,7 @@ export class AgentProcess<Output> {
       pending.catch((error: Error) => this.stop(error));
       response.end(JSON.stringify(await pending));
     });
-    this.timer = setTimeout(() => this.stop('time'), Math.min(this.job.deadline - Date.now(), LONGEST_TIMER_MS));
+    this.timer = setTimeout(() => this.stopAtLimit('time'), Math.min(this.job.deadline - Date.now(), LONGEST_TIMER_MS));
     try {
       return await this.job.workspace.run({
         argv: [...argv, ...metered.args],
@@ -140,6 +154,10 @@ export class AgentProcess<Output> {
     return empty ? `The connector "${empty.name}" offers no tools. Check it under \`connectors\`.` : null;
   }
 
+  private stopAtLimit(limit: 'spend' | 'time'): void {
+    this.stop(this.backoff.faultBehind(limit, this.context.budget.spentUsd()) ?? limit);
+  }
+
   private stop(why: AgentEnd | Error): void {
     if (!this.result) this.stoppedBy ??= why;
     this.kill.abort();
@@ -147,9 +165,12 @@ export class AgentProcess<Output> {
 
   private endOf(exit: Exit): AgentEnd {
     const { stoppedBy, result, hookHandler } = this;
+    if (stoppedBy instanceof ApiFault) return this.failUnlessAnswered(stoppedBy);
     if (stoppedBy instanceof Error) throw stoppedBy;
     const limit = stoppedBy ?? hookHandler.limit ?? ENDS[result?.subtype ?? ''];
-    if (limit) return limit;
+    // Claude Code spends a turn on each reply that breaks off.
+    const outage = this.backoff.ongoing();
+    if (limit) return limit === 'turns' && outage ? this.failUnlessAnswered(outage) : limit;
     if (!result) {
       const how = exit.code === null ? 'was killed' : `exited with ${exit.code}`;
       const lastLines = exit.output.split('\n').filter((line) => line && !line.startsWith('{'));
@@ -160,8 +181,13 @@ export class AgentProcess<Output> {
     // A model that refuses or runs out of output tokens has used its attempt. Nothing is wrong with the set-up.
     const modelGaveUp = result.stop_reason === 'refusal' || this.apiError === 'max_output_tokens';
     if (!result.is_error || modelGaveUp) return 'finished';
-    const failure = explainFailure(result, this.apiError, this.context.access, this.job.model);
-    if (hookHandler.output === null) throw failure;
+    return this.failUnlessAnswered(
+      outage ?? explainFailure(result, this.apiError, this.context.access, this.job.model),
+    );
+  }
+
+  private failUnlessAnswered(failure: LeashError): AgentEnd {
+    if (this.hookHandler.output === null) throw failure;
     // The agent had given a result before a hook told it to continue, and that work is paid for.
     this.context.progress.note(failure.message);
     return 'finished';
@@ -172,6 +198,7 @@ export class AgentProcess<Output> {
     const lines = denied.map((call) => [call.tool_use_id, this.describe(call.tool_name, call.tool_input)] as const);
     return {
       end,
+      shortfall: this.shortfall,
       output: this.hookHandler.output,
       session: this.session,
       spentUsd: this.context.budget.spentUsd(),

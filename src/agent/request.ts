@@ -1,5 +1,6 @@
 // What may go to the API, and how much it can cost at worst. The agent's shell can write these requests too.
 import * as z from 'zod';
+import { money } from '../report/text.ts';
 import type { PriceList } from './prices.ts';
 
 /** A reply shorter than this is of no use. It is also the API's smallest thinking budget. */
@@ -40,7 +41,6 @@ export class MeterError extends Error {
   constructor(
     readonly status: number,
     message: string,
-    readonly retry = false,
   ) {
     super(message);
   }
@@ -103,13 +103,23 @@ export function shortenToFit(
   const { inputUsd, outputTokenUsd } = prices.worstCase(body.model, inputTokens, usesHourCache(body));
   const maxTokens = Math.min(body.max_tokens, Math.floor((usd - inputUsd) / outputTokenUsd));
   const thinkingBudget = body.thinking?.budget_tokens;
-  const useful = USEFUL_REPLY_TOKENS * (thinkingBudget === undefined ? 1 : 2);
   // Negated, so that NaN does not fit.
-  if (!(maxTokens >= Math.min(useful, body.max_tokens))) return null;
+  if (!(maxTokens >= shortestReply(body))) return null;
 
   const thinking =
     thinkingBudget !== undefined && thinkingBudget >= maxTokens
       ? { ...body.thinking, budget_tokens: maxTokens - USEFUL_REPLY_TOKENS }
       : body.thinking;
   return { body: { ...body, max_tokens: maxTokens, thinking }, worstUsd: inputUsd + maxTokens * outputTokenUsd };
+}
+
+/** Why a request does not fit. A cap that stops a job while much of it is unspent would otherwise look like a bug. */
+export function explainShortfall(body: MessageRequest, inputTokens: number, prices: PriceList, usd: number): string {
+  const { inputUsd, outputTokenUsd } = prices.worstCase(body.model, inputTokens, usesHourCache(body));
+  const neededUsd = inputUsd + shortestReply(body) * outputTokenUsd;
+  return `The next request could cost ${money(neededUsd)} with the shortest useful reply, and the agent had ${money(Math.max(0, usd))} left. It has up to ${inputTokens.toLocaleString('en-US')} tokens of context, all priced as uncached, because the cache can miss and the cap is hard. Raise \`usd\` to let it go on.`;
+}
+
+function shortestReply({ thinking, max_tokens }: MessageRequest): number {
+  return Math.min(USEFUL_REPLY_TOKENS * (thinking?.budget_tokens === undefined ? 1 : 2), max_tokens);
 }

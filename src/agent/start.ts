@@ -17,11 +17,12 @@ import { mcpServers } from './connectors.ts';
 import type { Guidance } from './guidance.ts';
 import hookScript from './hook.ts?embed';
 import type { Installation } from './invocation.ts';
-import { AgentProcess } from './job.ts';
+import { AgentProcess, type SessionOptions } from './job.ts';
 import { openMeter } from './meter.ts';
 import type { MeteredSession } from './metered-session.ts';
 import { PriceList } from './prices.ts';
 import { tokensAtMost, USEFUL_REPLY_TOKENS } from './request.ts';
+import { Upstream } from './upstream.ts';
 
 export interface AgentOptions {
   /** Leash's own, with the real credential. */
@@ -45,7 +46,7 @@ const JSON_GROWTH = 1.2;
 export async function startAgent(options: AgentOptions): Promise<Agent> {
   const { env, supervisor, capUsd, guidance, progress, transcript } = options;
   const access = findModelAccess(env);
-  const fetch = fetchFor(env);
+  const route = access.kind === 'cloud' ? access : new Upstream(access, fetchFor(env));
   const servers = mcpServers(options.connectors, env);
   const prices = new PriceList(options.prices, env);
   const total = new Budget(capUsd);
@@ -63,9 +64,9 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
     return { claude, hook, env, guidance, mcpServers: servers };
   }
 
-  async function openSession(budget: Budget, onBudgetExhausted: () => void): Promise<MeteredSession> {
-    if (access.kind === 'cloud') return openCloudSession(access, budget);
-    return openMeter({ credential: access, fetch, prices, budget, onBudgetExhausted, onUnknownModel });
+  async function openSession(budget: Budget, session: SessionOptions): Promise<MeteredSession> {
+    if (!(route instanceof Upstream)) return openCloudSession(route, budget);
+    return openMeter({ ...session, upstream: route, prices, budget, onUnknownModel });
   }
 
   function onUnknownModel(): void {
@@ -80,7 +81,7 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
       installation: await installed(),
       access,
       budget,
-      openSession: (onBudgetExhausted) => openSession(budget, onBudgetExhausted),
+      openSession: (session) => openSession(budget, session),
       signal: supervisor.signal,
       closing: closing.signal,
       progress,

@@ -1,8 +1,9 @@
-// Reads what a reply was billed while its bytes pass through.
+// Reads what a reply was billed, and how far it got, while its bytes pass through.
 import { createParser } from 'eventsource-parser';
 import * as z from 'zod';
 import { parseJson } from '../system/json.ts';
 import type { Tokens } from './prices.ts';
+import { apiErrorSchema } from './transient.ts';
 
 const count = z.number().nonnegative().nullish();
 const usageSchema = z.object({
@@ -15,18 +16,29 @@ const usageSchema = z.object({
 const withUsage = z.object({ usage: usageSchema });
 const streamEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message_start'), message: withUsage }),
-  withUsage.extend({ type: z.literal('message_delta') }),
+  z.object({ type: z.literal('content_block_start'), content_block: z.object({ type: z.string() }) }),
+  z.object({ type: z.literal('content_block_delta') }),
+  z.object({ type: z.literal(['message_delta', 'message_stop']), usage: usageSchema.optional() }),
+  apiErrorSchema,
 ]);
 
 type ApiUsage = z.output<typeof usageSchema>;
 
 interface MeasuredUsage {
   tokens: Tokens;
-  /** False if the reply ended before its last count, so that `tokens` is only a lower bound. */
+  /** False if the reply may have cost more than `tokens`, as when it was cut off before its last count. */
   complete: boolean;
 }
 
+interface ReplyState {
+  /** How far a stream has got. */
+  stage: 'opening' | 'content' | 'ended';
+  /** The error with which the API itself ended the reply. */
+  error?: z.output<typeof apiErrorSchema>['error'];
+}
+
 export interface UsageReader {
+  readonly state: Readonly<ReplyState>;
   feed(chunk: Uint8Array): void;
   finish(): MeasuredUsage;
 }
@@ -37,6 +49,9 @@ export function readUsage(streamed: boolean, hourCache: boolean): UsageReader {
   const reports: ApiUsage[] = [];
   let ended = false;
   let whole = '';
+  const state: ReplyState = { stage: 'opening' };
+  /** At one token a byte. Thinking is billed in full but sent as a summary, so nothing bounds it. */
+  let outputAtMost = 0;
 
   const report = (usage: ApiUsage | undefined, last: boolean): void => {
     if (usage) reports.push(usage);
@@ -45,11 +60,21 @@ export function readUsage(streamed: boolean, hourCache: boolean): UsageReader {
   const parser = createParser({
     onEvent({ data }) {
       const event = streamEvent.safeParse(parseJson(data)).data;
-      if (event?.type === 'message_start') report(event.message.usage, false);
-      else report(event?.usage, true);
+      if (!event) return;
+      if (event.type === 'message_start') report(event.message.usage, false);
+      else if (event.type === 'error') state.error = event.error;
+      else if (event.type === 'content_block_start' || event.type === 'content_block_delta') {
+        const isThinking = 'content_block' in event && event.content_block.type.includes('thinking');
+        outputAtMost += isThinking ? Infinity : Buffer.byteLength(data);
+        state.stage = 'content';
+      } else {
+        report(event.usage, true);
+        state.stage = 'ended';
+      }
     },
   });
   return {
+    state,
     feed(chunk) {
       const text = decoder.decode(chunk, { stream: true });
       if (streamed) parser.feed(text);
@@ -57,8 +82,14 @@ export function readUsage(streamed: boolean, hourCache: boolean): UsageReader {
     },
     finish() {
       if (!streamed) report(withUsage.safeParse(parseJson(whole)).data?.usage, true);
+      const tokens = tokensOf(reports, hourCache);
       const inputKnown = reports.some((usage) => typeof usage.input_tokens === 'number');
-      return { tokens: tokensOf(reports, hourCache), complete: ended && inputKnown };
+      // After its own error the API writes no more, whereas it may go on behind a broken connection.
+      const isBounded = outputAtMost === 0 || (inputKnown && outputAtMost < Infinity);
+      if (state.error && !ended && isBounded) {
+        return { tokens: { ...tokens, output: tokens.output + outputAtMost }, complete: true };
+      }
+      return { tokens, complete: ended && inputKnown };
     },
   };
 }

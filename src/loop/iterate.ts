@@ -120,7 +120,7 @@ class StepRun {
         this.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.', false);
         throw error;
       });
-    if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend');
+    if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend', result.shortfall);
     const thisTry = reportTry(result, progress);
     this.tries.push(thisTry);
     this.output = result.output ?? this.output;
@@ -140,7 +140,8 @@ class StepRun {
 
     this.refuse(thisTry, candidate?.tree ?? tree, decision.reason);
     if (isBlocked) return stopped('needs-human', thisTry.summary);
-    if (result.end === 'spend' || result.end === 'time') return this.budget.outOf(result.end);
+    if (result.end === 'spend' && this.budget.allowsFreshStart(usd - result.spentUsd, this.tries.length)) return null;
+    if (result.end === 'spend' || result.end === 'time') return this.budget.outOf(result.end, result.shortfall);
     return this.isRepeat(candidate?.tree ?? tree)
       ? stopped('no-progress', 'Two iterations in a row left the same diff and failures.')
       : null;

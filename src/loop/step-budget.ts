@@ -6,6 +6,8 @@ import { type Ending, stopped } from './ending.ts';
 import type { StepInput } from './step-kind.ts';
 import { adviceOnTime, canEverProve, planTime } from './time-plan.ts';
 
+const SHARE_WORTH_A_FRESH_START = 0.25;
+
 export class StepBudget {
   readonly deadline: number;
   private readonly timeMs: number;
@@ -46,10 +48,17 @@ export class StepBudget {
     return stopped('time', `No patch could be proved in ${formatDuration(timeMs)}, so none was paid for.`);
   }
 
-  outOf(stop: 'spend' | 'time'): Ending {
+  /** A long conversation can stop with much unspent, as its next request is reserved in full. A fresh one costs less. */
+  allowsFreshStart(unspentUsd: number, iterationsUsed: number): boolean {
+    const { context, limits } = this.input.step;
+    const isWorthIt = unspentUsd >= Math.min(limits.usd, this.context.capUsd) * SHARE_WORTH_A_FRESH_START;
+    return isWorthIt && context !== 'keep' && iterationsUsed < limits.iterations;
+  }
+
+  outOf(stop: 'spend' | 'time', detail = ''): Ending {
     const usd = Math.min(this.input.step.limits.usd, this.context.capUsd);
     const limit = stop === 'spend' ? `${money(usd)} that it may spend` : formatDuration(this.timeMs);
-    return stopped(stop, `Too little was left of the ${limit}.`);
+    return stopped(stop, `Too little was left of the ${limit}. ${detail}`.trim());
   }
 
   adviceOnTime(): string {

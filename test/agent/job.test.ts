@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Interrupted, LeashError } from '../../src/system/errors.ts';
+import { ApiFault, Interrupted, LeashError } from '../../src/system/errors.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { MADE_UP_KEY, ROOT, writeFiles } from '../support/machine.ts';
 import { apiError, approve, bash, blocked, call, done, hang, say, using, write } from '../support/model.ts';
@@ -345,8 +345,9 @@ describe('trouble with the API', () => {
     expect(agent.spentUsd()).toBe(0);
   });
 
-  test('a busy API is tried again', async () => {
-    const replies = [apiError(529), done('Fine.')];
+  test('a busy API is waited for, wherever in a reply it says so', async () => {
+    const busy = [apiError(429, 'Slow down', { 'retry-after': '90' }), ...Array(4).fill(apiError(529))];
+    const replies = [...busy, { overloaded: true }, { overloaded: true, text: 'So' }, hang('drop'), done('Fine.')];
     const { run } = await useAgent(() => replies.shift());
     expect(await run()).toMatchObject({ end: 'finished', output: { status: 'done' } });
   });
@@ -354,5 +355,10 @@ describe('trouble with the API', () => {
   test('a long rate limit is not waited out', async () => {
     const { run } = await useAgent(() => apiError(429, 'Slow down', { 'retry-after': '3600' }));
     await expect(run()).rejects.toThrow('is limiting this account');
+  });
+
+  test('streams that all drop are a fault of the API', async () => {
+    const { run } = await useAgent(() => hang('drop'));
+    await expect(run()).rejects.toBeInstanceOf(ApiFault);
   });
 });

@@ -1,52 +1,12 @@
-// The meter as any process on the machine can call it, without Claude Code.
 import { gzipSync } from 'node:zlib';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { findModelAccess } from '../../src/agent/access.ts';
-import { Budget } from '../../src/agent/budget.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { listenOnLoopback } from '../../src/agent/loopback.ts';
-import { openMeter } from '../../src/agent/meter.ts';
-import { PriceList } from '../../src/agent/prices.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
-import { apiError, hang, type Script, say, using } from '../support/model.ts';
+import { apiError, hang, say, using } from '../support/model.ts';
+import { REQUEST, saying, useMeter } from './meter-rig.ts';
 import { useModel } from './rig.ts';
 
-const saying = (content: unknown) => ({ messages: [{ role: 'user', content }] });
-const REQUEST = { model: 'claude-sonnet-5-6', max_tokens: 32_000, stream: true, ...saying('Hello.') };
 const longest = () => using({ output_tokens: 1e9 }, say('On and on.'));
-
-async function useMeter(script: Script, { usd = 0.1, countTokens = true, url = '', env = {} } = {}) {
-  const model = await useModel(script, { countTokens });
-  const budget = new Budget(usd);
-  const [onBudgetExhausted, onUnknownModel] = [vi.fn(), vi.fn()];
-  const credential = findModelAccess({ ANTHROPIC_API_KEY: MADE_UP_KEY, ANTHROPIC_BASE_URL: url || model.url, ...env });
-  const metered = await openMeter({
-    credential,
-    fetch,
-    prices: new PriceList({}, {}),
-    budget,
-    onBudgetExhausted,
-    onUnknownModel,
-  });
-  onTestFinished(() => metered.close(null));
-  metered.allowRequests();
-  const post = (fields = {}, { path = '/v1/messages', headers = {}, ...init } = {}) =>
-    fetch(metered.env.ANTHROPIC_BASE_URL + path, {
-      method: 'POST',
-      body: JSON.stringify({ ...REQUEST, ...fields }),
-      headers: { 'x-api-key': metered.env.ANTHROPIC_API_KEY, ...headers },
-      ...init,
-    });
-  async function send(...args: Parameters<typeof post>) {
-    const reply = await post(...args);
-    return { status: reply.status, text: await reply.text() };
-  }
-  /** What the job was charged once it is over. */
-  async function charged() {
-    await metered.close(null);
-    return budget.spentUsd();
-  }
-  return { model, metered, budget, post, send, charged, onBudgetExhausted, onUnknownModel };
-}
 
 test("a gateway's custom headers go with each request, and cannot replace the credential", async () => {
   const env = { ANTHROPIC_CUSTOM_HEADERS: 'X-Team: blue\r\n\n X-Route :https://a:1\nx-api-key: other\n' };
@@ -153,9 +113,9 @@ describe('the charge', () => {
     expect(await charged()).toBe(0);
   });
 
-  test('is nothing for an HTTP error, which is passed on without the credential', async () => {
-    const { send, charged } = await useMeter(() => apiError(429, `Too many for ${MADE_UP_KEY}`));
-    expect(await send()).toEqual({ status: 429, text: expect.stringContaining('Too many for [credential]') });
+  test.each([403, 429])('is nothing for a %i, which is quoted without the credential', async (status) => {
+    const { send, charged } = await useMeter(() => apiError(status, `Too many for ${MADE_UP_KEY}`));
+    expect((await send()).text).toContain('Too many for [credential]');
     expect(await charged()).toBe(0);
   });
 });

@@ -57,6 +57,8 @@ export interface Reply {
   error?: { status: number; message: string; headers?: Record<string, string> };
   /** Never answers, stops in the middle of the stream, or drops the connection there. All three are billed. */
   fault?: 'silence' | 'stall' | 'drop';
+  /** Ends a stream with an error event, after its opening and any content. A whole message gets a 529 instead. */
+  overloaded?: boolean;
 }
 
 /** Returning nothing answers with a 400, so that a script that has run out fails at once. */
@@ -125,10 +127,11 @@ export async function startModel(script: Script, { countTokens = true } = {}) {
     const reply = await script(request);
     if (!reply) throw new Error(`no reply for turn ${request.turn} of ${role} conversation ${request.conversation}`);
     if (reply.error) return sendError(response, reply.error.status, reply.error.message, reply.error.headers);
+    if (reply.overloaded && !body.stream) return sendError(response, 529, 'Overloaded');
     const message = compose(reply, body, requests.length);
     request.billed = message.usage;
     if (reply.fault === 'silence') return;
-    if (body.stream) stream(response, message, reply.fault);
+    if (body.stream) stream(response, message, reply);
     else if (reply.fault === 'drop') response.destroy();
     else if (!reply.fault) sendJson(response, 200, message);
   }
@@ -210,7 +213,7 @@ function compose({ text, calls = [], usage }: Reply, body: Body, serial: number)
 }
 
 /** As from the real API, the first event counts the input and only the last but one counts the output. */
-function stream(response: ServerResponse, message: ReturnType<typeof compose>, fault: Reply['fault']) {
+function stream(response: ServerResponse, message: ReturnType<typeof compose>, { fault, overloaded }: Reply) {
   const { content, stop_reason, usage } = message;
   const event = (type: string, fields = {}) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
   const opening = { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } };
@@ -233,6 +236,8 @@ function stream(response: ServerResponse, message: ReturnType<typeof compose>, f
     if (fault === 'drop') response.destroy();
   });
   if (fault) return;
+  if (overloaded)
+    return void response.end(event('error', { error: { type: ERROR_TYPES[529], message: 'Overloaded' } }));
   response.end(event('message_delta', { delta: { stop_reason, stop_sequence: null }, usage }) + event('message_stop'));
 }
 
