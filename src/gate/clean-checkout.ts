@@ -1,9 +1,8 @@
 // A fresh checkout of a patched tree, with nothing from the agent's directory.
 
 import type { Progress } from '../report/progress.ts';
+import type { PreparedCheckout, PreparedCheckouts } from '../runners/prepared.ts';
 import type { TestRunner } from '../runners/project.ts';
-import type { Build } from '../runners/set-up.ts';
-import type { Tests } from '../runners/tests.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Secrets } from '../system/redact.ts';
@@ -11,18 +10,13 @@ import type { PatchUnderTest } from './patch-result.ts';
 
 export interface GateContext {
   checkouts: Checkouts;
+  prepared: PreparedCheckouts;
   runner: TestRunner;
   secrets: Secrets;
   progress: Progress;
 }
 
-export interface CleanCheckout {
-  checkout: Checkout;
-  tests: Tests;
-  build: Build;
-}
-
-type Attempt<T> = { isSetUp: true; result: T } | { isSetUp: false; message: string };
+export type CleanCheckout = Omit<PreparedCheckout, 'close'>;
 
 /** Calls `use` with a checkout of `tree`, committed on top of `base`, and always removes the checkout afterwards. */
 export async function withCheckout<T>(
@@ -46,14 +40,12 @@ export async function withCheckout<T>(
  */
 export async function withCleanCheckout<T>(
   context: GateContext,
-  { base, tree, setUpControl = base }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
+  { base, tree, setUpControl }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
   use: (clean: CleanCheckout) => Promise<T>,
   onFailure: (message: string) => T,
 ): Promise<T> {
-  const attempt = await afterSetUp(context, base, tree, use);
-  if (attempt.isSetUp) return attempt.result;
-  await withUnpatchedCheckout(context, setUpControl, async () => {});
-  return onFailure(attempt.message);
+  const opened = await openPatched(context, { base, tree, setUpControl });
+  return 'failure' in opened ? onFailure(opened.failure) : use(opened).finally(opened.close);
 }
 
 /** A clean checkout of `base` itself. If that cannot be set up, no patch can be judged here, so it throws. */
@@ -62,38 +54,31 @@ export async function withUnpatchedCheckout<T>(
   base: string,
   use: (clean: CleanCheckout) => Promise<T>,
 ): Promise<T> {
-  const attempt = await afterSetUp(context, base, `${base}^{tree}`, use);
-  if (attempt.isSetUp) return attempt.result;
-  throw new LeashError(
-    `Even without a patch, a clean checkout cannot be set up, so no fix can be proven. ${attempt.message}`,
-  );
+  const opened = await openUnpatched(context, base);
+  return use(opened).finally(opened.close);
 }
 
-function afterSetUp<T>(
+/** As `withCleanCheckout`, for a caller that closes it. `testPaths` are changed files that no build is thought to need. */
+export async function openPatched(
   context: GateContext,
-  base: string,
-  tree: string,
-  use: (clean: CleanCheckout) => Promise<T>,
-): Promise<Attempt<T>> {
-  return withCheckout(context, base, tree, async (checkout): Promise<Attempt<T>> => {
-    let build: Build;
-    try {
-      build = await context.runner.setUp(checkout.workspace);
-    } catch (error) {
-      if (error instanceof LeashError) return { isSetUp: false, message: error.message };
-      throw error;
-    }
-    await checkout.ignoreUntracked();
-    let tests: Tests | undefined;
-    const result = await use({
-      checkout,
-      build,
-      // Created on first use, since a task's project may have no suite.
-      get tests(): Tests {
-        tests ??= context.runner.testsIn(checkout.workspace);
-        return tests;
-      },
-    });
-    return { isSetUp: true, result };
+  { base, tree, setUpControl = base }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
+  testPaths?: readonly string[],
+): Promise<PreparedCheckout | { failure: string }> {
+  const commit = await context.checkouts.trees.commit(tree, [base], 'The change under review');
+  try {
+    return await context.prepared.open(commit, 'agent', testPaths);
+  } catch (error) {
+    if (!(error instanceof LeashError)) throw error;
+    await withUnpatchedCheckout(context, setUpControl, async () => {});
+    return { failure: error.message };
+  }
+}
+
+export function openUnpatched({ prepared }: GateContext, base: string): Promise<PreparedCheckout> {
+  return prepared.open(base, 'agent').catch((error: unknown) => {
+    if (!(error instanceof LeashError)) throw error;
+    throw new LeashError(
+      `Even without a patch, a clean checkout cannot be set up, so no fix can be proven. ${error.message}`,
+    );
   });
 }

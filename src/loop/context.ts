@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Agent } from '../agent/agent.ts';
 import type { Progress } from '../report/progress.ts';
+import type { PreparedCheckouts } from '../runners/prepared.ts';
 import type { TestRunner } from '../runners/project.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
 import type { Checkouts } from '../system/checkouts.ts';
@@ -20,6 +21,7 @@ export interface RunContext {
   runId: string;
   supervisor: Supervisor;
   checkouts: Checkouts;
+  prepared: PreparedCheckouts;
   runner: TestRunner;
   progress: Progress;
   secrets: Secrets;

@@ -117,7 +117,7 @@ class PipelineRun {
     }
 
     // This check only saves paying for a patch that cannot be proved.
-    await (kept ? this.at.setUp() : this.at.checkSetUpInSandbox());
+    await (kept ? this.at.setUp() : this.at.prepareCleanRoom());
     // An earlier task may leave the suite red for a later step to fix.
     const guardsSuite = targets.length > 0 || step === pipeline.steps.at(-1);
     const suiteBefore = guardsSuite ? await this.at.triageIfAny() : null;
@@ -153,10 +153,7 @@ class PipelineRun {
     const suspects = new Set(newlyFailing.map(({ id }) => id).filter((id) => !inOutage.has(id)));
     if (suspects.size === 0) return [];
     const tests = failedIn((await this.at.triage()).run).filter(({ id }) => suspects.has(id));
-    const { workspace } = await this.at.setUp();
-    const states = await workspace.withoutServices(() =>
-      withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests)),
-    );
+    const states = await withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests));
     for (const { id, name } of tests.filter(({ id }) => states.get(id) === 'failing')) {
       inOutage.add(id);
       context.progress.note(`${name} now fails without the steps too, so the environment is the cause.`);

@@ -47,20 +47,26 @@ export class Revision {
     const checkout = await this.checkout();
     if (this.context.runner.needsSetUp) this.context.progress.phase('Setting up a private checkout');
     const start = Date.now();
-    this.build = await this.context.runner.setUp(checkout.workspace);
+    const setUp = await this.context.runner.setUp(checkout.workspace);
+    this.build = setUp;
+    if (this.existing) this.context.prepared.copyPackagesFrom({ commit: this.commit, dir: checkout.dir, setUp });
     this.timings.setUpMs = Date.now() - start;
     return checkout;
   });
 
-  /** Throws if a set-up that worked here fails in the sandbox, where the gate will need it. A slow one is not tried. */
-  async checkSetUpInSandbox(): Promise<void> {
-    const { runner, supervisor, progress } = this.context;
+  /**
+   * Sets the gate's checkout up before any money is spent, and throws if that fails. Where that takes long and may
+   * have to be repeated for the patch, it is left until there is one.
+   */
+  async prepareCleanRoom(): Promise<void> {
+    const { runner, supervisor, prepared, progress } = this.context;
     await this.setUp();
-    if (this.author === 'agent' || !runner.needsSetUp || this.timings.setUpMs > QUICK_SET_UP) return;
-    if (!(await supervisor.isSandboxed())) return;
-    progress.phase('Trying the set-up in the sandbox');
+    if (this.author === 'agent' || !runner.needsSetUp) return;
+    const isSandboxed = await supervisor.isSandboxed();
+    if (!prepared.canCopyPackages() && (!isSandboxed || this.timings.setUpMs > QUICK_SET_UP)) return;
+    progress.phase(isSandboxed ? 'Trying the set-up in the sandbox' : 'Preparing the clean room');
     await withUnpatchedCheckout(this.context, this.commit, async () => {}).catch((error: unknown) => {
-      if (!(error instanceof LeashError)) throw error;
+      if (!(error instanceof LeashError) || !isSandboxed) throw error;
       throw new LeashError(`The set-up works outside the sandbox, but failed inside it. ${error.message}`);
     });
   }
@@ -99,12 +105,14 @@ export class Revision {
 
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */
   async handToAgent(): Promise<AgentCheckout> {
-    const { supervisor, checkouts } = this.context;
+    const { checkouts, prepared } = this.context;
+    prepared.copyPackagesFrom(null);
     const checkout = await this.checkout();
     await checkout.ignoreUntracked();
     const setUpTree = this.build.commands.length > 0 ? await checkout.snapshot() : this.tree;
     await checkout.reset(this.tree);
-    const workspace = this.author === 'agent' ? checkout.workspace : await supervisor.workspace(checkout.dir, 'agent');
+    await checkout.handToAgent();
+    const { workspace } = checkout;
     return { trees: checkouts.trees, checkout, workspace, build: this.build, baseTree: this.tree, setUpTree };
   }
 

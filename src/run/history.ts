@@ -13,13 +13,13 @@ import { commitOpener } from '../triage/commit-opener.ts';
 import type { OpenedCommit } from '../triage/test-commit.ts';
 import type { Triage } from '../triage/triage.ts';
 
-export type HistoryContext = Pick<RunContext, 'checkouts' | 'runner' | 'progress'>;
+export type HistoryContext = Pick<RunContext, 'checkouts' | 'prepared' | 'runner' | 'progress'>;
 
 /** Says of each failure whether it is new since `head` parted from `upstream`. */
 export async function withBaseComparison(
   context: HistoryContext,
   repository: Repository,
-  { triage, workspace }: { triage: Triage; workspace: Workspace },
+  triage: Triage,
   head: string,
   upstream: string,
 ): Promise<Triage> {
@@ -27,12 +27,10 @@ export async function withBaseComparison(
   let opened: OpenedCommit | undefined;
   const openBase = async (): Promise<Tests> => {
     const base = (await repository.mergeBase(head, upstream)) ?? upstream;
-    opened = await commitOpener(context.checkouts, context.runner)(base);
+    opened = await commitOpener(context)(base);
     return opened.tests;
   };
-  const { failures, notes } = await workspace.withoutServices(() =>
-    compareWithBase(triage.failures, openBase, context).finally(() => opened?.close()),
-  );
+  const { failures, notes } = await compareWithBase(triage.failures, openBase, context).finally(() => opened?.close());
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
 }
 
@@ -45,22 +43,22 @@ export interface CauseSearch
 
 /** Says of each wanted failure whether the code or the environment causes it, and which commit broke it. */
 export async function withCauses(
-  { checkouts, runner, progress }: HistoryContext,
+  context: HistoryContext,
   repository: Repository,
   triage: Triage,
   search: CauseSearch,
 ): Promise<Triage> {
+  const { runner, progress } = context;
   const installedNow = once(() => runner.installedIn(search.workspace));
   const hasLockfile = async (): Promise<boolean> => (await repository.trees.paths(search.head)).some(isLockfile);
   const { failures, notes } = await findCauses(triage.failures.filter(search.wanted), {
     ...search,
     run: triage.run,
     tests: runner.testsIn(search.workspace),
-    withoutServices: search.workspace.withoutServices,
     installedNow,
     isUnpinned: once(async () => (await installedNow()) !== null && !(await hasLockfile())),
     git: repository.git,
-    open: commitOpener(checkouts, runner),
+    open: commitOpener(context, search.head),
     deepen: (commits) => repository.deepen([search.head], commits),
     fetch: (commit) => repository.fetch([commit]),
     progress,

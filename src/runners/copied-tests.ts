@@ -19,6 +19,7 @@ export function withFileRecord(workspace: Workspace, testsIn: (workspace: Worksp
       ...original,
       runAll: async () => (await copied((tests) => tests.runAll())) ?? NO_RUN,
       runSuiteOf: async (test) => (await copied((tests) => tests.runSuiteOf(test))) ?? NO_RUN,
+      runFiles: async (chosen) => (await copied((tests) => tests.runFiles(chosen))) ?? NO_RUN,
       runAlone: async (test, isExcused) => (await copied((tests) => tests.runAlone(test, isExcused))) ?? NO_RERUN,
       runWithFile: async (test) => (await copied((tests) => tests.runWithFile(test))) ?? NO_RERUN,
       runAfter: async (earlier, test) => (await copied((tests) => tests.runAfter(earlier, test))) ?? NO_RERUN,

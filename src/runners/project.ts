@@ -1,12 +1,13 @@
 import { LeashError } from '../system/errors.ts';
+import { groupBy } from '../system/groups.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { withFileRecord } from './copied-tests.ts';
 import type { Project } from './detect/project.ts';
 import { installedPackages } from './installed.ts';
-import { type Build, setUp } from './set-up.ts';
+import { type Reuse, type SetUp, setUp } from './set-up.ts';
 import { SuiteRuns } from './suite-runs.ts';
 import { TestIds } from './test-ids.ts';
-import type { TestCase, TestRun, Tests } from './tests.ts';
+import { joinRuns, type TestCase, type TestRun, type Tests } from './tests.ts';
 
 export { detectProject, type Project } from './detect/project.ts';
 export type { Suite, Toolchain } from './suite.ts';
@@ -14,7 +15,7 @@ export type { Suite, Toolchain } from './suite.ts';
 /** How one project is set up and tested, in whichever checkout. */
 export interface TestRunner {
   readonly needsSetUp: boolean;
-  setUp(workspace: Workspace): Promise<Build>;
+  setUp(workspace: Workspace, reuse?: Reuse): Promise<SetUp>;
   /** A hash of the installed dependencies' versions, or null if none are installed. */
   installedIn(workspace: Workspace): Promise<string | null>;
   testsIn(workspace: Workspace): Tests;
@@ -26,7 +27,7 @@ export function testRunnerFor(project: Project): TestRunner {
   const ids = new TestIds();
   return {
     needsSetUp: project.setup.length > 0,
-    setUp: (workspace) => setUp(workspace, project),
+    setUp: (workspace, reuse) => setUp(workspace, project, reuse),
     installedIn: ({ dir }) => installedPackages(dir),
     testsIn: (workspace) => withFileRecord(workspace, (place) => testsIn(place, project, ids)),
     recognise: (recorded) => ids.recognise(recorded),
@@ -52,12 +53,14 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
       }
       const runs: TestRun[] = [];
       for (const suite of byName.values()) runs.push(await suite.runWhole());
-      return {
-        cases: runs.flatMap(({ cases }) => cases),
-        problems: runs.flatMap(({ problems }) => problems),
-        output: runs.map(({ output }) => output).join('\n'),
-        notes: runs.flatMap(({ notes }) => notes ?? []),
-      };
+      return joinRuns(runs);
+    },
+    async runFiles(tests) {
+      const runs: TestRun[] = [];
+      for (const group of groupBy(tests, ({ suite }) => suite)) {
+        if (group[0]) runs.push(await suiteOf(group[0]).runUnitsOf(group));
+      }
+      return joinRuns(runs);
     },
     runSuiteOf: (test) => suiteOf(test).runWhole(),
     runAlone: (test, isExcused) => suiteOf(test).rerun([], test, { isExcused }),

@@ -12,7 +12,15 @@ import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { TestIds } from './test-ids.ts';
-import type { Rerun, SuiteTraits, TestCase, TestFilter, TestRun } from './tests.ts';
+import {
+  BUILD_UNIT,
+  joinRuns,
+  type Rerun,
+  type SuiteTraits,
+  type TestCase,
+  type TestFilter,
+  type TestRun,
+} from './tests.ts';
 
 const RERUN_ALLOWANCE = 30 * SECOND;
 const RERUN_AFTER_HANG = 2 * MINUTE;
@@ -57,6 +65,17 @@ export class SuiteRuns {
     const outcome = run.cases.length > 0 ? 'skipped all its tests' : 'found no tests';
     const problem = `The suite ${name} ${outcome} with \`${command}\`. Check \`tests.command\` and \`tests.dir\`.`;
     return { ...run, problems: [problem] };
+  }
+
+  /** Runs the units of `tests` whole, or the suite if nothing less can be selected. */
+  async runUnitsOf(tests: readonly TestCase[]): Promise<TestRun> {
+    for (const test of tests) if (await this.wasEdited(test)) this.lastWhole = undefined;
+    const selections = selectionsOf(tests.map(withWholeUnit));
+    if (!this.traits.selectsOne || selections.some(({ unit }) => unit === BUILD_UNIT)) return this.runWhole();
+    const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
+    const runs: TestRun[] = [];
+    for (const call of calls) runs.push((await this.start(call, this.rerunTimeoutMs)).run);
+    return this.comparedWithLast(joinRuns(runs));
   }
 
   /** Runs `earlier` and then `test`. With `wholeUnit`, the rest of the test's unit runs too. */

@@ -50,6 +50,8 @@ export interface Tests {
   runAll(): Promise<TestRun>;
   /** Runs the suite that `test` belongs to. */
   runSuiteOf(test: TestCase): Promise<TestRun>;
+  /** Runs the whole of each file or package that holds one of `tests`. */
+  runFiles(tests: readonly TestCase[]): Promise<TestRun>;
   /** If `test` stands for a whole file, the tests in it that `isExcused` accepts do not count. */
   runAlone(test: TestCase, isExcused?: TestFilter): Promise<Rerun>;
   /** Runs the test together with the rest of its file. */
@@ -87,4 +89,13 @@ export const BUILD_UNIT = 'the build';
 /** Whether `test` belongs to the file, package or build that `other` belongs to or stands for. */
 export function sharesUnit(other: TestCase, test: TestCase): boolean {
   return test.suite === other.suite && [test.selector[0], BUILD_UNIT].includes(other.selector[0]);
+}
+
+export function joinRuns(runs: readonly TestRun[]): TestRun {
+  return {
+    cases: runs.flatMap(({ cases }) => cases),
+    problems: runs.flatMap(({ problems }) => problems),
+    output: runs.map(({ output }) => output).join('\n'),
+    notes: runs.flatMap(({ notes }) => notes ?? []),
+  };
 }

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type CheckoutSettings, DEFAULT_CHECKOUT } from './checkout-settings.ts';
 import { CheckoutSource } from './checkout-source.ts';
@@ -19,6 +19,13 @@ export interface Checkout {
   reset(tree: string): Promise<void>;
   /** From now on, ignores everything that is untracked now, such as installed dependencies. */
   ignoreUntracked(): Promise<void>;
+  /**
+   * Checks `commit` out afresh at the same path, in the same workspace. `keep` is given the folder to which the old
+   * files have moved, and may take from it what is still wanted.
+   */
+  renew(commit: string, keep: (oldDir: string) => Promise<void>): Promise<void>;
+  /** From now on, `workspace` is one for the agent's code. */
+  handToAgent(): Promise<void>;
   remove(): Promise<void>;
 }
 
@@ -70,19 +77,22 @@ export class Checkouts {
 
   /** A checkout whose HEAD is `commit`. Use `trees.commit` to check out a tree. */
   async create(commit: string, author: CodeAuthor): Promise<Checkout> {
-    const { supervisor } = this;
+    const { supervisor, source } = this;
     const dir = await supervisor.tempDir('checkout');
-    const files = await this.source.checkOut(commit, dir);
-    const workspace = await supervisor.workspace(dir, author);
+    let files = await source.checkOut(commit, dir);
+    let workspace = await supervisor.workspace(dir, author);
+    const workspaces = [workspace];
 
     const excludesFile = join(await supervisor.tempDir('excludes'), 'excludes');
-    const excludes = [...ALWAYS_IGNORED];
+    let excludes = [...ALWAYS_IGNORED];
     const saveExcludes = (): Promise<void> => writeFile(excludesFile, excludes.join('\n'));
     await saveExcludes();
 
     return {
       dir,
-      workspace,
+      get workspace() {
+        return workspace;
+      },
       snapshot: () => files.snapshot(excludesFile),
       reset: (tree) => files.reset(tree, excludesFile),
       async ignoreUntracked() {
@@ -90,8 +100,23 @@ export class Checkouts {
         await saveExcludes();
         await files.settleSubmodules();
       },
+      async renew(next, keep) {
+        const oldDir = await supervisor.tempDir('old');
+        await rename(dir, oldDir);
+        await mkdir(dir, { mode: 0o700 });
+        files = await source.checkOut(next, dir);
+        excludes = [...ALWAYS_IGNORED];
+        await saveExcludes();
+        await keep(oldDir);
+        await removeFolders([oldDir]);
+      },
+      async handToAgent() {
+        if (author === 'agent' || workspaces.length > 1) return;
+        workspace = await supervisor.workspace(dir, 'agent');
+        workspaces.push(workspace);
+      },
       async remove() {
-        await supervisor.release(workspace);
+        for (const each of workspaces) await supervisor.release(each);
         await removeFolders([dir]);
       },
     };

@@ -31,6 +31,8 @@ export interface SandboxOptions {
 }
 
 export interface Sandbox {
+  /** Where its own HOME and temporary folders lie. The package caches are not among them. */
+  privateFolders: string[];
   /** Turns a command into one that runs in the sandbox. */
   wrap(argv: readonly string[], cwd: string, keepServices: boolean): string[];
   close(): Promise<void>;
@@ -88,7 +90,10 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
       ...argv,
     ];
   };
-  return { wrap, close: async () => overlays?.close() };
+  const privateFolders = [...builder.mounts.values()].flatMap((mount) =>
+    mount.kind === 'private' && !builder.caches.some(({ changes }) => changes === mount.source) ? mount.source : [],
+  );
+  return { privateFolders, wrap, close: async () => overlays?.close() };
 }
 
 function mountArguments(path: string, mount: Mount): string[] {

@@ -3,16 +3,15 @@ import { resolve } from 'node:path';
 import { runCommand } from './command.ts';
 import { Interrupted } from './errors.ts';
 import type { Pipes } from './pipes.ts';
-import { interruptThenKill, isRunning } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
+import type { Services, ServiceTurns } from './services.ts';
 import type { Watchdog } from './watchdog.ts';
 import type { CommandSpec, Environment, Exit } from './workspace.ts';
-
-const SERVICE_GRACE_MS = 1000;
 
 export interface SupervisorContext {
   signal: AbortSignal;
   watchdog: Watchdog;
+  turns: ServiceTurns;
   newPipes(): Promise<Pipes>;
   nextMark(): string;
 }
@@ -21,7 +20,7 @@ export interface SupervisorContext {
 export class SupervisedWorkspace {
   private readonly released = new AbortController();
   private readonly running = new Set<Promise<Exit>>();
-  private readonly setUpCommands: { command: CommandSpec; mark: string }[] = [];
+  readonly services: Services;
 
   constructor(
     private readonly context: SupervisorContext,
@@ -31,16 +30,22 @@ export class SupervisedWorkspace {
     private readonly sandbox: Sandbox | null,
   ) {
     setMaxListeners(0, this.released.signal);
+    this.services = context.turns.register(dir, (command) => this.start(command));
   }
 
   async run(command: CommandSpec): Promise<Exit> {
+    await this.context.turns.giveTo(this.services);
+    return this.start(command);
+  }
+
+  private async start(command: CommandSpec): Promise<Exit> {
     const { context, sandbox, released } = this;
     context.signal.throwIfAborted();
     released.signal.throwIfAborted();
     if (command.signal?.aborted) return { code: null, timedOut: false, output: '' };
     const cwd = resolve(this.dir, command.cwd ?? '.');
     const mark = context.nextMark();
-    if (command.keepServices) this.setUpCommands.push({ command, mark });
+    if (command.keepServices) this.services.add(command, mark);
     const exit = runCommand(
       {
         ...command,
@@ -60,24 +65,10 @@ export class SupervisedWorkspace {
     });
   }
 
-  async withoutServices<T>(use: () => Promise<T>): Promise<T> {
-    const first = this.setUpCommands.findIndex(({ mark }) => isRunning({ marks: [mark], groups: [] }));
-    if (first < 0) return use();
-    await this.stopServices();
-    const result = await use();
-    for (const { command } of this.setUpCommands.splice(first)) await this.run(command);
-    return result;
-  }
-
   async endProcesses(): Promise<void> {
     this.released.abort(new Interrupted('cancelled', 'The workspace has been released.'));
     await Promise.allSettled(this.running);
-    await this.stopServices();
+    await this.services.end();
     await this.sandbox?.close();
-  }
-
-  private async stopServices(): Promise<void> {
-    const marks = this.setUpCommands.map(({ mark }) => mark);
-    if (marks.length > 0) await interruptThenKill({ marks, groups: [] }, SERVICE_GRACE_MS);
   }
 }

@@ -9,6 +9,7 @@ import { once } from './once.ts';
 import { pipeMaker } from './pipes.ts';
 import { newRunId, processMarkOf } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
+import { ServiceTurns } from './services.ts';
 import { SupervisedWorkspace, type SupervisorContext } from './supervised-workspace.ts';
 import { startWatchdog } from './watchdog.ts';
 import type { Environment, Workspace } from './workspace.ts';
@@ -68,6 +69,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const context: SupervisorContext = {
     signal,
     watchdog,
+    turns: new ServiceTurns(),
     newPipes: pipeMaker(root),
     nextMark: () => processMarkOf(runId, commands++),
   };
@@ -97,7 +99,9 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     close: () => (closed ??= close()),
     async workspace(dir, author) {
       const program = author === 'agent' ? await bubblewrap() : null;
-      const [scratch, temp] = await Promise.all([tempDir('scratch'), mkdtemp(join(shortRoot, 't'))]);
+      // A folder that is handed to the agent keeps its TMPDIR, where the set-up may have put a service's data.
+      const earlier = [...workspaces.keys()].find((other) => other.dir === dir);
+      const [scratch, temp] = await Promise.all([tempDir('scratch'), earlier?.temp ?? mkdtemp(join(shortRoot, 't'))]);
       const folders = [scratch, temp];
       let sandbox: Sandbox | null = null;
       if (program) {
@@ -129,7 +133,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
         temp,
         isSandboxed: sandbox !== null,
         run: (command) => supervised.run(command),
-        withoutServices: (use) => supervised.withoutServices(use),
+        services: supervised.services,
+        privateFolders: sandbox?.privateFolders ?? [],
       };
       workspaces.set(workspace, supervised);
       return workspace;

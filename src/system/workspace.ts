@@ -37,10 +37,17 @@ export interface Workspace {
   /** Rejects with `Interrupted` once the run is aborted, and never because the command failed. */
   run(command: CommandSpec): Promise<Exit>;
   /**
-   * Stops what the set-up left running, so that another checkout can have its ports during `use`. Afterwards the set-up
-   * is repeated from the first command that had left something, since later ones may wait for it or fill it with data.
+   * What the set-up left running. It is stopped whenever a command runs in another folder, so that the ports are free
+   * there, and is started again before the next command here.
    */
-  withoutServices<T>(use: () => Promise<T>): Promise<T>;
+  readonly services: {
+    areRunning(): boolean;
+    /** Stops them until the next command, which then meets servers that run the files as they are now. */
+    pause(): Promise<void>;
+    end(): Promise<void>;
+  };
+  /** The sandbox's own HOME and `/tmp`, as Leash sees them. */
+  readonly privateFolders: readonly string[];
 }
 
 /** Runs a command line that the user wrote in the config. Nobody else's text may reach it. */

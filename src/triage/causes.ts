@@ -5,7 +5,6 @@ import type { Failure } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import type { Workspace } from '../system/workspace.ts';
 import { failedIn } from './cases.ts';
 import { type HistoryFinding, type HistoryOptions, searchHistory } from './culprit.ts';
 import { ENDED_OUTAGE } from './ended-outage.ts';
@@ -17,8 +16,6 @@ export interface CauseOptions extends Omit<HistoryOptions, 'lastGreen'> {
   lastGreen: { commit: string; installed?: string | null } | null;
   /** The checkout in which the failures were seen. */
   tests: Tests;
-  /** That checkout's. Its own server must not answer the tests of an earlier commit. */
-  withoutServices: Workspace['withoutServices'];
   /** Whether the project installs dependencies whose versions no lockfile holds. */
   isUnpinned(): Promise<boolean>;
   /** Whether a person wants a fix even if the environment seems to be the cause. */
@@ -40,9 +37,7 @@ export async function findCauses(
   const cases = failedIn(options.run).filter(({ id }) => real.has(id));
   if (cases.length === 0) return { failures: [...failures], notes: [] };
 
-  const findings = await options.withoutServices(() =>
-    searchHistory(cases, { ...options, lastGreen: options.lastGreen?.commit ?? null }),
-  );
+  const findings = await searchHistory(cases, { ...options, lastGreen: options.lastGreen?.commit ?? null });
   // An earlier commit may have passed only because an outage had ended by then.
   const stateNow = await statesIn(
     options.tests,

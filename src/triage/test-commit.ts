@@ -9,6 +9,8 @@ export interface OpenedCommit {
   tests: Tests;
   /** As `TestRunner.installedIn` gives it. */
   installed(): Promise<string | null>;
+  /** Whether the commit may have a test of this name, in whichever file. */
+  mayHave?(test: TestCase): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -18,21 +20,27 @@ export type OpenCommit = (commit: string) => Promise<OpenedCommit>;
 /** `absent` means that the test is skipped or does not exist yet. */
 export type StateAtCommit = 'passes' | 'absent' | 'failing' | 'unknown';
 
+type Place = Pick<OpenedCommit, 'tests' | 'mayHave'>;
+
 // A test may have been flaky before it broke, so one failure proves too little.
 const FAILURES_NEEDED = 3;
 const MAX_RUN_ALONE = 5;
 
 /**
- * Null if the suite must be run to tell: alone, the test is missing or fails differently, perhaps because it needs
- * other tests.
+ * Tries the test alone, and then with its file. Null if the suite must be run to tell: the test may have moved, or it
+ * fails differently, perhaps because it needs other files.
  */
-async function stateAlone(test: TestCase, reruns: Reruns, runs: number): Promise<StateAtCommit | null> {
-  for (let count = 0; count < runs; count++) {
-    const rerun = await reruns.tests.runAlone(test);
-    if (rerun.result === 'pass') return 'passes';
-    if (rerun.result === 'missing' || fingerprintOf(rerun) !== fingerprintOf(test)) return null;
+async function stateApart(test: TestCase, { tests, mayHave }: Place, runs: number): Promise<StateAtCommit | null> {
+  if (mayHave && !(await mayHave(test))) return 'absent';
+  for (const rerun of [tests.runAlone, tests.runWithFile]) {
+    for (let failures = 1; ; failures++) {
+      const outcome = await rerun(test);
+      if (outcome.result === 'pass') return 'passes';
+      if (outcome.result === 'missing' || fingerprintOf(outcome) !== fingerprintOf(test)) break;
+      if (failures === runs) return 'failing';
+    }
   }
-  return 'failing';
+  return null;
 }
 
 async function stateInSuite(test: TestCase, reruns: Reruns, runs: number): Promise<StateAtCommit> {
@@ -54,13 +62,21 @@ export async function statesIn(
   tests: Tests,
   wanted: readonly TestCase[],
   runs = FAILURES_NEEDED,
+  mayHave?: Place['mayHave'],
 ): Promise<Map<string, StateAtCommit>> {
   const states = new Map<string, StateAtCommit>();
   const reruns = new Reruns(tests);
-  for (const test of wanted) {
-    const tryAlone = wanted.length <= MAX_RUN_ALONE && tests.traitsOf(test).selectsOne;
-    const alone = tryAlone ? await stateAlone(test, reruns, runs) : null;
-    states.set(test.id, alone ?? (await stateInSuite(test, reruns, runs)));
+  const selectable = wanted.filter((test) => tests.traitsOf(test).selectsOne);
+  // One run of their files answers for all that pass.
+  const together = selectable.length > MAX_RUN_ALONE ? await tests.runFiles(selectable) : null;
+  const passes = (test: TestCase): boolean =>
+    together !== null && test.kind === 'test' && resultIn(together, test) === 'pass';
+  const open = wanted.filter((test) => !passes(test));
+  for (const test of wanted.filter(passes)) states.set(test.id, 'passes');
+  for (const test of open) {
+    const tryApart = open.length <= MAX_RUN_ALONE && selectable.includes(test);
+    const apart = tryApart ? await stateApart(test, { tests, mayHave }, runs) : null;
+    states.set(test.id, apart ?? (await stateInSuite(test, reruns, runs)));
   }
   return states;
 }
@@ -74,7 +90,7 @@ export async function testCommit(
   let opened: OpenedCommit | undefined;
   try {
     opened = await open(commit);
-    const states = await statesIn(opened.tests, wanted);
+    const states = await statesIn(opened.tests, wanted, FAILURES_NEEDED, opened.mayHave);
     return { states, installed: [...states.values()].includes('failing') ? await opened.installed() : null };
   } catch (error) {
     if (!(error instanceof LeashError)) throw error;

@@ -149,7 +149,7 @@ test('with edit-tests, tests may go, but only from the files that were edited', 
   expect(refusal?.reason).toBe('These tests ran before and no longer do: "y".');
 });
 
-test('the until command and the set-up must pass, and no clean room is left behind', async () => {
+test('the until command and the set-up must pass, and clean rooms do not pile up', async () => {
   const gate = await useGate('a: 0', equals('a', 1), ['node app.js']);
   const goal = { tests: undefined, until: 'cat done.txt' };
   expect(await gate.judge({ files: { 'done.txt': 'ready' } }, goal)).toMatchObject({
@@ -164,7 +164,7 @@ test('the until command and the set-up must pass, and no clean room is left behi
   expect((await gate.judge({ files: app('a: :') }, goal)).refusal?.reason).toMatch(/cannot be set up.*`node app.js`/);
 
   const folders = readdirSync(dirname(gate.context.checkouts.trees.gitDir));
-  expect(folders.filter((name) => name.startsWith('checkout'))).toEqual([]);
+  expect(folders.filter((name) => name.startsWith('checkout')).length).toBeLessThanOrEqual(2);
 });
 
 test('a set-up that fails without the patch too is an error, and no refusal', async () => {

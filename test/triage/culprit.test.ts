@@ -46,7 +46,6 @@ async function search(
     isUnpinned: async () => false,
     git: gitIn(dir, machine.env),
     deepen: async (count) => void machine.git(dir, 'fetch', '--quiet', `--deepen=${count}`),
-    withoutServices: (use) => use(),
     fetch: async () => {},
     progress: silent,
     now: () => opened.length,

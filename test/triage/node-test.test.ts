@@ -68,7 +68,6 @@ test('real failures get their culprits in a shallow clone, and are told from tho
     git,
     open,
     deepen,
-    withoutServices: (use) => use(),
     progress: silent,
   });
   const compared = await compareWithBase(blamed.failures, async () => (await open(wrongTax)).tests, options);

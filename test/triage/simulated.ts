@@ -107,7 +107,16 @@ export function simulate(specs: Spec[], options: SimulationOptions = {}) {
       calls.after++;
       return rerun(earlier, test);
     },
-    runWithFile: () => Promise.reject(new Error('Triage does not run a test with its file.')),
+    // Each test stands for a file of its own here.
+    runWithFile: (test) => rerun([], test),
+    async runFiles(chosen) {
+      clock += aloneMs;
+      return {
+        cases: execute(specs.filter((spec) => chosen.some(({ id }) => id === idOf(spec)))),
+        problems,
+        output: '',
+      };
+    },
     commandFor: (earlier, test) => `run ${[...earlier, test].map(({ name }) => name).join(', ')}`,
     traitsOf: () => traits,
   };

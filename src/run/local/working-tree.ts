@@ -1,6 +1,7 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import type { Config } from '../../config/config.ts';
 import { createReport, type Failure, type Report } from '../../report/report.ts';
+import { PreparedCheckouts } from '../../runners/prepared.ts';
 import type { Tests } from '../../runners/tests.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -43,7 +44,7 @@ async function inWorkingTree(
     let checkouts: Checkouts | undefined;
     const history = once(async () => {
       checkouts = await Checkouts.open(host.repository, supervisor, config.checkout);
-      return { runner, progress, checkouts };
+      return { runner, progress, checkouts, prepared: new PreparedCheckouts(checkouts, runner) };
     });
     const report = await use({ runner, workspace, tests, progress, history });
     return withoutSecrets({ ...report, notes: [...report.notes, ...(checkouts?.notes ?? [])] }, secrets);
@@ -98,7 +99,9 @@ async function withHistory(
   if (!head) return seen.triage;
 
   const context = await at.history();
-  const compared = asked.base ? await withBaseComparison(context, repository, seen, head, asked.base) : seen.triage;
+  const compared = asked.base
+    ? await withBaseComparison(context, repository, seen.triage, head, asked.base)
+    : seen.triage;
   if (!compared.failures.some(wanted)) return compared;
   const { greens } = await readState(repository.withoutRetries()).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();

@@ -7,6 +7,7 @@ import { Revision } from '../../loop/revision.ts';
 import { changesOf } from '../../proposals/admitted-run.ts';
 import { parseConfig } from '../../recipes/index.ts';
 import { isReviewJob } from '../../requests/job.ts';
+import { PreparedCheckouts } from '../../runners/prepared.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { once } from '../../system/once.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
@@ -80,6 +81,7 @@ export class RunResources {
     const { job } = ticket.request;
     const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
     const earlierWork = await findKeptWork(host, ticket, steps);
+    const runner = await this.tools.findTestRunner(checkout.dir, config);
     const context: RunContext = {
       supervisor,
       checkouts,
@@ -87,7 +89,8 @@ export class RunResources {
       progress: redacting(host.progress, redactor(secrets)),
       capUsd: ticket.lease?.reservedUsd ?? 0,
       runId: ticket.runId,
-      runner: await this.tools.findTestRunner(checkout.dir, config),
+      runner,
+      prepared: new PreparedCheckouts(checkouts, runner),
       protect: config.protect,
       quarantine: ticket.quarantine,
       deadline: this.cancellation.deadline,

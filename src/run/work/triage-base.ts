@@ -25,9 +25,7 @@ export async function triageBase(run: Run, { notes }: Findings): Promise<Partial
   if (!own) return { targets, notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
   const { commit, upstream } = ticket;
   const { workspace } = await base.setUp();
-  const suite = upstream
-    ? await withBaseComparison(context, host.repository, { triage: own, workspace }, commit, upstream)
-    : own;
+  const suite = upstream ? await withBaseComparison(context, host.repository, own, commit, upstream) : own;
   const isGreen = !suite.failures.some(isRed) && !ticket.request.pullRequest;
   const installed = isGreen ? await context.runner.installedIn(workspace) : undefined;
   return { suite, targets, installed, observations: observationsFrom(suite, ticket) };

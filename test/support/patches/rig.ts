@@ -8,6 +8,7 @@ import type { PatchRules } from '../../../src/gate/patch.ts';
 import { type PatchUnderTest, testPatch } from '../../../src/gate/test-patch.ts';
 import { verify } from '../../../src/gate/verifier.ts';
 import { silent } from '../../../src/report/progress.ts';
+import { PreparedCheckouts } from '../../../src/runners/prepared.ts';
 import { detectProject, testRunnerFor, testsIn } from '../../../src/runners/project.ts';
 import { setUp } from '../../../src/runners/set-up.ts';
 import { Checkouts } from '../../../src/system/checkouts.ts';
@@ -52,7 +53,14 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
   const supervisor = await startSupervisor({ env: machine.env, passEnv: [], sandbox: 'off', hidden: [], signal });
   const checkouts = await Checkouts.open(await Repository.open(dir, machine.env), supervisor);
   const project = await detectProject(dir, resolveConfig({ setup, tests: [{ runner }] }));
-  const context = { checkouts, runner: testRunnerFor(project), secrets: [], progress: silent };
+  const testRunner = testRunnerFor(project);
+  const context = {
+    checkouts,
+    runner: testRunner,
+    prepared: new PreparedCheckouts(checkouts, testRunner),
+    secrets: [],
+    progress: silent,
+  };
 
   const prepared = async () => {
     const checkout = await checkouts.create(base, 'agent');
