@@ -11,7 +11,9 @@ import type { TestLayout } from './layout.ts';
 import type { PatchResult, PatchUnderTest, TestGoal } from './patch-result.ts';
 import type { PathRole } from './paths.ts';
 import { proveFixed, runAndCompare } from './proof.ts';
+import { findRemovedRows } from './removed-rows.ts';
 import { runCanaries } from './run-canaries.ts';
+import { checkStillAsserts } from './still-asserts.ts';
 
 /** A patch, with its paths grouped by how the clean room treats them. */
 export interface ClassifiedPatch extends PatchUnderTest {
@@ -27,7 +29,7 @@ export interface ClassifiedPatch extends PatchUnderTest {
   fixTree: string;
 }
 
-type CleanRoomResult = { passed: true } | { passed: false; reason: string };
+type CleanRoomResult = { passed: true } | { passed: false; reason: string; droppable?: string[] };
 type CleanRoomCheck = () => Promise<CleanRoomResult>;
 
 const PASSED: CleanRoomResult = { passed: true };
@@ -71,7 +73,11 @@ export class CleanRoomChecks {
     if (goal) checks.push(() => this.checkFix(goal), checkFiles);
     if (goal && deferredTests.length > 0) checks.push(() => this.checkNewTests(goal), checkFiles);
     if (until) checks.push(() => this.checkUntil(until), checkFiles);
-    if (goal) checks.push(() => this.checkCanaries(goal));
+    if (goal)
+      checks.push(
+        () => this.checkAssertions(),
+        () => this.checkCanaries(goal),
+      );
     for (const check of checks) {
       const result = await check();
       if (!result.passed) return result;
@@ -90,8 +96,18 @@ export class CleanRoomChecks {
     const wasHidden = ({ suite, file }: TestCase): boolean =>
       (crashed.has(suite) || before.problems.length > 0) && isAsBefore(file ?? '');
     const title = deferredTests.length > 0 ? 'The suite, with the changes to tests undone' : 'The suite';
-    const { run, result, findLeftovers } = await this.runSuites(title, before, { isExcused, isEdited, wasHidden });
+    const findRemoved = (run: TestRun): Promise<TestCase[]> =>
+      findRemovedRows(this.context.checkouts.trees, this.patch, run);
+    const { run, result, findLeftovers } = await this.runSuites(title, before, {
+      isExcused,
+      isEdited,
+      wasHidden,
+      findRemoved,
+    });
     if (!result.passed) return result;
+    const rows = await findRemoved(run);
+    if (rows.length > 0)
+      this.caveat(`The patch removes data from the product, and with it these tests: ${names(rows)}.`);
 
     const { fixed, unproven, caveats } = await proveFixed(targets, run, this.clean.tests, isExcused, findLeftovers);
     const removed = targets.filter(
@@ -100,7 +116,9 @@ export class CleanRoomChecks {
     const compiled = targets.filter(
       (target) => this.patch.targetsWithoutTests.includes(target) && casesOf(target, run).length === 0,
     );
-    this.fixed = [...new Set([...fixed, ...removed, ...compiled])];
+    this.fixed = [
+      ...new Set([...fixed, ...removed, ...compiled, ...targets.filter(({ id }) => rows.some((row) => row.id === id))]),
+    ];
     this.findings.failing.push(...unproven.map(failingEntry));
     this.findings.caveats.push(...caveats);
     if (removed.length > 0) this.caveat(`These failing tests were renamed, removed or skipped: ${names(removed)}.`);
@@ -180,6 +198,12 @@ export class CleanRoomChecks {
     });
     if (touched.length === 0) return PASSED;
     return failure(`Running the patched code changed protected files: ${listSome(touched.map(({ path }) => path))}.`);
+  }
+
+  private async checkAssertions(): Promise<CleanRoomResult> {
+    const { refusal, caveats } = await checkStillAsserts(this.context, this.clean, this.patch, this.fixed);
+    this.findings.caveats.push(...caveats);
+    return refusal ? { passed: false, ...refusal } : PASSED;
   }
 
   private async checkCanaries({ before, isExcused }: TestGoal): Promise<CleanRoomResult> {

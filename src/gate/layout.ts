@@ -2,16 +2,27 @@
 import { posix } from 'node:path';
 import pMap from 'p-map';
 import type { Trees } from '../system/trees.ts';
+import { onlyBuilds } from './behaviour.ts';
 import { matchesIn } from './edits.ts';
 import { isSourceWithTests } from './inline.ts';
 import { isRunnerConfig, mayHoldTests, type PathRole, roleFinder, withoutExtension } from './paths.ts';
+import { type References, readReferences } from './references.ts';
 import { hasSettings, settingsIn } from './settings.ts';
+import { Usage } from './usage.ts';
 
 export interface TestLayout {
   paths: ReadonlySet<string>;
   roleOf(path: string): PathRole;
   /** An existing test or fixture, or a new file that looks like one. */
   isTestSide(path: string): boolean;
+  references: References;
+  usage: Usage;
+}
+
+interface LayoutRules {
+  protect: readonly string[];
+  testFiles: readonly string[];
+  testSide?: readonly string[];
 }
 
 const LEASH_CONFIG = /^\.github\/leash\.ya?ml$/;
@@ -23,27 +34,57 @@ const LOADING_FLAG =
   /(?:^|[\s"'=])(?:--(?:require|import|(?:experimental-)?loader|file|config|(?:test-)?reporter|env-file)|-[rcp])["',= ]+([^\s"',]+)/g;
 // A script after an interpreter's name, or a path where a command starts.
 const SCRIPT = /(?:\b(?:node|tsx|ts-node|bash|sh|python3?) +|(?:["\t@]|&& |: )(?=\.?\.?[\w-]*\/))([\w./][\w./-]*)/g;
+// Markdown in a folder, apart from what any folder of code may hold.
+const PAGE = /\/(?![A-Z_]+\.|readme\.)[^/]*\.mdx?$/;
 const PYTHON_TEST = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 const PLUGINS = /^pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|.*)/gm;
 
-export async function readTestLayout(
+const latest = new WeakMap<References, { key: string; layout: Promise<TestLayout> }>();
+
+export async function readTestLayout(trees: Trees, base: string, rules: LayoutRules): Promise<TestLayout> {
+  const references = await readReferences(trees, base);
+  const key = JSON.stringify([rules.protect, rules.testFiles, rules.testSide ?? []]);
+  const known = latest.get(references);
+  if (known?.key === key) return known.layout;
+  const layout = findLayout(trees, base, references, rules);
+  latest.set(references, { key, layout });
+  return layout;
+}
+
+async function findLayout(
   trees: Trees,
   base: string,
-  { protect, testFiles }: { protect: readonly string[]; testFiles: readonly string[] },
+  references: References,
+  { protect, testFiles, testSide = [] }: LayoutRules,
 ): Promise<TestLayout> {
-  const paths = await trees.paths(base);
+  const paths = [...references.paths];
+  const textOf = async (path: string): Promise<string> =>
+    references.texts.get(path) ?? (await trees.read(base, path)) ?? '';
   const withText = <T>(files: readonly string[], use: (path: string, text: string) => T[]): Promise<T[][]> =>
-    pMap(files, async (path) => use(path, (await trees.read(base, path)) ?? ''), { concurrency: 4 });
+    pMap(files, async (path) => use(path, await textOf(path)), { concurrency: 4 });
 
   const maybeSources = testFiles.filter((path) => !mayHoldTests(path));
   const sources = (await withText(maybeSources, (path, text) => (isSourceWithTests(path, text) ? [path] : []))).flat();
+  const reported = testFiles.filter((path) => !sources.includes(path));
   const configs = paths.filter((path) => isConfig(path) && !path.includes('node_modules/'));
-  const loadedFiles = (await withText(configs, filesNamedBy)).flat();
-  const roleOf = roleFinder({ protect, loadedFiles, testFiles: testFiles.filter((path) => !sources.includes(path)) });
-  const existing = new Set(paths);
+  const loadedFiles = (await withText(configs, (path, text) => filesNamedBy(path, text, references))).flat();
+  const pages = paths.filter((path) => PAGE.test(path));
+  const pageFolders = new Set(pages.map((path) => posix.dirname(path)));
+  const guess = remembered(roleFinder({ protect, loadedFiles, testFiles: reported, pageFolders }));
+  const usage = new Usage(references, guess, reported);
+  const roleOf = remembered((path) => (testSide.includes(path) ? 'test' : usage.roleOf(path)));
   const isTestSide = (path: string): boolean =>
-    roleOf(path) === 'test' || (!existing.has(path) && PYTHON_TEST.test(path));
-  return { paths: existing, roleOf, isTestSide };
+    roleOf(path) === 'test' || (!references.paths.has(path) && PYTHON_TEST.test(path));
+  return { paths: references.paths, roleOf, isTestSide, references, usage };
+}
+
+function remembered(roleOf: (path: string) => PathRole): (path: string) => PathRole {
+  const roles = new Map<string, PathRole>();
+  return (path) => {
+    const role = roles.get(path) ?? roleOf(path);
+    roles.set(path, role);
+    return role;
+  };
 }
 
 function isConfig(path: string): boolean {
@@ -51,20 +92,24 @@ function isConfig(path: string): boolean {
 }
 
 /** Each name counts both as a file and as a Python module, such as `tests.plugins.db`. */
-function filesNamedBy(config: string, text: string): string[] {
+function filesNamedBy(config: string, text: string, { texts }: References): string[] {
   const dir = LEASH_CONFIG.test(config) ? '.' : posix.dirname(config);
-  return mentionsIn(config, text)
+  const isBuildScript = (script: string): boolean =>
+    !/test|check|lint/i.test(script) && onlyBuilds(texts.get(posix.join(dir, script)) ?? '');
+  return mentionsIn(config, text, isBuildScript)
     .flatMap((mention) => matchesIn(mention.replaceAll('<rootDir>', '.'), /[\w@./-]+/g))
     .flatMap((name) => [withoutExtension(name), name.replace(/(?<=\w)\.(?=\w)/g, '/')])
     .map((name) => posix.join(dir, name));
 }
 
-function mentionsIn(config: string, text: string): string[] {
+/** A test command may build the product first. The script that does so is product code. */
+function mentionsIn(config: string, text: string, isBuildScript: (script: string) => boolean): string[] {
   if (posix.basename(config) === 'conftest.py') return matchesIn(text, PLUGINS);
   if (isRunnerConfig(config)) return loadedBy(text);
   const settings = testSettingsIn(config, text);
   const commands = settings.filter((setting) => setting.startsWith(':'));
-  return [...commands.flatMap((command) => matchesIn(command, SCRIPT)), ...settings.flatMap(loadedBy)];
+  const scripts = commands.flatMap((command) => matchesIn(command, SCRIPT));
+  return [...scripts.filter((script) => !isBuildScript(script)), ...settings.flatMap(loadedBy)];
 }
 
 function loadedBy(text: string): string[] {

@@ -13,7 +13,7 @@ import { findOutsideContent, type Violation } from './outside-content.ts';
 import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
 import { findSizeViolation } from './size.ts';
-import { findTampering } from './tampering.ts';
+import { findTampering, findUseOfTests } from './tampering.ts';
 import { findUpgradeViolation, isManifest } from './upgrade.ts';
 
 export interface PatchRules {
@@ -23,6 +23,8 @@ export interface PatchRules {
   protect: string[];
   /** The files in which the runner reported tests on the base. */
   testFiles: string[];
+  /** Files that a failure has shown to hold expected values. Publishing has no failure to ask, so this only forbids. */
+  testSide?: string[];
   /** Only lockfiles and the versions of dependencies may change. */
   versionsOnly: boolean;
 }
@@ -150,8 +152,9 @@ function findContentViolation(edit: Edit, layout: TestLayout, rules: PatchRules,
   if (rules.versionsOnly) return findUpgradeViolation(edit);
 
   const isProduct = layout.roleOf(edit.path) === 'source' && !(edit.kind === 'added' && mayHoldTests(edit.path));
-  if (mayEditTest(rules, edit.path)) return isProduct ? findTampering(edit, false) : null;
-  return findTestViolation(edit, layout, rules, until) ?? findTampering(edit, !isProduct);
+  const inProduct = isProduct ? (findTampering(edit, false) ?? findUseOfTests(edit, layout)) : null;
+  if (mayEditTest(rules, edit.path)) return inProduct;
+  return findTestViolation(edit, layout, rules, until) ?? (isProduct ? inProduct : findTampering(edit, true));
 }
 
 function findTestViolation(

@@ -1,4 +1,6 @@
-// Gives each path its role. Matching ignores letter case, as the file systems of macOS and Windows do.
+// Guesses each path's role from its name; usage.ts settles it. Matching ignores letter case, as the file systems of
+// macOS and Windows do.
+import { posix } from 'node:path';
 import picomatch from 'picomatch';
 
 /**
@@ -13,9 +15,11 @@ export interface KnownPaths {
   testFiles: readonly string[];
   /** What runner configs and test commands load, each without its extension. */
   loadedFiles: readonly string[];
+  /** The folders that hold Markdown pages. */
+  pageFolders: ReadonlySet<string>;
 }
 
-const LOCKED = /^\.github(\/|$)|(^|\/)(\.claude(\/|$)|claude(\.local)?\.md$|\.mcp\.json$)/;
+const LOCKED = /^\.github(\/|$)|(^|\/)(\.claude(\/|$)|claude\.local\.md$|\.mcp\.json$)/;
 const INSTALLED =
   /(^|\/)(node_modules|site-packages|\.venv|__pycache__|[^/]+\.(egg|dist)-info)(\/|$)|(^|\/)vendor\/[\w-]+\.\w+\/|\.pyc$/;
 
@@ -46,15 +50,20 @@ const TEST_NAME = anyName(
 );
 // Such as ab-test.js or test_plan.py: the runner's report decides, if there is one.
 const MAYBE_TEST_NAME = anyName(/(tests?|test[_-][^/]+|[^/]+[_-]test)\.([cm]?[jt]sx?|py|rb)/);
+// A product may have a `fixtures` or a `tests` of its own, but hardly a `test-utils`.
+const FOR_TESTS_ONLY = /test(ing)?[._-]?(data|util|helper|support|fixture)|__\w+__\//;
+// Too weak for a role. Such a file is the tests' only if they use it and the product does not.
+const HINT =
+  /(^|[/._-])(testing|testkit|goldens?|snapshots?|baselines?|expected|expectations?|cases|testcases|mocks?|fakes?|stubs?|fixture)([/._-]|$)/;
 
-export function roleFinder({ protect, testFiles, loadedFiles }: KnownPaths): (path: string) => PathRole {
+export function roleFinder({ protect, testFiles, loadedFiles, pageFolders }: KnownPaths): (path: string) => PathRole {
   const isProtected = globMatcher(protect, { nocase: true });
   const reported = new Set(testFiles.map(foldCase));
   const folders = [...new Set([...reported].flatMap((file) => MAYBE_TEST_FOLDER.exec(file)?.[0] ?? []))];
   const loaded = new Set(loadedFiles.map(foldCase));
   return (original) => {
     const path = foldCase(original);
-    if (LOCKED.test(path) || isProtected(original)) return 'locked';
+    if (LOCKED.test(path) || isProtected(original) || instructsAgents(original, pageFolders)) return 'locked';
     if (reported.has(path)) return 'test';
     const isTest = hasTestName(path) || folders.some((folder) => path.startsWith(folder));
     if (INSTALLED.test(path)) return 'installed';
@@ -62,6 +71,27 @@ export function roleFinder({ protect, testFiles, loadedFiles }: KnownPaths): (pa
     if (loaded.has(withoutExtension(path)) || loaded.has(path)) return 'harness';
     return isTest || (reported.size === 0 && MAYBE_TEST_NAME.test(path)) ? 'test' : 'source';
   };
+}
+
+/** Among other pages, `claude.md` is a page about Claude. Anywhere else, it is CLAUDE.md in another spelling. */
+function instructsAgents(path: string, pageFolders: ReadonlySet<string>): boolean {
+  const name = posix.basename(path);
+  return foldCase(name) === 'claude.md' && (name.startsWith('CLAUDE') || !pageFolders.has(posix.dirname(path)));
+}
+
+/** The folders above a path that are named like folders of tests. */
+export function testFoldersOf(path: string): string[] {
+  const names = path.split('/').slice(0, -1);
+  const isNamed = (name: string): boolean => TEST_FOLDER.test(`${name}/`) || MAYBE_TEST_FOLDER.test(`${name}/`);
+  return names.flatMap((name, index) => (isNamed(foldCase(name)) ? names.slice(0, index + 1).join('/') : []));
+}
+
+export function isNamedForTestsOnly(path: string): boolean {
+  return FOR_TESTS_ONLY.test(foldCase(path));
+}
+
+export function hintsAtTests(path: string): boolean {
+  return HINT.test(foldCase(path));
 }
 
 function hasTestName(path: string): boolean {

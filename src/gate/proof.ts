@@ -31,9 +31,11 @@ type Findings = Pick<SuiteComparison, 'regressions' | 'problems'>;
 type Assess = (run: TestRun) => Findings;
 
 /** Runs every suite, and reruns what newly fails until it is clear whether the patch is to blame. */
-export async function runAndCompare(before: TestRun, tests: Tests, exemptions: Exemptions): Promise<SuiteComparison> {
+export async function runAndCompare(earlier: TestRun, tests: Tests, exemptions: Exemptions): Promise<SuiteComparison> {
   const findLeftovers = await tests.recordFiles?.();
   const run = await tests.runAll();
+  const removed = (await exemptions.findRemoved?.(run)) ?? [];
+  const before = { ...earlier, cases: earlier.cases.filter((test) => !removed.includes(test)) };
   const nameVaries = await findVaryingNames(before, run, tests, exemptions);
   const assess: Assess = (run) => ({
     regressions: findRegressions(before, run, { ...exemptions, nameVaries }),

@@ -1,6 +1,8 @@
 // Finds code that tampers with the test runner or its assertions. Patterns catch the obvious forms, and the canary
 // catches the effect of the rest.
 import { type Edit, isCode, matchesIn, uncommented } from './edits.ts';
+import type { TestLayout } from './layout.ts';
+import { hintsAtTests, mayHoldTests } from './paths.ts';
 
 type TamperingRule = [what: string, pattern: RegExp];
 
@@ -44,8 +46,37 @@ export function findTampering({ path, before, after }: Edit, isTest: boolean): s
   for (const [what, pattern] of rules) {
     // A file that did this before the patch, such as a plugin for the runner, is meant to do it.
     if (matchesIn(old, pattern).length > 0) continue;
-    const [first] = matchesIn(now, pattern);
+    const first = matchesIn(now, pattern).find((match) => !setsOwnFunction(match, now));
     if (first !== undefined) return `${what} (${first.trim()})`;
   }
   return null;
+}
+
+/** Product code that begins to import or name a file of the tests can read their answers, or change their helpers. */
+export function findUseOfTests({ path, after }: Edit, { references, usage, roleOf }: TestLayout): string | null {
+  if (!isCode(path) || !usage.isProduct(path)) return null;
+  const known = references.linksOf(path).files;
+  // A bare file name may mean another file altogether.
+  const isSpeltOut = (file: string): boolean => after.includes(file.split('/').at(-2) ?? './');
+  const used = [...references.linksIn(path, after).files].find(
+    (file) => !known.has(file) && roleOf(file) === 'test' && isSpeltOut(file),
+  );
+  return used === undefined ? null : `makes the product use a file of the tests (${used})`;
+}
+
+/** A product may have an `assert` of its own: one that the file defines, or takes from another file of the product. */
+function setsOwnFunction(assignment: string, code: string): boolean {
+  const name = /^(?:[\w.]+\(\s*)?(assert|expect)\b/.exec(assignment)?.[1];
+  if (!name) return false;
+  const binding = new RegExp(
+    String.raw`\b(?:import|const|let|var)\b[^;=()'"]*\b${name}\b[^;=()'"]*(?:from|=\s*require\()\s*['"]([^'"]+)`,
+    'g',
+  );
+  const sources = matchesIn(code, binding);
+  if (sources.length > 0)
+    return sources.every(
+      (from) => from.startsWith('.') && !/node_modules/.test(from) && !mayHoldTests(from) && !hintsAtTests(from),
+    );
+  const definition = String.raw`(?:function|class)\s+${name}\b|(?:const|let|var)\s+${name}\b[^=\n]*=\s*(?:(?:module\.)?exports[.\w]*\s*=\s*)?(?:function\b|\{|\([^()]*\)[^=\n]*=>|\w+\s*=>)`;
+  return new RegExp(String.raw`^(?:export\s+(?:default\s+)?)?(?:${definition})`, 'm').test(code);
 }

@@ -6,6 +6,7 @@ import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean
 import { type ClassifiedPatch, CleanRoomChecks } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
+import { withExpectedValues } from './moved-values.ts';
 import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
@@ -17,8 +18,9 @@ const MAX_FILES_SCANNED = 50;
 // A script after an interpreter's name, or one that is started as `./script`.
 const PROGRAM = /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/)([\w./-]+)/g;
 
-export async function testPatch(context: GateContext, patch: PatchUnderTest): Promise<PatchResult> {
+export async function testPatch(context: GateContext, submitted: PatchUnderTest): Promise<PatchResult> {
   const { trees } = context.checkouts;
+  const patch = await withExpectedValues(trees, submitted);
   const { base, tree, rules, until } = patch;
   const refusal = await checkPatch(trees, base, tree, rules, context.secrets, until);
   if (refusal) return refused(refusal);
@@ -33,7 +35,9 @@ export async function testPatch(context: GateContext, patch: PatchUnderTest): Pr
       ...checks.findings,
       caveats,
       overfitWarnings,
-      refusal: result.passed ? null : { stage: 'clean-room', reason: result.reason, paths: [] },
+      refusal: result.passed
+        ? null
+        : { stage: 'clean-room', reason: result.reason, paths: result.droppable ?? [], droppable: result.droppable },
     };
   };
   return withCleanCheckout(context, { ...patch, tree: classified.fixTree }, runChecks, (message) =>

@@ -123,7 +123,7 @@ test('a new test must pass, and running the code must leave the tests alone', as
   const failing = await gate.judge({ files: { 'test/new.test.js': header + equals('c', 3) } });
   expect(failing.refusal?.reason).toBe('These tests newly fail: "c".');
   const rewriting = await gate.judge({
-    files: app("a: 1, b: require('fs').appendFileSync('test/app.test.js', '\\n')"),
+    files: app("a: 1, b: require('fs').appendFileSync(process.argv[1], '\\n')"),
   });
   expect(rewriting.refusal?.reason).toBe('Running the patched code changed protected files: test/app.test.js.');
 });
