@@ -1,28 +1,47 @@
-import type { Checkout } from '../system/checkouts.ts';
-import type { GateContext } from './clean-checkout.ts';
+// The checkouts in which the verifier's commands run. They are prepared for its first command, so that a verifier that
+// only reads costs none, and are given back to be wiped after its verdict.
+import { LeashError } from '../system/errors.ts';
+import type { Workspace } from '../system/workspace.ts';
+import { type CleanCheckout, type GateContext, withCleanCheckout, withUnpatchedCheckout } from './clean-checkout.ts';
 import type { PatchUnderTest } from './patch-result.ts';
-import type { Side, WithSide } from './trials.ts';
 
-export async function withTrialCheckouts<T>(
-  { checkouts, runner }: GateContext,
-  { base, tree }: PatchUnderTest,
-  use: (withSide: WithSide) => Promise<T>,
-): Promise<T> {
-  const made = new Map<Side, Checkout>();
-  try {
-    return await use(async (side, run) => {
-      let checkout = made.get(side);
-      if (!checkout) {
-        checkout = await checkouts.create(
-          side === 'base' ? base : await checkouts.trees.commit(tree, [base], 'The change under review'),
-          'agent',
-        );
-        made.set(side, checkout);
-        await runner.setUp(checkout.workspace);
-      }
-      return run(checkout.workspace);
+export type Side = 'base' | 'patch';
+
+export class TrialCheckouts {
+  private readonly workspaces: Partial<Record<Side, Promise<Workspace>>> = {};
+  private readonly giveBack: (() => Promise<void>)[] = [];
+
+  constructor(
+    private readonly context: GateContext,
+    private readonly patch: PatchUnderTest,
+  ) {}
+
+  /** Rejects with `LeashError` if that side cannot be set up, as when a broken build is what the patch fixes. */
+  workspace(side: Side): Promise<Workspace> {
+    this.workspaces[side] ??= new Promise((resolve, reject) => {
+      const loan = this.withSide(side, ({ checkout }) => {
+        return new Promise((end) => {
+          this.giveBack.unshift(() => {
+            end();
+            return loan;
+          });
+          resolve(checkout.workspace);
+        });
+      });
+      loan.catch(reject);
     });
-  } finally {
-    for (const checkout of made.values()) await checkout.remove();
+    return this.workspaces[side];
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(Object.values(this.workspaces));
+    for (const giveBack of this.giveBack) await giveBack();
+  }
+
+  private withSide(side: Side, use: (clean: CleanCheckout) => Promise<void>): Promise<void> {
+    if (side === 'base') return withUnpatchedCheckout(this.context, this.patch.base, use);
+    return withCleanCheckout(this.context, this.patch, use, (message) => {
+      throw new LeashError(message);
+    });
   }
 }

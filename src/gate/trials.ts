@@ -1,12 +1,9 @@
 // Runs the verifier's commands, each on the base and on the patch. Claude Code is in neither sandbox, so the patched
 // code cannot reach its settings, its credential or its hooks: all that it can do is print, and that is quoted as data.
-import type { Exit, Workspace } from '../system/workspace.ts';
+import { LeashError } from '../system/errors.ts';
+import type { Exit } from '../system/workspace.ts';
 import { quoteAsData, shortened } from './quote.ts';
-
-export type Side = 'base' | 'patch';
-
-/** Lends the workspace of a set-up checkout that no proof and no fixer will use again. */
-export type WithSide = <T>(side: Side, use: (workspace: Workspace) => Promise<T>) => Promise<T>;
+import type { Side, TrialCheckouts } from './trial-checkouts.ts';
 
 /** One command, and how it ended and what it printed on each side. */
 export interface Trial extends Record<Side, string> {
@@ -16,7 +13,7 @@ export interface Trial extends Record<Side, string> {
 }
 
 export interface TrialOptions {
-  withSide: WithSide;
+  checkouts: TrialCheckouts;
   /** The folder that the verifier reads, and takes for the one in which its commands run. */
   dir: string;
   /** In milliseconds since the epoch. */
@@ -28,45 +25,58 @@ export const COMMAND_SECONDS = 60;
 const OUTPUT_CHARS = 3000;
 
 export class Trials {
+  /** Those that ran on the patch. */
   readonly done: Trial[] = [];
   private readonly closing = new AbortController();
   private latest: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: TrialOptions) {}
 
-  /** Calls that overlap take turns. */
-  run(command: string): Promise<Trial> {
-    const trial = this.latest.then(async () => {
-      const [base, patch] = [await this.runOn('base', command), await this.runOn('patch', command)];
-      // The fixer, who may be shown this, has another folder.
-      const result = { number: this.done.length + 1, command: command.replaceAll(this.options.dir, '.'), base, patch };
-      this.done.push(result);
-      return result;
-    });
-    this.latest = trial.catch(() => {});
-    return trial;
+  /** Returns what to tell the verifier. Calls that overlap take turns. */
+  run(command: string): Promise<string> {
+    const answer = this.latest
+      .then(() => this.runOnBoth(command))
+      .then(describeOutput, (error) => quoteAsData('error', this.describeFault(error), OUTPUT_CHARS));
+    this.latest = answer.catch(() => {});
+    return answer;
   }
 
-  /** Ends a command that was still running when the verifier was stopped. */
+  /** Ends a command that was still running when the verifier was stopped, and gives back the checkouts. */
   async close(): Promise<void> {
     this.closing.abort();
     await this.latest;
+    await this.options.checkouts.close();
   }
 
-  private runOn(side: Side, command: string): Promise<string> {
+  private async runOnBoth(command: string): Promise<Trial> {
+    const patch = await this.runOn('patch', command);
+    const base = await this.runOn('base', command).catch((error) => this.describeFault(error));
+    // The fixer, who may be shown this, works in another folder.
+    const trial = { number: this.done.length + 1, command: command.replaceAll(this.options.dir, '.'), base, patch };
+    this.done.push(trial);
+    return trial;
+  }
+
+  private async runOn(side: Side, command: string): Promise<string> {
+    const { checkouts, dir, deadline, redact } = this.options;
     this.closing.signal.throwIfAborted();
-    const { withSide, dir, deadline, redact } = this.options;
-    return withSide(side, async (workspace) => {
-      if (!workspace.isSandboxed) throw new Error("The verifier's commands must not run outside a sandbox.");
-      // A command that hangs on the base, which may be the very bug, must leave time for the patch.
-      const timeLeft = (deadline - Date.now()) / (side === 'base' ? 2 : 1);
-      const exit = await workspace.run({
-        argv: ['bash', '-c', command.replaceAll(dir, workspace.dir)],
-        signal: this.closing.signal,
-        timeoutMs: Math.max(1, Math.min(COMMAND_SECONDS * 1000, Math.floor(timeLeft))),
-      });
-      return `${endingOf(exit)}\n${redact(exit.output).replaceAll(workspace.dir, dir)}`.trimEnd();
+    const workspace = await checkouts.workspace(side);
+    if (!workspace.isSandboxed) throw new Error("The verifier's commands must not run outside a sandbox.");
+    // A command that hangs on the first side must leave time for the second.
+    const timeLeft = Math.floor((deadline - Date.now()) / (side === 'patch' ? 2 : 1));
+    if (timeLeft <= 0) throw new LeashError('The time for trials is over.');
+    const exit = await workspace.run({
+      argv: ['bash', '-c', command.replaceAll(dir, workspace.dir)],
+      signal: this.closing.signal,
+      timeoutMs: Math.min(COMMAND_SECONDS * 1000, timeLeft),
     });
+    return `${endingOf(exit)}\n${redact(exit.output).replaceAll(workspace.dir, dir)}`.trimEnd();
+  }
+
+  /** A checkout that cannot be set up, or that an earlier command has ruined, is no reason to lose the verdict. */
+  private describeFault(error: unknown): string {
+    if (!(error instanceof LeashError)) throw error;
+    return `It could not be run. ${this.options.redact(error.message)}`;
   }
 }
 
@@ -75,8 +85,7 @@ function endingOf({ code, timedOut }: Exit): string {
   return code === null ? 'It was killed.' : `It exited with ${code}.`;
 }
 
-/** What came out, for the verifier. */
-export function describeOutput({ number, base, patch }: Trial): string {
+function describeOutput({ number, base, patch }: Trial): string {
   const quoted = (output: string): string => quoteAsData('output', output, OUTPUT_CHARS);
   if (base === patch) return `Trial ${number}, the same without and with the patch:\n${quoted(patch)}`;
   return `Trial ${number}, without the patch:\n${quoted(base)}\nWith the patch:\n${quoted(patch)}`;

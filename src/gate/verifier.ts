@@ -8,8 +8,8 @@ import { redactor } from '../system/redact.ts';
 import { type GateContext, withCheckout } from './clean-checkout.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { quoteAsData } from './quote.ts';
-import { withTrialCheckouts } from './trial-checkouts.ts';
-import { describeOutput, summariseTrial, type Trial, Trials } from './trials.ts';
+import { TrialCheckouts } from './trial-checkouts.ts';
+import { summariseTrial, type Trial, Trials } from './trials.ts';
 import { type Bounds, trialBounds } from './verifier-limits.ts';
 import { instructionsFor, promptFor } from './verifier-prompt.ts';
 
@@ -83,39 +83,31 @@ export async function verify(
     if (!workspace.isSandboxed) return toAnswer(await agent.run(job), []);
 
     const verdictUsd = agent.verifierReserveUsd(model, Buffer.byteLength(prompt) + RECAP_CHARS);
-    const { outcome, trials } = await runWithTrials(context, agent, patch, {
-      ...job,
-      ...trialBounds(job, verdictUsd, Date.now()),
-      instructions: instructionsFor('running', instructions),
+    const bounds = trialBounds(job, verdictUsd, Date.now());
+    const trials = new Trials({
+      checkouts: new TrialCheckouts(context, patch),
+      dir: workspace.dir,
+      deadline: bounds.deadline,
+      redact: redactor(context.secrets),
     });
-    if (outcome.end === 'finished' && outcome.output) return toAnswer(outcome, trials);
+    try {
+      const first = await agent.run({
+        ...job,
+        ...bounds,
+        instructions: instructionsFor('running', instructions),
+        runCommand: (command) => trials.run(command),
+      });
+      const seen = [...trials.done];
+      if (first.end === 'finished' && first.output) return toAnswer(first, seen);
 
-    // The fix is paid for, so a limit on trials must not cost it its verdict.
-    context.progress.note('The verifier may run no more code. Asking for its verdict');
-    const rest = { usd: usd - outcome.spentUsd, prompt: blocks(prompt, recap(trials)) };
-    return toAnswer(await agent.run({ ...job, ...rest }), trials);
+      // The fix is paid for, so a limit on trials must not cost it its verdict.
+      context.progress.note('The verifier may run no more code. Asking for its verdict');
+      const second = await agent.run({ ...job, usd: usd - first.spentUsd, prompt: blocks(prompt, recap(seen)) });
+      return toAnswer(second, seen);
+    } finally {
+      await trials.close();
+    }
   });
-}
-
-function runWithTrials(
-  context: GateContext,
-  agent: Agent,
-  patch: PatchUnderTest,
-  job: AgentJob<Verdict>,
-): Promise<{ outcome: AgentResult<Verdict>; trials: Trial[] }> {
-  return withTrialCheckouts(context, patch, async (withSide) => {
-    const { workspace, deadline } = job;
-    const trials = new Trials({ withSide, dir: workspace.dir, deadline, redact: redactor(context.secrets) });
-    const runCommand = (command: string): Promise<string> => trials.run(command).then(describeOutput, describeFault);
-    const outcome = await agent.run({ ...job, runCommand }).finally(() => trials.close());
-    return { outcome, trials: trials.done };
-  });
-}
-
-/** A checkout that an earlier command has ruined is no reason to lose the verdict. */
-function describeFault(error: unknown): string {
-  if (!(error instanceof LeashError)) throw error;
-  return `The command could not be run:\n${quoteAsData('error', error.message)}`;
 }
 
 function recap(trials: readonly Trial[]): string {
