@@ -3,7 +3,6 @@
 import { includesTarget, plainTarget } from '../report/target.ts';
 import { listSome, oneLine, plural } from '../report/text.ts';
 import { once } from '../system/once.ts';
-import { normaliseMessage } from '../triage/fingerprint.ts';
 import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, isCutOff, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
@@ -269,8 +268,9 @@ class StepRun {
     return { iterations: iterations + this.tries.length, spentUsd: spentUsd + (await this.budget.usdSpent()) };
   }
 
+  /** Judging the same tree again is a rerun, so whatever differs in a message is noise. */
   private isRepeat(tree: string): boolean {
-    const failures = this.failing.map(({ name, message }) => `${name}\n${normaliseMessage(message)}`);
+    const failures = this.failing.map(({ id, name }) => id ?? name);
     const previous = this.lastAttempt;
     this.lastAttempt = JSON.stringify([tree, failures.sort()]);
     return this.lastAttempt === previous;

@@ -26,6 +26,7 @@ const DATA_CHARS = 60_000;
 const TRIES_SHOWN = 3;
 
 export interface FailureText {
+  id?: string;
   name: string;
   message: string;
 }

@@ -1,6 +1,7 @@
 import { MINUTE } from '../config/duration.ts';
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import type { Failure } from '../report/report.ts';
+import type { Target } from '../report/target.ts';
 import type { Build } from '../runners/set-up.ts';
 import type { Checkout } from '../system/checkouts.ts';
 import { LeashError, nullIfExpected } from '../system/errors.ts';
@@ -9,6 +10,7 @@ import { redactor } from '../system/redact.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
 import { type Exit, shell } from '../system/workspace.ts';
 import { fingerprintOf, messageAsFirstNamed } from '../triage/fingerprint.ts';
+import { stablePartsOf } from '../triage/stable-parts.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { AgentCheckout } from './agent-build.ts';
 import type { RunContext } from './context.ts';
@@ -91,8 +93,13 @@ export class Revision {
   }
 
   /** Tells this failure from a later one of the same test. It is taken as the stored message would give it. */
-  fingerprintOf(failure: Failure): string {
-    return fingerprintOf({ message: redactor(this.context.secrets)(messageAsFirstNamed(failure)) });
+  fingerprintOf(failure: Failure, { seen }: Triage): Pick<Target, 'fingerprint' | 'stable'> {
+    const redact = redactor(this.context.secrets);
+    const asStored = (message: string): string => redact(messageAsFirstNamed({ ...failure, message }));
+    return {
+      fingerprint: fingerprintOf({ message: asStored(failure.message) }),
+      stable: stablePartsOf(seen?.find(({ id }) => id === failure.id)?.messages.map(asStored) ?? [], this.tree),
+    };
   }
 
   async run(commandLine: string): Promise<Exit> {

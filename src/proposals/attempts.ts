@@ -1,6 +1,7 @@
 // What the state remembers about a target from run to run: failed attempts, and the fixes that a person declined.
 import { includesTarget, isSameTarget, type Target, type TargetId, type TargetKind } from '../report/target.ts';
 import type { Attempt, State } from '../state/state.ts';
+import { failsAlike, withNoiseOfBoth } from '../triage/stable-parts.ts';
 import type { AdmittedRun } from './admitted-run.ts';
 
 /** What one run saw on its commit. It says nothing about targets of other kinds. */
@@ -16,7 +17,7 @@ export function isParked({ runs }: Attempt): boolean {
 }
 
 /**
- * Adds one run for each target in `paidInVain`. A target that was `delivered`, has gone or has a new fingerprint
+ * Adds one run for each target in `paidInVain`. A target that was `delivered`, has gone or fails in a new way
  * starts again from nothing. An outage hides a target's own message, so those `inOutage` keep their count.
  */
 export function countAttempts(
@@ -27,15 +28,14 @@ export function countAttempts(
 ): void {
   const left = seen.targets.filter((target) => !includesTarget(seen.delivered, target));
   const current = left.flatMap((target) => {
-    const before = state.attempts.find(
-      (each) =>
-        each.targetBranch === targetBranch &&
-        isSameTarget(each, target) &&
-        (each.fingerprint === target.fingerprint || includesTarget(seen.inOutage, target)),
-    );
-    return includesTarget(seen.paidInVain, target)
-      ? { ...target, targetBranch, runs: (before?.runs ?? 0) + 1, at }
-      : (before ?? []);
+    const before = state.attempts.find((each) => each.targetBranch === targetBranch && isSameTarget(each, target));
+    const isAlike = before && failsAlike(before, target);
+    const kept = isAlike || includesTarget(seen.inOutage, target) ? before : undefined;
+    const stable = isAlike ? withNoiseOfBoth(before.stable, target.stable) : target.stable;
+    if (includesTarget(seen.paidInVain, target)) {
+      return { ...target, stable, targetBranch, runs: (kept?.runs ?? 0) + 1, at };
+    }
+    return isAlike ? { ...before, stable } : (kept ?? []);
   });
   // Only the head that everyone sees can show that a target has gone.
   const isReplaced = (attempt: Attempt): boolean =>

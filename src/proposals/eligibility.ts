@@ -1,6 +1,7 @@
 // Whether a target earns a fix. Whichever loops meet it, it is paid for once.
 import { includesTarget, isSameTarget, type Target, type TargetId } from '../report/target.ts';
 import type { Attempt, Proposal } from '../state/state.ts';
+import { failsAlike } from '../triage/stable-parts.ts';
 import { changesOf } from './admitted-run.ts';
 import { isParked } from './attempts.ts';
 
@@ -26,7 +27,7 @@ export function eligibilityOf(target: Target, record: TargetRecord, retry = fals
   if (statuses.includes('adopted')) return 'proposed';
   if (statuses.includes('closed')) return 'turned-down';
   const attempt = record.attempts.find((each) => isSameTarget(each, target));
-  return attempt && isParked(attempt) && attempt.fingerprint === target.fingerprint ? 'parked' : 'eligible';
+  return attempt && isParked(attempt) && failsAlike(attempt, target) ? 'parked' : 'eligible';
 }
 
 /** Repairing what the proposal itself broke, as after an upgrade, is no fix for the branch. */

@@ -26,7 +26,7 @@ export const fixTests: Recipe = {
       kind: 'test',
       id: failure.id,
       name: failure.name,
-      fingerprint: at.fingerprintOf(failure),
+      ...at.fingerprintOf(failure, suite),
       failure,
       isFixable: failure.class === 'real',
       fromEarlierStep: broken.has(failure),

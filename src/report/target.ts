@@ -1,15 +1,31 @@
 import * as z from 'zod';
 
+/** What stayed the same in all the reruns of a failure. Parts of the message are kept only as hashes. */
+const stablePartsSchema = z.object({
+  /** The code that ran. */
+  tree: z.string(),
+  /** Words and punctuation, in any order. */
+  words: z.string(),
+  /** One for each number, id or path. */
+  values: z.array(z.string()),
+  /** All of these in their order, or null if that varied. */
+  order: z.string().nullable(),
+  /** How many parts varied. */
+  varying: z.int(),
+});
+
 /** One thing that is wrong, and that a patch can fix. Leash pays for each once, whichever loop meets it. */
 export const targetSchema = z.object({
   kind: z.enum(['test', 'flake', 'check']),
   id: z.string(),
   name: z.string(),
-  /** Changes when it goes wrong in a new way. */
+  /** Changes when it goes wrong in a new way. It decides only where one of two runs has no `stable`. */
   fingerprint: z.string(),
+  stable: stablePartsSchema.optional(),
 });
 
 export type Target = z.infer<typeof targetSchema>;
+export type StableParts = z.infer<typeof stablePartsSchema>;
 export type TargetKind = Target['kind'];
 export type TargetId = Pick<Target, 'kind' | 'id'>;
 
@@ -22,6 +38,6 @@ export function includesTarget(targets: readonly TargetId[], target: TargetId): 
 }
 
 /** Without whatever else the object holds. */
-export function plainTarget({ kind, id, name, fingerprint }: Target): Target {
-  return { kind, id, name, fingerprint };
+export function plainTarget({ kind, id, name, fingerprint, stable }: Target): Target {
+  return { kind, id, name, fingerprint, stable };
 }

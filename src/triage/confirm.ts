@@ -90,6 +90,7 @@ export async function rerunAlone(
       alone.push(rerun.result);
       record.failsDifferently ||= rerun.result === 'fail' && fingerprintOf(rerun) !== fingerprintOf(test);
     } while (alone.length < firstReruns && !hangs());
+    record.failsDifferently &&= !reruns.isLikeRerunsAlone(test, test.message);
     record.aloneMs = (now() - start) / alone.length;
     progress.note(`${test.name}: ${alone.join(', ')}`);
   });

@@ -1,19 +1,26 @@
-// Reduces a failure message to the parts that are the same each time the failure happens.
+// Reduces one failure message by patterns. Where there are reruns to compare, `stable-parts.ts` does better.
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import { withPartsOf } from '../runners/name-parts.ts';
 import type { TestCase } from '../runners/tests.ts';
 
+type Rules = readonly (readonly [RegExp, string])[];
+
 // Repeats are bounded, so that a huge message costs linear time.
-const NOISE: readonly (readonly [RegExp, string])[] = [
-  // The folder of one of Leash's checkouts.
-  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}-\w{4,12}\/?/g, ''],
-  [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
-  [/(?<![\w.])(?:\/private)?(?:\/var\/folders\/[^\s/]+\/[^\s/]+\/T|(?:\/var)?\/tmp)\/[\w.-]+/g, '<tmp>'],
+const CLOCK: Rules = [
   [/\b\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?/g, '<time>'],
   [/(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b/g, '<time>'],
   [/\b1\d{12}\b/g, '<time>'],
   [/(?<![\w.])(?:\d+[hm])?\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?seconds?|secs?)\b/g, '<duration>'],
+];
+
+// Stored fingerprints were taken with exactly these rules, so the list is closed.
+const NOISE: Rules = [
+  // The folder of one of Leash's checkouts.
+  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}-\w{4,12}\/?/g, ''],
+  [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
+  [/(?<![\w.])(?:\/private)?(?:\/var\/folders\/[^\s/]+\/[^\s/]+\/T|(?:\/var)?\/tmp)\/[\w.-]+/g, '<tmp>'],
+  ...CLOCK,
   [/\b0x[\da-f]{9,}\b|(?<=\bat |\+)0x[\da-f]+\b/gi, '<address>'],
   [/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/gi, '<uuid>'],
   [/(\blocalhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1?):\d{2,5}\b/g, '$1:<port>'],
@@ -21,7 +28,7 @@ const NOISE: readonly (readonly [RegExp, string])[] = [
   [/\(node:\d+\)|(?<=thread '[^'\n]{1,200}' )\(\d+\)/g, '(<number>)'],
 ];
 
-const POSITIONS: readonly (readonly [RegExp, string])[] = [
+const POSITIONS: Rules = [
   // Stack frames, and the lines of source that runners quote around a failure.
   [/^[ \t]*(?:(?:at|❯) .*(?::\d+\)?|<anonymous>\)?|\(index \d+\))(?: \{)?|>? *\d* \|.*)$/gm, ''],
   [/(\.[a-z]{1,5})(?::\d+){1,2}/gi, '$1'],
@@ -30,18 +37,30 @@ const POSITIONS: readonly (readonly [RegExp, string])[] = [
   [/^Its cause: .*$/gm, ''],
 ];
 
-const VALUES: readonly (readonly [RegExp, string])[] = [
+const PLACES: Rules = [
+  // A run's own checkouts and temporary folders.
+  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{6}\/[\w-]{1,50}\/?/g, ''],
+  // A line that only points at the characters above it.
+  [/^E?[ ?^~+-]{1,500}$/gm, ''],
+];
+
+const VALUES: Rules = [
   [/'[^']{0,200}'|"[^"]{0,200}"/g, '<text>'],
   [/-?\d+(?:\.\d+)?/g, '<number>'],
 ];
 
-function rewrite(text: string, rules: typeof NOISE): string {
+function rewrite(text: string, rules: Rules): string {
   return rules.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text).trim();
 }
 
 /** The message without what differs from run to run: colours, times, addresses, ports, pids and temporary paths. */
 export function normaliseMessage(message: string): string {
   return rewrite(stripVTControlCharacters(message).replaceAll('\r\n', '\n'), NOISE);
+}
+
+/** Without what reruns cannot show to be noise, because it holds still through a run: the time, and where things are. */
+export function withoutClockOrPlace(message: string): string {
+  return rewrite(stripVTControlCharacters(message).replaceAll('\r\n', '\n'), [...PLACES, ...CLOCK, ...POSITIONS]);
 }
 
 function withoutPositions(message: string): string {

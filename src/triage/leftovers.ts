@@ -79,7 +79,8 @@ export class LeftoverCheck {
       const rerun = await reruns.alone(test);
       this.isSlow ||= now() - start > aloneMs + SLOWER_BY_MS;
       if (rerun.result === 'pass') return count === 0 ? 'alone' : 'alone after failing';
-      const needsOthers = rerun.result === 'missing' || fingerprintOf(rerun) !== fingerprintOf(test);
+      const isAsBefore = !failsDifferently && this.context.reruns.isLikeRerunsAlone(test, rerun.message);
+      const needsOthers = rerun.result === 'missing' || (!isAsBefore && fingerprintOf(rerun) !== fingerprintOf(test));
       if (needsOthers) return this.findPassInSuite(test, reruns, expired);
     }
     return null;

@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { type RerunResult, resultIn } from './cases.ts';
+import { casesWithId, type RerunResult, resultIn } from './cases.ts';
+import { differsOnlyInNoise } from './stable-parts.ts';
 
 /** Returns true once its time is up. It is checked between reruns, so it never interrupts one. */
 export type TimeBox = () => boolean;
@@ -15,6 +16,7 @@ export function timeBox(now: () => number, ms: number): TimeBox {
 export class Reruns {
   private readonly suiteRuns = new Map<string, TestRun[]>();
   private readonly suiteRunsRead = new Map<string, number>();
+  private readonly messagesAlone = new Map<string, string[]>();
 
   constructor(readonly tests: Tests) {}
 
@@ -45,8 +47,29 @@ export class Reruns {
 
   /** Runs the test alone or, if its runner cannot select one test, with its whole suite. */
   async alone(test: TestCase): Promise<Rerun> {
-    if (this.tests.traitsOf(test).selectsOne) return this.tests.runAlone(test);
-    return { result: await this.inSuite(test), message: test.message };
+    if (!this.tests.traitsOf(test).selectsOne) return { result: await this.inSuite(test), message: test.message };
+    const rerun = await this.tests.runAlone(test);
+    if (rerun.result === 'fail') this.messagesAlone.set(test.id, [...this.aloneMessagesOf(test), rerun.message]);
+    return rerun;
+  }
+
+  /** Whether the message differs from those of the test's reruns alone only as they differ from each other. */
+  isLikeRerunsAlone(test: TestCase, message: string): boolean {
+    return differsOnlyInNoise(message, this.aloneMessagesOf(test));
+  }
+
+  /** The messages with which it has failed in the way that it first did, the first included. */
+  messagesOf(test: TestCase): string[] {
+    const inSuite = (this.suiteRuns.get(test.suite) ?? [])
+      .flatMap((run) => casesWithId(run, test.id).find(({ status }) => status === 'failed') ?? [])
+      .map(({ message }) => message);
+    // A test that needs others fails for another reason when it is alone.
+    const needsOthers = inSuite.length > 0 && !this.isLikeRerunsAlone(test, test.message);
+    return [test.message, ...inSuite, ...(needsOthers ? [] : this.aloneMessagesOf(test))];
+  }
+
+  private aloneMessagesOf({ id }: TestCase): string[] {
+    return this.messagesAlone.get(id) ?? [];
   }
 
   /** How many tests of this one's suite may run alone at once. */

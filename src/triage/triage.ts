@@ -32,6 +32,8 @@ export interface Triage {
   counts: Report['tests'];
   /** Act on `class`, not on `quarantined`: a quarantined test that has become `real` still has that flag. */
   failures: Failure[];
+  /** Each failure's message in the first run and in its reruns. */
+  seen?: { id: string; messages: string[] }[];
   massFailure: boolean;
   notes: string[];
 }
@@ -93,5 +95,6 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   }));
   const notes = [...(run.notes ?? []), ...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
   if (options.confirm === false) notes.push(...unconfirmedNotes(failures, context));
-  return { run, suiteMs: context.suiteMs, counts: countsOf(run), failures, massFailure, notes };
+  const seen = failed.map((test) => ({ id: test.id, messages: context.reruns.messagesOf(test) }));
+  return { run, suiteMs: context.suiteMs, counts: countsOf(run), failures, seen, massFailure, notes };
 }

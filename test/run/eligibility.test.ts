@@ -39,7 +39,8 @@ describe.each(['test', 'flake', 'check'])('a target of kind %s', (kind) => {
   test('keeps its attempts through a run that did not look for its kind, and loses them once it is gone', () => {
     const state = emptyState();
     const run = (kinds, targets) => {
-      countAttempts(state, AT_TIP, { kinds, targets, paidInVain: targets, delivered: [] }, '2026-03-01T05:00:00Z');
+      const seen = { kinds, targets, paidInVain: targets, delivered: [], inOutage: [] };
+      countAttempts(state, AT_TIP, seen, '2026-03-01T05:00:00Z');
       return state.attempts.map(({ runs }) => runs);
     };
     const counts = [run([kind], [target]), run([kind], [target]), run([namesake.kind], []), run([kind], [])];
