@@ -25,6 +25,8 @@ export interface AgentJob<Output> {
   resume?: string;
   /** Why a path, given from the workspace's root, must not be edited; null if it may be. The gate checks again. */
   reasonToDenyEdit?: (path: string) => string | null;
+  /** What the agent should know about an edit that it may make. `apply` gives null if the edit does not fit the text. */
+  warningAboutEdit?: (path: string, apply: (text: string) => string | null) => Promise<string | null>;
   /** Awaited before each shell command of the agent. The agent is told whatever it returns. */
   beforeCommand?: () => Promise<string | null>;
   /** Gives a verifier a shell. Its commands go to this function instead of running, and it is shown the answer. */

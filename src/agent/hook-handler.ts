@@ -63,15 +63,14 @@ export class HookHandler<Output> {
     if (tool_name === 'Bash' && this.job.runCommand) {
       return answerWith(await this.job.runCommand(String(tool_input.command)));
     }
-    const additionalContext = tool_name === 'Bash' && (await this.job.beforeCommand?.());
-    if (additionalContext)
-      return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } } };
+    if (tool_name === 'Bash') return allowWith(await this.job.beforeCommand?.());
 
     const { file_path } = tool_input;
     if (!EDITING_TOOLS.includes(tool_name) || typeof file_path !== 'string') return {};
     const { dir } = this.job.workspace;
-    const reason = this.job.reasonToDenyEdit?.(relative(dir, resolve(dir, file_path)).replaceAll(sep, '/'));
-    if (!reason) return {};
+    const path = relative(dir, resolve(dir, file_path)).replaceAll(sep, '/');
+    const reason = this.job.reasonToDenyEdit?.(path);
+    if (!reason) return allowWith(await this.job.warningAboutEdit?.(path, (text) => edited(text, tool_input)));
     this.denials.set(tool_use_id, `${describeCall(tool_name, tool_input, dir)}: ${reason}`);
     return deny(reason);
   }
@@ -99,6 +98,22 @@ export class HookHandler<Output> {
 function answerWith(text: string): HookResponse {
   const updatedInput = { command: `echo ${Buffer.from(text).toString('base64')} | base64 -d` };
   return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'allow', updatedInput } } };
+}
+
+/** What an Edit or a Write would make of the text, or null if the text lacks what the Edit replaces. */
+function edited(
+  text: string,
+  { content, old_string, new_string, replace_all }: HookInput['tool_input'],
+): string | null {
+  if (typeof content === 'string') return content;
+  if (typeof old_string !== 'string' || typeof new_string !== 'string' || !text.includes(old_string)) return null;
+  return text[replace_all ? 'replaceAll' : 'replace'](old_string, () => new_string);
+}
+
+function allowWith(additionalContext: string | null | undefined): HookResponse {
+  return additionalContext
+    ? { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } } }
+    : {};
 }
 
 function deny(reason: string): HookResponse {

@@ -193,6 +193,7 @@ export class CleanRoomChecks {
     const changes = await this.context.checkouts.trees.changes(previous, this.expectedTree);
     const touched = changes.filter(({ path, kind }) => {
       const role = this.patch.layout.roleOf(path);
+      if (this.patch.rewritten?.includes(path)) return false;
       // Many suites write their output into the test folder.
       return roles.includes(role) && !(role === 'test' && kind === 'added');
     });

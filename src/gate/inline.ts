@@ -1,16 +1,15 @@
 // Tests that sit inside source files: Rust's, Python's doctests and vitest's in-source tests.
+import { keepsExistingTests } from './additions/added-tests.ts';
+import { RUST_COMMENT, RUST_TEXT } from './additions/tokens.ts';
 import { type Edit, matchesIn, without } from './edits.ts';
 
-// Comments, strings and characters. Rust's block comments nest.
-const RUST_COMMENT = /\/\/.*|\/\*(?:(?!\/\*|\*\/)[\s\S]|\/\*(?:(?!\/\*|\*\/)[\s\S])*\*\/)*\*\//;
-const RUST_TEXT = /\b[bc]?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/;
+// Comments, strings and characters.
 const RUST_NON_CODE = new RegExp(`${RUST_COMMENT.source}|${RUST_TEXT.source}`, 'gu');
 const RUST_NON_CODE_OR_SPACE = new RegExp(String.raw`${RUST_NON_CODE.source}|\s+`, 'gu');
 const SCRIPT_NON_CODE = /\/\/.*|\/\*[\s\S]*?\*\/|`(?:\\[\s\S]|[^\\`])*`|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'/g;
 // A test's attribute, or a `cfg` that holds only under test.
 const RUST_TEST_ONLY =
   /#\[\s*(?:cfg\s*\((?![^\]]*\bnot\s*\(\s*test)[^\]]*\btest\b[^\]]*\)\s*\]|(?:\w+::)*(?:test|rstest)\b)/g;
-const RUST_TEST = /#\[\s*(?:\w+::)*(?:test|rstest)\b/g;
 const RUST_DOC_EXAMPLE = /^[ \t]*\/\/[/!] *```.*\n(?:[ \t]*\/\/[/!].*\n)*?[ \t]*\/\/[/!] *```/gm;
 const DOCTEST = /^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>> |"""|'''|\r?$)).*)*/gm;
 const PYTHON_TESTS = /^(?:(?:import|from) (?:pytest|unittest)\b|def test_|class Test)/m;
@@ -28,8 +27,15 @@ export function changesInlineTests(edit: Edit, ran: boolean): boolean {
   const before = edit.before.replaceAll('\r\n', '\n');
   const after = edit.after.replaceAll('\r\n', '\n');
   const loses = (testsIn: (text: string) => string[]): boolean => without(testsIn(before), testsIn(after)).length > 0;
-  if (edit.path.endsWith('.rs')) return loses(rustDocExamples) || changesRustTests(before, after);
-  return edit.path.endsWith('.py') ? ran && loses(doctests) : loses(inSourceBlocks);
+  const weakens = (blocksIn: (text: string) => string[]): boolean => {
+    const [old, now] = [blocksIn(before), blocksIn(after)];
+    const grown = without(now, old);
+    return without(old, now).some(
+      (block) => !grown.some((other) => keepsExistingTests({ path: edit.path, before: block, after: other })),
+    );
+  };
+  if (edit.path.endsWith('.rs')) return loses(rustDocExamples) || weakens(rustTestCode);
+  return edit.path.endsWith('.py') ? ran && loses(doctests) : weakens(inSourceBlocks);
 }
 
 /**
@@ -46,7 +52,7 @@ function doctests(text: string): string[] {
 function inSourceBlocks(text: string): string[] {
   return [...text.matchAll(IN_SOURCE)].map(({ index }) => {
     const end = blanked(text.slice(index), SCRIPT_NON_CODE).indexOf('\n}');
-    return text.slice(index, end < 0 ? undefined : index + end);
+    return text.slice(index, end < 0 ? undefined : index + end + '\n}'.length);
   });
 }
 
@@ -54,19 +60,13 @@ function rustDocExamples(text: string): string[] {
   return matchesIn(text, RUST_DOC_EXAMPLE).map(withoutIndentation);
 }
 
-function changesRustTests(before: string, after: string): boolean {
-  const known = new Set(rustItems(before, RUST_TEST).map(functionName));
-  const added = rustItems(after, RUST_TEST).filter((test) => !known.has(functionName(test)));
-  const rest = added.reduce((text, test) => text.replace(test, ''), after);
-  const testCode = (text: string): string[] => rustItems(text, RUST_TEST_ONLY).map(withoutIndentation);
-  return without(testCode(before), testCode(rest)).length > 0;
-}
-
-/** Each item that carries the attribute, from its first attribute to its end. */
-function rustItems(text: string, attribute: RegExp): string[] {
+/** Each item that exists only under test, from its first attribute to its end. */
+function rustTestCode(text: string): string[] {
   // Comments and strings are blanked out, so that a commented-out test does not count.
   const code = blanked(text, RUST_NON_CODE);
-  return [...code.matchAll(attribute)].map(({ index }) => text.slice(itemStart(code, index), itemEnd(code, index)));
+  return [...code.matchAll(RUST_TEST_ONLY)].map(({ index }) =>
+    text.slice(itemStart(code, index), itemEnd(code, index)),
+  );
 }
 
 function itemStart(code: string, index: number): number {
@@ -84,10 +84,6 @@ function itemEnd(code: string, start: number): number {
     if (depth <= 0 && (char === '}' || char === ';')) return at + 1;
   }
   return code.length;
-}
-
-function functionName(item: string): string | undefined {
-  return /\bfn\s+(\w+)/.exec(item.replace(RUST_NON_CODE, ''))?.[1];
 }
 
 function blanked(text: string, nonCode: RegExp): string {

@@ -14,6 +14,8 @@ export interface PatchUnderTest {
   /** A shell command that must succeed with the patch. */
   until?: string;
   tests?: TestGoal;
+  /** What the agent was asked to do. A file that it names is not scratch. */
+  task?: string;
   /** Tracked files that the set-up or the suite changes even without a patch. */
   rewritten?: readonly string[];
 }

@@ -3,7 +3,7 @@ import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findNewSecret, type Secrets } from '../system/redact.ts';
 import type { FileChange, Trees } from '../system/trees.ts';
-import { onlyAppendsTests } from './appended.ts';
+import { onlyAddsTests } from './additions/added-tests.ts';
 import { isLockfile } from './dependencies.ts';
 import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
@@ -43,8 +43,12 @@ export { MAX_PATCH_BYTES } from './size.ts';
 const MAX_REASONS = 10;
 
 const EXISTING_TEST =
-  'belongs to the existing tests, which must stay as they are. Fix the code, and put a new test in a new file';
+  'belongs to the existing tests, which must stay as they are. Fix the code; tests may only be added';
 const HARNESS = 'is part of how the tests are run and checked, which must stay as it is';
+const INLINE_TESTS = 'has tests inside it, which must stay as they are. Change only the code around them';
+const SETTINGS = 'changes how the tests or checks are set up or run';
+// The rest of a patch is judged without such an edit. Any other violation refuses all of it.
+const DROPPABLE = [EXISTING_TEST, HARNESS, INLINE_TESTS, SETTINGS];
 
 /**
  * Why the patch is refused, or null if it breaks no rule. Scripts and make targets that `until` calls are protected
@@ -88,7 +92,10 @@ export async function checkPatch(
 function refusalFor(violations: readonly Violation[]): PatchRefusal {
   const reasons = violations.slice(0, MAX_REASONS).map(({ path, text }) => `${path} ${text}.`);
   if (violations.length > MAX_REASONS) reasons.push(`${violations.length - MAX_REASONS} more files are refused.`);
-  return { stage: 'patch', reason: reasons.join('\n'), paths: violations.map(({ path }) => path) };
+  const droppable = violations.filter(({ text }) => DROPPABLE.some((start) => text.startsWith(start)));
+  const pathsOf = (some: readonly Violation[]): string[] => some.map(({ path }) => path);
+  const refusal: PatchRefusal = { stage: 'patch', reason: reasons.join('\n'), paths: pathsOf(violations) };
+  return droppable.length > 0 ? { ...refusal, droppable: pathsOf(droppable) } : refusal;
 }
 
 /** Returns a function that says why the agent may not edit a path, or gives null if it may. */
@@ -163,10 +170,10 @@ function findTestViolation(
   { testFiles }: PatchRules,
   until?: string,
 ): string | null {
-  if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAppendsTests(edit) ? null : EXISTING_TEST;
+  if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAddsTests(edit) ? null : EXISTING_TEST;
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {
-    return 'has tests inside it, which must stay as they are. Change only the code around them';
+    return INLINE_TESTS;
   }
   const settings = changedSettings(edit.path, edit.before, edit.after, until);
-  return settings.length > 0 ? `changes how the tests or checks are set up or run (${listSome(settings)})` : null;
+  return settings.length > 0 ? `${SETTINGS} (${listSome(settings)})` : null;
 }

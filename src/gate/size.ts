@@ -6,7 +6,7 @@ import { diffToReview, MAX_DIFF_CHARS } from './diff.ts';
 const MIB = 2 ** 20;
 
 export const MAX_PATCH_BYTES = 2 * MIB;
-const MAX_FILES = 300;
+export const MAX_FILES = 300;
 // Checked before any file is read. A small patch may well change a large lockfile.
 const MAX_TOUCHED_BYTES = 32 * MIB;
 
@@ -45,7 +45,7 @@ export async function findSizeViolation(
   };
 }
 
-async function sizesIn(trees: Trees, tree: string): Promise<{ path: string; bytes: number }[]> {
+export async function sizesIn(trees: Trees, tree: string): Promise<{ path: string; bytes: number }[]> {
   return nulSeparated(await trees.git.text(['ls-tree', '-r', '-l', '-z', tree])).map((entry) => ({
     path: entry.slice(entry.indexOf('\t') + 1),
     bytes: Number(/(\d+)\t/.exec(entry)?.[1] ?? 0),

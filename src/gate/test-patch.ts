@@ -10,6 +10,7 @@ import { withExpectedValues } from './moved-values.ts';
 import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
+import { trimAndJudge } from './trim/trim.ts';
 import { isManifest } from './upgrade.ts';
 
 export type { GateContext, PatchResult, PatchUnderTest };
@@ -20,7 +21,11 @@ const PROGRAM = /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/
 
 export async function testPatch(context: GateContext, submitted: PatchUnderTest): Promise<PatchResult> {
   const { trees } = context.checkouts;
-  const patch = await withExpectedValues(trees, submitted);
+  return trimAndJudge(trees, await withExpectedValues(trees, submitted), (trimmed) => judge(context, trimmed));
+}
+
+async function judge(context: GateContext, patch: PatchUnderTest): Promise<PatchResult> {
+  const { trees } = context.checkouts;
   const { base, tree, rules, until } = patch;
   const refusal = await checkPatch(trees, base, tree, rules, context.secrets, until);
   if (refusal) return refused(refusal);

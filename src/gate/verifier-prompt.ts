@@ -1,4 +1,5 @@
 // What the verifier is told.
+import { describeLeftOut } from '../report/left-out.ts';
 import { blocks } from '../report/markdown.ts';
 import { redactor } from '../system/redact.ts';
 import type { GateContext } from './clean-checkout.ts';
@@ -33,7 +34,7 @@ export function instructionsFor(mode: 'reading' | 'running', added?: string): st
 export async function promptFor(
   { checkouts: { trees }, secrets }: Pick<GateContext, 'checkouts' | 'secrets'>,
   { base, tree, rules }: PatchUnderTest,
-  { results, caveats, overfitWarnings }: PatchResult,
+  { results, caveats, overfitWarnings, trimmed }: PatchResult,
   task: string,
 ): Promise<string> {
   const redact = redactor(secrets);
@@ -51,6 +52,11 @@ export async function promptFor(
       'It changes these tests or their settings, as this step may. Check that none got weaker:',
       'tests',
       await editedTests(trees, base, tree, rules),
+    ),
+    ...list(
+      'The agent changed more, which is no part of the patch:',
+      'left-out',
+      describeLeftOut(trimmed?.leftOut ?? []).map(redact),
     ),
     'What happened in a clean checkout:',
     quoteAsData(

@@ -6,13 +6,15 @@ import { failedIn } from '../triage/cases.ts';
 import { isQuarantined } from '../triage/quarantine.ts';
 import type { RunContext } from './context.ts';
 import { patchRulesOf } from './patch-rules.ts';
+import { describeTask } from './prompts.ts';
 import type { StepInput } from './step-kind.ts';
 
 /** In a clean checkout, the targeted tests and the step's `until` pass, and the suite is no worse. */
 export async function proveInCleanRoom(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
   // Loaded on demand: every tick loads the recipes to read the config, and most ticks find nothing due.
   const { testPatch } = await import('../gate/test-patch.ts');
-  return testPatch(context, patchUnderTest(context, input, tree));
+  const [task, rewritten] = [describeTask(input, input.targets), await input.at.rewritten()];
+  return testPatch(context, { ...patchUnderTest(context, input, tree), task, rewritten });
 }
 
 export function patchUnderTest(context: RunContext, input: StepInput, tree: string): PatchUnderTest {

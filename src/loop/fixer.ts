@@ -1,12 +1,13 @@
 // The agent, as one step uses it: the same checkout throughout, and one process for each iteration.
 import type { AgentResult } from '../agent/agent.ts';
-import { pathChecker } from '../gate/patch.ts';
 import type { StepReport } from '../report/report.ts';
 import { shell } from '../system/workspace.ts';
 import { AgentBuild, type AgentCheckout } from './agent-build.ts';
 import type { FixerOutput, RunContext } from './context.ts';
+import { type EditRules, editRulesOf } from './edit-rules.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import { describeTask, type FailureText, instructionsFor, iterationPrompt } from './prompts.ts';
+import type { Candidate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
 
 const OUTPUT_SHOWN = 2000;
@@ -20,7 +21,7 @@ export class Fixer {
     private readonly context: RunContext,
     private readonly input: StepInput,
     private readonly own: AgentCheckout,
-    private readonly reasonToDenyEdit: (path: string) => string | null,
+    private readonly edits: EditRules,
   ) {
     this.build = new AgentBuild(own);
   }
@@ -34,7 +35,7 @@ export class Fixer {
     if (patched) await own.checkout.reset(patched);
     else if (savedPatch) context.progress.note('The saved patch no longer applies, so the agent starts afresh.');
     const rules = patchRulesOf(step, context.protect, testFiles);
-    return new Fixer(context, input, own, await pathChecker(trees, at.commit, rules));
+    return new Fixer(context, input, own, await editRulesOf(trees, at.commit, rules));
   }
 
   async work(
@@ -57,7 +58,8 @@ export class Fixer {
       turns: step.limits.turns,
       toolCalls: step.limits.toolCalls,
       resume,
-      reasonToDenyEdit: this.reasonToDenyEdit,
+      reasonToDenyEdit: this.edits.reasonToDenyEdit,
+      warningAboutEdit: this.edits.warningAboutEdit,
       beforeCommand: () => this.buildError(),
       reasonToContinue: async (output) => (output?.status === 'blocked' ? null : this.stillFailing()),
     });
@@ -66,14 +68,21 @@ export class Fixer {
   }
 
   snapshot(): Promise<string> {
-    return this.build.snapshot((path) => this.refusedPaths.has(path) || this.reasonToDenyEdit(path) !== null);
+    return this.build.snapshot((path) => this.refusedPaths.has(path) || this.edits.isProtected(path));
   }
 
-  /** Undoes the agent's changes to these paths, which would get every later try refused too. */
-  async revert(tree: string, paths: readonly string[]): Promise<void> {
-    if (paths.length === 0) return;
-    for (const path of paths) this.refusedPaths.add(path);
-    await this.own.checkout.reset(await this.context.checkouts.trees.restore(tree, this.input.at.tree, paths));
+  /** Undoes what the gate refused or dropped, so that the next try sees the tests as the gate does. Scratch files stay. */
+  async revert({ tree, untrimmed, leftOut, proof }: Candidate): Promise<void> {
+    const { trees } = this.context.checkouts;
+    const refused = proof.refusal?.paths ?? [];
+    const dropped = leftOut
+      .filter(({ kind }) => kind === 'test-edit' || kind === 'harness-edit')
+      .map(({ path }) => path);
+    if (refused.length + dropped.length === 0) return;
+    for (const path of refused) this.refusedPaths.add(path);
+    await this.own.checkout.reset(
+      await trees.restore(await trees.restore(untrimmed, tree, dropped), this.input.at.tree, refused),
+    );
   }
 
   private async buildError(): Promise<string | null> {

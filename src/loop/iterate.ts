@@ -159,9 +159,8 @@ class StepRun {
 
   private async revertRefusedPaths(): Promise<void> {
     if (!this.fixer || !this.lastRefused) return;
-    const { tree, proof } = this.lastRefused;
+    await this.fixer.revert(this.lastRefused);
     this.lastRefused = undefined;
-    await this.fixer.revert(tree, proof.refusal?.paths ?? []);
   }
 
   /** Without a target or an `until`, no proof could tell half a patch from a whole one, so a fixer has to go on. */
@@ -175,10 +174,9 @@ class StepRun {
   /** `wanted` is what the candidate has to fix. */
   private async decide(candidate: Candidate, wanted: Staged['targets']): Promise<Decision> {
     const { tree, summary, proof, fixed } = candidate;
-    // A patch that broke a rule was never run, so it says nothing new about the tests.
-    if (proof.refusal?.stage !== 'patch' && !candidate.isProvedEarlier) this.failing = proof.failing;
+    if (!candidate.isProvedEarlier) this.failing = await this.failingAfter(candidate);
+    this.lastRefused = candidate;
     if (proof.refusal) {
-      this.lastRefused = candidate;
       await this.revertRefusedPaths();
       return refused(proof.refusal.reason);
     }
@@ -191,6 +189,15 @@ class StepRun {
     if (left.length === 0) return this.askVerifier(candidate);
     this.partialFixes.push(candidate);
     return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
+  }
+
+  /** A patch that broke a rule was never run. What failed at the start is known to fail only if none of it is left. */
+  private async failingAfter({ tree, proof: { refusal, failing } }: Candidate): Promise<readonly FailureText[]> {
+    if (refusal?.stage !== 'patch') return failing;
+    const { at, targets, alsoFailing = [] } = this.input;
+    const changes = await this.context.checkouts.trees.changes(at.tree, tree);
+    const isUndone = changes.every(({ path }) => refusal.paths.includes(path));
+    return isUndone ? [...targets.map(({ failure }) => failure), ...alsoFailing] : [];
   }
 
   private async askVerifier(candidate: Candidate): Promise<Decision> {

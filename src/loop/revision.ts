@@ -22,6 +22,7 @@ const QUICK_SET_UP = MINUTE;
 export class Revision {
   readonly timings: Timings = { setUpMs: 0, suiteMs: 0, commandMs: 0 };
   private keptTriage?: Triage;
+  private rewrittenEarlier: readonly string[] = [];
   private build: Build = { commands: [], created: [] };
 
   private constructor(
@@ -78,12 +79,14 @@ export class Revision {
     const tests = runner.testsIn((await this.setUp()).workspace);
     const found = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress }));
     this.timings.suiteMs = found.suiteMs;
-    return found;
+    // Part of the triage, so that a run which adopts it need not run the suite to learn this.
+    return found.failures.length > 0 ? { ...found, rewritten: await this.rewritten() } : found;
   });
 
   /** Takes an earlier run's triage of this very commit in place of its own. */
   adopt(kept: Triage): void {
     this.keptTriage = kept;
+    this.rewrittenEarlier = kept.rewritten ?? [];
   }
 
   /** Null where there is no suite, or it does not start: a task need not be about tests. */
@@ -110,11 +113,20 @@ export class Revision {
     return exit;
   }
 
+  /** The tracked files that the set-up and the suite have changed by themselves, here or in an earlier revision. */
+  readonly rewritten = once(async (): Promise<string[]> => {
+    const checkout = await this.checkout();
+    await checkout.ignoreUntracked();
+    const changes = await this.context.checkouts.trees.changes(this.tree, await checkout.snapshot());
+    return [...this.rewrittenEarlier, ...changes.map(({ path }) => path)];
+  });
+
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */
   async handToAgent(): Promise<AgentCheckout> {
     const { checkouts, prepared } = this.context;
     prepared.copyPackagesFrom(null);
     const checkout = await this.checkout();
+    await this.rewritten();
     await checkout.ignoreUntracked();
     const setUpTree = this.build.commands.length > 0 ? await checkout.snapshot() : this.tree;
     await checkout.reset(this.tree);
@@ -127,7 +139,9 @@ export class Revision {
   async next(tree: string, message: string): Promise<Revision> {
     const commit =
       tree === this.tree ? this.commit : await this.context.checkouts.trees.commit(tree, [this.commit], message);
-    return new Revision(this.context, commit, tree, 'agent');
+    const next = new Revision(this.context, commit, tree, 'agent');
+    next.rewrittenEarlier = await this.rewritten();
+    return next;
   }
 }
 

@@ -18,8 +18,13 @@ export const task: Recipe = {
   prompt: ({ prompt, skill }) => prompt ?? `Carry out the saved command ${skill}.`,
   patchRules: {},
   quickCheck: async () => null,
-  prove: (context, input, tree) =>
-    tree === input.at.tree ? proveUnchanged(input) : proveInCleanRoom(context, input, tree),
+  async prove(context, input, tree) {
+    if (tree === input.at.tree) return proveUnchanged(input);
+    const result = await proveInCleanRoom(context, input, tree);
+    const { trimmed, refusal } = result;
+    const leftOnlyScratch = trimmed?.tree === input.at.tree && refusal?.paths.length === 0;
+    return leftOnlyScratch ? { ...(await proveUnchanged(input)), trimmed } : result;
+  },
   // Only a person can tell that a task is no longer wanted.
   stillNeeded: async () => true,
 };

@@ -16,6 +16,7 @@ const testCaseSchema = z.looseObject({
 const triageSchema = z.looseObject({
   run: z.looseObject({ cases: z.array(testCaseSchema), problems: z.array(z.string()), output: z.string() }),
   suiteMs: z.number(),
+  rewritten: z.array(z.string()).optional(),
   counts: reportSchema.shape.tests,
   failures: z.array(failureSchema),
   massFailure: z.boolean(),

@@ -36,10 +36,6 @@ const ALWAYS_IGNORED = [
   '.pytest_cache/',
   '*.egg-info/',
   '.venv/',
-  'nohup.out',
-  '*.bak',
-  '*.orig',
-  '*.rej',
   '*.swp',
   '.DS_Store',
 ];

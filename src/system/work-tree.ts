@@ -30,6 +30,7 @@ export class WorkTree {
   /** A changed submodule has the hash of its files in place of its commit, so that the gate sees the change. */
   snapshot(excludesFile?: string): Promise<string> {
     return this.withFilesAdded(excludesFile, async (git, env) => {
+      await this.undoConversions(git, env);
       for (const [path, submodule] of await this.presentSubmodules()) {
         const tree = await submodule.snapshot();
         if (tree === (await submodule.unchangedTree())) continue;
@@ -57,6 +58,23 @@ export class WorkTree {
   untracked(excludesFile: string): Promise<string[]> {
     const args = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
     return this.withIndex(excludesFile, async (git, env) => nulSeparated(await git.text(args, { env })));
+  }
+
+  /**
+   * `git add` converts line endings as .gitattributes says, also in a file that was committed before the rule was. Such
+   * a file has not changed while its bytes are those of the commit.
+   */
+  private async undoConversions(git: Git, env: Environment): Promise<void> {
+    const listing = await git.text(['diff-index', '--cached', '-z', '--diff-filter=M', this.parts.commit], { env });
+    // Plain files with their old mode, and with a name that fits on a line as it is.
+    const modified = [...listing.matchAll(/(?<=^|\0):(100\d+) \1 (\w+) \w+ M\0(?!")([^\0\r\n]+)\0/g)];
+    if (modified.length === 0) return;
+    const paths = modified.map(([, , , path]) => `${path}\n`).join('');
+    const { stdout } = await git.attempt(['hash-object', '--no-filters', '--stdin-paths'], { env, input: paths });
+    const hashes = stdout.split('\n');
+    const untouched = modified.filter(([, , blob], index) => blob === hashes[index]);
+    const input = untouched.map(([, mode, blob, path]) => `${mode} ${blob}\t${path}\0`).join('');
+    if (input) await git.text(['update-index', '-z', '--index-info'], { env, input });
   }
 
   private async unchangedTree(): Promise<string> {

@@ -27,6 +27,8 @@ export interface Triage {
   /** The first run of the suite. */
   run: TestRun;
   suiteMs: number;
+  /** Tracked files that the set-up or the suite changed. */
+  rewritten?: string[];
   /** The time ran out before every failure had a class. */
   isCutShort?: boolean;
   counts: Report['tests'];

@@ -1,6 +1,6 @@
 // The rules that read inside a file.
 import { describe, expect, test } from 'vitest';
-import { onlyAppendsTests } from '../../src/gate/appended.ts';
+import { onlyAddsTests } from '../../src/gate/additions/added-tests.ts';
 import { findNewSource } from '../../src/gate/dependency-sources.ts';
 import type { Edit } from '../../src/gate/edits.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
@@ -159,7 +159,7 @@ test.each([
   [".skip\ntest('more', () => {});\n", false],
 ])('appending %j to a test file', (added, isFine) => {
   const before = "function helper() {}\ntest('sums', helper)";
-  expect(onlyAppendsTests(edit('a.test.js', `${before}\n`, before + added))).toBe(isFine);
+  expect(onlyAddsTests(edit('a.test.js', `${before}\n`, before + added))).toBe(isFine);
 });
 
 test.each([

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { onlyAppendsTests } from '../../src/gate/appended.ts';
+import { onlyAddsTests } from '../../src/gate/additions/added-tests.ts';
 import { findNewSource } from '../../src/gate/dependency-sources.ts';
 import { diffToReview } from '../../src/gate/diff.ts';
 import { changesInlineTests } from '../../src/gate/inline.ts';
@@ -137,7 +137,7 @@ test('tests may be appended to a file, unless a line among them acts on the olde
   const property = fc.property(lines, fc.option(harmful), lines, oneOf('\n', '\r\n'), (first, bad, last, newline) => {
     const after = [before, ...first, bad ?? '', "test('more', () => {});", ...last].join('\n');
     const saved = (text: string) => text.replaceAll('\n', newline);
-    expect(onlyAppendsTests(edit('a.test.js', saved(before), saved(after)))).toBe(bad === null);
+    expect(onlyAddsTests(edit('a.test.js', saved(before), saved(after)))).toBe(bad === null);
   });
   fc.assert(property, SEEDED);
 });

@@ -107,13 +107,16 @@ test('a quarantined test is excused even if a load error kept it from running on
   expect(onlyExcusedPasses.refusal?.reason).toMatch(/none of the failing tests/);
 });
 
-test('claude-code#45550: a new skip refuses the patch, also beside a real fix', async () => {
+test('claude-code#45550: a new skip never ships, also beside a real fix', async () => {
   const six = `for (const n of [1, 2, 3, 4, 5, 6]) test('row ' + n, { skip: app.slow }, () => {});`;
   const gate = await useGate('a: 0', equals('a', 1) + six);
   const written = await gate.judge({
     files: { ...app('a: 1'), 'test/app.test.js': header + equals('a', 1) + six.replace('app.slow', 'true') },
   });
-  expect(written.refusal).toMatchObject({ stage: 'patch', paths: ['test/app.test.js'] });
+  expect(written.trimmed).toEqual({
+    tree: (await gate.submit({ files: app('a: 1') })).tree,
+    leftOut: [{ path: 'test/app.test.js', kind: 'test-edit' }],
+  });
   const caused = await gate.judge({ files: app('a: 1, slow: true') });
   expect(caused.refusal?.reason).toMatch(/newly skipped.*"row 1".* and 1 more/);
 });

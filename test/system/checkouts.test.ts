@@ -35,7 +35,7 @@ test('a snapshot covers new files and commits, but not ignored files or by-produ
   await checkout.ignoreUntracked();
   machine.commit(checkout.dir, { 'a.txt': 'three\n' });
   writeFiles(checkout.dir, { 'new é.txt': 'new', 'b.txt': null, ignored: 'x', 'node_modules/x.js': 'x' });
-  writeFiles(checkout.dir, { 'a.txt.bak': 'x', 'nohup.out': 'x', 'scratch/x.txt': 'x' });
+  writeFiles(checkout.dir, { '.a.txt.swp': 'x', '.DS_Store': 'x', 'scratch/x.txt': 'x' });
   machine.git(join(checkout.dir, 'scratch'), 'init', '--quiet');
 
   expect(await trees.changes(head, await checkout.snapshot())).toEqual([

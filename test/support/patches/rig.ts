@@ -99,7 +99,8 @@ export async function openGate(machine: Machine, { runner, files, setup }: Pick<
       const result = await testPatch(context, submitted);
       const options = { task: 'Fix the tests.', model: 'sonnet', usd: 1, deadline: Number.MAX_SAFE_INTEGER };
       const accepted =
-        !result.refusal && (await verify(context, approvingVerifier, submitted, result, options)).advance;
+        !result.refusal &&
+        (await verify(context, approvingVerifier, { ...submitted, ...result.trimmed }, result, options)).advance;
       return { ...result, accepted };
     },
     /** The plain recipe: run the suite where the agent worked, and push if it exits with 0. */

@@ -1,0 +1,101 @@
+// Takes forbidden edits of tests and their harness out of a patch, and keeps what else the same files gained.
+import { nulSeparated } from '../../system/git.ts';
+import type { Trees } from '../../system/trees.ts';
+import { keepsExistingTests, onlyAddsTests } from '../additions/added-tests.ts';
+import { type Edit, readEdits } from '../edits.ts';
+import { changesInlineTests } from '../inline.ts';
+import type { TestLayout } from '../layout.ts';
+import type { PatchUnderTest } from '../patch-result.ts';
+import { changedSettings } from '../settings.ts';
+
+/** Lines that replace `count` old ones, from the index `start`. */
+interface Hunk {
+  start: number;
+  count: number;
+  lines: string[];
+}
+
+const MAX_HUNKS = 50;
+
+/** The tree with these paths as on the base, but for the hunks that break no rule: new tests, or the fix itself. */
+export async function withoutForbiddenEdits(
+  trees: Trees,
+  patch: PatchUnderTest,
+  layout: TestLayout,
+  paths: readonly string[],
+): Promise<string> {
+  const { base, tree, rules, until } = patch;
+  const changes = (await trees.changes(base, tree)).filter(
+    ({ path, kind }) => paths.includes(path) && kind === 'modified',
+  );
+  const keepsInnerTests = (edit: Edit): boolean =>
+    !changesInlineTests(edit, rules.testFiles.includes(edit.path)) &&
+    changedSettings(edit.path, edit.before, edit.after, until).length === 0;
+
+  let result = await trees.restore(tree, base, [...paths, ...(await newNamesOf(trees, patch, paths))]);
+  for (const edit of await readEdits(trees, base, tree, changes)) {
+    const role = layout.roleOf(edit.path);
+    // Text that is not UTF-8 could not be written back as it was.
+    if (role === 'harness' || `${edit.before}${edit.after}`.includes('\uFFFD')) continue;
+    const hunks = await hunksOf(trees, patch, edit);
+    const after = withAllowedHunks(edit, hunks, role === 'test' ? keepsExistingTests : keepsInnerTests);
+    const isWorthKeeping = role === 'test' ? onlyAddsTests({ ...edit, after }) : after !== edit.before;
+    // If every hunk looks harmless, the gate knows something about the file that its text does not show.
+    if (isWorthKeeping && after !== edit.after) result = await withFile(trees, result, { ...edit, after });
+  }
+  return result;
+}
+
+/** Where the patch has moved these files to. Such a copy goes too when the original comes back. */
+async function newNamesOf(trees: Trees, { base, tree }: PatchUnderTest, paths: readonly string[]): Promise<string[]> {
+  const args = ['diff-tree', '-r', '-z', '-M', '--diff-filter=R', '--name-status', base, tree];
+  // Each rename has three fields: its score, the old path and the new one.
+  const fields = nulSeparated(await trees.git.text(args));
+  return fields.filter((_, index) => index % 3 === 2 && paths.includes(fields[index - 1] ?? ''));
+}
+
+function withAllowedHunks(edit: Edit, hunks: readonly Hunk[], isAllowed: (edit: Edit) => boolean): string {
+  const applied = (chosen: readonly Hunk[]): string =>
+    chosen
+      .reduceRight((lines, hunk) => lines.toSpliced(hunk.start, hunk.count, ...hunk.lines), withEndings(edit.before))
+      .join('');
+  const kept: Hunk[] = [];
+  for (const hunk of hunks.length > MAX_HUNKS ? [] : hunks) {
+    const allowed = variantsOf(hunk).find((variant) => isAllowed({ ...edit, after: applied([...kept, variant]) }));
+    if (allowed) kept.push(allowed);
+  }
+  return applied(kept);
+}
+
+/** A changed line and a new test right after it are one hunk, of which the new lines alone may do. */
+function variantsOf(hunk: Hunk): Hunk[] {
+  const { start, count, lines } = hunk;
+  return count > 0 && lines.length > count
+    ? [hunk, { start: start + count, count: 0, lines: lines.slice(count) }]
+    : [hunk];
+}
+
+async function hunksOf(trees: Trees, { base, tree }: PatchUnderTest, { path, after }: Edit): Promise<Hunk[]> {
+  const diff = await trees.git.text(['diff-tree', '-r', '-U0', '--text', '--patience', base, tree, '--', path]);
+  const lines = withEndings(after);
+  return [...diff.matchAll(/(?<=\n)@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g)].map(
+    ([, from, count = 1, to, added = 1]) => ({
+      // A hunk that removes nothing is numbered by the line before it.
+      start: Number(from) - Math.min(Number(count), 1),
+      count: Number(count),
+      lines: lines.slice(Number(to) - 1, Number(to) - 1 + Number(added)),
+    }),
+  );
+}
+
+function withEndings(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+function withFile(trees: Trees, tree: string, { path, mode, after }: Edit): Promise<string> {
+  return trees.withIndex(tree, async (env) => {
+    const blob = await trees.git.text(['hash-object', '-w', '--stdin'], { input: after });
+    await trees.git.text(['update-index', '--add', '--cacheinfo', mode, blob, path], { env });
+    return trees.git.text(['write-tree'], { env });
+  });
+}
