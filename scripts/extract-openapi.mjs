@@ -3,6 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 
 const OPERATIONS = `
+  actions/download-artifact actions/list-workflow-run-artifacts
   actions/create-workflow-dispatch actions/get-workflow apps/create-installation-access-token
   apps/get-repo-installation apps/list-webhook-deliveries apps/redeliver-webhook-delivery checks/create
   checks/list-for-ref checks/update issues/create issues/create-comment issues/get issues/list-comments

@@ -12,7 +12,7 @@ import { updateDashboard } from '../run/control/dashboard.ts';
 import { Handoff } from '../run/handoff.ts';
 import type { Host, Trusted } from '../run/host.ts';
 import { requestsAfter } from '../run/inbox.ts';
-import { publish } from '../run/publish/publish.ts';
+import { NOT_SETTLED, publish } from '../run/publish/publish.ts';
 import { changesState, type Ticket, type WorkResult } from '../run/ticket.ts';
 import { work } from '../run/work/work.ts';
 import { explain } from '../system/errors.ts';
@@ -45,6 +45,7 @@ async function admitRequests(host: Host, trusted: Trusted, requests: RunRequest[
     where: `${host.location?.webUrl}/actions/runs/${GITHUB_RUN_ID}/attempts/${GITHUB_RUN_ATTEMPT}`,
     process: null,
     queueMs: inputs.phase === 'all' ? 0 : QUEUE_MS,
+    folderOf: () => inputs.handoff,
   });
   const { tickets } = admitted;
   const isLeased = tickets.some(({ lease }) => lease !== null);
@@ -103,7 +104,8 @@ export async function publishAll(host: Host, tickets: readonly Ticket[], inputs:
   const handoff = new Handoff(inputs.handoff);
   const reports: Report[] = [];
   for (const ticket of tickets) reports.push(await publish(host, ticket, handoff.result(ticket)));
-  core.saveState(UNSETTLED, '');
+  // The post step publishes once more what the remote did not take, since the runner's files end with the job.
+  if (!reports.some(({ notes }) => notes.includes(NOT_SETTLED))) core.saveState(UNSETTLED, '');
   const shown = tickets.find(
     (ticket) => !ticket.request.pullRequest?.fromFork && changesState(ticket, handoff.result(ticket)),
   );

@@ -66,7 +66,8 @@ export async function runOnHead(host: Host, request: RunRequest, tools?: Tools):
   if (!sha) throw new LeashError('This repository has no commit yet. Commit your work, then run again.');
   const trusted = { config: await configSourceOf(host), commit: sha };
   const branch = (await repository.currentBranch()) ?? undefined;
-  const worker = { where: hostname(), process: thisProcess(), queueMs: 0 };
+  const folderOf = (runId: string): string => join(runsFolder(host), runId);
+  const worker = { where: hostname(), process: thisProcess(), queueMs: 0, folderOf };
   const budgetUsd = request.budgetUsd ?? request.limits?.usd;
   const reports: Report[] = [];
   let pace: WorkResult['pace'];
@@ -116,7 +117,7 @@ async function workAndPublish(host: Host, ticket: Ticket, tools?: Tools): Promis
   const report = await publish(host, ticket, result);
   if (report.steps.some(({ iterations }) => iterations > 0)) host.progress.note(`The transcript is in ${handoff.dir}`);
   if (report.outcome === 'error' && result.patches.length > 0) {
-    report.notes.push('`leash publish` tries again, at no cost.');
+    report.notes.push('`leash publish` tries again, at no cost. So does the next run in this clone.');
   }
   return { report, pace: result.pace };
 }

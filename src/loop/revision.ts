@@ -77,7 +77,9 @@ export class Revision {
   readonly triage = once(async (): Promise<Triage> => {
     const { runner, quarantine, progress } = this.context;
     const tests = runner.testsIn((await this.setUp()).workspace);
-    const found = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress }));
+    // Only the commit under test may be triaged in part. Elsewhere, a failure with no class would count against a patch.
+    const deadline = this.existing && this.context.deadline;
+    const found = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress, deadline }));
     this.timings.suiteMs = found.suiteMs;
     // Part of the triage, so that a run which adopts it need not run the suite to learn this.
     return found.failures.length > 0 ? { ...found, rewritten: await this.rewritten() } : found;

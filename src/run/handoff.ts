@@ -7,7 +7,9 @@ import { LeashError } from '../system/errors.ts';
 import { resultFromVersion1, ticketFromVersion1 } from './handoff-version-1.ts';
 import { type Ticket, ticketSchema, type WorkResult, workResultSchema } from './ticket.ts';
 
-const MAX_RESULT_BYTES = 64 * 2 ** 20;
+/** The name under which the workflow uploads the folder after work. */
+export const RESULTS_ARTIFACT = 'leash-results';
+export const MAX_RESULT_BYTES = 64 * 2 ** 20;
 const MAX_TRANSCRIPT_BYTES = 64 * 2 ** 20;
 
 export class Handoff {
@@ -31,18 +33,13 @@ export class Handoff {
   }
 
   saveResult(result: WorkResult): void {
-    this.save(`result-${result.runId}.json`, result);
+    this.save(resultFileOf(result.runId), result);
   }
 
   /** Null if there is none that can be read, which counts as a run that vanished. */
   result(ticket: Ticket): WorkResult | null {
-    const path = join(this.dir, `result-${ticket.runId}.json`);
-    try {
-      if (statSync(path).size > MAX_RESULT_BYTES) return null;
-      return workResultSchema.parse(resultFromVersion1(JSON.parse(readFileSync(path, 'utf8')), ticket));
-    } catch {
-      return null;
-    }
+    const data = readResultFile(join(this.dir, resultFileOf(ticket.runId)));
+    return workResultSchema.safeParse(resultFromVersion1(data, ticket)).data ?? null;
   }
 
   /** Lines are written at once, so that a run that is killed keeps what it had. */
@@ -61,6 +58,19 @@ export class Handoff {
     writeFileSync(join(this.dir, `${name}.part`), text);
     renameSync(join(this.dir, `${name}.part`), join(this.dir, name));
     return text;
+  }
+}
+
+export function resultFileOf(runId: string): string {
+  return `result-${runId}.json`;
+}
+
+/** Null if the file is missing, too large or not JSON. */
+export function readResultFile(path: string): unknown {
+  try {
+    return statSync(path).size > MAX_RESULT_BYTES ? null : JSON.parse(readFileSync(path, 'utf8'));
+  } catch {
+    return null;
   }
 }
 

@@ -1,4 +1,5 @@
 // The workflow: three jobs, so that no job has both the repository's code running and a token that can write.
+import { RESULTS_ARTIFACT } from '../run/handoff.ts';
 import type { WorkflowEvents } from './events.ts';
 import { type WorkflowOptions, withHeader } from './header.ts';
 import { VENDOR_DIR } from './source.ts';
@@ -99,7 +100,7 @@ function work({ action, toolchains, services, runnerSetup, neededMinutes }: Work
           key('anthropic-api-key', 'ANTHROPIC_API_KEY'),
           key('claude-code-oauth-token', 'CLAUDE_CODE_OAUTH_TOKEN'),
         ]),
-        upload('leash-results', 'always()', 'ignore'),
+        upload(RESULTS_ARTIFACT, 'always()', 'ignore'),
       ]),
     ]),
   ];
@@ -119,7 +120,7 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
       jobSettings(15, WRITES),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
-        download('leash-results', [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
+        download(RESULTS_ARTIFACT, [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
         "# Second, so that admit's tickets replace any that work handed on. Leash checks them, and says if they are lost.",
         download('leash-tickets', ['continue-on-error: true']),
         appToken && createAppToken(),

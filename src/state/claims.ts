@@ -20,3 +20,8 @@ export function claimsIn(eventKey: string): string[] {
 export function allClaims({ events }: State): Set<string> {
   return new Set(events.flatMap(({ key }) => claimsIn(key)));
 }
+
+/** Gives back all that one run of the loop claimed, so that a later run takes it on. */
+export function releaseClaimsOf(state: State, loop: string, admittedAt: string): void {
+  state.events = state.events.filter(({ key, at }) => at !== admittedAt || !key.startsWith(`${loop} ${PREFIX}`));
+}

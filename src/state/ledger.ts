@@ -34,21 +34,33 @@ export function headroom(state: State, caps: Caps, now: Date, loop?: string): nu
   return Math.max(0, Math.min(left(caps.usdPerDay, DAY), left(caps.usdPerMonth, MONTH)));
 }
 
-/** Records a run's end. Only the lease carries the charge, so settling twice counts once. */
+/** Records a run's end. Only the lease carries the charge, so settling twice counts once, or corrects it. */
 export function settle(state: State, run: PastRun): void {
   const lease = state.leases.find(({ runId }) => runId === run.runId);
+  const earlier = state.history.find(({ runId }) => runId === run.runId);
   if (lease) charge(state, payerOf(lease), run);
+  else if (earlier?.vanished) refund(state, earlier, earlier.spentUsd - run.spentUsd);
+  const { by } = lease ?? earlier ?? {};
   state.leases = state.leases.filter(({ runId }) => runId !== run.runId);
-  state.history = [...state.history.filter(({ runId }) => runId !== run.runId), run];
+  state.history = [...state.history.filter(({ runId }) => runId !== run.runId), { ...run, ...(by && { by }) }];
 }
 
 function charge(state: State, loop: string, { at, spentUsd }: PastRun): void {
   if (spentUsd === 0) return;
-  const hourOf = (time: string): string => time.slice(0, 'YYYY-MM-DDTHH'.length);
-  const entry = state.ledger.findLast((past) => past.loop === loop && hourOf(past.at) === hourOf(at));
+  const entry = entryFor(state, loop, at);
   // The entry takes the later time, so that no spend leaves a rolling window early.
   if (entry) Object.assign(entry, { usd: entry.usd + spentUsd, at: at > entry.at ? at : entry.at });
   else state.ledger.push({ loop, at, usd: spentUsd });
+}
+
+function refund(state: State, charged: PastRun, usd: number): void {
+  const entry = entryFor(state, payerOf(charged), charged.at);
+  if (entry) entry.usd = Math.max(0, entry.usd - usd);
+}
+
+function entryFor({ ledger }: State, loop: string, at: string): State['ledger'][number] | undefined {
+  const hourOf = (time: string): string => time.slice(0, 'YYYY-MM-DDTHH'.length);
+  return ledger.findLast((past) => past.loop === loop && hourOf(past.at) === hourOf(at));
 }
 
 /** Charges a run that will never report back its whole reservation. */

@@ -52,6 +52,8 @@ const pastRunSchema = z.object({
   spentUsd: usd,
   /** It never reported back, and was charged its whole reservation. */
   vanished: z.boolean(),
+  /** The loop that paid, if that is not `loop`. */
+  by: z.string().optional(),
 });
 
 export const proposalSchema = z.object({

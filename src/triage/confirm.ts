@@ -7,7 +7,7 @@ import type { FindLeftovers, TestCase, TestRun, Tests } from '../runners/tests.t
 import { groupBy } from '../system/groups.ts';
 import { type Classification, failureOf, type RerunResult, requireTests } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
-import { Reruns, type TimeBox } from './reruns.ts';
+import { nullIfOutOfTime, Reruns, type TimeBox } from './reruns.ts';
 
 const FIRST_RERUNS = 3;
 // The least number for which a test that fails 7 times in 10 is called real less than once in 100.
@@ -86,7 +86,12 @@ export async function rerunAlone(
     // A file that hangs costs a whole timeout each time.
     const hangs = (): boolean => test.kind === 'file' && now() - start >= SHORTEST_STAGE_MS;
     do {
-      const rerun = await reruns.alone(test);
+      const rerun = await reruns.alone(test).catch(nullIfOutOfTime);
+      if (!rerun) {
+        // So few failures must not make it real.
+        if (always('fail', alone)) record.alone = [];
+        return;
+      }
       alone.push(rerun.result);
       record.failsDifferently ||= rerun.result === 'fail' && fingerprintOf(rerun) !== fingerprintOf(test);
     } while (alone.length < firstReruns && !hangs());

@@ -6,7 +6,7 @@ import { type Classification, failureOf } from './cases.ts';
 import type { TriageContext } from './confirm.ts';
 import { ENDED_OUTAGE } from './ended-outage.ts';
 import { causeOf } from './fingerprint.ts';
-import { type TimeBox, timeBox } from './reruns.ts';
+import { nullIfOutOfTime, type TimeBox, timeBox } from './reruns.ts';
 
 export const MASS_FAILURE_ABOVE = 20;
 
@@ -48,7 +48,7 @@ export async function classifyBySample(
     const picked = new Map<TestCase, FailureGroup>();
     for (const group of groups.filter(({ samples }) => !samples.some(isDecisive))) {
       // After an unstable sample, rerun the suite: the members that fail again are the most likely to be real.
-      if (round > 0 && group.untried[0]) await reruns.nextSuiteRun(group.untried[0]);
+      if (round > 0 && group.untried[0]) await reruns.nextSuiteRun(group.untried[0]).catch(nullIfOutOfTime);
       const sample = group.untried.find((test) => !reruns.passedInSuite(test));
       group.untried = group.untried.filter((test) => test !== sample);
       if (sample) picked.set(sample, group);

@@ -12,6 +12,15 @@ export function timeBox(now: () => number, ms: number): TimeBox {
   return () => now() >= end;
 }
 
+/** A rerun was not made, or not finished, because of the run's time limit. */
+export class OutOfTime extends Error {}
+
+/** For `catch`, where a rerun that does not fit means that there is no more to learn. */
+export function nullIfOutOfTime(error: unknown): null {
+  if (error instanceof OutOfTime) return null;
+  throw error;
+}
+
 /** Reruns tests in one checkout. Each rerun of a whole suite is kept and reused for every test in it. */
 export class Reruns {
   private readonly suiteRuns = new Map<string, TestRun[]>();

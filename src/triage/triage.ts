@@ -17,10 +17,13 @@ import { LeftoverCheck } from './leftovers.ts';
 import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass-failure.ts';
 import { PolluterSearch } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
-import { timeBox } from './reruns.ts';
+import { nullIfOutOfTime, timeBox } from './reruns.ts';
+import { RerunTimer } from './within-time.ts';
 
 export interface TriageOptions extends RerunOptions {
   quarantined: readonly QuarantineEntry[];
+  /** With it, reruns that would not end in time are left out, and the triage gives what it knows. */
+  deadline?: number;
 }
 
 export interface Triage {
@@ -40,7 +43,15 @@ export interface Triage {
   notes: string[];
 }
 
-function classifier(context: TriageContext, quarantined: readonly QuarantineEntry[]): Classify {
+const OUT_OF_TIME = 'Some reruns were left out, because they would not have ended within the time limit.';
+
+const POLLUTER_NOT_FOUND: Classification = {
+  class: 'order-dependent',
+  evidence: 'It passes alone and fails in the suite. The polluter was not found in time.',
+  reproduce: null,
+};
+
+function classifier(context: TriageContext, quarantined: readonly QuarantineEntry[], timer: RerunTimer): Classify {
   const { now, stageMs, reruns } = context;
   const knownPolluters = new Set(quarantined.flatMap(({ polluter }) => polluter ?? []));
   const search = new PolluterSearch(context, knownPolluters);
@@ -49,18 +60,22 @@ function classifier(context: TriageContext, quarantined: readonly QuarantineEntr
     // For a sample, the first reruns count against `confirmMs`. Otherwise that time starts after them.
     const sampleExpired = expired && timeBox(now, confirmMs);
     const records = await rerunAlone(failed, context, expired);
-    await confirm(records, context, sampleExpired ?? timeBox(now, confirmMs));
+    await confirm(records, context, sampleExpired ?? timeBox(now, confirmMs)).catch(nullIfOutOfTime);
 
     const searchExpired = timeBox(now, 2 * stageMs);
     const overrides = new Map<TestCase, Classification | null>();
     const unexcused = records.filter(({ test }) => !isQuarantined(quarantined, test));
-    for (const test of await findEndedOutage(unexcused, context, searchExpired)) overrides.set(test, ENDED_OUTAGE);
+    const recovered = await findEndedOutage(unexcused, context, searchExpired).catch(nullIfOutOfTime);
+    for (const test of recovered ?? []) overrides.set(test, ENDED_OUTAGE);
     for (const { test, alone } of records.filter(({ test }) => !overrides.has(test))) {
       const onlyInSuite = test.kind === 'test' && always('pass', alone) && reruns.tests.traitsOf(test).selectsOne;
-      if (onlyInSuite) overrides.set(test, await search.classify(test, searchExpired));
+      if (!onlyInSuite) continue;
+      const found = await search.classify(test, searchExpired).catch(nullIfOutOfTime);
+      const failedAgain = timer.hasRerunSuiteOf(test) && !reruns.passedInSuite(test);
+      overrides.set(test, found ?? (failedAgain ? POLLUTER_NOT_FOUND : null));
     }
     for (const record of records.filter(({ test }) => !overrides.has(test))) {
-      overrides.set(record.test, await leftovers.classify(record, searchExpired));
+      overrides.set(record.test, await leftovers.classify(record, searchExpired).catch(nullIfOutOfTime));
     }
     return records.map((record) => toFailure(record, context, overrides.get(record.test)));
   };
@@ -81,13 +96,14 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   // An unlucky streak must not take a test out of quarantine.
   const worthConfirming = (test: TestCase): boolean =>
     isQuarantined(quarantined, test) || initial.worthConfirming(test);
-  const context = { ...initial, worthConfirming };
+  const timer = new RerunTimer({ ...initial, worthConfirming }, options.deadline);
+  const context = timer.timedContext();
   const { run } = context;
 
   const failed = failedIn(run);
   const massFailure = failed.filter((test) => !isQuarantined(quarantined, test)).length > MASS_FAILURE_ABOVE;
   if (failed.length > 0) progress.phase(`Rerunning ${massFailure ? 'a sample of ' : ''}the failures`);
-  const classify = classifier(context, quarantined);
+  const classify = classifier(context, quarantined, timer);
   const sampled = massFailure ? await classifyBySample(failed, context, classify) : null;
   const classified = sampled?.failures ?? (await classify(failed, context.stageMs));
 
@@ -98,5 +114,7 @@ export async function triage(tests: Tests, options: TriageOptions): Promise<Tria
   const notes = [...(run.notes ?? []), ...(sampled ? [sampled.note] : []), ...suiteOnlyNotes(failed, tests)];
   if (options.confirm === false) notes.push(...unconfirmedNotes(failures, context));
   const seen = failed.map((test) => ({ id: test.id, messages: context.reruns.messagesOf(test) }));
-  return { run, suiteMs: context.suiteMs, counts: countsOf(run), failures, seen, massFailure, notes };
+  if (timer.ranOut) notes.push(OUT_OF_TIME);
+  const isCutShort = timer.ranOut && classified.some((failure) => failure.class === 'unknown');
+  return { run, suiteMs: context.suiteMs, isCutShort, counts: countsOf(run), failures, seen, massFailure, notes };
 }

@@ -98,7 +98,11 @@ test('`deliver: push` rebases for free, commits to the branch, and never overwri
   });
   expect(await world.leash(RUN)).toMatchObject({ outcome: 'error', reason: expect.stringContaining('Someone else') });
   expect(repo.sha('feature')).toBe(machine.git(theirs, 'rev-parse', 'HEAD'));
-  expect(repliesIn(thread).at(-1)).toContain('Leash changed nothing (error)');
+
+  world.script(script);
+  expect(await world.leash(RUN)).toMatchObject({ outcome: 'proposed', steps: [{ resumed: 'written', iterations: 0 }] });
+  expect(['greeting.txt', 'mine.txt'].map((path) => repo.file(path, 'feature'))).toEqual(['Good evening\n', 'Mine\n']);
+  expect(repliesIn(thread)).toHaveLength(3);
 });
 
 test('a protected branch gets a pull request instead of a push, and no rebase', async () => {

@@ -145,17 +145,17 @@ test.each([
   expect((await world.action(TICK)).outputs.reason).toBe('No loop is due.');
 });
 
-test('a message whose work cannot be delivered is not lost or bought again, and publishing again settles it', async () => {
+test('a message whose work cannot be delivered is not lost or bought again, and the next run finishes it', async () => {
   const world = await useFeedback();
   await storeWhilePaused(world, 'one', 'two');
   world.repo.settings.protectedBranches.push(BRANCH);
   expect(await world.leash(['run', 'feedback'])).toMatchObject({ outcome: 'error' });
-  expect(await inbox(world)).toMatchObject([{ parked: true }, { parked: false }]);
+  expect(await inbox(world)).toMatchObject([{ parked: false }, { parked: false }]);
   expect(world.conversations('fixer')).toBe(1);
 
   world.repo.settings.protectedBranches.pop();
-  for (let times = 0; times < 2; times++) await world.leash(['publish']);
-  expect([proposed(world), await inbox(world)]).toMatchObject([['one.txt'], [{ text: '{"text":"two"}' }]]);
+  await world.leash(['run', 'feedback']);
+  expect([proposed(world), await inbox(world), world.conversations('fixer')]).toEqual([['one.txt', 'two.txt'], [], 2]);
 });
 
 test('a message is worked on again if a person closes the proposal that its run was adding to', async () => {

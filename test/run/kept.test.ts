@@ -1,4 +1,7 @@
 // Work that is cut off is kept with its stage, and the next run finishes it with no fixer.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { apiError, write } from '../support/model.ts';
@@ -100,4 +103,47 @@ test("a goal's patch is proved if the API failed under its fixer, whereas half a
   expect(await world.leash(goal)).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 0 }] });
   const { branch } = await world.leash(['run', 'docs']);
   expect(['made.txt', 'guide.md'].map((path) => world.repo.file(path, branch))).toEqual(['Made.\n', 'Read me.\n']);
+});
+
+const ledgerOf = (world: World) => world.state()?.ledger.reduce((sum, { usd }) => sum + usd, 0);
+const expireLease = (world: World) =>
+  world.editState(({ leases }) => Object.assign(leases[0], { expiresAt: new Date(0).toISOString() }));
+
+test.each([
+  ['while its lease lasts', async () => {}],
+  [
+    'after another machine has charged its whole reservation',
+    async (world: World) => {
+      expireLease(world);
+      await world.leash(['run', 'triage'], { cwd: world.clone() });
+      expect(ledgerOf(world)).toBe(5);
+    },
+  ],
+])('a run whose remote is gone at publishing is settled and finished by the next, %s', async (_, meanwhile) => {
+  const world = await useWorld({ files: { ...maths('add'), ...config('loops: { fix-tests: {}, triage: {} }') } });
+  const setRemote = (url: string) => world.machine.git(world.dir, 'remote', 'set-url', 'origin', url);
+  world.script((request) => {
+    if (request.role === 'verifier') setRemote(join(world.machine.root, 'gone'));
+    return fixer([fixAdd])(request);
+  });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'error' });
+  setRemote(world.repo.cloneUrl);
+  await meanwhile(world);
+
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', spentUsd: 0 });
+  expect([paidFor(world), ledgerOf(world)]).toEqual([[1, 1], expect.closeTo(world.model.billedUsd(), 9)]);
+});
+
+test('when the publish job never succeeds, a later workflow run finds the result among the artifacts', async () => {
+  const world = await useWorld({ files: maths('add'), script: fixer([fixAdd]) });
+  const event = world.repo.events.workflowDispatch();
+  const handoff = world.machine.folder('handoff');
+  const { tickets } = (await world.action(event, { phase: 'admit', handoff }, { GITHUB_RUN_ID: '77' })).outputs;
+  await world.action(event, { phase: 'work', handoff, tickets });
+  const files = readdirSync(handoff).map((name) => [name, readFileSync(join(handoff, name))]);
+  world.repo.artifacts.push({ runId: 77, name: 'leash-results', zip: zipSync(Object.fromEntries(files)) });
+  expireLease(world);
+
+  expect((await world.action(world.repo.events.workflowDispatch())).outputs.outcome).toBe('proposed');
+  expect([paidFor(world), ledgerOf(world)]).toEqual([[1, 1], expect.closeTo(world.model.billedUsd(), 9)]);
 });

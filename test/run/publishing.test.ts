@@ -105,7 +105,7 @@ test("claude-code-action#319: an App's token can publish, and the pull request s
   expect(world.repo.pull(1)).toMatchObject({ author: 'leash[bot]', body: expect.stringContaining('close and reopen') });
 });
 
-test('a fix that cannot be pushed is kept, and counts towards parking', async () => {
+test('a fix that can be neither pushed nor finished later is saved, and counts towards parking', async () => {
   const { world, host, ticket, changeOf, resultOf } = await useAdmitted();
   world.repo.settings.protectedBranches = [BRANCH];
   const result = { ...resultOf(await changeOf(FIX)), targets: CHANGE.targets.map(plainTarget) };

@@ -86,7 +86,7 @@ export function simulate(specs: Spec[], options: SimulationOptions = {}) {
   async function rerun(earlier: readonly TestCase[], test: TestCase): Promise<Rerun> {
     clock += aloneMs;
     calls.mostAtOnce = Math.max(calls.mostAtOnce, ++running);
-    await Promise.resolve();
+    if (traits.parallel) await new Promise(setImmediate);
     running--;
     const ids = new Set(earlier.map(({ id }) => id));
     const own = specs.filter((spec) => idOf(spec) === test.id && !spec.unreachable);

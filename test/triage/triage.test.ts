@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../src/config/duration.ts';
 import { silent } from '../../src/report/progress.ts';
+import { Interrupted } from '../../src/system/errors.ts';
 import { addToQuarantine } from '../../src/triage/quarantine.ts';
 import { type TriageOptions, triage } from '../../src/triage/triage.ts';
 import { fails, passing, pollutedBy, runs, type SimulationOptions, type Spec, seeded, simulate } from './simulated.ts';
@@ -261,5 +262,33 @@ describe('mass failure', () => {
     const specs = passing(26).map((spec, index) => ({ ...spec, behaves: () => 'x'.repeat(index + 1) }));
     const { failures } = await triaged(specs, { aloneMs: 20_000 });
     expect(failures.map((failure) => failure.class)).toEqual([...Array(3).fill('real'), ...Array(23).fill('unknown')]);
+  });
+});
+
+describe('within a deadline', () => {
+  const besideNeighbour: Spec = { name: 'victim', behaves: ({ earlier }) => earlier.length < 5 };
+
+  test('a suite of a third of the time is run twice, and what is known is reported', async () => {
+    const specs = [...passing(5), besideNeighbour, { name: 'broken', behaves: fails }];
+    const { classes, calls, ms, isCutShort } = await triaged(specs, { suiteMs: 10 * MINUTE, deadline: 30 * MINUTE });
+    expect([classes, calls.suite, isCutShort]).toEqual([{ victim: 'order-dependent', broken: 'real' }, 2, false]);
+    expect(ms).toBeLessThan(25 * MINUTE);
+  });
+
+  test('a failure whose reruns do not fit is reported with no class, and earns no fix', async () => {
+    const options = { suiteMs: 10 * MINUTE, deadline: 30 * MINUTE, traits: { selectsOne: false } };
+    const { classes, calls, isCutShort } = await triaged(failing(1), options);
+    expect([classes, calls.suite, isCutShort]).toEqual([{ 'bad 0': 'unknown' }, 2, true]);
+  });
+
+  test('a rerun that the time limit ends loses no other finding, whereas a stop ends the triage', async () => {
+    const endedBy = (stop) => {
+      const { tests, now } = simulate([{ name: 'wobbly', behaves: runs('fp') }, ...failing(1)]);
+      const runAlone = (test) =>
+        test.name === 'wobbly' ? tests.runAlone(test) : Promise.reject(new Interrupted(stop, 'Ended.'));
+      return triage({ ...tests, runAlone }, { quarantined: [], progress: silent, now, deadline: MINUTE });
+    };
+    expect((await endedBy('time')).failures.map((failure) => failure.class)).toEqual(['flaky', 'unknown']);
+    await expect(endedBy('cancelled')).rejects.toThrow('Ended.');
   });
 });

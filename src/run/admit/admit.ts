@@ -16,6 +16,7 @@ import type { Host, Trusted } from '../host.ts';
 import { nextMessage, requestFor, usesInbox } from '../inbox.ts';
 import { fixableKindsOf, loopFor, planSteps } from '../plan.ts';
 import type { Ticket } from '../ticket.ts';
+import { type FolderOf, settleLeftResults } from './left-results.ts';
 import { pin } from './pin.ts';
 import { type Refusal, recordEvent, refusalOf, refusalOfOldCommit } from './refusals.ts';
 
@@ -23,6 +24,7 @@ import { type Refusal, recordEvent, refusalOf, refusalOfOldCommit } from './refu
 export interface Worker extends Pick<Lease, 'where' | 'process'> {
   /** How long the work may have to wait before it starts. */
   queueMs: number;
+  folderOf?: FolderOf;
 }
 
 /** Less than this buys no useful iteration, so the run only triages. */
@@ -69,12 +71,13 @@ export async function admit(
     };
   };
 
-  const known = await readState(host.repository);
+  let known = await readState(host.repository);
   // A pull request's triage writes no state, so that a green one costs no push and a fork's needs no right to.
   if (request.trigger === 'pull-request' && !usesModel(loop)) {
     return refusalOf(known, request, null) ?? ticketFrom(known, null);
   }
 
+  if (await settleLeftResults(host, known, worker.folderOf)) known = await readState(host.repository);
   expireLeases(known, now, isDead);
   const leasedBranch = usesModel(loop) ? pinned.targetBranch : null;
   const early = refusalOf(known, request, leasedBranch) ?? refusalOfOldCommit(known, request, pinned);

@@ -12,6 +12,9 @@ import type { FinishedRun } from './finished-run.ts';
 import { postResults } from './post-results.ts';
 import { recordRun } from './record-run.ts';
 
+export const NOT_SETTLED =
+  'This run is not settled yet. A later run that finds its result charges what it really spent, and finishes its work.';
+
 /** `reported` is null if work left no result. Safe to repeat, and a repeat costs nothing. */
 export async function publish(host: Host, ticket: Ticket, reported: WorkResult | null): Promise<Report> {
   const config = parseConfig(ticket.trusted.config);
@@ -26,7 +29,10 @@ export async function publish(host: Host, ticket: Ticket, reported: WorkResult |
   const deliveries = await deliverAll(run, report);
   for (const delivery of deliveries) report = withDelivery(host, report, delivery);
   if (changesState(ticket, result)) {
-    const recorded = await recordRun(run, report, deliveries).then((notes) => ({ notes }), failed);
+    const recorded = await recordRun(run, report, deliveries).then(
+      (notes) => ({ notes }),
+      (error: unknown) => ({ error, notes: ticket.lease ? [NOT_SETTLED] : [] }),
+    );
     report = withDelivery(host, report, recorded);
   }
   const unposted = await postResults(run, report).catch((error: unknown) => [describe(host, error)]);

@@ -5,16 +5,17 @@ import { type Failure, isRed, type Report } from '../../report/report.ts';
 import { includesTarget, type Target } from '../../report/target.ts';
 import { listSome, oneLine } from '../../report/text.ts';
 import { payingLoop } from '../../requests/request.ts';
+import { releaseClaimsOf } from '../../state/claims.ts';
 import { settle } from '../../state/ledger.ts';
 import { prune } from '../../state/prune.ts';
-import type { KeptEntry, Proposal, SavedPatch, State } from '../../state/state.ts';
+import type { KeptEntry, PastRun, Proposal, SavedPatch, State } from '../../state/state.ts';
 import { updateState } from '../../state/store.ts';
 import { isLastingOutage } from '../../triage/ended-outage.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
 import type { FinishedRun } from './finished-run.ts';
 import { noteOnKept, replaceKept, storeKeptWork, wasNotPushed } from './keep-work.ts';
-import { releaseClaims, releaseUntriedClaims, willBeFinished } from './release-claims.ts';
+import { releaseUntriedClaims, willBeFinished } from './release-claims.ts';
 import { savePatch } from './save-patch.ts';
 import { settleMessage } from './settle-message.ts';
 
@@ -62,7 +63,7 @@ function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Dat
     ...settleMessage(state, run, delivery, { isFirstReport, isKept: Boolean(kept?.stage) }),
     ...(isFirstReport ? applyFindings(state, run, record, now.toISOString()) : []),
   ];
-  if (kept && willBeFinished(run.result)) releaseClaims(state, ticket);
+  if (kept && willBeFinished(run.result)) releaseClaimsOf(state, request.loop, ticket.admittedAt);
   else releaseUntriedClaims(state, ticket, report);
   settle(state, {
     runId,
@@ -73,11 +74,17 @@ function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Dat
     at: now.toISOString(),
     outcome: report.outcome,
     reason: oneLine(report.reason),
-    // A late report does not refund a run that was charged as vanished.
-    spentUsd: earlier?.spentUsd ?? Math.max(0, report.spentUsd),
+    spentUsd: costOf(report, earlier),
   });
   prune(state, now);
   return notes;
+}
+
+/** A late report corrects the charge of a run that had vanished. `earlier` is what the state has of the same run. */
+export function costOf({ spentUsd, steps }: Report, earlier?: PastRun): number {
+  // Work that found its lease gone says nothing of what an earlier start of it may have spent.
+  const neverBegan = spentUsd === 0 && steps.some(({ stop }) => stop === 'cancelled');
+  return earlier && (!earlier.vanished || neverBegan) ? earlier.spentUsd : Math.max(0, spentUsd);
 }
 
 function applyFindings(state: State, run: FinishedRun, record: RunRecord, at: string): string[] {

@@ -20,13 +20,6 @@ export function willBeFinished({ kept }: WorkResult): boolean {
   return kept !== null && kept.steps.length > 0 && kept.paidRuns < MOST_PAID_RUNS;
 }
 
-/** So that a later run takes the same things on, and finishes what this one kept. */
-export function releaseClaims(state: State, { request, admittedAt }: Ticket): void {
-  state.events = state.events.filter(
-    ({ key, at }) => key !== eventKey(request) || at !== admittedAt || claimsIn(key).length === 0,
-  );
-}
-
 /** Safe to repeat. */
 export function releaseUntriedClaims(state: State, { request, admittedAt }: Ticket, report: Report): void {
   const event = state.events.find(({ key, at }) => key === eventKey(request) && at === admittedAt);

@@ -3,6 +3,7 @@ import type { Loop } from '../../config/config.ts';
 import { isRebaseStep } from '../../loop/conflict-step.ts';
 import { toEnding } from '../../loop/ending.ts';
 import { passed, withoutAgent } from '../../loop/result.ts';
+import { adviceOnTime } from '../../loop/time-plan.ts';
 import { createReport } from '../../report/report.ts';
 import { includesTarget, plainTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
@@ -32,8 +33,10 @@ export async function collectChanges(run: Run, found: Findings): Promise<Partial
 }
 
 /** Keeps what was found, and proposes nothing. */
-export function interrupted(found: Findings, loop: Loop, error: unknown): Findings {
-  const { outcome, reason, stop } = toEnding(error);
+export function interrupted(found: Findings, loop: Loop, error: unknown, run?: Run): Findings {
+  const { outcome, reason: cause, stop } = toEnding(error);
+  const hasTimings = run && stop === 'time' && found.suite;
+  const reason = hasTimings ? `${cause} ${adviceOnTime(run.base.timings, run.context.timeMs)}` : cause;
   // The report can name a stop only on a step.
   const unstarted = stop ? loop.steps.slice(0, 1).map((step) => withoutAgent(step, outcome, reason, stop)) : [];
   return { ...found, rebased: false, results: [...found.results, ...unstarted], conclusion: { outcome, reason } };

@@ -7,6 +7,7 @@ import { passed } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
 import { canEverProve } from '../../loop/time-plan.ts';
 import { wasWorkedOn } from '../../report/report.ts';
+import { includesTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
 import { readKeptFile } from '../../state/store.ts';
 import { secretsIn } from '../../system/redact.ts';
@@ -54,7 +55,7 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
   const { results } = found;
   const failed = results.find((result) => !passed(result));
   const wasUsed = Boolean(earlierWork?.triage) || results.some(({ report }) => wasWorkedOn(report));
-  const replacesKept = wasUsed ? (earlierWork?.runId ?? null) : null;
+  const replacesKept = wasUsed || isObsolete(earlierWork?.steps ?? [], found) ? (earlierWork?.runId ?? null) : null;
   // A step that the gate refused may have failed because of the steps before it, so those are not kept either.
   if (failed && !isCutOff(failed.report) && !failed.kept) return { kept: null, replacesKept };
 
@@ -77,6 +78,11 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
     paidRuns: (earlierWork?.paidRuns ?? 0) + (spentOn(steps) > spentOn(earlierWork?.steps ?? []) ? 1 : 0),
   };
   return { kept, replacesKept: earlierWork?.runId ?? null };
+}
+
+/** Whether all that the patches were to fix has gone without them. */
+function isObsolete(steps: readonly KeptStep[], { targets: now }: Findings): boolean {
+  return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(now ?? [], old)));
 }
 
 function withStepsAt(work: EarlierWork, stage: 'started' | 'written'): EarlierWork {

@@ -2,6 +2,7 @@
 import type { FoundTarget } from '../../loop/step-kind.ts';
 import { type Failure, isRed } from '../../report/report.ts';
 import { includesTarget, type TargetId } from '../../report/target.ts';
+import { Interrupted } from '../../system/errors.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { observeQuarantine, type QuarantineObservations } from '../../triage/quarantine.ts';
 import type { Triage } from '../../triage/triage.ts';
@@ -14,7 +15,7 @@ const HISTORY_SHARE_OF_TIME = 0.15;
 const KEPT_TRIAGE = 'The failures are those that the last run found on this commit, before its time ran out.';
 
 export async function triageBase(run: Run, { notes }: Findings): Promise<Partial<Findings>> {
-  const { host, ticket, steps, context, base } = run;
+  const { ticket, steps, base } = run;
   const kept = run.earlierWork?.triage;
   if (kept) {
     base.adopt(kept);
@@ -23,12 +24,26 @@ export async function triageBase(run: Run, { notes }: Findings): Promise<Partial
   const own = await (targetKindsOf(steps).includes('test') ? base.triage() : base.triageIfAny());
   const targets = await findTargets(run);
   if (!own) return { targets, notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
+  return { suite: own, targets, observations: observationsFrom(own, ticket) };
+}
+
+/** A stage of its own, so that the failures are reported even if the time runs out here. */
+export async function compareWithUpstream(run: Run, { suite: own }: Findings): Promise<Partial<Findings>> {
+  const { host, ticket, context, base, earlierWork } = run;
+  if (!own || earlierWork?.triage) return {};
   const { commit, upstream } = ticket;
   const { workspace } = await base.setUp();
   const suite = upstream ? await withBaseComparison(context, host.repository, own, commit, upstream) : own;
   const isGreen = !suite.failures.some(isRed) && !ticket.request.pullRequest;
   const installed = isGreen ? await context.runner.installedIn(workspace) : undefined;
-  return { suite, targets, installed, observations: observationsFrom(suite, ticket) };
+  return { suite, installed, observations: observationsFrom(suite, ticket) };
+}
+
+/** Failures that had no time for their reruns need more time, not a person. */
+export async function checkTriageTime({ steps }: Run, { suite, targets }: Findings): Promise<Partial<Findings>> {
+  const isAboutTests = targetKindsOf(steps).includes('test');
+  if (!isAboutTests || !suite?.isCutShort || targets?.some(({ isFixable }) => isFixable)) return {};
+  throw new Interrupted('time', 'Too little time was left to rerun the failures.');
 }
 
 /** The control that comes before any money is spent. A failure that the environment causes gets no fix. */

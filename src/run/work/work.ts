@@ -9,15 +9,17 @@ import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
 import { keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
-import { NOTHING_FOUND, type Stage } from './run.ts';
+import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
-import { findCauses, triageBase } from './triage-base.ts';
+import { checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
   checkConditions, // the loop's `if`
   checkGoal, // a goal that is already met
   triageBase, // what is wrong on this commit
+  compareWithUpstream, // which of that the branch brought
+  checkTriageTime,
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
   checkWhatIsLeft, // an open proposal that leaves nothing to do
   findCauses, // the code or the environment, and which commit
@@ -37,13 +39,14 @@ export async function work(host: Host, ticket: Ticket, options: WorkOptions): Pr
   const resources = new RunResources(host, withExactIds(ticket, secrets), options);
 
   let found = NOTHING_FOUND;
+  let run: Run | undefined;
   try {
-    const run = await resources.open();
+    run = await resources.open();
     for (const stage of STAGES) {
       if (!found.conclusion) found = { ...found, ...(await stage(run, found)) };
     }
   } catch (error) {
-    found = interrupted(found, resources.loop, resources.signal.aborted ? resources.signal.reason : error);
+    found = interrupted(found, resources.loop, resources.signal.aborted ? resources.signal.reason : error, run);
   }
 
   const cost = await resources.close();

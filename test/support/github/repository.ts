@@ -43,6 +43,8 @@ export class FakeRepository {
   readonly checks: CheckRun[] = [];
   readonly statuses: Status[] = [];
   readonly dispatches: Dispatch[] = [];
+  /** What workflow runs have uploaded. An artifact's id is its index. */
+  readonly artifacts: { runId: number; name: string; zip: Uint8Array }[] = [];
   /** The types of the `repository_dispatch` events that were sent through the API. */
   readonly sentEvents: string[] = [];
   /** Builds webhook payloads from the state as it is now. */

@@ -128,6 +128,22 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     return created(shaped('status', { context, state, description }));
   },
 
+  'actions/list-workflow-run-artifacts'(call) {
+    need(call, 'read', 'actions');
+    const artifacts = call.repo.artifacts.flatMap(({ runId, name, zip }, id) =>
+      `${runId}` === call.params.run_id && name === call.query.name
+        ? shaped('artifact', { id, name, size_in_bytes: zip.length, expired: false })
+        : [],
+    );
+    return ok({ total_count: artifacts.length, artifacts });
+  },
+
+  'actions/download-artifact'(call) {
+    need(call, 'read', 'actions');
+    const location = `${call.url.origin}/artifacts/${call.repo.fullName}/${call.params.artifact_id}`;
+    return { status: 302, headers: { location } };
+  },
+
   'actions/get-workflow'(call) {
     need(call, 'read', 'actions');
     workflowOf(call);

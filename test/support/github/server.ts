@@ -37,6 +37,7 @@ export interface LoggedRequest {
   status: number;
 }
 
+const ARTIFACT_PATH = /^\/artifacts\/(.+)\/(\d+)$/;
 const GIT_PATH = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/info\/refs|\/git-(?:upload|receive)-pack)$/;
 const DEFAULT_SETTINGS = {
   public: false,
@@ -153,6 +154,11 @@ export class FakeGitHub {
           this.repositories.get(name),
           this.issuer.identify(authorization),
         );
+      }
+      const [, owner, artifact] = ARTIFACT_PATH.exec(url.pathname) ?? [];
+      if (owner) {
+        const body = Buffer.from(found(this.repositories.get(owner)?.artifacts[Number(artifact)]).zip);
+        return { status: 200, headers: { 'content-type': 'application/zip' }, body };
       }
       logged.body = input.length > 0 ? JSON.parse(input.toString()) : undefined;
       if (url.pathname !== '/api/graphql') return this.rest(request, url, logged);
