@@ -78,7 +78,7 @@ function addRunCommands(program: Command, cli: Invocation, finish: Finish): void
     run
       .option('--dry-run', 'print the plan and the most that it could cost, and do nothing')
       .option('--retry', 'try again what is parked, or what a person turned down')
-      .option('--edit-tests', 'let this run change existing tests')
+      .option('--edit-tests', 'let this run change existing tests, and accept a change to one that is waiting')
       .option('--usd <dollars>', 'the most that this run may spend', parsedBy(dollars))
       .option('--iterations <n>', 'the most iterations for each step', parsedBy(count))
       .option('--time <duration>', 'the longest that this run may take, such as 10m', parsedBy(duration));

@@ -10,7 +10,7 @@ import type { Supervisor } from '../system/supervisor.ts';
 import type { KeptStep } from './kept.ts';
 
 export const fixerOutputSchema = z.object({
-  status: z.enum(['done', 'blocked']),
+  status: z.enum(['done', 'stale-test', 'blocked']),
   summary: z.string().describe('The cause and your change, or why you are blocked, in a few sentences.'),
 });
 

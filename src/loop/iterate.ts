@@ -1,5 +1,6 @@
 // One step: agent, then gate, again and again until the gate passes or a limit stops it. A patch that an earlier run
 // kept meets the gate first, and a fixer starts only if it is refused.
+
 import { includesTarget, plainTarget } from '../report/target.ts';
 import { listSome, oneLine, plural } from '../report/text.ts';
 import { once } from '../system/once.ts';
@@ -9,6 +10,7 @@ import { Fixer } from './fixer.ts';
 import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
 import type { ProvenPatch, StepResult, Verdict } from './result.ts';
+import { judgeTestChange, type ReadyTestChange } from './stale-test.ts';
 import { StepBudget } from './step-budget.ts';
 import { type Candidate, keptProofOf, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
@@ -39,6 +41,7 @@ class StepRun {
   private lastAttempt?: string;
   private verdict?: Verdict;
   private proven?: ProvenPatch;
+  private testChange?: ReadyTestChange;
   private output?: FixerOutput;
 
   constructor(
@@ -58,10 +61,18 @@ class StepRun {
     const ending = await this.untilItEnds().catch(toEnding);
     if (ending.stop === 'time') ending.reason += ` ${this.budget.adviceOnTime()}`;
     const toKeep = this.toKeep(ending);
-    const fixed = this.proven?.change.targets ?? [];
+    const fixed = this.proven?.change.targets ?? this.testChange?.patch.targets ?? [];
     const unfixed = (await this.countsAsAttempt(ending, toKeep)) ? input.targets : [];
     return {
-      report: { id, needs, iterations: tries.length, tries, resumed: this.kept?.progress.stage, ...ending },
+      report: {
+        id,
+        needs,
+        iterations: tries.length,
+        tries,
+        resumed: this.kept?.progress.stage,
+        testChange: this.testChange?.shown,
+        ...ending,
+      },
       tree: toKeep?.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
       verdict: this.verdict,
       proven: this.proven,
@@ -124,7 +135,8 @@ class StepRun {
     this.tries.push(thisTry);
     this.output = result.output ?? this.output;
     const tree = await fixer.snapshot();
-    const isBlocked = result.output?.status === 'blocked';
+    const status = result.output?.status ?? 'done';
+    const isBlocked = status === 'blocked' || (status === 'stale-test' && tree === at.tree);
     // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
     if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
     this.noteWritten(tree, thisTry.summary, result.output !== null);
@@ -137,8 +149,14 @@ class StepRun {
       : refused('The patch is empty: no file changed.');
     if (decision.kind === 'ended') return decision.ending;
 
-    this.refuse(thisTry, candidate?.tree ?? tree, decision.reason);
-    if (isBlocked) return stopped('needs-human', thisTry.summary);
+    // Only now is it known that the patch does not stand without its edit of a test.
+    const mayBeStale = status !== 'done' && candidate?.proof.refusal && this.partialFixes.length === 0;
+    const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
+    const judged = mayBeStale ? await judgeTestChange(this.context, this.input, claim) : null;
+    if (judged?.kind === 'ready') return this.leaveToPerson(judged, thisTry);
+
+    this.refuse(thisTry, candidate?.tree ?? tree, (judged ?? decision).reason);
+    if (status !== 'done' && (isBlocked || !judged)) return stopped('needs-human', thisTry.summary);
     if (result.end === 'spend' && this.budget.allowsFreshStart(usd - result.spentUsd, this.tries.length)) return null;
     if (result.end === 'spend' || result.end === 'time') return this.budget.outOf(result.end, result.shortfall);
     return this.isRepeat(candidate?.tree ?? tree)
@@ -228,6 +246,13 @@ class StepRun {
       progress: { stage: 'verified', change },
     };
     return { outcome: 'proposed', stop: null, reason: summary };
+  }
+
+  private leaveToPerson(testChange: ReadyTestChange, itsTry: Try): Ending {
+    this.testChange = testChange;
+    this.latest = testChange.patch;
+    itsTry.leftOut = testChange.patch.leftOut;
+    return testChange.ending;
   }
 
   private refuse(refusedTry: Try, tree: string, reason: string): void {

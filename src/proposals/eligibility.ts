@@ -5,7 +5,8 @@ import { failsAlike } from '../triage/stable-parts.ts';
 import { changesOf } from './admitted-run.ts';
 import { isParked } from './attempts.ts';
 
-export type FixEligibility = 'eligible' | 'proposed' | 'in-progress' | 'turned-down' | 'parked' | 'environment';
+export type FixEligibility =
+  'eligible' | 'proposed' | 'in-progress' | 'turned-down' | 'parked' | 'waiting' | 'environment';
 
 /** What is known about the targets of one branch. */
 export interface TargetRecord {
@@ -15,13 +16,17 @@ export interface TargetRecord {
   /** Those that another run has taken on, and has not published yet. */
   inProgress: readonly TargetId[];
   attempts: readonly Attempt[];
+  /** Those with a change to their stale test, which this run has no consent for, or has. */
+  waiting: readonly TargetId[];
+  accepted: readonly TargetId[];
 }
 
 /** `retry` says that a person has asked for another try. */
 export function eligibilityOf(target: Target, record: TargetRecord, retry = false): FixEligibility {
   if (includesTarget(record.fixedByOpenProposals, target)) return 'proposed';
   if (includesTarget(record.inProgress, target)) return 'in-progress';
-  if (retry) return 'eligible';
+  if (retry || includesTarget(record.accepted, target)) return 'eligible';
+  if (includesTarget(record.waiting, target)) return 'waiting';
 
   const statuses = record.proposals.filter((proposal) => offersFixFor(proposal, target)).map(({ status }) => status);
   if (statuses.includes('adopted')) return 'proposed';

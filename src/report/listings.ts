@@ -98,6 +98,15 @@ export function listings(status: Status): Listing[] {
       ]),
     },
     {
+      title: 'Test changes that wait for a person',
+      header: ['Files', 'Branch', 'To accept'],
+      rows: status.testChanges.map(({ files, target, command }) => [
+        exact(files.join(', ')),
+        exact(target),
+        exact(command),
+      ]),
+    },
+    {
       title: 'Parked failures',
       header: ['Test', 'Branch', 'Runs', 'Last tried'],
       rows: status.parked.map(({ name, target, runs, at }) => [exact(name), exact(target), `${runs}`, utcMinute(at)]),

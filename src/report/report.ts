@@ -1,6 +1,8 @@
 // The report of one run. Its JSON is part of the public interface: fields may be added, never changed.
+
 import * as z from 'zod';
 import { leftOutSchema } from './left-out.ts';
+import { testChangeSchema } from './test-change.ts';
 
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
 const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
@@ -42,6 +44,8 @@ const stepSchema = z.object({
   needs: z.array(z.string()),
   /** The stage of the patch that an earlier run had kept, if the step went on from one. */
   resumed: stageSchema.optional(),
+  /** With `needs-human`: the change to a stale test, which a run with `--edit-tests` proposes. */
+  testChange: testChangeSchema.optional(),
   /** What each iteration tried, and what the gate said to it. */
   tries: z.array(
     z.object({

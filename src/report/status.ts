@@ -38,6 +38,8 @@ export interface Status {
     fixes: number;
   }[];
   parked: { name: string; target: string; runs: number; at: string }[];
+  /** Changes to stale tests, each with the command that accepts it. */
+  testChanges: { loop: string; target: string; files: string[]; command: string }[];
   quarantine: { name: string; file: string | null; class: string; since: string; passes: number; evidence: string }[];
   savedPatches: { loop: string; target: string; at: string; command: string }[];
   /** Messages that are still to be worked on. A parked one has had three runs that did not finish. */

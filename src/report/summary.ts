@@ -31,6 +31,9 @@ export function summarise(report: Report, subject?: string): string {
     prose(headline),
     details.length > 0 && codeBlock(details.join('\n'), 4000),
     bullets(facts.filter((fact) => typeof fact === 'string')),
+    ...report.steps.map(
+      ({ testChange }) => testChange && section('The change that waits for you', codeBlock(testChange.diff, 8000)),
+    ),
     section('Introduced here', failureTable(withOrigin(true))),
     section('Failing', failureTable(withOrigin(null))),
     section('Already failing on the base', failureTable(withOrigin(false))),

@@ -80,7 +80,7 @@ function gistOf(message: string): string {
   return oneLine(message.match(/(?<=^E {3}).*/gm)?.join(' ') ?? message.replace(STACK_FRAME, ''), 160);
 }
 
-function renderStep({ id, outcome, stop, iterations, reason, tries }: StepReport, paint: Paint): string[] {
+function renderStep({ id, outcome, stop, iterations, reason, tries, testChange }: StepReport, paint: Paint): string[] {
   const head = `${paint(`step ${id}`, 'bold')}  ${paint(outcome, COLOURS[outcome])}${stop ? ` (${stop})` : ''}`;
   if (iterations === 0) return [head, `  ${paint(reason)}`];
   const lines = tries.flatMap(({ summary, refusal, leftOut = [], spentUsd }, index) => [
@@ -88,5 +88,11 @@ function renderStep({ id, outcome, stop, iterations, reason, tries }: StepReport
     ...describeLeftOut(leftOut).map((text) => `     ${paint('left out', 'yellow')} ${paint(oneLine(text, 300))}`),
     ...(refusal === null ? [] : [`     ${paint('refused', 'red')} ${paint(oneLine(refusal, 300))}`]),
   ]);
-  return [`${head} after ${plural(iterations, 'iteration')}`, ...lines];
+  return [`${head} after ${plural(iterations, 'iteration')}`, ...lines, ...renderDiff(testChange?.diff, paint)];
+}
+
+function renderDiff(diff: string | undefined, paint: Paint): string[] {
+  const styles: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim' };
+  const lines = diff?.trimEnd().split('\n') ?? [];
+  return lines.map((line) => `     ${paint(line, styles[line.charAt(0)])}`);
 }

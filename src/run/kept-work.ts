@@ -1,8 +1,10 @@
 // What a run that was cut off leaves for the next run of its loop. It is a file beside the state.
+
 import * as z from 'zod';
 import { keptStepSchema } from '../loop/kept.ts';
 import { failureSchema, reportSchema, type Stage } from '../report/report.ts';
 import { shaSchema } from '../requests/job.ts';
+import { waitingSchema } from '../state/state.ts';
 
 const testCaseSchema = z.looseObject({
   ...failureSchema.pick({ id: true, name: true, file: true, line: true, message: true }).shape,
@@ -34,6 +36,7 @@ export const keptWorkSchema = z.object({
   }),
   /** Only a run with `--edit-tests` may finish it. */
   needsEditTests: z.boolean(),
+  waiting: waitingSchema.optional(),
   steps: z.array(keptStepSchema),
   /** The commit's triage, if the time ran out. The next run then has all of its time for the rest. */
   triage: triageSchema.nullable(),

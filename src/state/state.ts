@@ -89,6 +89,9 @@ const savedPatchSchema = z.object({
   at: time,
 });
 
+/** A change to the stale tests in `files`, which only a run that may edit them takes up. */
+export const waitingSchema = z.object({ files: z.array(z.string()).min(1), targets: z.array(targetSchema) });
+
 const keptEntrySchema = z.object({
   loop: z.string(),
   targetBranch: z.string(),
@@ -97,6 +100,7 @@ const keptEntrySchema = z.object({
   blob: z.string(),
   /** Null if the run had no patch yet, and kept only its triage. */
   stage: stageSchema.nullable(),
+  waiting: waitingSchema.optional(),
   at: time,
 });
 

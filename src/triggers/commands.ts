@@ -13,11 +13,11 @@ export interface Command {
 /** Each with its arguments and what it does. */
 export const BUILT_IN = {
   'loop-fix': [
-    '[guidance]',
-    'Fixes the real test failures: of this pull request, or on an issue of the default branch.',
+    '[--edit-tests] [guidance]',
+    'Fixes the real test failures: of this pull request, or on an issue of the default branch. `--edit-tests` lets it change tests, and accepts a change that waits.',
   ],
   'loop-triage': ['', 'Tells real failures from flaky ones, at no model cost.'],
-  'loop-run': ['NAME [guidance]', 'Runs a loop or a recipe.'],
+  'loop-run': ['NAME [--edit-tests] [guidance]', 'Runs a loop or a recipe.'],
   'loop-status': ['[NAME]', 'Shows live runs, next runs and spend.'],
   'loop-stop': ['[NAME]', 'Stops and pauses one loop, or all.'],
   'loop-resume': ['[NAME]', 'Lets paused loops run again.'],

@@ -9,6 +9,8 @@ import { CONTROLS, type Ignored, type Order, reasonTextIsTooLong } from './order
 export type Routing = { orders: Order[] } | Ignored;
 type Asked = NonNullable<ParsedEvent['asked']>;
 
+/** Only as the first word, so that guidance which mentions the flag gives no consent. Phones turn `--` into a dash. */
+const EDIT_TESTS = /^[^\S\n]*(?:--|[–—])edit-tests[.!]?(?=\s|$)/i;
 const RECIPE_COMMANDS = new Map([
   ['loop-fix', 'fix-tests'],
   ['loop-triage', 'triage'],
@@ -60,8 +62,10 @@ function routeCommands(parsed: ParsedEvent, asked: Asked, config: Config): Routi
     const kind = CONTROLS.find((control) => command.name === `loop-${control}`);
     if (kind) return { orders: [{ kind, loop: controlledLoop(kind, command, config), key, actor, replyTo }] };
 
-    const [loops, guidance] = commandedLoops(command, config);
-    const request = { ...parsed.request, actor, replyTo, retry: true, guidance: guidance.trim() || undefined };
+    const [loops, words] = commandedLoops(command, config);
+    const guidance = words.replace(EDIT_TESTS, '').trim() || undefined;
+    const editTests = EDIT_TESTS.test(words) || undefined;
+    const request = { ...parsed.request, actor, replyTo, retry: true, editTests, guidance };
     const tooLong = reasonTextIsTooLong(request);
     if (tooLong) throw new LeashError(tooLong);
     return { orders: runs(loops, request) };

@@ -3,7 +3,7 @@ import { countAttempts } from '../../src/proposals/attempts.ts';
 import { eligibilityOf } from '../../src/proposals/eligibility.ts';
 import { emptyState } from '../../src/state/state.ts';
 
-const NOTHING = { proposals: [], fixedByOpenProposals: [], inProgress: [], attempts: [] };
+const NOTHING = { proposals: [], fixedByOpenProposals: [], inProgress: [], attempts: [], waiting: [], accepted: [] };
 const AT_TIP = { targetBranch: 'main', remotePosition: 'tip' } as const;
 
 describe.each(['test', 'flake', 'check'])('a target of kind %s', (kind) => {
@@ -28,6 +28,8 @@ describe.each(['test', 'flake', 'check'])('a target of kind %s', (kind) => {
       'eligible',
     ],
     ['a merged fix', proposal('done'), 'eligible', 'eligible'],
+    ['a test change that waits', { waiting: [target] }, 'waiting', 'eligible'],
+    ['an accepted test change, though parked', { ...attempts(3), accepted: [target] }, 'eligible', 'eligible'],
     ['two failed runs', attempts(2), 'eligible', 'eligible'],
     ['three failed runs', attempts(3), 'parked', 'eligible'],
     ['three failed runs at an older error', attempts(3, { fingerprint: 'older' }), 'eligible', 'eligible'],

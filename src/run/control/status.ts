@@ -1,10 +1,12 @@
 // What is going on in a repository, from its state.
+
 import type { Config } from '../../config/config.ts';
 import { DAY } from '../../config/duration.ts';
 import { getWorkflowState } from '../../github/workflow.ts';
 import { changesOf } from '../../proposals/admitted-run.ts';
 import { isParked } from '../../proposals/attempts.ts';
 import type { Status } from '../../report/status.ts';
+import { commandToAccept } from '../../report/test-change.ts';
 import { oneLine } from '../../report/text.ts';
 import { messageIn } from '../../requests/job.ts';
 import { isParkedMessage } from '../../state/inbox.ts';
@@ -65,6 +67,11 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
     parked: state.attempts
       .filter(isParked)
       .map(({ name, targetBranch: target, runs, at }) => ({ name, target, runs, at })),
+    testChanges: state.kept
+      .filter(isShown)
+      .flatMap(({ loop, targetBranch: target, waiting }) =>
+        waiting ? { loop, target, files: waiting.files, command: commandToAccept(loop) } : [],
+      ),
     quarantine: state.quarantine,
     savedPatches: state.saved.map((patch) => ({
       loop: patch.loop,

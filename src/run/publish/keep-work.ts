@@ -3,6 +3,7 @@
 import { WorkRefused } from '../../proposals/commits.ts';
 import type { Delivery } from '../../proposals/delivery.ts';
 import type { Stage } from '../../report/report.ts';
+import { noteOnWaiting } from '../../report/test-change.ts';
 import type { KeptEntry, Lease, State } from '../../state/state.ts';
 import { storePatch } from '../../state/store.ts';
 import { secretsIn } from '../../system/redact.ts';
@@ -38,7 +39,7 @@ export async function storeKeptWork(
     return null;
   }
   const blob = await storePatch(repository, file);
-  return { loop, targetBranch, runId, blob, stage: stageOf(kept), at: new Date().toISOString() };
+  return { loop, targetBranch, runId, blob, stage: stageOf(kept), waiting: kept.waiting, at: new Date().toISOString() };
 }
 
 /** `entry` replaces whatever the run took up, and what an earlier publishing of it stored. */
@@ -48,12 +49,17 @@ export function replaceKept(
   { runId, replacesKept }: WorkResult,
   entry: KeptEntry | null,
 ): void {
+  // With no targets, two changes that wait can only answer the same task.
+  const isForTask = (each: KeptEntry | null): boolean => each?.waiting?.targets.length === 0;
   const isReplaced = (old: KeptEntry): boolean =>
-    old.loop === loop && old.targetBranch === targetBranch && [runId, replacesKept].includes(old.runId);
+    old.loop === loop &&
+    old.targetBranch === targetBranch &&
+    ([runId, replacesKept].includes(old.runId) || (isForTask(old) && isForTask(entry)));
   state.kept = [...state.kept.filter((old) => !isReplaced(old)), ...(entry ? [entry] : [])];
 }
 
-export function noteOnKept({ stage }: KeptEntry): string {
+export function noteOnKept({ loop, stage, waiting }: KeptEntry): string {
+  if (waiting) return noteOnWaiting(loop, waiting.files);
   return stage
     ? `The patch is kept as ${stage}. ${NEXT_RUN[stage]}`
     : 'The triage is kept, so the next run on this commit has its whole time for the fix.';

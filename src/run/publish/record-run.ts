@@ -1,6 +1,8 @@
 // What a finished run leaves in the state.
+
 import { countAttempts, forgetGoneTargets } from '../../proposals/attempts.ts';
 import type { Delivery } from '../../proposals/delivery.ts';
+import { reviewWaiting } from '../../proposals/waiting.ts';
 import { type Failure, isRed, type Report } from '../../report/report.ts';
 import { includesTarget, type Target } from '../../report/target.ts';
 import { listSome, oneLine } from '../../report/text.ts';
@@ -60,7 +62,7 @@ function applyRecord(state: State, run: FinishedRun, record: RunRecord, now: Dat
   replaceKept(state, { loop: request.loop, targetBranch }, run.result, kept);
   const isFirstReport = !earlier || earlier.vanished;
   const notes = [
-    ...settleMessage(state, run, delivery, { isFirstReport, isKept: Boolean(kept?.stage) }),
+    ...settleMessage(state, run, delivery, { isFirstReport, isKept: Boolean(kept?.stage) && !kept?.waiting }),
     ...(isFirstReport ? applyFindings(state, run, record, now.toISOString()) : []),
   ];
   if (kept && willBeFinished(run.result)) releaseClaimsOf(state, request.loop, ticket.admittedAt);
@@ -113,6 +115,10 @@ function applyTargets(
   const paidInVain = [...result.unfixed, ...(kept ? [] : fixed)];
   const isPushed = report.branch !== null;
   countAttempts(state, ticket, { kinds, targets, paidInVain, delivered: isPushed ? fixed : [], inOutage: outside }, at);
+  const answered = [...(isPushed ? fixed : []), ...(kept?.waiting?.targets ?? [])];
+  // A crash or an outage hides a failure's own message.
+  const isClear = !failures.some((failure) => failure.class === 'unknown' || failure.class === 'environment');
+  reviewWaiting(state, ticket, { kinds: isClear ? kinds : [], targets, answered }, at);
 
   // One that a person overruled is kept for as long as it fails, so that they can do so again.
   const isOver = (outage: State['outages'][number]): boolean =>

@@ -17,7 +17,7 @@ export function stepWasPaid({ steps, spentUsd }: Report): boolean {
 
 /** Whether the run left work that is worth another run. Claims have no count of attempts, so this limits them. */
 export function willBeFinished({ kept }: WorkResult): boolean {
-  return kept !== null && kept.steps.length > 0 && kept.paidRuns < MOST_PAID_RUNS;
+  return kept !== null && !kept.waiting && kept.steps.length > 0 && kept.paidRuns < MOST_PAID_RUNS;
 }
 
 /** Safe to repeat. */

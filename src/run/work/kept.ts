@@ -1,4 +1,5 @@
 // Takes up the work that an earlier run of the loop kept, and says what this run keeps in turn.
+
 import { createHash } from 'node:crypto';
 import { isCutOff } from '../../loop/ending.ts';
 import { type KeptStep, keyOf, setBackTo } from '../../loop/kept.ts';
@@ -6,6 +7,7 @@ import type { Background } from '../../loop/prompts.ts';
 import { passed } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
 import { canEverProve } from '../../loop/time-plan.ts';
+import { isAcceptedBy } from '../../proposals/waiting.ts';
 import { wasWorkedOn } from '../../report/report.ts';
 import { includesTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
@@ -32,15 +34,17 @@ export async function findKeptWork(
 ): Promise<EarlierWork | undefined> {
   const secrets = secretsIn(host.env);
   const asked = askedIn(ticket.request);
-  for (const { runId, blob } of ticket.kept.toReversed()) {
+  for (const { runId, blob, loop } of ticket.kept.toReversed()) {
     const { data: stored } = keptWorkSchema.safeParse(await readKeptFile(host.repository, blob));
     if (!stored || (stored.needsEditTests && !ticket.request.editTests)) continue;
+    const itsSteps = steps.filter((step) => stored.steps.some(({ key }) => key === keyOf(step)));
+    if (stored.waiting && !isAcceptedBy(itsSteps, stored)) continue;
     // A review of a proposal runs under the name of that proposal's loop, but with other steps.
-    const isForTheseSteps = stored.steps.some(({ key }) => steps.some((step) => keyOf(step) === key));
-    if (stored.steps.length > 0 && !isForTheseSteps && !rebaseOntoOf(ticket.request.job)) continue;
+    if (stored.steps.length > 0 && itsSteps.length === 0 && !rebaseOntoOf(ticket.request.job)) continue;
 
     const work = { ...withExactIds(stored, secrets), runId };
-    const isCurrent = work.commit === ticket.commit && work.configHash === configHashOf(ticket);
+    const isCurrent =
+      loop === ticket.request.loop && work.commit === ticket.commit && work.configHash === configHashOf(ticket);
     const held = isCurrent ? work : { ...withStepsAt(work, 'written'), triage: null };
     const askedNow = withoutSecrets(asked, secrets);
     if (includesAll(work.asked, askedNow)) return held;
@@ -73,6 +77,8 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
     configHash: configHashOf(ticket),
     asked: earlierWork?.asked ?? askedIn(ticket.request),
     needsEditTests: ticket.request.editTests === true,
+    // A change that was accepted and did not get to its proposal waits again.
+    waiting: waitingIn(results) ?? earlierWork?.waiting,
     steps,
     triage: keptWorkSchema.shape.triage.parse(triage),
     paidRuns: (earlierWork?.paidRuns ?? 0) + (spentOn(steps) > spentOn(earlierWork?.steps ?? []) ? 1 : 0),
@@ -83,6 +89,11 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
 /** Whether all that the patches were to fix has gone without them. */
 function isObsolete(steps: readonly KeptStep[], { targets: now }: Findings): boolean {
   return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(now ?? [], old)));
+}
+
+function waitingIn(results: Findings['results']): KeptWork['waiting'] {
+  const { report, kept } = results.find((result) => result.report.testChange) ?? {};
+  return report?.testChange && kept && { files: report.testChange.files, targets: kept.targets };
 }
 
 function withStepsAt(work: EarlierWork, stage: 'started' | 'written'): EarlierWork {

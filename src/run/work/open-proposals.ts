@@ -1,14 +1,17 @@
 // Retests the open proposals that matter to this run, and from that says which targets earn a fix.
+
 import { Revision } from '../../loop/revision.ts';
 import { changesOf, openProposalOf } from '../../proposals/admitted-run.ts';
 import { fetchProposal } from '../../proposals/commits.ts';
 import { eligibilityOf, offersFixFor, type TargetRecord } from '../../proposals/eligibility.ts';
 import { type Retest, type RetestSummary, retestProposal } from '../../proposals/retest.ts';
+import { isAcceptedBy, waitsFor } from '../../proposals/waiting.ts';
 import { recipeNamed } from '../../recipes/index.ts';
 import { includesTarget, type Target } from '../../report/target.ts';
+import { noteOnWaiting } from '../../report/test-change.ts';
 import { shortSha } from '../../report/text.ts';
 import { expireLeases } from '../../state/ledger.ts';
-import type { Lease, Proposal, State } from '../../state/state.ts';
+import type { KeptEntry, Lease, Proposal, State } from '../../state/state.ts';
 import { readState } from '../../state/store.ts';
 import { nullIfExpected } from '../../system/errors.ts';
 import { isDead } from '../../system/liveness.ts';
@@ -49,11 +52,22 @@ export async function retestOpenProposals(run: Run, found: Findings): Promise<Pa
     if (proposal === own) start = retest.revision;
   }
 
+  const accepted = record.kept.filter((entry) => isAcceptedBy(run.steps, entry));
+  const waiting = record.kept.filter(
+    (entry) => !accepted.includes(entry) && targets.some((each) => waitsFor(entry, each)),
+  );
+  const targetsOf = (entries: KeptEntry[]): Target[] =>
+    targets.filter((each) => entries.some((entry) => waitsFor(entry, each)));
+  const known = { ...record, fixedByOpenProposals, waiting: targetsOf(waiting), accepted: targetsOf(accepted) };
+  const reminders = ticket.request.retry
+    ? []
+    : waiting.map((entry) => noteOnWaiting(entry.loop, entry.waiting?.files ?? []));
   return {
+    notes: [...found.notes, ...reminders],
     retests,
     start,
     unproven,
-    eligibilityOf: (target) => eligibilityOf(target, { ...record, fixedByOpenProposals }, ticket.request.retry),
+    eligibilityOf: (target) => eligibilityOf(target, known, ticket.request.retry),
   };
 }
 
@@ -102,7 +116,7 @@ async function retestOnBase(
 async function currentRecord(
   run: Run,
   targets: readonly Target[],
-): Promise<Omit<TargetRecord, 'fixedByOpenProposals'>> {
+): Promise<Pick<TargetRecord, 'proposals' | 'attempts' | 'inProgress'> & Pick<State, 'kept'>> {
   const { host, ticket, context } = run;
   if (targets.length === 0 || !ticket.lease) return { ...ticket, inProgress: [] };
   const state = withExactIds(await readState(host.repository), context.secrets);
@@ -111,6 +125,7 @@ async function currentRecord(
   return {
     proposals: state.proposals.filter(isOnBranch),
     attempts: state.attempts.filter(isOnBranch),
+    kept: state.kept.filter(isOnBranch),
     inProgress: await takenByEarlierRuns(run, state, targets),
   };
 }
