@@ -1,9 +1,12 @@
 // Runs the verifier's commands, each on the base and on the patch. Claude Code is in neither sandbox, so the patched
 // code cannot reach its settings, its credential or its hooks: all that it can do is print, and that is quoted as data.
+import type { PreparedCheckout } from '../runners/prepared.ts';
 import { LeashError } from '../system/errors.ts';
+import { remembered } from '../system/once.ts';
 import type { Exit } from '../system/workspace.ts';
 import { quoteAsData, shortened } from './quote.ts';
-import type { Side, TrialCheckouts } from './trial-checkouts.ts';
+
+type Side = 'base' | 'patch';
 
 /** One command, and how it ended and what it printed on each side. */
 export interface Trial extends Record<Side, string> {
@@ -13,7 +16,8 @@ export interface Trial extends Record<Side, string> {
 }
 
 export interface TrialOptions {
-  checkouts: TrialCheckouts;
+  /** Called for the first command, so that a verifier that only reads costs no checkout. */
+  open: (side: Side) => Promise<PreparedCheckout>;
   /** The folder that the verifier reads, and takes for the one in which its commands run. */
   dir: string;
   /** In milliseconds since the epoch. */
@@ -27,6 +31,7 @@ const OUTPUT_CHARS = 3000;
 export class Trials {
   /** Those that ran on the patch. */
   readonly done: Trial[] = [];
+  private readonly checkouts = new Map<Side, Promise<PreparedCheckout>>();
   private readonly closing = new AbortController();
   private latest: Promise<unknown> = Promise.resolve();
 
@@ -45,7 +50,9 @@ export class Trials {
   async close(): Promise<void> {
     this.closing.abort();
     await this.latest;
-    await this.options.checkouts.close();
+    for (const opened of await Promise.allSettled(this.checkouts.values())) {
+      if (opened.status === 'fulfilled') await opened.value.close();
+    }
   }
 
   private async runOnBoth(command: string): Promise<Trial> {
@@ -58,9 +65,9 @@ export class Trials {
   }
 
   private async runOn(side: Side, command: string): Promise<string> {
-    const { checkouts, dir, deadline, redact } = this.options;
+    const { open, dir, deadline, redact } = this.options;
     this.closing.signal.throwIfAborted();
-    const workspace = await checkouts.workspace(side);
+    const { workspace } = (await remembered(this.checkouts, side, () => open(side))).checkout;
     if (!workspace.isSandboxed) throw new Error("The verifier's commands must not run outside a sandbox.");
     // A command that hangs on the first side must leave time for the second.
     const timeLeft = Math.floor((deadline - Date.now()) / (side === 'patch' ? 2 : 1));

@@ -8,7 +8,6 @@ import { redactor } from '../system/redact.ts';
 import { type GateContext, withCheckout } from './clean-checkout.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { quoteAsData } from './quote.ts';
-import { TrialCheckouts } from './trial-checkouts.ts';
 import { summariseTrial, type Trial, Trials } from './trials.ts';
 import { type Bounds, trialBounds } from './verifier-limits.ts';
 import { instructionsFor, promptFor } from './verifier-prompt.ts';
@@ -84,8 +83,12 @@ export async function verify(
 
     const verdictUsd = agent.verifierReserveUsd(model, Buffer.byteLength(prompt) + RECAP_CHARS);
     const bounds = trialBounds(job, verdictUsd, Date.now());
+    const commits = {
+      base: patch.base,
+      patch: await context.checkouts.trees.commit(patch.tree, [patch.base], 'The change under review'),
+    };
     const trials = new Trials({
-      checkouts: new TrialCheckouts(context, patch),
+      open: (side) => context.prepared.openThrowaway(commits[side]),
       dir: workspace.dir,
       deadline: bounds.deadline,
       redact: redactor(context.secrets),

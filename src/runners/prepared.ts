@@ -11,6 +11,7 @@ import type { TestRunner } from './project.ts';
 import { type Build, foldersOf, type Reuse } from './set-up.ts';
 import { carryOver, copyOutput, countStillValid, type SetUpRecord } from './set-up-reuse.ts';
 import type { Tests } from './tests.ts';
+import { watchWrites } from './undo-writes.ts';
 
 export interface PreparedCheckout {
   checkout: Checkout;
@@ -75,6 +76,19 @@ export class PreparedCheckouts {
         slot.isInUse = false;
       },
     };
+  }
+
+  /** For commands that a model chooses. Closing it keeps no file that they touched, not even in a cache or in HOME. */
+  async openThrowaway(commit: string): Promise<PreparedCheckout> {
+    const opened = await this.open(commit, 'agent');
+    const undo = watchWrites(opened.checkout.workspace);
+    const close = async (): Promise<void> => {
+      const slot = [...this.slots].find(({ checkout }) => checkout === opened.checkout);
+      if (!slot) return;
+      if (await undo(slot.original).catch(nullUnlessInterrupted)) await opened.close();
+      else await this.remove(slot);
+    };
+    return { ...opened, close };
   }
 
   private async bestOffer(commit: string, author: CodeAuthor, testPaths?: readonly string[]): Promise<Offer | null> {

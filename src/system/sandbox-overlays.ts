@@ -38,8 +38,9 @@ export async function mountOverlays(
   const [unshare, nsenter, mount] = ['unshare', 'nsenter', 'mount'].map((name) => locate(env, name));
   if (!unshare || !nsenter || !mount) return null;
   for (const { original, changes } of overlays) {
-    await symlink(original, join(dirname(changes), 'original'));
-    await mkdir(join(dirname(changes), 'work'));
+    // Both are there already if the overlay was mounted before.
+    const isNew = await mkdir(join(dirname(changes), 'work'), { recursive: true });
+    if (isNew) await symlink(original, join(dirname(changes), 'original'));
   }
 
   const options = { env: {}, extendEnv: false, reject: false, timeout: TIMEOUT_MS };

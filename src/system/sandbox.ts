@@ -11,7 +11,7 @@ import { nulSeparated } from './git.ts';
 import { type Mount, MountBuilder, type Mounts } from './sandbox-mounts.ts';
 import { mountOverlays } from './sandbox-overlays.ts';
 import { existingPaths, findHostPaths } from './sandbox-paths.ts';
-import type { Environment } from './workspace.ts';
+import type { Environment, PrivateCaches } from './workspace.ts';
 
 export interface SandboxOptions {
   program: string;
@@ -33,6 +33,7 @@ export interface SandboxOptions {
 export interface Sandbox {
   /** Where its own HOME and temporary folders lie. The package caches are not among them. */
   privateFolders: string[];
+  caches: PrivateCaches;
   /** Turns a command into one that runs in the sandbox. */
   wrap(argv: readonly string[], cwd: string, keepServices: boolean): string[];
   close(): Promise<void>;
@@ -61,7 +62,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
     if (!isSecret && statSync(folder).isDirectory()) await builder.linkPackages(folder);
   }
 
-  const overlays = builder.caches.length > 0 ? await mountOverlays(builder.caches, program, env) : null;
+  let overlays = builder.caches.length > 0 ? await mountOverlays(builder.caches, program, env) : null;
   if (!overlays) await builder.copyCaches();
 
   const wrap: Sandbox['wrap'] = (argv, cwd, keepServices) => {
@@ -93,7 +94,17 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
   const privateFolders = [...builder.mounts.values()].flatMap((mount) =>
     mount.kind === 'private' && !builder.caches.some(({ changes }) => changes === mount.source) ? mount.source : [],
   );
-  return { privateFolders, wrap, close: async () => overlays?.close() };
+  const caches: PrivateCaches = {
+    folders: builder.caches.map(({ changes }) => changes),
+    async reload() {
+      if (!overlays) return;
+      await overlays.close();
+      const again = await mountOverlays(builder.caches, program, env);
+      if (!again) throw new LeashError('The package caches could not be mounted in the sandbox again.');
+      overlays = again;
+    },
+  };
+  return { privateFolders, caches, wrap, close: async () => overlays?.close() };
 }
 
 function mountArguments(path: string, mount: Mount): string[] {

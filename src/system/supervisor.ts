@@ -135,6 +135,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
         run: (command) => supervised.run(command),
         services: supervised.services,
         privateFolders: sandbox?.privateFolders ?? [],
+        caches: sandbox?.caches ?? null,
       };
       workspaces.set(workspace, supervised);
       return workspace;

@@ -48,6 +48,15 @@ export interface Workspace {
   };
   /** The sandbox's own HOME and `/tmp`, as Leash sees them. */
   readonly privateFolders: readonly string[];
+  /** Null without a sandbox. */
+  readonly caches: PrivateCaches | null;
+}
+
+export interface PrivateCaches {
+  /** Where the sandbox's changes to the package caches lie, as Leash sees them. */
+  folders: readonly string[];
+  /** Until this is called, commands may still see files that Leash has deleted there. */
+  reload(): Promise<void>;
 }
 
 /** Runs a command line that the user wrote in the config. Nobody else's text may reach it. */

@@ -1,10 +1,12 @@
 // The verifier under real bubblewrap. Only the model's replies are scripted.
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { useRealWorld, useWorld } from '../../support/fixtures.ts';
-import { toolchain } from '../../support/machine.ts';
+import { toolchain, writeFiles } from '../../support/machine.ts';
 import { approve, bash, call, done, type ModelRequest, using, write } from '../../support/model.ts';
 import { survivors } from '../../support/processes.ts';
-import { FIXES, maths } from '../../support/projects.ts';
+import { BUGS, FIXES, maths } from '../../support/projects.ts';
 import { fixer } from '../../support/world.ts';
 
 const BRANCH = 'leash/fix-tests/main';
@@ -89,4 +91,31 @@ test('a counter-example outweighs an approval, and one that names no trial adds 
     expect.stringContaining('sum 40\nExpected: sum 14'),
     'The verifier refused it: It only knows 2 + 3.',
   ]);
+});
+
+test('its checkouts add no set-up, and a later proof sees nothing that it wrote in them or in a cache', async () => {
+  let setUps = 0;
+  const counter = createServer((_, response) => response.end(`${++setUps}`));
+  await once(counter.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void counter.close());
+  const count = `node -e "fetch('http://127.0.0.1:${counter.address().port}')"`;
+  const places = 'node_modules/new target/.rustc_info.json ~/.npm/kept ~/.npm/new';
+  const steps = [{ uses: 'fix-tests', until: `! grep -qs SCRIBBLE ${places}` }];
+  const yaml = `setup: ${JSON.stringify([`${count} && mkdir node_modules`])}\nloops: ${JSON.stringify({ mend: { steps } })}\n`;
+  const world = await useWorld({ files: { ...maths(), ...config(yaml) }, path });
+  // With a green commit before it, triage sets up a checkout for the history too.
+  world.push({ 'src/add.js': BUGS.add });
+  writeFiles(world.env.HOME, { '.npm/kept': 'A package.' });
+  const scribble = bash(`mkdir -p target; echo SCRIBBLE | tee -a ${places} && grep -c SCRIBBLE ${places}`);
+  const fixes = fixer([write('src/add.js', FITTED)], [fixAdd]);
+  const reviews = [
+    [scribble, counterExample(1)],
+    [bash(`cat ${places}`), approve()],
+  ];
+  world.script((request) => (request.role === 'fixer' ? fixes(request) : reviews[request.conversation][request.turn]));
+
+  expect(await world.leash(['run', 'mend'])).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 2 }] });
+  expect(resultsOf(world.model.requests, 'verifier', 0)[0]).toContain('kept:1');
+  expect(resultsOf(world.model.requests, 'verifier', 1)[0]).not.toContain('SCRIBBLE');
+  expect(setUps).toBeLessThanOrEqual(3);
 });
