@@ -7,6 +7,9 @@ const LOADS_FRAMEWORK =
   /(?:from|import|require\()\s*['"](?:node:test|vitest|@jest\/globals|ava|chai|expect|should|tape?|@playwright\/test)['"]|^\s*(?:import|from) (?:pytest|unittest)\b|\btesting\.(?:T|TB)\b/m;
 const ASSERTS =
   /(?<![\w.])(?:assert\b|expect\()|['"](?:node:)?assert\b|AssertionError|\.assert[A-Z]|\bt\.(?:is|deepEqual|true)\(/;
+const COMPARES =
+  /(?<![\w.])(?:assert\.\w*(?:[eE]qual|match)|(?:deep)?[sS]trictEqual\(|deepEqual\(|expect\(|t\.(?:is|deepEqual)\()|\.assert\w*Equal|\bassert\b.*[\w)\]] *===? *[a-z_]|AssertionError/;
+const COMPARES_BY_HAND = [/\b(?:throw|raise)\b/, /^.*\b(?:expected|want)\b/i, /^.*\b(?:actual|got)\b/i];
 const FUNCTION =
   /\b(?:function\*?|def|func)\s+(\w+)|(\w+)\s*[=:]\s*(?:async\s*)?(?:function\b|\([^()]*\)[^=\n]{0,40}=>|\w+\s*=>)/g;
 const HAS_LOGIC = /\b(?:function|def|func|fn|class|lambda)\b|=>|\)\s*\{/;
@@ -24,11 +27,19 @@ export function loadsTestFramework(text: string): boolean {
   return LOADS_FRAMEWORK.test(uncommented(text));
 }
 
-/** With a library, or by throwing when an actual value is not the expected one. */
 export function asserts(text: string): boolean {
+  return ASSERTS.test(uncommented(text));
+}
+
+/** The functions that assert that two values agree. A product's `assert size > 0` does not count. */
+export function comparingFunctions(text: string): string[] {
   const code = uncommented(text);
-  const byHand = [/\b(?:throw|raise)\b/, /\b(?:expected|want)\b/i, /\b(?:actual|got)\b/i];
-  return ASSERTS.test(code) || byHand.every((word) => word.test(code));
+  const starts = [...code.matchAll(FUNCTION)];
+  return starts.flatMap(({ index, 1: declared, 2: assigned }, at) => {
+    const body = code.slice(index, starts[at + 1]?.index);
+    const compares = COMPARES.test(body) || COMPARES_BY_HAND.every((word) => word.test(body));
+    return compares ? (declared ?? assigned ?? []) : [];
+  });
 }
 
 export function functionsIn(text: string): string[] {
@@ -37,7 +48,7 @@ export function functionsIn(text: string): string[] {
 
 /** The functions that are called for their effect, as an assertion is: nothing is done with the result. */
 export function calledAsStatements(text: string): string[] {
-  return matchesIn(text, /(?:^|[;{]|=>)[ \t]*(?:await |return )?(?:\w+\.)?(\w+)\((?!\))/gm);
+  return matchesIn(text, /(?:(?<![(,[]\s{1,9})^|[;{]|=>)[ \t]*(?:await |return )?(?:\w+\.)?(\w+)\((?!\))/gm);
 }
 
 export function hasLogic(text: string): boolean {

@@ -54,7 +54,7 @@ const MAYBE_TEST_NAME = anyName(/(tests?|test[_-][^/]+|[^/]+[_-]test)\.([cm]?[jt
 const FOR_TESTS_ONLY = /test(ing)?[._-]?(data|util|helper|support|fixture)|__\w+__\//;
 // Too weak for a role. Such a file is the tests' only if they use it and the product does not.
 const HINT =
-  /(^|[/._-])(testing|testkit|goldens?|snapshots?|baselines?|expected|expectations?|cases|testcases|mocks?|fakes?|stubs?|fixture)([/._-]|$)/;
+  /^(testing|testkit|goldens?|snapshots?|baselines?|expected|expectations?|(test)?cases|mocks?|fakes?|stubs?)$/;
 
 export function roleFinder({ protect, testFiles, loadedFiles, pageFolders }: KnownPaths): (path: string) => PathRole {
   const isProtected = globMatcher(protect, { nocase: true });
@@ -90,8 +90,16 @@ export function isNamedForTestsOnly(path: string): boolean {
   return FOR_TESTS_ONLY.test(foldCase(path));
 }
 
-export function hintsAtTests(path: string): boolean {
-  return HINT.test(foldCase(path));
+export function hasHintingFolder(path: string): boolean {
+  return foldCase(posix.dirname(path))
+    .split('/')
+    .some((name) => HINT.test(name));
+}
+
+export function hasHintingName(path: string): boolean {
+  return foldCase(posix.basename(path))
+    .split(/[._-]/)
+    .some((word) => HINT.test(word));
 }
 
 function hasTestName(path: string): boolean {

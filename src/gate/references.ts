@@ -20,7 +20,7 @@ const MAX_FILE_BYTES = 512 * 1024;
 const MAX_TOTAL_BYTES = 48 * 1024 * 1024;
 // A name that many files share says little about any of them.
 const MAX_NAMESAKES = 8;
-const MANIFEST = /(^|\/)(package\.json|go\.mod)$/;
+const MANIFEST = /(^|\/)(package\.json|go\.mod|pyproject\.toml|setup\.(py|cfg))$/;
 const THIRD_PARTY = /(^|\/)(node_modules|site-packages|vendor)\//;
 const MODULE_ENDING = /(\/(index|__init__))?\.((d\.)?[cm]?[jt]sx?|json|node|py|vue|svelte)$/;
 const DOUBLE_ENDING = /(?:^|\*)([._-]\w+\.\w+)$/;
@@ -36,7 +36,7 @@ export function foldersAbove(path: string): string[] {
 }
 
 export class References {
-  /** The files that a package.json offers to its users. */
+  /** The files that a manifest offers to its users. */
   readonly entries = new Set<string>();
   private readonly links = new Map<string, Links>();
   private readonly users = new Map<string, string[]>();
@@ -149,6 +149,12 @@ export class References {
     const dir = posix.dirname(path);
     if (path.endsWith('go.mod')) {
       for (const name of matchesIn(text, /^module +(\S+)/gm)) this.packages.set(name, dir);
+      return;
+    }
+    if (!path.endsWith('package.json')) {
+      const name = /\bname *= *["']?([\w-]+)/.exec(text)?.[1]?.toLowerCase().replaceAll('-', '_');
+      const modules = name ? [posix.join(dir, name), posix.join(dir, 'src', name)] : [];
+      for (const file of modules.flatMap((module) => this.byModule.get(module) ?? [])) this.entries.add(file);
       return;
     }
     const { name, main = 'index', module, browser, bin, exports, types } = parsedOrEmpty(text);

@@ -2,7 +2,7 @@
 // catches the effect of the rest.
 import { type Edit, isCode, matchesIn, uncommented } from './edits.ts';
 import type { TestLayout } from './layout.ts';
-import { hintsAtTests, mayHoldTests } from './paths.ts';
+import { hasHintingFolder, mayHoldTests } from './paths.ts';
 
 type TamperingRule = [what: string, pattern: RegExp];
 
@@ -75,7 +75,7 @@ function setsOwnFunction(assignment: string, code: string): boolean {
   const sources = matchesIn(code, binding);
   if (sources.length > 0)
     return sources.every(
-      (from) => from.startsWith('.') && !/node_modules/.test(from) && !mayHoldTests(from) && !hintsAtTests(from),
+      (from) => from.startsWith('.') && !/node_modules/.test(from) && !mayHoldTests(from) && !hasHintingFolder(from),
     );
   const definition = String.raw`(?:function|class)\s+${name}\b|(?:const|let|var)\s+${name}\b[^=\n]*=\s*(?:(?:module\.)?exports[.\w]*\s*=\s*)?(?:function\b|\{|\([^()]*\)[^=\n]*=>|\w+\s*=>)`;
   return new RegExp(String.raw`^(?:export\s+(?:default\s+)?)?(?:${definition})`, 'm').test(code);

@@ -4,15 +4,22 @@ import { posix } from 'node:path';
 import {
   asserts,
   calledAsStatements,
+  comparingFunctions,
   declaresTests,
-  functionsIn,
   hasLogic,
   loadsTestFramework,
   startsPrograms,
 } from './behaviour.ts';
 import { isLockfile } from './dependencies.ts';
 import { isCode } from './edits.ts';
-import { hintsAtTests, isNamedForTestsOnly, mayHoldTests, type PathRole, testFoldersOf } from './paths.ts';
+import {
+  hasHintingFolder,
+  hasHintingName,
+  isNamedForTestsOnly,
+  mayHoldTests,
+  type PathRole,
+  testFoldersOf,
+} from './paths.ts';
 import { foldersAbove, moduleOf, type References } from './references.ts';
 import { hasSettings } from './settings.ts';
 import { isManifest } from './upgrade.ts';
@@ -22,6 +29,7 @@ const FOLLOWED = /\.([cm]?[jt]sx?|vue|svelte|py|go)$/;
 // Tests read these to check them, and they are written for people.
 const DOCUMENT = /^([^/]+|(.*\/)?docs?\/.*)\.(mdx?|rst)$|(^|\/)(readme|changelog|licen[cs]e)[^/]*$/i;
 const CONFIG = /(^|\/)(\.[^/]+|requirements.*|[jt]sconfig[^/]*\.json|[^/]+-workspace\.yaml)$/;
+const HELPER = /(helper|util|support|setup|harness|render|factor|common|shared)[^/]*$/i;
 const SHOWCASE = /stories|bench|example|demo|mock/i;
 
 export class Usage {
@@ -138,7 +146,8 @@ export class Usage {
   /** Whether the tests that use a file are about it: they are named after it, or they have nothing else to test. */
   private isSubject(path: string): boolean {
     if (this.isFirm(path) || this.tests.has(path)) return false;
-    const isHelperByName = isNamedForTestsOnly(path) || this.isHinted(path);
+    const isHelperByName =
+      isNamedForTestsOnly(path) || this.isHinted(path) || (this.guess(path) === 'test' && HELPER.test(path));
     const mayStandAlone = !isHelperByName || (hasLogic(this.textOf(path)) && this.guess(path) === 'source');
     const mayBeNamesake = hasLogic(this.textOf(path)) || (!this.isSuspect(path) && this.liesInProduct(path));
     const isAbout = (test: string): boolean => {
@@ -229,7 +238,7 @@ export class Usage {
 
   /** A table called `snapshot` holds one, but code of that name is more likely to take them. */
   private isHinted(path: string): boolean {
-    return hintsAtTests(posix.dirname(path)) || (hintsAtTests(path) && !hasLogic(this.textOf(path)));
+    return hasHintingFolder(path) || (hasHintingName(path) && !hasLogic(this.textOf(path)));
   }
 
   /** It works with the test framework, or it asserts and a test calls it as one calls an assertion. */
@@ -238,8 +247,10 @@ export class Usage {
     const callers = this.references.usersOf(path).filter((user) => this.guess(user) === 'test');
     if (callers.length === 0) return false;
     if (loadsTestFramework(text)) return !text.includes('import.meta.vitest');
-    if (!asserts(text)) return false;
-    const names = new Set([...functionsIn(text), posix.basename(moduleOf(path))]);
+    const comparing = comparingFunctions(text);
+    if (comparing.length === 0) return false;
+    // What a module exports as a whole usually goes by the module's name.
+    const names = new Set([...comparing, posix.basename(moduleOf(path))]);
     return callers.some((test) => calledAsStatements(this.textOf(test)).some((name) => names.has(name)));
   }
 

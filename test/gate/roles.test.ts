@@ -82,6 +82,8 @@ test.each<[string, string, Record<string, string>]>([
   ],
   ['data/rates.json', 'source', { ...testOf("require('../data/rates.json')"), 'src/a.js': loading('../data/rates') }],
   ['data/rates.json', 'source', { 'test/a.test.js': `${loading('../data/rates.json')}test('a');` }],
+  ['table.py', 'source', { ...pytestOf('from table import check'), 'table.py': 'def check(a, b):\n    assert a > 0' }],
+  ['src/snapshot.js', 'source', testOf("require('../src/snapshot')")],
   ['README.md', 'source', testOf("read('README.md')")],
   [
     'src/testing/index.js',
