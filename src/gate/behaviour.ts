@@ -15,7 +15,7 @@ const FUNCTION =
 const HAS_LOGIC = /\b(?:function|def|func|fn|class|lambda)\b|=>|\)\s*\{/;
 const STARTS_PROGRAMS = /child_process|\bexeca\b|\bsubprocess\b|\bfetch\(|\bimportlib\b|\b(?:require|import)\([^'"]/;
 const WRITES_FILES =
-  /\b(?:write\w*|copy\w*|cp|cpSync|mkdir\w*|esbuild|rollup|webpack|tsc|tsup|babel|swc|sed|cat|gcc)\b|\bbuild\(/i;
+  /\b(?:write\w*|copy\w*|cp|cpSync|mkdir\w*|esbuild|rollup|webpack|tsc|tsup|babel|swc|sed|cat|gcc)\b|\bbuild\(|\b(?:echo|printf)\b.*>/i;
 const STARTS_RUNNER =
   /--test\b|\b(?:vitest|jest|_?mocha|ava|playwright|pytest|unittest|tox|tape?)\b|\b(?:npm|pnpm|yarn|run|make|go|cargo)\W+test\b|\b(?:tests?|spec)\//;
 
@@ -58,6 +58,10 @@ export function hasLogic(text: string): boolean {
 /** Whether it can reach the product in a way that no import shows. */
 export function startsPrograms(text: string): boolean {
   return STARTS_PROGRAMS.test(text);
+}
+
+export function startsRunner(command: string): boolean {
+  return STARTS_RUNNER.test(command);
 }
 
 /** A script that writes files, and neither checks anything nor has to do with the tests. */

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import pMap from 'p-map';
 import type { Trees } from '../system/trees.ts';
-import { onlyBuilds } from './behaviour.ts';
+import { onlyBuilds, startsRunner } from './behaviour.ts';
 import { matchesIn } from './edits.ts';
 import { isSourceWithTests } from './inline.ts';
 import { isRunnerConfig, mayHoldTests, type PathRole, roleFinder, withoutExtension } from './paths.ts';
@@ -109,7 +109,8 @@ function mentionsIn(config: string, text: string, isBuildScript: (script: string
   const settings = testSettingsIn(config, text);
   const commands = settings.filter((setting) => setting.startsWith(':'));
   const scripts = commands.flatMap((command) => matchesIn(command, SCRIPT));
-  return [...scripts.filter((script) => !isBuildScript(script)), ...settings.flatMap(loadedBy)];
+  const isRunnerElsewhere = commands.some(startsRunner);
+  return [...scripts.filter((script) => !(isRunnerElsewhere && isBuildScript(script))), ...settings.flatMap(loadedBy)];
 }
 
 function loadedBy(text: string): string[] {

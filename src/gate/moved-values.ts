@@ -7,7 +7,7 @@ import type { PatchUnderTest } from './patch-result.ts';
 import { isManifest } from './upgrade.ts';
 
 const VALUE = /-?\d+(?:\.\d+)?|[\p{L}\p{N}_]+/gu;
-const LITERAL = /(['"`])(?:(?!\1)[^\\]|\\.)*\1|-?\b\d+(?:\.\d+)?\b|\b(?:true|false|null|none)\b/gi;
+export const LITERAL = /(['"`])(?:(?!\1)[^\\]|\\.)*\1|-?\b\d+(?:\.\d+)?\b|\b(?:true|false|null|none)\b/gi;
 // Their line numbers are not values.
 const PLACE = /^\s+at .*|\S+\.\w+:\d+(?::\d+)?/gm;
 

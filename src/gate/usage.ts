@@ -8,6 +8,7 @@ import {
   declaresTests,
   hasLogic,
   loadsTestFramework,
+  onlyBuilds,
   startsPrograms,
 } from './behaviour.ts';
 import { isLockfile } from './dependencies.ts';
@@ -133,7 +134,10 @@ export class Usage {
     if (isCode(path)) return this.isSuspect(path);
     if (DOCUMENT.test(path) || hasSettings(path) || isManifest(path) || isLockfile(path)) return false;
     if (CONFIG.test(path)) return false;
-    return this.isHinted(path) || !this.productMayName(path);
+    const isBuilt = this.references
+      .usersOf(path)
+      .some((user) => !this.isSuspect(user) && onlyBuilds(this.textOf(user)));
+    return this.isHinted(path) || !(isBuilt || this.productMayName(path));
   }
 
   /** Whether a string in the product is the name of the file or its folder, from which a path may be built. */

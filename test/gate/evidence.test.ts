@@ -72,3 +72,16 @@ test("a failing test may go with its row of the product's data, and no other tes
   const filtered = source('rows: ["de", "fr", "oops"].filter((row) => row.length < 3)');
   expect((await judge(filtered)).refusal?.reason).toMatch(/no longer do: "code oops"/);
 });
+
+test('a row may not go while the product still has code for it', async () => {
+  const formats = (names: string) => ({
+    'src/a.js': `exports.names = [${names}];\nexports.load = (name) => require('./formats')[name];`,
+  });
+  const judge = await useGate(
+    { ...formats("'json', 'yaml'"), 'src/formats.js': "module.exports = { 'json': true, 'yaml': false };" },
+    "for (const name of a.names) test('loads ' + name, () => assert.ok(a.load(name)));",
+  );
+  expect((await judge(formats("'json'"))).refusal?.reason).toBe(
+    'These tests ran before and no longer do: "loads yaml".',
+  );
+});

@@ -84,6 +84,8 @@ test.each<[string, string, Record<string, string>]>([
   ['data/rates.json', 'source', { 'test/a.test.js': `${loading('../data/rates.json')}test('a');` }],
   ['table.py', 'source', { ...pytestOf('from table import check'), 'table.py': 'def check(a, b):\n    assert a > 0' }],
   ['src/snapshot.js', 'source', testOf("require('../src/snapshot')")],
+  ['out/a.json', 'source', { ...testOf("read('out/a.json')"), 'make.js': "writeFileSync('out/a.json')" }],
+  ['ci/all.sh', 'harness', { ...scripts('sh ci/all.sh'), 'ci/all.sh': 'mkdir reports; ./verify > reports/a.xml' }],
   ['README.md', 'source', testOf("read('README.md')")],
   [
     'src/testing/index.js',
