@@ -38,6 +38,8 @@ export interface AgentJob<Output> {
 export interface AgentResult<Output> {
   /** `turns` covers the tool-call cap too. `finished` does not mean that anything was fixed. */
   end: 'finished' | 'turns' | 'spend' | 'time';
+  /** Its time ran out before the API had finished a single reply. */
+  isUnanswered?: boolean;
   /** If the meter refused a request: what it could have cost, and what was left. */
   shortfall?: string;
   /** Its last valid structured output, even if it was told to continue and then hit a limit; null if it gave none. */

@@ -22,6 +22,7 @@ interface Outage {
 }
 
 export class Backoff {
+  hasSucceeded = false;
   private readonly startedAt = Date.now();
   private outage: Outage | null = null;
   private resumeAt = 0;
@@ -43,6 +44,7 @@ export class Backoff {
   }
 
   succeeded(): void {
+    this.hasSucceeded = true;
     this.outage = null;
   }
 

@@ -134,7 +134,8 @@ export class AgentProcess<Output> {
         if (name && name !== OUTPUT_TOOL) progress.note(`${this.describe(name, input)} (${describeSpend()})`);
       }
     } else if (event.subtype === 'api_retry') {
-      progress.note(`The API did not answer (${event.error}). Trying again.`);
+      // A meter reports faults itself.
+      if (this.context.access.kind === 'cloud') progress.note(`The API did not answer (${event.error}). Trying again.`);
     } else {
       this.session = event.session_id;
       const startupError = this.findStartupError(event);
@@ -198,6 +199,7 @@ export class AgentProcess<Output> {
     const lines = denied.map((call) => [call.tool_use_id, this.describe(call.tool_name, call.tool_input)] as const);
     return {
       end,
+      isUnanswered: end === 'time' && this.context.access.kind === 'credential' && !this.backoff.hasSucceeded,
       shortfall: this.shortfall,
       output: this.hookHandler.output,
       session: this.session,

@@ -131,7 +131,7 @@ class Meter {
       await Promise.allSettled(this.inFlight);
       affordable = shortenToFit(body, inputTokens, prices, budget.leftUsd());
     }
-    if (this.closed || call.signal.aborted) return;
+    if (this.closed || call.signal.aborted) throw new MeterError(502, 'The job has ended.');
     if (!affordable) {
       // With a count, the request might have fitted.
       if (counted instanceof TransientError) throw counted;

@@ -42,6 +42,7 @@ class StepRun {
   private verdict?: Verdict;
   private proven?: ProvenPatch;
   private testChange?: ReadyTestChange;
+  private wasNeverAnswered = false;
   private output?: FixerOutput;
 
   constructor(
@@ -131,6 +132,7 @@ class StepRun {
         throw error;
       });
     if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend', result.shortfall);
+    this.wasNeverAnswered = this.tries.length === 0 && result.isUnanswered === true;
     const thisTry = reportTry(result, progress);
     this.tries.push(thisTry);
     this.output = result.output ?? this.output;
@@ -289,7 +291,7 @@ class StepRun {
   /** A run that is cut off with a patch for the gate is no attempt, unless the run before had left it as far along. */
   private async countsAsAttempt({ outcome, stop }: Ending, toKeep?: Staged): Promise<boolean> {
     const hasPaid = this.tries.length > 0 || (await this.budget.usdSpent()) > 0;
-    if (outcome === 'error' || stop === 'cancelled' || !hasPaid) return false;
+    if (outcome === 'error' || stop === 'cancelled' || !hasPaid || this.wasNeverAnswered) return false;
     if (outcome === 'proposed') return this.tries.length > 0;
     const stageBefore = this.kept?.progress.stage ?? 'started';
     return !toKeep || this.earlierTries.length > 0 || !isPast(toKeep.progress.stage, stageBefore);

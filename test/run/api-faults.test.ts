@@ -1,5 +1,5 @@
 // What a whole run makes of an API that fails.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import { apiError, bash, hang, write } from '../support/model.ts';
 import { FIXES, maths } from '../support/projects.ts';
@@ -12,6 +12,22 @@ test.each(['5', '0.5'])('replies that all drop are no attempt, with a cap of $%s
   const world = await useWorld({ files, script: () => hang('drop') });
   const run = await world.leash(['run', '--usd', usd]);
   expect(run).toMatchObject({ outcome: 'error', reason: expect.stringMatching(/connection to the API.*broke/) });
+  expect(world.state()?.attempts).toEqual([]);
+});
+
+test('an API that is silent until the deadline is no attempt either', async () => {
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const world = await useWorld({
+    files,
+    script() {
+      // The job's deadline is the last of the long timers to be set.
+      const [ringDeadline] = timers.mock.calls.findLast(([, ms]) => ms > 36e6);
+      ringDeadline();
+      return hang();
+    },
+  });
+  expect(await world.leash(['run', '--time', '20h'])).toMatchObject({ steps: [{ stop: 'time', iterations: 1 }] });
   expect(world.state()?.attempts).toEqual([]);
 });
 
