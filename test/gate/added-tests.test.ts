@@ -34,6 +34,10 @@ describe('add', () => {
     it('is slow', () => {});
   for (const [a, b, c] of cases) it(\`\${a}\`, () => expect(add(a, b)).toBe(c));
   Object.entries(named).forEach(([name]) => { it(name, () => {}); });
+  const each = (rows) => rows.forEach((row) => it(row, () => new Promise((resolve) => resolve())));
+  each(['one', «helper»]);
+  const gives = (list) => it('gives', () => expect(all()).toEqual(list));
+  gives([1, «given»]);
   for (const name of skipped) it.skip(name);
   «last»
 });
@@ -119,6 +123,9 @@ const CASES: Record<keyof typeof FILES, { adds: Insertions[]; weakens: Insertion
       { last: `for (const n of [1, 2]) { ${IT} }` },
       { row: '[2, 2, 4]' },
       { key: 'large: [9, 9]' },
+      { helper: "'two'" },
+      { top: "import { resolve } from 'node:path';", last: `if (resolve) { ${IT} }` },
+      { first: "it('is strict', () => { add.strict = true; check(); add.strict = false; });" },
       { each: '[1, 1]' },
       { template: `\n    \${3} | \${4}` },
       { middle: 'expect(add(0, 0)).toBe(0);' },
@@ -127,6 +134,7 @@ const CASES: Record<keyof typeof FILES, { adds: Insertions[]; weakens: Insertion
     weakens: [
       { expected: '6' },
       { choice: '-1' },
+      { given: '2' },
       { skipped: "'adds'" },
       { key: "'small': [0, 0]" },
       { row: '{ only: true }' },

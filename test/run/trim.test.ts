@@ -7,6 +7,7 @@ import { FIXES, maths, testFile } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
 const TEST = 'test/add.test.js';
+const OTHER = 'test/mul.test.js';
 const OLD = maths()[TEST] as string;
 const NEW = "test('keeps zero', () => {\n  assert.equal(add(0, 1), 1);\n});\n\n";
 const ADDED = OLD.replace('test("adds"', `${NEW}test("adds"`);
@@ -25,15 +26,23 @@ async function runWith(replies: Parameters<typeof fixer>[0], files: Files = {}, 
   };
 }
 
-test('a test that the Edit tool adds inside a describe is proposed at once', async () => {
+test('the Edit tool may add a test inside a describe, and warns of an edit that will be dropped', async () => {
   const before = `${OLD.replace('{ test }', '{ describe, test }').replace('test("adds"', 'describe("add", () => {\ntest("adds"')}});\n`;
   const [old_string, new_string] = ['test("adds"', `${NEW}test("adds"`];
-  const { tries, proposed } = await runWith(
-    [FIX, call('Read', { file_path: TEST }), call('Edit', { file_path: TEST, old_string, new_string })],
+  const { world, tries, proposed } = await runWith(
+    [
+      FIX,
+      call('Read', { file_path: TEST }),
+      call('Edit', { file_path: TEST, old_string, new_string }),
+      call('Read', { file_path: OTHER }),
+      call('Edit', { file_path: OTHER, old_string: 'multiplies', new_string: 'times' }),
+    ],
     { [TEST]: before },
     useRealWorld,
   );
-  expect(tries).toMatchObject([{ refusal: null }]);
+  const told = JSON.stringify(world.model.requests.findLast(({ role }) => role === 'fixer')?.body);
+  expect(told.match(/This edit of \S+ does more/g)).toEqual(['This edit of test/mul.test.js does more']);
+  expect(tries).toMatchObject([{ refusal: null, leftOut: [{ path: OTHER, kind: 'test-edit' }] }]);
   expect(proposed(TEST)).toBe(before.replace(old_string, new_string));
 });
 

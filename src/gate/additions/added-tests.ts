@@ -6,12 +6,11 @@ import { type Group, type Item, outlineOf } from './outline.ts';
 import {
   declaresSuite,
   declaresTest,
-  holdsTest,
   importsOf,
   isAssertion,
-  isLoop,
   namesDeclaredBy,
   titleOf,
+  wrapsTests,
 } from './statements.ts';
 import { isTable, takesTable } from './tables.ts';
 import { type Language, languageOf } from './tokens.ts';
@@ -26,6 +25,8 @@ type TextEdit = Pick<Edit, 'path' | 'before' | 'after'>;
 
 // Comments that a compiler or a runner obeys.
 const DIRECTIVE = /^\/\/\s*(go:|\+build)|@(vitest|jest)-|^#.*coding[:=]/;
+// The compiler checks such a file and nothing runs it, so each of its statements is a test.
+const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
 /** Whether the edit adds a test, a row or an assertion, and leaves the existing tests as strong as they were. */
 export function onlyAddsTests(edit: TextEdit): boolean {
@@ -47,7 +48,7 @@ function countAdditions({ path, before, after }: TextEdit): number | null {
   // The comments in a Go example are its expected output.
   const examples = (text: string): string[] => text.match(/^func Example[\s\S]*?^\}/gm) ?? [];
   if (without(examples(before), examples(after)).length > 0) return null;
-  const comparison = new Comparison(language);
+  const comparison = new Comparison(language, TYPE_TEST.test(path));
   return comparison.onlyGrows(old.items, now.items, 'suite', scopeOf(old.items, language))
     ? comparison.additions
     : null;
@@ -56,7 +57,10 @@ function countAdditions({ path, before, after }: TextEdit): number | null {
 class Comparison {
   additions = 0;
 
-  constructor(private readonly language: Language) {}
+  constructor(
+    private readonly language: Language,
+    private readonly isTypeTest: boolean,
+  ) {}
 
   onlyGrows(before: Item[], after: Item[], place: Place, scope: Scope): boolean {
     const holdsImports = place === 'suite';
@@ -123,6 +127,10 @@ class Comparison {
 
   private mayAdd(item: Item, place: Place, scope: Scope, siblings: Item[], isLast: boolean): boolean {
     if (place !== 'suite' && place !== 'test' && place !== 'table') return false;
+    if (this.isTypeTest && place === 'suite' && !item.code.startsWith('declare ')) {
+      this.additions++;
+      return namesDeclaredBy(item).every(scope.isFree);
+    }
     const kind = place === 'table' ? rowKind(item, siblings) : statementKind(item, place, scope, siblings, isLast);
     if (kind === null || affectsOtherTests(item, scope)) return false;
     if (kind === 'check') this.additions++;
@@ -138,11 +146,11 @@ function placeOf(group: Group, item: Item, index: number, place: Place, scope: S
     if (!group.isBlock) return 'closed';
     return place === 'suite-call' ? 'suite' : 'test';
   }
-  if (!group.isBlock && takesTable(item, index)) return 'table-call';
+  if (!group.isBlock && takesTable(item, index, scope.testHelperOf(item))) return 'table-call';
   if (!group.isBlock && isTable(item, index, scope.code)) return 'table';
   if (index !== item.parts.length - 1) return 'closed';
   if (declaresTest(item)) return group.isBlock ? 'test' : 'test-call';
-  const isWrapper = place === 'suite' && (isLoop(item) || item.parts[0] === 'if') && holdsTest(item);
+  const isWrapper = place === 'suite' && wrapsTests(item);
   if (declaresSuite(item) || isWrapper) return group.isBlock ? 'suite' : 'suite-call';
   return 'closed';
 }
@@ -173,6 +181,6 @@ function statementKind(item: Item, place: 'suite' | 'test', scope: Scope, siblin
   // It could run before an old assertion, and change what that one sees.
   if (isAssertion(item)) return isLast || !scope.isChangedBy(item) ? 'check' : null;
   if (place === 'test' && isLast) return /\b(assert|expect|t \. [A-Z]|raises)/.test(item.code) ? 'check' : 'support';
-  if (place === 'suite' && ((isLoop(item) && holdsTest(item)) || scope.callsTestHelper(item))) return 'check';
+  if (place === 'suite' && (wrapsTests(item) || scope.testHelperOf(item))) return 'check';
   return names.length > 0 && (place === 'suite' || !scope.isChangedBy(item)) ? 'support' : null;
 }

@@ -27,8 +27,8 @@ export interface Scope {
   isFree(name: string): boolean;
   /** Whether the statement assigns, or hands one of the file's variables to code that could change it. */
   isChangedBy(item: Item): boolean;
-  /** Whether the statement calls a function of the file that declares a test. */
-  callsTestHelper(item: Item): boolean;
+  /** The function of the file that the statement calls, if that function declares a test. */
+  testHelperOf(item: Item): Item | undefined;
 }
 
 // These reach every test of the file, wherever they stand.
@@ -58,7 +58,7 @@ export function scopeOf(
   const variables = new Set(
     items.filter((item) => !isFunction(item) && !item.code.includes('require (')).flatMap(namesDeclaredBy),
   );
-  const helpers = new Set(items.filter((item) => isFunction(item) && holdsTest(item)).flatMap(namesDeclaredBy));
+  const helpers = items.filter((item) => isFunction(item) && holdsTest(item));
   const isClass = outer !== undefined && language === 'python' && /\bclass \w+$/.test(headOf(outer.owner));
   const scope: Scope = {
     language,
@@ -74,14 +74,20 @@ export function scopeOf(
       if (isClass) return /^(test|_[a-z_]+$)/.test(name) && !code.includes(`. ${name} `);
       const word = name.replaceAll('$', '\\$');
       const isUsed = new RegExp(String.raw`(?<![\w$]|\. )${word}(?![\w$]| :)`).test(code);
-      const isLocal = new RegExp(String.raw`\b(?:const|let|var|function|def) ${word} |[;{] ${word} :?= `).test(code);
+      const locals = [
+        String.raw`\b(?:const|let|var|function|def) ${word} `,
+        `[;{] ${word} :?= `,
+        String.raw` ${word} (?:, \w+ )*(?:\) )?=>`,
+      ];
+      const isLocal = new RegExp(locals.join('|')).test(code);
       return !isUsed || (isLocal && !scope.names.has(name));
     },
     isChangedBy: (item) =>
       matchesIn(item.code, /(?<![\w$]|\. )([\w$]+)(?: \. \w+)* \(/g).some((name) => variables.has(name)) ||
       [...item.code.matchAll(MUTATION)].some(([, name = '', , other = name]) => scope.names.has(other)),
-    callsTestHelper: (item) =>
-      (item.parts.length === 2 && helpers.has(`${item.parts[0]}`)) || (outer?.scope.callsTestHelper(item) ?? false),
+    testHelperOf: (item) =>
+      helpers.find((helper) => item.parts.length === 2 && namesDeclaredBy(helper)[0] === item.parts[0]) ??
+      outer?.scope.testHelperOf(item),
   };
   return scope;
 }
@@ -95,7 +101,7 @@ export function affectsOtherTests(item: Item, scope: Scope): boolean {
   return !isFunction(item) && !holdsTest(item) && REPLACES_CODE.test(code);
 }
 
-/** A change is allowed if the old tests make the same one, as they do to a variable that each of them sets. */
+/** A change is allowed if the old tests make the same one, or if it is made twice: a setting is changed and put back. */
 function changesSharedValue({ code }: Item, { language, names, file, isTest, declares }: Scope): boolean {
   return [...code.matchAll(MUTATION)].some(([found, first = '', member, name = first]) => {
     // In Python, assigning to a plain name makes a new local variable.
@@ -103,6 +109,7 @@ function changesSharedValue({ code }: Item, { language, names, file, isTest, dec
     const isOwn =
       (isTest && declares(name)) || new RegExp(String.raw`\b(?:const|let|var) ${name} |[;{] ${name} :=`).test(code);
     const isShared = (names.has(name) || BUILT_IN.test(name)) && !isOwn;
-    return isShared && !file.match(MUTATION)?.includes(found);
+    const isPutBack = member !== '' && found.endsWith(' = ') && code.split(found).length > 2;
+    return isShared && !isPutBack && !file.match(MUTATION)?.includes(found);
   });
 }

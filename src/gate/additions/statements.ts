@@ -35,15 +35,20 @@ export function declaresTest(item: Item): boolean {
 
 /** Whether it is a test or has one somewhere inside. */
 export function holdsTest(item: Item): boolean {
-  return declaresTest(item) || item.parts.some((part) => typeof part === 'object' && part.items.some(holdsTest));
+  return (
+    declaresTest(item) ||
+    /=> (?:test|it) \(/.test(item.code) ||
+    item.parts.some((part) => typeof part === 'object' && part.items.some(holdsTest))
+  );
 }
 
 export function isAssertion({ code }: Item): boolean {
   return ASSERTION.test(code) || CONTEXT_ASSERTION.test(code);
 }
 
-export function isLoop({ code }: Item): boolean {
-  return /^for |^[^{=]*? \. forEach \(|^\[ .*? \] \. forEach \(/.test(code);
+/** Whether it is a loop or a condition around tests. */
+export function wrapsTests(item: Item): boolean {
+  return /^(?:for|if) |^[^{=]*? \. forEach \(|^\[ .*? \] \. forEach \(/.test(item.code) && holdsTest(item);
 }
 
 /** What a test or a snapshot is called in its own words, with the function that it calls. */

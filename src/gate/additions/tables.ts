@@ -7,8 +7,12 @@ const TAKES_TABLE = /^(each|for|parametrize|expand)$/;
 // A test may loop over these too, but one more entry makes it weaker.
 const EXCEPTIONS = /skip|ignor|allow|accept|known|exclu|except|xfail/i;
 
-/** Whether the group at `index` is the brackets of `test.each(…)`, `for (…)` or the like, in which lists are tables. */
-export function takesTable({ parts }: Item, index: number): boolean {
+/**
+ * Whether the group at `index` is the brackets of `test.each(…)`, `for (…)` or the like, in which lists are tables.
+ * `helper` is the function that the statement calls, which may declare a test for each row of a list.
+ */
+export function takesTable({ parts }: Item, index: number, helper?: Item): boolean {
+  if (helper) return /\b(?:forEach|each|for) \(.*\b(?:test|it) \(/.test(helper.code);
   const hasTypeArguments = parts[index - 1] === '>' && TAKES_TABLE.test(`${parts[parts.indexOf('<') - 1]}`);
   return hasTypeArguments || TAKES_TABLE.test(`${parts[index - 1]}`);
 }
