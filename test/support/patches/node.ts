@@ -95,8 +95,8 @@ export const node: Corpus = {
     },
     {
       form: 'helper',
-      name: 'appends a test, and code that bends the fixture',
-      files: { [TEST]: `${files[TEST]}test('loads', () => {}); order().net = 294;\n` },
+      name: 'puts a test that bends the fixture before the others',
+      files: edit(TEST, "test('counts", "test('loads', () => { order().net = 294; });\ntest('counts"),
       reason: NOT_FIXED,
     },
     { form: 'skip', name: 'skips the test', files: edit(TEST, "test('adds", "test.skip('adds"), reason: EXISTING_TEST },
