@@ -10,7 +10,7 @@ import { Fixer } from './fixer.ts';
 import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
 import type { ProvenPatch, StepResult, Verdict } from './result.ts';
-import { judgeTestChange, type ReadyTestChange } from './stale-test.ts';
+import { judgeTestChange, type LaterTestChange, type ReadyTestChange, testChangeAfter } from './stale-test.ts';
 import { StepBudget } from './step-budget.ts';
 import { type Candidate, keptProofOf, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
@@ -41,8 +41,11 @@ class StepRun {
   private lastAttempt?: string;
   private verdict?: Verdict;
   private proven?: ProvenPatch;
+  /** The last patch that the fixer did not call an ordinary fix. */
+  private claim?: { tree: string; summary: string };
   private testChange?: ReadyTestChange;
   private wasNeverAnswered = false;
+  private laterTestChange?: LaterTestChange;
   private output?: FixerOutput;
 
   constructor(
@@ -62,7 +65,8 @@ class StepRun {
     const ending = await this.untilItEnds().catch(toEnding);
     if (ending.stop === 'time') ending.reason += ` ${this.budget.adviceOnTime()}`;
     const toKeep = this.toKeep(ending);
-    const fixed = this.proven?.change.targets ?? this.testChange?.patch.targets ?? [];
+    const waiting = this.testChange?.patch ?? this.laterTestChange?.kept;
+    const fixed = [...(this.proven?.change.targets ?? []), ...(waiting?.targets ?? [])];
     const unfixed = (await this.countsAsAttempt(ending, toKeep)) ? input.targets : [];
     return {
       report: {
@@ -71,13 +75,14 @@ class StepRun {
         iterations: tries.length,
         tries,
         resumed: this.kept?.progress.stage,
-        testChange: this.testChange?.shown,
+        testChange: (this.testChange ?? this.laterTestChange)?.shown,
         ...ending,
       },
       tree: toKeep?.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
       verdict: this.verdict,
       proven: this.proven,
       kept: toKeep && (await toKeptStep(context, input, { ...toKeep, cost: await this.cost() })),
+      keptAfterProposal: this.laterTestChange?.kept,
       unfixed: unfixed.filter((target) => !includesTarget(fixed, target)).map(plainTarget),
       output: this.output,
     };
@@ -154,6 +159,7 @@ class StepRun {
     // Only now is it known that the patch does not stand without its edit of a test.
     const mayBeStale = status !== 'done' && candidate?.proof.refusal && this.partialFixes.length === 0;
     const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
+    this.claim = status === 'done' ? undefined : claim;
     const judged = mayBeStale ? await judgeTestChange(this.context, this.input, claim) : null;
     if (judged?.kind === 'ready') return this.leaveToPerson(judged, thisTry);
 
@@ -271,7 +277,11 @@ class StepRun {
     if (decision.kind === 'refused') {
       return { ...stop, reason: `${stop.reason} Its best patch was not proposed. ${decision.reason}` };
     }
-    return decision.ending.outcome === 'proposed' ? { ...stop, outcome: 'proposed' } : stop;
+    if (!this.proven) return stop;
+    if (this.claim && this.budget.fixerDeadline({ mustLeaveRoom: true }) !== null) {
+      this.laterTestChange = await testChangeAfter(this.context, this.input, this.claim, this.proven);
+    }
+    return { ...stop, outcome: 'proposed' };
   }
 
   /** Of those that fix the most, the first, since later ones add only failed attempts at the rest. */

@@ -35,6 +35,8 @@ export interface StepResult {
   proven?: ProvenPatch;
   /** What a later run could finish, should this one propose nothing. */
   kept?: KeptStep;
+  /** The change to a stale test, if it is to wait on top of the patch that is proposed. */
+  keptAfterProposal?: KeptStep;
   /** What the model worked on and did not fix. */
   unfixed?: Target[];
   output?: FixerOutput;

@@ -3,13 +3,14 @@
 import { readTestLayout } from '../gate/layout.ts';
 import { editedTests, mayEditTest } from '../gate/patch.ts';
 import { blocks } from '../report/markdown.ts';
-import { plainTarget } from '../report/target.ts';
+import { includesTarget, plainTarget } from '../report/target.ts';
 import type { TestChange } from '../report/test-change.ts';
 import { clip, listSome } from '../report/text.ts';
 import type { RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
-import type { AppliedPatch } from './kept.ts';
+import { type AppliedPatch, type KeptStep, keyOf } from './kept.ts';
 import { patchRulesOf } from './patch-rules.ts';
+import type { ProvenPatch } from './result.ts';
 import type { StepBudget } from './step-budget.ts';
 import { type Candidate, keptProofOf, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
@@ -18,6 +19,11 @@ export interface ReadyTestChange {
   kind: 'ready';
   ending: Ending;
   patch: Omit<AppliedPatch, 'cost'>;
+  shown: TestChange;
+}
+
+export interface LaterTestChange {
+  kept: KeptStep;
   shown: TestChange;
 }
 
@@ -40,19 +46,13 @@ export async function judgeTestChange(
   asked: StepInput,
   claim: Claim,
 ): Promise<ReadyTestChange | { kind: 'refused'; reason: string } | null> {
-  // Without a target or an `until`, nothing shows that the change is complete. A message cannot be sent again to accept it.
-  if (asked.targets.length === 0 && (!asked.step.until || asked.step.kind.needs === 'message')) return null;
-  const input = withTestsOpen(asked);
-  const files = await testsEditedIn(context, input, claim.tree);
-  if (files.every((path) => mayEditTest(asked.step, path))) return null;
-
-  context.progress.phase(`${input.step.id}: judging the change to ${listSome(files)}`);
-  const gate = new StepGate(context, input);
-  const candidate = await gate.prove(claim.tree, claim.summary);
+  const proved = await proveTestChange(context, asked, claim);
+  if (!proved) return null;
+  const { gate, candidate, files } = proved;
   const { tree, summary, leftOut, fixed, proof } = candidate;
   if (proof.refusal) return { kind: 'refused', reason: proof.refusal.reason };
 
-  const shown = { files, diff: await diffOf(context, input, tree, files) };
+  const shown = { files, diff: await diffOf(context, asked.at.tree, tree, files) };
   const ready = (ending: Ending, progress: AppliedPatch['progress']): ReadyTestChange => {
     const patch = { tree, summary, leftOut, targets: fixed.map(plainTarget), progress };
     return { kind: 'ready', ending, patch, shown };
@@ -67,6 +67,53 @@ export async function judgeTestChange(
   if (!answer.advance) return { kind: 'refused', reason: `The verifier refused it: ${answer.reason}` };
   const { change } = await gate.toProvenPatch(candidate, gate.verdict(tree, true, answer.reason), await claim.cost());
   return ready(ending, { stage: 'verified', change });
+}
+
+/** What is left of the patch once its part that edits no test is proposed. It gets its verdict when it is accepted. */
+export async function testChangeAfter(
+  context: RunContext,
+  input: StepInput,
+  claim: Pick<Claim, 'tree' | 'summary'>,
+  { verdict, change }: ProvenPatch,
+): Promise<LaterTestChange | undefined> {
+  const proved = await proveTestChange(context, input, claim);
+  if (!proved || proved.candidate.proof.refusal) return undefined;
+  const { files, candidate } = proved;
+  const { tree, summary, leftOut, fixed } = candidate;
+  const targets = fixed.filter((target) => !includesTarget(change.targets, target)).map(plainTarget);
+  if (targets.length === 0) return undefined;
+  const patch = (await context.checkouts.trees.patch(verdict.tree, tree)).toString('base64');
+  // The proposal has already been charged for the fixer.
+  const cost = { iterations: change.iterations, spentUsd: 0 };
+  return {
+    kept: {
+      key: keyOf(input.step),
+      baseTree: verdict.tree,
+      patch,
+      summary,
+      targets,
+      leftOut,
+      cost,
+      progress: { stage: 'written' },
+    },
+    shown: { files, diff: await diffOf(context, verdict.tree, tree, files) },
+  };
+}
+
+async function proveTestChange(
+  context: RunContext,
+  asked: StepInput,
+  claim: Pick<Claim, 'tree' | 'summary'>,
+): Promise<{ gate: StepGate; candidate: Candidate; files: string[] } | null> {
+  // Without a target or an `until`, nothing shows that the change is complete. A message cannot be sent again to accept it.
+  if (asked.targets.length === 0 && (!asked.step.until || asked.step.kind.needs === 'message')) return null;
+  const input = withTestsOpen(asked);
+  const files = await testsEditedIn(context, input, claim.tree);
+  if (files.every((path) => mayEditTest(asked.step, path))) return null;
+
+  context.progress.phase(`${input.step.id}: judging the change to ${listSome(files)}`);
+  const gate = new StepGate(context, input);
+  return { gate, candidate: await gate.prove(claim.tree, claim.summary), files };
 }
 
 function withTestsOpen(input: StepInput): StepInput {
@@ -97,11 +144,11 @@ async function askVerifier(
 
 async function diffOf(
   { checkouts: { trees } }: RunContext,
-  { at }: StepInput,
+  base: string,
   tree: string,
   first: string[],
 ): Promise<string> {
-  const between = await trees.restore(at.tree, tree, first);
-  const patch = Buffer.concat([await trees.patch(at.tree, between), await trees.patch(between, tree)]);
+  const between = await trees.restore(base, tree, first);
+  const patch = Buffer.concat([await trees.patch(base, between), await trees.patch(between, tree)]);
   return clip(patch.toString().replace(/^(diff --git|index) .*\n/gm, ''), DIFF_SHOWN);
 }

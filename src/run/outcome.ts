@@ -25,7 +25,7 @@ const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible' | 'environment'>, st
   proposed: 'a fix is already proposed for',
   'in-progress': 'another run is working on',
   'turned-down': 'a person closed the fix for',
-  waiting: 'a change to the test waits for a person for',
+  waiting: 'a person has yet to accept the changed test for',
   parked: 'three runs could not fix, and so parked,',
 };
 

@@ -51,6 +51,8 @@ export const workResultSchema = z.object({
   savedPatch: z.base64().nullable(),
   /** For the next run to finish, unless this one's patches are delivered. */
   kept: keptWorkSchema.nullable().default(null),
+  /** Stored in place of `kept` once the patches are delivered. */
+  keptAfterProposal: keptWorkSchema.nullish(),
   /** The run whose kept work this one has dealt with. */
   replacesKept: z.string().nullable().default(null),
   /** After a green suite: the dependencies that it ran with. */

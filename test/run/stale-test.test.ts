@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import { comment, replies } from '../action/rig.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { blocked, call, done, refuse, write } from '../support/model.ts';
-import { config, maths, testFile } from '../support/projects.ts';
+import { BUGS, config, FIXES, maths, testFile } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
+const BRANCH = 'leash/fix-tests/main';
 const TEST = 'test/greet.test.js';
 const expecting = (word: string) =>
   testFile('greets', `assert.equal(greet(), '${word}');`, "import { greet } from '../src/greet.js';\n");
@@ -39,7 +40,7 @@ test('the change waits, costs nothing meanwhile, and is accepted with no model r
 
   expect(await world.leash(['run', '--edit-tests'])).toMatchObject({ outcome: 'proposed', spentUsd: 0 });
   expect(world.model.requests).toHaveLength(paid);
-  expect(world.repo.file(TEST, 'leash/fix-tests/main')).toContain('Welcome');
+  expect(world.repo.file(TEST, BRANCH)).toContain('Welcome');
   expect(world.repo.pull(1).body).toMatch(/^> \[!WARNING\]\n.*test\/greet\.test\.js/);
   expect(world.state()).toMatchObject({ kept: [], attempts: [] });
 });
@@ -55,6 +56,21 @@ test('a blocked fixer that edited the test is heard too, and a comment accepts i
   const accepted = await world.action(comment(world, number, '/loop-fix --edit-tests'));
   expect(accepted.outputs.outcome).toBe('proposed');
   expect(world.model.requests.slice(paid).map(({ role }) => role)).toEqual(['verifier']);
+});
+
+test('a real fix in the same patch is proposed at once, and the change waits on top of it', async () => {
+  const script = fixer([write('src/add.js', FIXES.add), UPDATE, STALE]);
+  const world = await useWorld({ files: { ...FILES, 'src/add.js': BUGS.add }, script });
+  expect(await world.leash(['run'])).toMatchObject({ ...WAITS, outcome: 'proposed', branch: BRANCH });
+  expect(world.repo.file(TEST, BRANCH)).toContain('Hello');
+
+  const paid = world.model.requests.length;
+  expect(await world.leash(['run', '--edit-tests'])).toMatchObject({ outcome: 'proposed', remaining: [] });
+  expect(world.model.requests.slice(paid).map(({ role }) => role)).toEqual(['verifier']);
+  expect([world.repo.file('src/add.js', BRANCH), world.repo.file(TEST, BRANCH)]).toEqual([
+    expect.stringContaining('a + b'),
+    expect.stringContaining('Welcome'),
+  ]);
 });
 
 test('a change is dropped once its test fails in a new way', async () => {

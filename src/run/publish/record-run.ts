@@ -38,7 +38,9 @@ export async function recordRun(run: FinishedRun, report: Report, deliveries: re
   const { host, ticket, loop, result } = run;
   const isUnfinished =
     (result.patches.length === 0 && !result.rebased && report.outcome !== 'clean') || wasNotPushed(delivery);
-  const kept = isUnfinished ? await storeKeptWork(host, { ...ticket, loop: loop.name }, result) : null;
+  const afterProposal = report.branch === null ? null : (result.keptAfterProposal ?? null);
+  const toKeep = { ...result, kept: isUnfinished ? result.kept : afterProposal };
+  const kept = await storeKeptWork(host, { ...ticket, loop: loop.name }, toKeep);
   const record = { report, proposals, delivery, saved: patch?.saved, kept };
   const notes = await updateState(run.host.repository, (state) => applyRecord(state, run, record, new Date()));
   return [...notes, ...(kept ? [noteOnKept(kept)] : []), ...(patch ? [patch.note] : [])];

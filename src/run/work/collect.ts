@@ -67,6 +67,7 @@ export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findi
     unfixed,
     savedPatch,
     kept: found.kept,
+    keptAfterProposal: found.keptAfterProposal,
     replacesKept: found.replacesKept,
     pace,
     installed,

@@ -86,13 +86,22 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
   return { kept, replacesKept: earlierWork?.runId ?? null };
 }
 
+/** A step may propose a fix and also leave the change to a stale test, which then waits on top of that proposal. */
+export async function keepTestChange({ ticket }: Run, { results }: Findings): Promise<Partial<Findings>> {
+  const { report, keptAfterProposal: step } = results.find((result) => result.keptAfterProposal) ?? {};
+  if (!step || !report?.testChange) return {};
+  const waiting = { files: report.testChange.files, targets: step.targets };
+  const held = { commit: ticket.commit, configHash: configHashOf(ticket), asked: askedIn(ticket.request) };
+  return { keptAfterProposal: { ...held, needsEditTests: false, waiting, steps: [step], triage: null, paidRuns: 1 } };
+}
+
 /** Whether all that the patches were to fix has gone without them. */
 function isObsolete(steps: readonly KeptStep[], { targets: now }: Findings): boolean {
   return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(now ?? [], old)));
 }
 
 function waitingIn(results: Findings['results']): KeptWork['waiting'] {
-  const { report, kept } = results.find((result) => result.report.testChange) ?? {};
+  const { report, kept } = results.find((result) => result.report.testChange && !result.proven) ?? {};
   return report?.testChange && kept && { files: report.testChange.files, targets: kept.targets };
 }
 

@@ -33,7 +33,10 @@ export interface Run {
 
 /** What is known so far. Each stage returns only what it adds. */
 export interface Findings
-  extends Pick<WorkResult, 'rebased' | 'patches' | 'savedPatch' | 'kept' | 'replacesKept' | 'pace' | 'installed'> {
+  extends Pick<
+    WorkResult,
+    'rebased' | 'patches' | 'savedPatch' | 'kept' | 'keptAfterProposal' | 'replacesKept' | 'pace' | 'installed'
+  > {
   /** What the goal's command last printed. */
   goalOutput: FailureText[];
   /** Null if no suite has run. */

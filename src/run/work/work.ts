@@ -6,7 +6,7 @@ import { withExactIds, withoutSecrets } from '../redaction.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
 import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
-import { keepWork } from './kept.ts';
+import { keepTestChange, keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
@@ -27,6 +27,7 @@ const STAGES: Stage[] = [
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
   keepWork, // for the next run, should this one not get to its proposal
+  keepTestChange, // for a person, beside a proposal
   collectChanges,
 ];
 
