@@ -1,8 +1,9 @@
 // The config with its defaults filled in: what the rest of Leash reads.
+import { posix } from 'node:path';
 import { type CheckoutSettings, DEFAULT_CHECKOUT } from '../system/checkout-settings.ts';
 import { LeashError } from '../system/errors.ts';
 import type { SandboxMode } from '../system/supervisor.ts';
-import { DAY } from './duration.ts';
+import { DAY, MINUTE } from './duration.ts';
 import {
   type Caps,
   DEFAULT_CAPS,
@@ -53,6 +54,15 @@ export interface Loop {
   label: string;
 }
 
+export interface Check {
+  name: string;
+  run: string;
+  fix?: string;
+  /** From the repository's root; `.` for the root itself. */
+  dir: string;
+  timeoutMs: number;
+}
+
 export interface Config {
   checkout: CheckoutSettings;
   /** Undefined: detect it. */
@@ -64,6 +74,7 @@ export interface Config {
   runnerSetup: string[];
   /** Empty: detect them. */
   suites: SuiteEntry[];
+  checks: Check[];
   model: string;
   limits: Limits;
   caps: Caps;
@@ -77,6 +88,8 @@ export interface Config {
   recipes: readonly RecipeSummary[];
   loops: Loop[];
 }
+
+const CHECK_TIMEOUT_MS = 10 * MINUTE;
 
 const DEFAULT_LOOPS: Record<string, LoopEntry> = {
   'fix-tests': { on: { every: DAY, comment: ['loop-fix'] } },
@@ -99,6 +112,11 @@ export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[
     services: file.services ?? {},
     runnerSetup: file['runner-setup'] ?? [],
     suites: file.tests ?? [],
+    checks: (file.checks ?? []).map(({ dir = '.', timeout = CHECK_TIMEOUT_MS, ...check }) => ({
+      ...check,
+      dir: posix.join(dir, '.'),
+      timeoutMs: timeout,
+    })),
     sandbox: file.sandbox ?? 'auto',
     passEnv: file['pass-env'] ?? [],
     protect: file.protect ?? [],

@@ -14,7 +14,16 @@ export function findMistakes(config: Config): Mistake[] {
   if (config.loops.length > MAX_LOOPS) {
     return [{ key: ['loops'], message: `has ${config.loops.length} loops; the most is ${MAX_LOOPS}` }];
   }
-  return config.loops.flatMap((loop) => under(['loops', loop.name], [...loopMistakes(loop, config)]));
+  const inLoops = config.loops.flatMap((loop) => under(['loops', loop.name], [...loopMistakes(loop, config)]));
+  return [...checkMistakes(config), ...inLoops];
+}
+
+function* checkMistakes({ checks }: Config): Generator<Mistake> {
+  for (const [index, { name }] of checks.entries()) {
+    if (checks.findIndex((other) => other.name === name) === index) continue;
+    const message = `is "${name}", like an earlier check's. Give each check its own name`;
+    yield { key: ['checks', `${index}`, 'name'], message };
+  }
 }
 
 function under(prefix: string[], mistakes: Mistake[]): Mistake[] {

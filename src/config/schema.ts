@@ -48,6 +48,14 @@ const suite = z
   })
   .partial();
 
+const check = z.strictObject({
+  name: name.describe('What reports call this check.'),
+  run: command.describe('A command that must pass, such as `npm run lint`.'),
+  fix: command.optional().describe('A command that repairs what it can, such as a formatter. It needs no model.'),
+  dir: relativePath.optional().describe('The folder that both commands run in.'),
+  timeout: duration.optional().describe('How long either command may take before it counts as a hang.'),
+});
+
 const runLimits = z
   .strictObject({
     usd: dollars.describe('Dollars for one run, fixer and verifier together.'),
@@ -192,6 +200,9 @@ export const configFile = z
         'Environment variables for the set-up, the tests and the agent. The values are used as they are written.',
       ),
     tests: listOf(suite).describe('The test suite, or a list of suites. Detected if left out.'),
+    checks: listOf(check).describe(
+      'Lint, format, types, build: commands that every proposal must pass, and that Leash repairs like tests.',
+    ),
     toolchains: toolchains.describe(
       "The versions that the workflow installs. By default, those in the project's files.",
     ),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Agent } from '../agent/agent.ts';
+import type { Check } from '../config/config.ts';
 import type { Progress } from '../report/progress.ts';
 import type { PreparedCheckouts } from '../runners/prepared.ts';
 import type { TestRunner } from '../runners/project.ts';
@@ -26,6 +27,7 @@ export interface RunContext {
   progress: Progress;
   secrets: Secrets;
   protect: string[];
+  checks: readonly Check[];
   quarantine: readonly QuarantineEntry[];
   /** In milliseconds since the epoch. */
   deadline: number;

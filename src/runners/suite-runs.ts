@@ -1,12 +1,13 @@
 // Runs one suite of one checkout, whole or in part.
 import { lstat, mkdtemp, realpath, rm } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { argvOf, callIn, lineOf, type RunnerCall, shellQuote } from './command-line.ts';
 import type { UnitSelection } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
 import { hasDate } from './name-parts.ts';
+import { binFolders, USE_BIN_FOLDERS } from './own-programs.ts';
 import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
@@ -145,7 +146,7 @@ export class SuiteRuns {
       selections,
       launch: ({ call = this.call, preamble = '', env, onLine, ...args }) =>
         workspace.run({
-          argv: argvOf(call, args, `PATH="$LEASH_BINS:$PATH"; unset LEASH_BINS; ${preamble}`),
+          argv: argvOf(call, args, `${USE_BIN_FOLDERS}${preamble}`),
           cwd: suite.dir,
           env: { LEASH_BINS: binFolders(root, suite.dir), ...env },
           timeoutMs,
@@ -180,15 +181,6 @@ function selectionsOf(tests: readonly TestCase[]): UnitSelection[] {
     units.set(unit, runsWhole ? null : (names ?? new Set<string>()).add(name));
   }
   return [...units].map(([unit, names]) => ({ unit, names: names && [...names] }));
-}
-
-/** Where a project's own programs are, from the suite's folder up to the root. */
-function binFolders(root: string, dir: string): string {
-  const levels = dir === '.' ? [] : dir.split('/');
-  const folders = [...levels.map((_, up) => join(root, ...levels.slice(0, levels.length - up))), root];
-  return folders
-    .flatMap((at) => ['node_modules/.bin', '.venv/bin', 'venv/bin'].map((bin) => join(at, bin)))
-    .join(delimiter);
 }
 
 /** A person's shell does not have the project's own programs on its PATH. */

@@ -92,6 +92,7 @@ export class RunResources {
       runner,
       prepared: new PreparedCheckouts(checkouts, runner),
       protect: config.protect,
+      checks: config.checks,
       quarantine: ticket.quarantine,
       deadline: this.cancellation.deadline,
       timeMs: loop.limits.timeMs,
