@@ -117,7 +117,7 @@ async function workAndPublish(host: Host, ticket: Ticket, tools?: Tools): Promis
   const report = await publish(host, ticket, result);
   if (report.steps.some(({ iterations }) => iterations > 0)) host.progress.note(`The transcript is in ${handoff.dir}`);
   if (report.outcome === 'error' && result.patches.length > 0) {
-    report.notes.push('`leash publish` tries again, at no cost. So does the next run in this clone.');
+    report.notes.push('`leash publish` tries again, at no cost.');
   }
   return { report, pace: result.pace };
 }

@@ -24,6 +24,7 @@ const progressSchema = z.discriminatedUnion('stage', [
 ]);
 
 export const keptStepSchema = z.object({
+  step: z.string(),
   /** The step's `keyOf`. */
   key: z.string(),
   baseTree: z.string(),
@@ -43,7 +44,7 @@ export type KeptProof = z.infer<typeof keptProofSchema>;
 export type KeptStep = z.infer<typeof keptStepSchema>;
 
 /** A kept patch, applied to the tree on which its step now starts. */
-export type AppliedPatch = Omit<KeptStep, 'key' | 'baseTree' | 'patch'> & { tree: string };
+export type AppliedPatch = Omit<KeptStep, 'step' | 'key' | 'baseTree' | 'patch'> & { tree: string };
 
 export function isPast(stage: Stage, other: Stage): boolean {
   return stageSchema.options.indexOf(stage) > stageSchema.options.indexOf(other);
@@ -89,5 +90,5 @@ export async function toKeptStep(
   { tree, summary, targets, leftOut, cost, progress }: AppliedPatch,
 ): Promise<KeptStep> {
   const patch = (await checkouts.trees.patch(at.tree, tree)).toString('base64');
-  return { key: keyOf(step), baseTree: at.tree, patch, summary, targets, leftOut, cost, progress };
+  return { step: step.id, key: keyOf(step), baseTree: at.tree, patch, summary, targets, leftOut, cost, progress };
 }

@@ -7,7 +7,7 @@ import { newlyRed } from '../triage/newly-red.ts';
 import type { Triage } from '../triage/triage.ts';
 import { conflictStep, REBASE_CHECK } from './conflict-step.ts';
 import type { RunContext } from './context.ts';
-import { NO_MONEY } from './ending.ts';
+import { NO_MONEY, toEnding } from './ending.ts';
 import { iterate } from './iterate.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import { type StepResult, withoutAgent } from './result.ts';
@@ -47,7 +47,14 @@ export async function rebase(
   const revision = await Revision.at(context, rebased, 'agent');
   // Changes that merge cleanly can still break each other.
   const before = await head.triageIfAny();
-  const broken = before ? await brokenBy(context, before, revision, onto) : [];
+  const broken = before ? await brokenBy(context, before, revision, onto).catch(toEnding) : [];
+  // The resolutions have been paid for, so they are returned even if this check is cut off.
+  if (!Array.isArray(broken)) {
+    return {
+      results: [...results, withoutAgent(REBASE_CHECK, broken.outcome, broken.reason, broken.stop)],
+      revision: null,
+    };
+  }
   return broken.length > 0
     ? refuse(`Rebased, the branch has new failures: ${listSome(broken)}.`)
     : { results, revision };

@@ -68,10 +68,12 @@ export class Revision {
     const isSandboxed = await supervisor.isSandboxed();
     if (!prepared.canCopyPackages() && (!isSandboxed || this.timings.setUpMs > QUICK_SET_UP)) return;
     progress.phase(isSandboxed ? 'Trying the set-up in the sandbox' : 'Preparing the clean room');
+    const start = Date.now();
     await withUnpatchedCheckout(this.context, this.commit, async () => {}).catch((error: unknown) => {
       if (!(error instanceof LeashError) || !isSandboxed) throw error;
       throw new LeashError(`The set-up works outside the sandbox, but failed inside it. ${error.message}`);
     });
+    this.timings.cleanRoomMs = Date.now() - start;
   }
 
   readonly triage = once(async (): Promise<Triage> => {

@@ -4,6 +4,8 @@ import { formatDuration, MINUTE, SECOND } from '../config/duration.ts';
 /** In milliseconds. What has not been run counts as 0. */
 export interface Timings {
   setUpMs: number;
+  /** The set-up of the gate's own checkout, if that has been made. It is quicker where packages can be copied. */
+  cleanRoomMs?: number;
   suiteMs: number;
   /** The slowest command, such as a goal's `until`. */
   commandMs: number;
@@ -32,8 +34,8 @@ const SHARE_OF_SHORT_LIMIT = 0.1;
 /** For the agent's process to end, and its files to be read. */
 const WIND_DOWN_MS = 2 * SECOND;
 
-function proofMs({ setUpMs, suiteMs, commandMs }: Timings): number {
-  return (setUpMs + suiteMs + commandMs) * PROOF_MARGIN;
+function proofMs({ setUpMs, cleanRoomMs = setUpMs, suiteMs, commandMs }: Timings): number {
+  return (cleanRoomMs + suiteMs + commandMs) * PROOF_MARGIN;
 }
 
 /** Whether a run that has only to set up and prove a kept patch could do so in `timeMs`. */

@@ -6,6 +6,9 @@ import { failureSchema, reportSchema, type Stage } from '../report/report.ts';
 import { shaSchema } from '../requests/job.ts';
 import { waitingSchema } from '../state/state.ts';
 
+/** After this many runs in a row have paid for the same work, Leash stops expecting the next one to finish it. */
+export const MOST_PAID_RUNS = 3;
+
 const testCaseSchema = z.looseObject({
   ...failureSchema.pick({ id: true, name: true, file: true, line: true, message: true }).shape,
   suite: z.string(),

@@ -25,7 +25,7 @@ export const ticketSchema = admittedRunSchema.extend({
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
   outages: stateSchema.shape.outages,
-  /** What earlier runs of this loop left unfinished on this branch. */
+  /** What earlier runs left unfinished on this branch. */
   kept: stateSchema.shape.kept,
   /** Of this branch, or else of the default branch. */
   lastGreen: greenSchema.nullable(),

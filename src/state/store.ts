@@ -7,7 +7,7 @@ import { parseJson } from '../system/json.ts';
 import { RemoteError } from '../system/remote-faults.ts';
 import type { Repository } from '../system/repository.ts';
 import { parseState } from './parse.ts';
-import { emptyState, type SavedPatch, type State, stateSchema } from './state.ts';
+import { emptyState, type KeptEntry, type SavedPatch, type State, stateSchema } from './state.ts';
 
 export const STATE_REF = 'refs/leash/state';
 
@@ -66,10 +66,14 @@ export async function readPatch(repository: Repository, blob: string): Promise<B
   return repository.git.bytes(['cat-file', 'blob', blob]);
 }
 
-/** Null if it has been dropped since the run was admitted. */
-export async function readKeptFile(repository: Repository, blob: string): Promise<unknown> {
+/** Those of the entries that the state still has. Loading it is also how a fresh clone comes by their files. */
+export async function stillKept(repository: Repository, entries: readonly KeptEntry[]): Promise<KeptEntry[]> {
+  if (entries.length === 0) return [];
   const { kept } = await readState(repository);
-  if (!kept.some((entry) => entry.blob === blob)) return null;
+  return entries.filter(({ blob }) => kept.some((entry) => entry.blob === blob));
+}
+
+export async function readKeptFile(repository: Repository, blob: string): Promise<unknown> {
   return parseJson(await repository.git.text(['cat-file', 'blob', blob]));
 }
 

@@ -51,7 +51,7 @@ export async function replay(
 ): Promise<string | null> {
   let head = onto;
   for (const source of commits) {
-    const { tree: merged, paths } = await merge(trees, source, head, time);
+    const { tree: merged, paths } = await merge(trees, source, head);
     const commit = await trees.commit(merged, [head], 'Conflicts to resolve', commitDateEnv(time));
     const tree = paths.length > 0 ? await resolve({ source, commit, tree: merged, paths }) : merged;
     if (tree === null) return null;
@@ -71,15 +71,13 @@ export async function replay(
   return head;
 }
 
-async function merge(
-  trees: Trees,
-  source: string,
-  onto: string,
-  time: string,
-): Promise<Pick<Conflict, 'tree' | 'paths'>> {
+/** Conflict markers name the sides' commits. With one time for all, a kept resolution applies in the next run too. */
+const FIXED_TIME = '2000-01-01T00:00:00.000Z';
+
+async function merge(trees: Trees, source: string, onto: string): Promise<Pick<Conflict, 'tree' | 'paths'>> {
   // Before git 2.40, merge-tree cannot be told its base, so both sides are given that base as their only parent.
   const temporaryCommit = (commit: string, parents: string[]): Promise<string> =>
-    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitDateEnv(time));
+    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitDateEnv(FIXED_TIME));
   const base = await temporaryCommit(`${source}^`, []);
   const sides = [await temporaryCommit(onto, [base]), await temporaryCommit(source, [base])];
   const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];

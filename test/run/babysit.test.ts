@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
 import type { Files } from '../support/machine.ts';
-import { blocked, done, write } from '../support/model.ts';
+import { apiError, blocked, done, write } from '../support/model.ts';
 import { BUGS, config, maths, testFile } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 
@@ -158,4 +158,19 @@ test('a rebase that breaks a test, conflicts in one or leaves nothing is left to
   for (const cause of ['new failures: doubles', 'test/add.test.js is in a protected path', 'so it can be closed'])
     expect([reason, ...notes].join('\n')).toContain(cause);
   expect([pulls.map(({ head }) => world.repo.sha(head)), world.model.requests]).toEqual([heads, []]);
+});
+
+test("a conflict's resolution outlasts an API fault at the verifier", async () => {
+  const script = fixer([write('greeting.txt', 'Hi there\n')]);
+  const overloaded = apiError(529, 'Overloaded', { 'x-should-retry': 'false' });
+  const world = await useWorld({
+    files: { 'greeting.txt': 'Hello\n', ...PUSHING },
+    script: (request) => (request.role === 'verifier' ? overloaded : script(request)),
+  });
+  openPull(world, 'feature', { 'more.txt': 'More\n' }, { 'greeting.txt': 'Hi\n' });
+  world.push({ 'greeting.txt': 'Hello there\n' });
+  expect(await world.leash(RUN)).toMatchObject({ outcome: 'error' });
+  world.script(script);
+  expect(await world.leash(RUN)).toMatchObject({ outcome: 'proposed', steps: [{ resumed: 'proved' }] });
+  expect([world.repo.file('greeting.txt', 'feature'), world.conversations('fixer')]).toEqual(['Hi there\n', 1]);
 });

@@ -45,15 +45,18 @@ test('after an API fault at the verifier, another machine asks only the verifier
   });
 });
 
-test('on a later commit a kept patch is proved again, and a new failure is left to another run', async () => {
+test('on a later commit, any loop proves a kept fix again, and leaves a new failure to another run', async () => {
   const world = await cutOffAtVerifier();
-  const moved = world.push(maths('add', 'mul'));
-  expect(await world.leash(['run'])).toMatchObject({
+  const moved = world.push({
+    ...maths('add', 'mul'),
+    ...config('loops: { nightly: { steps: [{ uses: fix-tests }] } }'),
+  });
+  expect(await world.leash(['run', 'nightly'])).toMatchObject({
     outcome: 'proposed',
     remaining: ['multiplies'],
     steps: [{ resumed: 'written', iterations: 0 }],
   });
-  expect([paidFor(world), world.repo.sha(`${BRANCH}^`)]).toEqual([[1, 2], moved]);
+  expect([paidFor(world), world.repo.sha('leash/nightly/main^'), world.state()?.kept]).toEqual([[1, 2], moved, []]);
 });
 
 test('a kept patch that the new commit refuses goes to a fixer, which starts from it and is told why', async () => {

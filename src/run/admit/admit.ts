@@ -65,9 +65,7 @@ export async function admit(
       attempts: state.attempts.filter(isOnBranch),
       proposals: state.proposals.filter(isOnBranch),
       outages: state.outages.filter(isOnBranch),
-      kept: lease
-        ? state.kept.filter((entry) => isOnBranch(entry) && (entry.loop === loop.name || entry.waiting?.targets.length))
-        : [],
+      kept: lease ? state.kept.filter(isOnBranch) : [],
       lastGreen:
         state.greens.find(isOnBranch) ?? state.greens.find((green) => green.targetBranch === defaultBranch) ?? null,
     };

@@ -52,8 +52,8 @@ export function replaceKept(
   // With no targets, two changes that wait can only answer the same task.
   const isForTask = (each: KeptEntry | null): boolean => each?.waiting?.targets.length === 0;
   const isReplaced = (old: KeptEntry): boolean =>
-    old.loop === loop &&
     old.targetBranch === targetBranch &&
+    (old.loop === loop || !old.waiting) &&
     ([runId, replacesKept].includes(old.runId) || (isForTask(old) && isForTask(entry)));
   state.kept = [...state.kept.filter((old) => !isReplaced(old)), ...(entry ? [entry] : [])];
 }

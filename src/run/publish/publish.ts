@@ -57,8 +57,10 @@ async function deliverAll({ host, ticket, config, loop, result }: FinishedRun, r
 function withDelivery(host: Host, before: Report, { shown, conclusion, notes = [], error }: Delivery): Report {
   const report = { ...before, ...shown, ...conclusion, notes: [...before.notes, ...notes] };
   if (error === undefined) return report;
+  const reason = describe(host, error);
+  if (reason === report.reason) return report;
   const earlier = `Before this error, the outcome was ${report.outcome}: ${report.reason}`;
-  return { ...report, outcome: 'error', reason: describe(host, error), notes: [earlier, ...report.notes] };
+  return { ...report, outcome: 'error', reason, notes: [earlier, ...report.notes] };
 }
 
 function failed(error: unknown): Delivery {

@@ -4,9 +4,8 @@ import { type Report, type StepReport, wasWorkedOn } from '../../report/report.t
 import { eventKey } from '../../requests/request.ts';
 import { claimsIn, keyForClaims } from '../../state/claims.ts';
 import type { State } from '../../state/state.ts';
+import { MOST_PAID_RUNS } from '../kept-work.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
-
-const MOST_PAID_RUNS = 3;
 
 /** Whether the run's own step, which reads the comments or continues the patch, may have cost anything. */
 export function stepWasPaid({ steps, spentUsd }: Report): boolean {

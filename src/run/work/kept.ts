@@ -4,17 +4,17 @@ import { createHash } from 'node:crypto';
 import { isCutOff } from '../../loop/ending.ts';
 import { type KeptStep, keyOf, setBackTo } from '../../loop/kept.ts';
 import type { Background } from '../../loop/prompts.ts';
-import { passed } from '../../loop/result.ts';
+import { passed, type StepResult } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
 import { canEverProve } from '../../loop/time-plan.ts';
 import { isAcceptedBy } from '../../proposals/waiting.ts';
 import { wasWorkedOn } from '../../report/report.ts';
 import { includesTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
-import { readKeptFile } from '../../state/store.ts';
+import { readKeptFile, stillKept } from '../../state/store.ts';
 import { secretsIn } from '../../system/redact.ts';
 import type { Host } from '../host.ts';
-import { type KeptWork, keptWorkSchema } from '../kept-work.ts';
+import { type KeptWork, keptWorkSchema, MOST_PAID_RUNS } from '../kept-work.ts';
 import { withExactIds, withoutSecrets } from '../redaction.ts';
 import { mayKeepSteps } from '../saved-patch.ts';
 import type { Ticket } from '../ticket.ts';
@@ -34,15 +34,16 @@ export async function findKeptWork(
 ): Promise<EarlierWork | undefined> {
   const secrets = secretsIn(host.env);
   const asked = askedIn(ticket.request);
-  for (const { runId, blob, loop } of ticket.kept.toReversed()) {
+  for (const { runId, blob, loop } of await stillKept(host.repository, ticket.kept.toReversed())) {
     const { data: stored } = keptWorkSchema.safeParse(await readKeptFile(host.repository, blob));
     if (!stored || (stored.needsEditTests && !ticket.request.editTests)) continue;
+    if (loop !== ticket.request.loop && !stored.waiting?.targets.length && !isAnyLoopsFix(stored)) continue;
     const itsSteps = steps.filter((step) => stored.steps.some(({ key }) => key === keyOf(step)));
     if (stored.waiting && !isAcceptedBy(itsSteps, stored)) continue;
     // A review of a proposal runs under the name of that proposal's loop, but with other steps.
     if (stored.steps.length > 0 && itsSteps.length === 0 && !rebaseOntoOf(ticket.request.job)) continue;
 
-    const work = { ...withExactIds(stored, secrets), runId };
+    const work = withoutStuckSteps({ ...withExactIds(stored, secrets), runId });
     const isCurrent =
       loop === ticket.request.loop && work.commit === ticket.commit && work.configHash === configHashOf(ticket);
     const held = isCurrent ? work : { ...withStepsAt(work, 'written'), triage: null };
@@ -60,11 +61,12 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
   const failed = results.find((result) => !passed(result));
   const wasUsed = Boolean(earlierWork?.triage) || results.some(({ report }) => wasWorkedOn(report));
   const replacesKept = wasUsed || isObsolete(earlierWork?.steps ?? [], found) ? (earlierWork?.runId ?? null) : null;
-  // A step that the gate refused may have failed because of the steps before it, so those are not kept either.
-  if (failed && !isCutOff(failed.report) && !failed.kept) return { kept: null, replacesKept };
+  if (failed && !isWorthFinishing(failed, context.capUsd)) return { kept: null, replacesKept };
 
   const own = results.flatMap(({ kept }) => kept ?? []);
-  const unreached = failed ? (earlierWork?.steps ?? []).filter(({ key }) => !own.some((step) => step.key === key)) : [];
+  const wasReached = ({ step }: KeptStep): boolean =>
+    results.some(({ report }) => report.id === step && wasWorkedOn(report));
+  const unreached = failed ? (earlierWork?.steps ?? []).filter((step) => !wasReached(step)) : [];
   const steps = [...own, ...unreached];
   const isShortOfTime = failed?.report.stop === 'time' && canEverProve(base.timings, context.timeMs);
   const triage = isShortOfTime && !found.suite?.isCutShort ? found.suite : null;
@@ -93,6 +95,24 @@ export async function keepTestChange({ ticket }: Run, { results }: Findings): Pr
   const waiting = { files: report.testChange.files, targets: step.targets };
   const held = { commit: ticket.commit, configHash: configHashOf(ticket), asked: askedIn(ticket.request) };
   return { keptAfterProposal: { ...held, needsEditTests: false, waiting, steps: [step], triage: null, paidRuns: 1 } };
+}
+
+/** A step that the gate refused may have failed because of the steps before it, so then those are not kept either. */
+function isWorthFinishing({ report, kept }: StepResult, capUsd: number): boolean {
+  if (report.stop === 'needs-human') return report.testChange !== undefined;
+  return kept !== undefined || isCutOff(report) || report.stop === 'spend' || capUsd === 0;
+}
+
+/** A fix that needs no other step is finished by whichever loop next meets its failures. */
+function isAnyLoopsFix({ steps }: KeptWork): boolean {
+  return steps.length === 1 && steps.every(({ targets }) => targets.length > 0);
+}
+
+/** A patch on which the verifier keeps spending money without a verdict has to change. */
+function withoutStuckSteps(work: EarlierWork): EarlierWork {
+  if (work.paidRuns < MOST_PAID_RUNS) return work;
+  const steps = work.steps.map((step) => (step.progress.stage === 'proved' ? setBackTo(step, 'started') : step));
+  return { ...work, steps };
 }
 
 /** Whether all that the patches were to fix has gone without them. */
