@@ -18,6 +18,7 @@ describe('add', () => {
   beforeEach(() => { sum = 0; «hook» });
   «first»
   it«modifier»('adds', () => {
+    expect.assertions(«plan»3);
     const list = [add(2, 3)];
     «middle»
     expect(list).toEqual(expected);
@@ -128,12 +129,14 @@ const CASES: Record<keyof typeof FILES, { adds: Insertions[]; weakens: Insertion
       { first: "it('is strict', () => { add.strict = true; check(); add.strict = false; });" },
       { each: '[1, 1]' },
       { template: `\n    \${3} | \${4}` },
-      { middle: 'expect(add(0, 0)).toBe(0);' },
+      { middle: 'expect(add(0, 0)).toBe(0);', plan: '1' },
       { end: 'const zero = add(0, 0);\nexpect(zero).toBe(0);' },
     ],
     weakens: [
       { expected: '6' },
       { choice: '-1' },
+      { plan: '0' },
+      { first: '('.repeat(200) + ')'.repeat(200) },
       { given: '2' },
       { skipped: "'adds'" },
       { key: "'small': [0, 0]" },

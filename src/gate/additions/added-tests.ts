@@ -70,7 +70,7 @@ class Comparison {
     let next = 0;
     for (const item of after.filter(isCompared)) {
       const was = old[next];
-      if (was && (was.text === item.text || this.isExtended(was, item, place, scope))) next++;
+      if (was && (was.text === item.text || plansMore(was, item) || this.isExtended(was, item, place, scope))) next++;
       else if (!this.mayAdd(item, place, scope, old, next === old.length)) return false;
     }
     return next === old.length;
@@ -138,6 +138,12 @@ class Comparison {
   }
 }
 
+/** A test that says how many assertions it makes has to raise that number for a new one. */
+function plansMore(was: Item, now: Item): boolean {
+  const [old, planned] = [was, now].map(({ code }) => /^(t \. plan|expect \. assertions) \( (\d+) \)$/.exec(code));
+  return Boolean(old && planned && old[1] === planned[1] && Number(planned[2]) > Number(old[2]));
+}
+
 function placeOf(group: Group, item: Item, index: number, place: Place, scope: Scope): Place {
   // Brackets after a name call it or index it.
   if (place === 'table-call')
@@ -180,7 +186,8 @@ function statementKind(item: Item, place: 'suite' | 'test', scope: Scope, siblin
   if (declaresSuite(item)) return 'check';
   // It could run before an old assertion, and change what that one sees.
   if (isAssertion(item)) return isLast || !scope.isChangedBy(item) ? 'check' : null;
-  if (place === 'test' && isLast) return /\b(assert|expect|t \. [A-Z]|raises)/.test(item.code) ? 'check' : 'support';
+  if (place === 'test' && isLast)
+    return /\b(assert|assume|expect|should|t \. [A-Z]|raises)/.test(item.code) ? 'check' : 'support';
   if (place === 'suite' && (wrapsTests(item) || scope.testHelperOf(item))) return 'check';
   return names.length > 0 && (place === 'suite' || !scope.isChangedBy(item)) ? 'support' : null;
 }

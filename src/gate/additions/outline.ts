@@ -20,15 +20,25 @@ export interface Group {
   isTupleOfOne?: boolean;
 }
 
+const MAX_CHARS = 1_000_000;
+const MAX_DEPTH = 100;
+const OPENING = ['(', '[', '{'];
+const CLOSING = [')', ']', '}'];
 const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}', ':': '}' };
 const STRING = /^(["'`/]|[bc]?r#*")./s;
 const BEFORE_SCRIPT_LITERAL = /^([=(,[:?]|return|import|export|default|const|let|var)$/;
 const ENDS_UNFINISHED = /^([-=,.+*/%&|?:<]|[=!]==?|[<>:+*|&-]=|=>|else)$/;
 const CONTINUES_SCRIPT = /^([-.?:&|+*/,=([{`]|(else|catch|finally)$)/;
 
-/** Null if the brackets do not balance. */
+/** Null if the brackets do not balance, or if the file is too long or too deeply nested to be a person's. */
 export function outlineOf(source: string, language: Language): { items: Item[]; comments: string[] } | null {
+  if (source.length > MAX_CHARS) return null;
   const { tokens, comments } = tokenise(source, language);
+  let depth = 0;
+  for (const { text } of tokens) {
+    depth += Number(OPENING.includes(text)) - Number(CLOSING.includes(text));
+    if (depth > MAX_DEPTH) return null;
+  }
   const reader = new OutlineReader(tokens, language);
   const items = reader.statements();
   return reader.isComplete() ? { items, comments } : null;
@@ -106,7 +116,7 @@ class OutlineReader {
   private part(): string | Group {
     const previous = this.tokens[this.at - 1]?.text ?? '';
     const { text: open, gap } = this.tokens[this.at++] ?? { text: '', gap: '' };
-    if (!['(', '[', '{'].includes(open)) return open;
+    if (!OPENING.includes(open)) return open;
     const isBlock = open === '{' && this.opensBlock(previous, gap);
     const items = isBlock ? this.statements() : this.entries();
     const endsInComma = this.tokens[this.at - 1]?.text === ',';
@@ -129,7 +139,7 @@ class OutlineReader {
   /** The next token, unless it closes a bracket. */
   private peek(): Token | undefined {
     const token = this.tokens[this.at];
-    return token && ![')', ']', '}'].includes(token.text) ? token : undefined;
+    return token && !CLOSING.includes(token.text) ? token : undefined;
   }
 }
 

@@ -37,9 +37,11 @@ function isOnlyLoopedOver(name: string, scope: string): boolean {
   const loops = [
     String.raw`(?<=(?:\bfor [^;:{]*?(?:\bof|\bin)|\brange) (?:& |Object \. (?:entries|values|keys) \( |enumerate \( )?)${word}`,
     String.raw`(?<=\b(?:each \(|for \(|parametrize \( (?:""|[([] [^)\]]* [)\]]) ,) )${word}`,
+    String.raw`(?<=< )${word}(?= \. length ;)`,
     String.raw`${word}(?= (?:\) )?\. forEach \()`,
   ];
   const count = (pattern: string): number => matchesIn(scope, new RegExp(`(?=${word})(?:${pattern})`, 'g')).length;
   const looped = count(loops.join('|'));
-  return looped > 0 && looped + count(`${word} (?::=|=|:) `) === count(word);
+  const declaredOrIndexed = count(String.raw`${word} (?::=|=|:|\[ [a-z]\w* \])(?![=>])`);
+  return looped > 0 && looped + declaredOrIndexed === count(word);
 }

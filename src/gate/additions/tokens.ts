@@ -16,7 +16,7 @@ const LANGUAGES: [RegExp, Language][] = [
   [/\.rs$/, 'rust'],
 ];
 
-const C_COMMENT = /\/\/.*|\/\*[\s\S]*?\*\//;
+const C_COMMENT = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/;
 // Rust's block comments nest.
 export const RUST_COMMENT = /\/\/.*|\/\*(?:(?!\/\*|\*\/)[\s\S]|\/\*(?:(?!\/\*|\*\/)[\s\S])*\*\/)*\*\//;
 export const RUST_TEXT = /\b[bc]?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^\\"])*"|'(?:\\[^']+|\\'|[^\\'])'/;

@@ -2,7 +2,7 @@
 import type { LeftOut } from '../../report/left-out.ts';
 import type { Trees } from '../../system/trees.ts';
 import { readTestLayout } from '../layout.ts';
-import type { PatchRefusal } from '../patch.ts';
+import { mayEditTest, type PatchRefusal } from '../patch.ts';
 import type { PatchResult, PatchUnderTest, Trimmed } from '../patch-result.ts';
 import { hasSettings } from '../settings.ts';
 import { withoutForbiddenEdits } from './forbidden-edits.ts';
@@ -77,24 +77,33 @@ class Trimming {
   }
 
   /** False if there is nothing more to drop, so that the result is final. */
-  private async dropMore({ refusal, failing }: PatchResult, judged: string): Promise<boolean> {
+  private async dropMore(result: PatchResult, judged: string): Promise<boolean> {
     const { trees, patch, tree } = this;
+    const { refusal } = result;
     if (!refusal || !hasGoal(patch)) return false;
     const { droppable = [] } = refusal;
     const layout = await readTestLayout(trees, patch.base, patch.rules);
-    const isNew = ({ id }: { id: string }): boolean => !patch.tests?.before.cases.some((test) => test.id === id);
     if (droppable.length > 0 && refusal.paths.every((path) => droppable.includes(path))) {
       this.reasons.add(refusal.reason);
       this.tree = await withoutForbiddenEdits(trees, { ...patch, tree }, layout, droppable);
-    } else if (this.dropped.size > 0 && failing.some(isNew)) {
-      // A new test that fails may rely on a dropped edit, such as a new function in a helper.
+    } else if (this.dropped.size > 0 && this.failsInAdditions(result)) {
       const changed = (await trees.changes(patch.base, judged)).map(({ path }) => path);
-      this.tree = await trees.restore(tree, patch.base, changed.filter(layout.isTestSide));
+      const additions = changed.filter((path) => layout.isTestSide(path) && !mayEditTest(patch.rules, path));
+      this.tree = await trees.restore(tree, patch.base, additions);
     }
     for (const { path } of await trees.changes(tree, this.tree)) {
       this.dropped.set(path, layout.roleOf(path) === 'harness' || hasSettings(path) ? 'harness-edit' : 'test-edit');
     }
     return this.tree !== tree;
+  }
+
+  /** What was added to the tests may rely on a dropped edit, such as a change to a helper. */
+  private failsInAdditions({ failing, after }: PatchResult): boolean {
+    return failing.some(({ id }) => {
+      const old = this.patch.tests?.before.cases.find((test) => test.id === id);
+      // Until the suite has run, only the old tests have.
+      return after !== null && (!old || this.dropped.has(old.file ?? ''));
+    });
   }
 
   /** A patch that does not stand without a forbidden edit is refused for that edit. */
