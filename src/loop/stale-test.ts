@@ -87,6 +87,7 @@ export async function testChangeAfter(
   const cost = { iterations: change.iterations, spentUsd: 0 };
   return {
     kept: {
+      step: input.step.id,
       key: keyOf(input.step),
       baseTree: verdict.tree,
       patch,
