@@ -53,14 +53,12 @@ export class Usage {
     reported: readonly string[],
   ) {
     const code = [...references.texts.keys()].filter(isCode);
-    const ran = new Set(reported);
-    // Some runners run any file that has the right name, whether or not it holds a test.
-    const holdsTests = (path: string): boolean =>
-      declaresTests(this.textOf(path)) || (ran.has(path) && asserts(this.textOf(path)));
-    this.tests = new Set(code.filter((path) => guess(path) === 'test' && holdsTests(path)));
-    this.testFolders = new Set(
-      [...this.tests, ...reported.filter((path) => !FOLLOWED.test(path))].flatMap(testFoldersOf),
-    );
+    // Some runners run any file that has the right name, even a part of the product that holds no test.
+    const onlyRuns = (path: string): boolean =>
+      references.texts.has(path) && references.usersOf(path).length > 0 && !asserts(this.textOf(path));
+    const declaring = code.filter((path) => guess(path) === 'test' && declaresTests(this.textOf(path)));
+    this.tests = new Set([...declaring, ...reported.filter((path) => references.paths.has(path) && !onlyRuns(path))]);
+    this.testFolders = new Set([...this.tests].flatMap(testFoldersOf));
     const harness = code.filter((path) => guess(path) === 'harness' && loadsTestFramework(this.textOf(path)));
     this.loaded = this.reach([...this.tests, ...harness], () => true);
     const roots = [...references.entries, ...code.filter((path) => this.isLibrary(path) && !this.isSuspect(path))];
@@ -130,14 +128,16 @@ export class Usage {
 
   /** For a file that is not known to be the product's. Code that gives no sign of serving tests is what they test. */
   private servesTests(path: string): boolean {
-    if (!this.testsUsing.has(path) && !(this.isHinted(path) && this.loaded.has(path))) return false;
-    if (isCode(path)) return this.isSuspect(path);
-    if (DOCUMENT.test(path) || hasSettings(path) || isManifest(path) || isLockfile(path)) return false;
-    if (CONFIG.test(path)) return false;
+    const isUsed = this.testsUsing.has(path) || (this.isHinted(path) && this.loaded.has(path));
+    if (isCode(path)) return isUsed && this.isSuspect(path);
+    if (DOCUMENT.test(path) || CONFIG.test(path) || hasSettings(path) || isManifest(path) || isLockfile(path))
+      return false;
+    // A path that is computed whole shows no use, so the folder's name is all there is.
+    if (this.isHinted(path)) return isUsed || (hasHintingFolder(path) && !this.productMayName(path));
     const isBuilt = this.references
       .usersOf(path)
       .some((user) => !this.isSuspect(user) && onlyBuilds(this.textOf(user)));
-    return this.isHinted(path) || !(isBuilt || this.productMayName(path));
+    return isUsed && !isBuilt && !this.productMayName(path);
   }
 
   /** Whether a string in the product is the name of the file or its folder, from which a path may be built. */

@@ -37,6 +37,7 @@ function useProject(files: Record<string, string>) {
 
 test.each<[string, string, Record<string, string>]>([
   ['golden/add.json', 'test', testOf("require('../golden/add.json')")],
+  ['expected/add.txt', 'test', testOf('read(pathOf(name))')],
   ['answers/add.txt', 'test', testOf("read(join(__dirname, '..', 'answers', name + '.txt'))")],
   [
     'src/a.out.json',
