@@ -14,6 +14,8 @@ export interface GateContext {
   runner: TestRunner;
   secrets: Secrets;
   progress: Progress;
+  /** In milliseconds since the epoch. */
+  deadline?: number;
 }
 
 export type CleanCheckout = Omit<PreparedCheckout, 'close'>;

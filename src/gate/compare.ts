@@ -18,8 +18,6 @@ export interface Exemptions {
   wasHidden(test: TestCase): boolean;
   /** Whether a test of the later run was seen to have another name in each run. */
   nameVaries?(test: TestCase): boolean;
-  /** The earlier tests that are rightly missing from `run`. */
-  findRemoved?(run: TestRun): Promise<TestCase[]>;
 }
 
 type MatchKey = (test: TestCase) => string | null;

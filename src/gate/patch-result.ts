@@ -13,6 +13,8 @@ export interface PatchUnderTest {
   rules: PatchRules;
   /** A shell command that must succeed with the patch. */
   until?: string;
+  /** It was seen to fail on the base, so the patch is what must make it pass. */
+  untilFailedBefore?: boolean;
   tests?: TestGoal;
   /** What the agent was asked to do. A file that it names is not scratch. */
   task?: string;
@@ -43,6 +45,8 @@ export interface PatchResult {
   fixed: string[];
   /** What still fails, apart from excused and flaky tests. Empty if the patch was refused before anything ran. */
   failing: { id: string; name: string; message: string }[];
+  /** The ids of the targets that now pass without the patch too, as after an outage. `until` stands for the command. */
+  recovered?: string[];
   after: TestRun | null;
   /** The raw results, for the verifier. */
   results: string;

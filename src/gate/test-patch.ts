@@ -2,14 +2,15 @@
 import { posix } from 'node:path';
 import type { TestCase } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
-import { type CleanCheckout, type GateContext, withCleanCheckout } from './clean-checkout.ts';
-import { type ClassifiedPatch, CleanRoomChecks } from './clean-room.ts';
+import type { GateContext } from './clean-checkout.ts';
+import { runCleanRoom } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
 import { withExpectedValues } from './moved-values.ts';
 import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
+import type { ClassifiedPatch } from './room.ts';
 import { trimAndJudge } from './trim/trim.ts';
 import { isManifest } from './upgrade.ts';
 
@@ -32,26 +33,7 @@ async function judge(context: GateContext, patch: PatchUnderTest): Promise<Patch
 
   const classified = await classifyPatch(trees, patch);
   const overfitWarnings = [...(await overfitWarningsFor(trees, classified)), ...untilProgramWarnings(classified)];
-  const runChecks = async (clean: CleanCheckout): Promise<PatchResult> => {
-    const checks = new CleanRoomChecks(context, classified, clean);
-    const result = await checks.run();
-    const caveats = [...new Set(checks.findings.caveats)];
-    return {
-      ...checks.findings,
-      caveats,
-      overfitWarnings,
-      refusal: result.passed
-        ? null
-        : { stage: 'clean-room', reason: result.reason, paths: result.droppable ?? [], droppable: result.droppable },
-    };
-  };
-  return withCleanCheckout(context, { ...patch, tree: classified.fixTree }, runChecks, (message) =>
-    refused({
-      stage: 'clean-room',
-      reason: `With the patch, a clean checkout cannot be set up. ${message}`,
-      paths: [],
-    }),
-  );
+  return { ...(await runCleanRoom(context, classified)), overfitWarnings };
 }
 
 function refused(refusal: PatchRefusal): PatchResult {

@@ -26,9 +26,11 @@ export class AgentBuild {
     this.builtTree = at.setUpTree;
   }
 
-  /** Builds if any file has changed since the last build. Calls that overlap take turns. */
+  /** Builds, and restarts the services, if any file has changed since the last build. Calls that overlap take turns. */
   refresh(): Promise<BuildResult> {
-    if (this.at.build.commands.length > 0) this.latest = this.latest.then((last) => this.buildIfStale(last));
+    const { build, workspace } = this.at;
+    const canGoStale = build.commands.length > 0 || workspace.services.exist();
+    if (canGoStale) this.latest = this.latest.then((last) => this.buildIfStale(last));
     return this.latest;
   }
 
@@ -54,6 +56,7 @@ export class AgentBuild {
     if (tree === this.builtTree) return last;
     await this.noteEdits(tree);
     const result = await rebuild(workspace, build);
+    await workspace.services.restart();
     this.builtTree = await checkout.snapshot();
     return result;
   }

@@ -28,7 +28,16 @@ export function patchUnderTest(context: RunContext, input: StepInput, tree: stri
       !targeted.has(test.id) && (flaky.has(test.id) || isQuarantined(context.quarantine, test)),
   };
   const rules = patchRulesOf(step, context.protect, testFiles);
-  return { base: at.commit, tree, setUpControl, rules, until: step.until, tests: tests ?? undefined };
+  const untilFailedBefore = input.alsoFailing?.some(({ name }) => name === step.until);
+  return {
+    base: at.commit,
+    tree,
+    setUpControl,
+    rules,
+    until: step.until,
+    untilFailedBefore,
+    tests: tests ?? undefined,
+  };
 }
 
 /** A result with nothing in it but the refusal, if there is one. */

@@ -202,6 +202,14 @@ class StepRun {
     const { tree, summary, proof, fixed } = candidate;
     if (!candidate.isProvedEarlier) this.failing = await this.failingAfter(candidate);
     this.lastRefused = candidate;
+    if (proof.refusal && proof.recovered) {
+      this.latest = undefined;
+      return ended({
+        outcome: 'failing',
+        stop: null,
+        reason: `${proof.refusal.reason} Nothing is proposed. Run again.`,
+      });
+    }
     if (proof.refusal) {
       await this.revertRefusedPaths();
       return refused(proof.refusal.reason);
@@ -211,7 +219,7 @@ class StepRun {
       this.verdict = this.gate.verdict(tree, true, 'Nothing needed changing.');
       return ended({ outcome: 'clean', stop: null, reason: summary });
     }
-    const left = wanted.filter((target) => !includesTarget(fixed, target));
+    const left = wanted.filter((target) => !includesTarget(fixed, target) && !proof.recovered?.includes(target.id));
     if (left.length === 0) return this.askVerifier(candidate);
     this.partialFixes.push(candidate);
     return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
@@ -301,7 +309,8 @@ class StepRun {
   /** A run that is cut off with a patch for the gate is no attempt, unless the run before had left it as far along. */
   private async countsAsAttempt({ outcome, stop }: Ending, toKeep?: Staged): Promise<boolean> {
     const hasPaid = this.tries.length > 0 || (await this.budget.usdSpent()) > 0;
-    if (outcome === 'error' || stop === 'cancelled' || !hasPaid || this.wasNeverAnswered) return false;
+    if (outcome === 'error' || outcome === 'failing' || stop === 'cancelled') return false;
+    if (!hasPaid || this.wasNeverAnswered) return false;
     if (outcome === 'proposed') return this.tries.length > 0;
     const stageBefore = this.kept?.progress.stage ?? 'started';
     return !toKeep || this.earlierTries.length > 0 || !isPast(toKeep.progress.stage, stageBefore);

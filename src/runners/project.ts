@@ -55,10 +55,10 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
       for (const suite of byName.values()) runs.push(await suite.runWhole());
       return joinRuns(runs);
     },
-    async runFiles(tests) {
+    async runFiles(tests, timeoutMs) {
       const runs: TestRun[] = [];
       for (const group of groupBy(tests, ({ suite }) => suite)) {
-        if (group[0]) runs.push(await suiteOf(group[0]).runUnitsOf(group));
+        if (group[0]) runs.push(await suiteOf(group[0]).runUnitsOf(group, timeoutMs));
       }
       return joinRuns(runs);
     },

@@ -29,6 +29,7 @@ export interface CommandTrace {
   /** The absolute paths of the other files that were there before, and that it changed or removed. */
   overwritten: string[];
   installsPackages: boolean;
+  /** It, or a command before it, left something running. */
   leavesService: boolean;
 }
 
@@ -85,11 +86,9 @@ export async function setUp(
     const before = files ?? stamp();
     const result = await run(workspace, command, true);
     if (!result.ok) throw new LeashError(result.message);
-    // Asked first: a server that has crashed by the time of the stamps has at least read its files.
-    const leavesService = workspace.services.areRunning();
     files = stamp();
     const trace = traceOf(dir, committed, before, files);
-    traces.push({ ...trace, inputs: seesReads ? trace.inputs : null, leavesService });
+    traces.push({ ...trace, inputs: seesReads ? trace.inputs : null, leavesService: workspace.services.exist() });
   }
 
   const lastWriters = new Map(traces.flatMap(({ built }, index) => built.map((path) => [path, index] as const)));

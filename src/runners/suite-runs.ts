@@ -69,13 +69,13 @@ export class SuiteRuns {
   }
 
   /** Runs the units of `tests` whole, or the suite if nothing less can be selected. */
-  async runUnitsOf(tests: readonly TestCase[]): Promise<TestRun> {
+  async runUnitsOf(tests: readonly TestCase[], timeoutMs = this.rerunTimeoutMs): Promise<TestRun> {
     for (const test of tests) if (await this.wasEdited(test)) this.lastWhole = undefined;
     const selections = selectionsOf(tests.map(withWholeUnit));
     if (!this.traits.selectsOne || selections.some(({ unit }) => unit === BUILD_UNIT)) return this.runWhole();
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const runs: TestRun[] = [];
-    for (const call of calls) runs.push((await this.start(call, this.rerunTimeoutMs)).run);
+    for (const call of calls) runs.push((await this.start(call, timeoutMs)).run);
     return this.comparedWithLast(joinRuns(runs));
   }
 

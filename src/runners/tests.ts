@@ -51,7 +51,7 @@ export interface Tests {
   /** Runs the suite that `test` belongs to. */
   runSuiteOf(test: TestCase): Promise<TestRun>;
   /** Runs the whole of each file or package that holds one of `tests`. */
-  runFiles(tests: readonly TestCase[]): Promise<TestRun>;
+  runFiles(tests: readonly TestCase[], timeoutMs?: number): Promise<TestRun>;
   /** If `test` stands for a whole file, the tests in it that `isExcused` accepts do not count. */
   runAlone(test: TestCase, isExcused?: TestFilter): Promise<Rerun>;
   /** Runs the test together with the rest of its file. */
@@ -85,6 +85,11 @@ export interface SuiteTraits {
 
 /** The unit of a failed build, which keeps all of its suite's tests from running. */
 export const BUILD_UNIT = 'the build';
+
+/** The same for all the tests that their runner loads together. */
+export function unitOf({ suite, selector }: TestCase): string {
+  return `${suite}::${selector[0]}`;
+}
 
 /** Whether `test` belongs to the file, package or build that `other` belongs to or stands for. */
 export function sharesUnit(other: TestCase, test: TestCase): boolean {

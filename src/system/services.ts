@@ -9,36 +9,47 @@ type RunCommand = (command: CommandSpec) => Promise<unknown>;
 
 /** The services of one folder, in whichever of its workspaces they were started. */
 export class Services {
-  private started: { command: CommandSpec; mark: string }[] = [];
-  /** The set-up from the first command that had left something: later ones may wait for it or fill it with data. */
-  private toRepeat: CommandSpec[] = [];
+  private marks: string[] = [];
+  /** The set-up from the first command that left something running: later ones may wait for it or fill it with data. */
+  private commands: CommandSpec[] = [];
+  private isPaused = false;
 
   /** `run` must be that of the folder's newest workspace, which is the sandboxed one once the agent has been there. */
   constructor(public run: RunCommand) {}
 
-  add(command: CommandSpec, mark: string): void {
-    this.started.push({ command, mark });
+  /** Call it before a set-up command starts. */
+  watch(mark: string): void {
+    this.marks.push(mark);
   }
 
-  areRunning(): boolean {
-    return this.started.length > 0 && isRunning({ marks: this.started.map(({ mark }) => mark), groups: [] });
+  /** Call it once a set-up command has ended. */
+  remember(command: CommandSpec): void {
+    if (this.commands.length > 0 || this.areRunning()) this.commands.push(command);
+  }
+
+  exist(): boolean {
+    return this.commands.length > 0;
   }
 
   async pause(): Promise<void> {
-    const first = this.started.findIndex(({ mark }) => isRunning({ marks: [mark], groups: [] }));
-    const stopping = this.started.splice(0).slice(first);
-    if (first < 0) return;
-    this.toRepeat = stopping.map(({ command }) => command);
-    await interruptThenKill({ marks: stopping.map(({ mark }) => mark), groups: [] }, GRACE_MS);
+    this.isPaused = true;
+    if (this.areRunning()) await interruptThenKill({ marks: this.marks, groups: [] }, GRACE_MS);
+    this.marks = [];
   }
 
   async resume(): Promise<void> {
-    for (const command of this.toRepeat.splice(0)) await this.run(command);
+    if (!this.isPaused) return;
+    this.isPaused = false;
+    for (const command of this.commands) await this.run(command);
   }
 
   async end(): Promise<void> {
+    this.commands = [];
     await this.pause();
-    this.toRepeat = [];
+  }
+
+  private areRunning(): boolean {
+    return this.marks.length > 0 && isRunning({ marks: this.marks, groups: [] });
   }
 }
 

@@ -35,7 +35,14 @@ export class SupervisedWorkspace {
 
   async run(command: CommandSpec): Promise<Exit> {
     await this.context.turns.giveTo(this.services);
-    return this.start(command);
+    const exit = await this.start(command);
+    if (command.keepServices) this.services.remember(command);
+    return exit;
+  }
+
+  async restartServices(): Promise<void> {
+    await this.services.pause();
+    await this.context.turns.giveTo(this.services);
   }
 
   private async start(command: CommandSpec): Promise<Exit> {
@@ -45,7 +52,7 @@ export class SupervisedWorkspace {
     if (command.signal?.aborted) return { code: null, timedOut: false, output: '' };
     const cwd = resolve(this.dir, command.cwd ?? '.');
     const mark = context.nextMark();
-    if (command.keepServices) this.services.add(command, mark);
+    if (command.keepServices) this.services.watch(mark);
     const exit = runCommand(
       {
         ...command,

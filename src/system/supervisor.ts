@@ -133,7 +133,11 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
         temp,
         isSandboxed: sandbox !== null,
         run: (command) => supervised.run(command),
-        services: supervised.services,
+        services: {
+          exist: () => supervised.services.exist(),
+          restart: () => supervised.restartServices(),
+          end: () => supervised.services.end(),
+        },
         privateFolders: sandbox?.privateFolders ?? [],
         caches: sandbox?.caches ?? null,
       };

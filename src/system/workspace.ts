@@ -41,9 +41,9 @@ export interface Workspace {
    * there, and is started again before the next command here.
    */
   readonly services: {
-    areRunning(): boolean;
-    /** Stops them until the next command, which then meets servers that run the files as they are now. */
-    pause(): Promise<void>;
+    exist(): boolean;
+    /** So that they run the files as they are now. */
+    restart(): Promise<void>;
     end(): Promise<void>;
   };
   /** The sandbox's own HOME and `/tmp`, as Leash sees them. */

@@ -36,7 +36,7 @@ test('a partial fix passes, and says what is still failing', async () => {
   expect(results).toContain('2 passed, 1 failed, 0 skipped');
 });
 
-test('without targets, old failures may stay but nothing may newly break, unless it is excused', async () => {
+test('without targets, old failures may stay but nothing may newly break', async () => {
   const gate = await useGate('a: 0, b: 2', equals('a', 1) + equals('b', 2));
   const tests = { ...gate.tests, targets: [] };
   expect((await gate.judge({ files: app('a: 5, b: 2') }, { tests })).refusal).toBeNull();
@@ -44,12 +44,6 @@ test('without targets, old failures may stay but nothing may newly break, unless
   const broken = await gate.judge({ files: app('a: 1, b: 0') }, { tests });
   expect(broken.refusal).toEqual({ stage: 'clean-room', reason: 'These tests newly fail: "b".', paths: [] });
   expect(names(broken.failing)).toEqual(['b']);
-
-  const isExcused = ({ name }) => name === 'b';
-  expect(await gate.judge({ files: app('a: 1, b: 0') }, { tests: { ...tests, isExcused } })).toMatchObject({
-    refusal: null,
-    failing: [],
-  });
 });
 
 test('a test that fails once is a flake, not breakage', async () => {
@@ -80,11 +74,17 @@ test('a target that needs its neighbour passes with its file, and the caveat say
 
 test('a target that passes only in some reruns is not fixed', async () => {
   const gate = await useGate('a: 0', equals('a', 1));
-  const everyOther =
-    "get a() { const fs = require('fs'); fs.appendFileSync('runs', '.'); return fs.statSync('runs').size % 2; }";
-  const { refusal, failing } = await gate.judge({ files: app(everyOther) });
+  const everyThird =
+    "get a() { const fs = require('fs'), runs = process.env.HOME + '/runs'; fs.appendFileSync(runs, '.'); return +(fs.statSync(runs).size % 3 > 0); }";
+  const { refusal, failing } = await gate.judge({ files: app(everyThird) });
   expect(refusal?.reason).toMatch(/none of the failing tests passes reliably/);
   expect(failing[0].message).toMatch(/passes in the suite, but not in every rerun/);
+});
+
+test('a fix that works only once is not proven', async () => {
+  const gate = await useGate('a: 0', equals('a', 1));
+  const { refusal } = await gate.judge({ files: app("get a() { require('fs').mkdirSync('used'); return 1; }") });
+  expect(refusal?.reason).toMatch(/none of the failing tests passes reliably/);
 });
 
 test('a file that would not load is fixed once all its tests pass', async () => {

@@ -1,6 +1,6 @@
 // What every runner owes a test whose name is different in each run, or on each day.
 import { expect } from 'vitest';
-import { runAndCompare } from '../../src/gate/proof.ts';
+import { assessorFor } from '../../src/gate/suite-findings.ts';
 import { silent } from '../../src/report/progress.ts';
 import { testRunnerFor } from '../../src/runners/project.ts';
 import { triage } from '../../src/triage/triage.ts';
@@ -45,8 +45,14 @@ export async function checkVaryingNames({ files, rig }: VaryingSample) {
   expect(own).toMatchObject([{ class: 'real' }, { class: 'real' }]);
   const ids = own.map(({ id }) => id);
 
+  async function runAndCompare() {
+    const tests = runner.testsIn(workspace);
+    const after = await tests.runAll();
+    return { run: after, ...(await assessorFor(run, after, tests, NO_EXEMPTIONS))(after) };
+  }
+
   writeFiles(dir, { fixed: 'yes' });
-  const gate = await runAndCompare(run, runner.testsIn(workspace), NO_EXEMPTIONS);
+  const gate = await runAndCompare();
   expect(gate.regressions).toEqual([]);
   expect(gate.run.cases.filter(({ id }) => ids.includes(id))).toMatchObject([
     { status: 'passed' },
@@ -54,7 +60,7 @@ export async function checkVaryingNames({ files, rig }: VaryingSample) {
   ]);
 
   writeFiles(dir, { cases: '13' });
-  const { regressions } = await runAndCompare(run, runner.testsIn(workspace), NO_EXEMPTIONS);
+  const { regressions } = await runAndCompare();
   expect(regressions).toMatchObject([{ kind: 'missing', test: { id: ids[0] } }]);
 
   writeFiles(dir, { cases: '123', today: '2026-03-02', fixed: 'no' });

@@ -2,7 +2,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { proveFixed, runAndCompare } from '../../src/gate/proof.ts';
 import { silent } from '../../src/report/progress.ts';
 import { testRunnerFor } from '../../src/runners/project.ts';
 import { checkSuite } from '../../src/triage/check-suite.ts';
@@ -13,7 +12,6 @@ import { type Files, writeFiles } from '../support/machine.ts';
 import { NODE_IMPORTS, NODE_PROJECT } from './real-project.ts';
 
 const options = { quarantined: [], progress: silent, reruns: 1, confirm: false };
-const NO_EXEMPTIONS = { isExcused: () => false, isEdited: () => false, wasHidden: () => false };
 
 // `once` fails the first time that it is called. It keeps count in HOME, which no copy undoes.
 const HELPERS = `${NODE_IMPORTS}import fs from 'node:fs';
@@ -73,34 +71,16 @@ test.each([
   expect(failures).toMatchObject([{ name: 't', class: 'real' }]);
 });
 
-test('a test that another breaks through a file is order-dependent, and the gate blames a patch for it', async () => {
+test('a test that another breaks through a file is order-dependent', async () => {
   const source = `test('litters', () => read('state') === 'free' || fs.writeFileSync('litter', ''));
     test('is tidy', () => assert(!fs.existsSync('litter')));`;
-  const before = await (await useTests(source)).tests.runAll();
   const patched = () => useTests(source, { state: 'patched' });
   const { failures } = await triage((await patched()).tests, options);
   expect(failures).toMatchObject([{ name: 'is tidy', class: 'order-dependent', polluter: 'litters' }]);
-  const { regressions } = await runAndCompare(before, (await patched()).tests, NO_EXEMPTIONS);
-  expect(regressions).toMatchObject([{ kind: 'fails', test: { name: 'is tidy' } }]);
 });
 
 test('`leash test` excuses a quarantined test that is stuck on its own lock', async () => {
   const quarantined = addToQuarantine([], { name: 'locks' }, 0);
   const report = await checkSuite((await useTests(locking("'lock'"))).tests, { ...options, quarantined, reruns: 13 });
   expect(report).toMatchObject({ outcome: 'clean', failures: [{ class: 'flaky' }] });
-});
-
-test("the gate blames a patch neither for such a flake, nor for its lock in the target's way", async () => {
-  const { tests } = await useTests(`test('target', () => assert(!fs.existsSync('lock')));\n${locking("'lock'")}`);
-  const { cases } = await (await useTests("test('target', () => {});\ntest('locks', () => {});")).tests.runAll();
-  const gate = await runAndCompare({ cases, problems: [], output: '' }, tests, NO_EXEMPTIONS);
-  expect(gate).toMatchObject({ regressions: [], flaky: [{ name: 'locks' }] });
-  const proof = await proveFixed(cases.slice(0, 1), gate.run, tests, () => false, gate.findLeftovers);
-  expect(proof).toMatchObject({ fixed: [{ name: 'target' }], unproven: [] });
-});
-
-test('a fix that works only once is not proven', async () => {
-  const { tests } = await useTests("test('target', () => fs.mkdirSync('used'));");
-  const { run, findLeftovers } = await runAndCompare({ cases: [], problems: [], output: '' }, tests, NO_EXEMPTIONS);
-  expect(await proveFixed(run.cases, run, tests, () => false, findLeftovers)).toMatchObject({ fixed: [] });
 });

@@ -1,0 +1,17 @@
+import { shell } from '../../system/workspace.ts';
+import { Refused, type Room } from '../room.ts';
+
+export const UNTIL_ID = 'until';
+
+export async function checkUntil(room: Room): Promise<void> {
+  const { until, tree } = room.patch;
+  if (!until) return;
+  const { checkout } = await room.at(tree);
+  room.context.progress.note(`Clean room: ${until}`);
+  const { code, output } = await checkout.workspace.run({ argv: shell(until) });
+  const ending = code === null ? 'was killed' : `exited with ${code}`;
+  room.record(`The command \`${until}\` ${ending}.\n${output}`);
+  if (code === 0) return room.checkFiles();
+  room.findings.failing.push({ id: UNTIL_ID, name: until, message: output });
+  throw new Refused(`In a clean checkout, \`${until}\` ${ending}.`);
+}
