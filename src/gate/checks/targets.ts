@@ -4,7 +4,7 @@ import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase } from '../../runners/tests.ts';
 import { failedIn } from '../../triage/cases.ts';
 import { casesOf, passesIn } from '../compare.ts';
-import { failingEntry, type Room } from '../room.ts';
+import { failingEntry, names, Refused, type Room } from '../room.ts';
 
 /** More targets than this are cheaper to run all at once, with their files. */
 const MAX_RUN_ALONE = 5;
@@ -43,7 +43,9 @@ export async function checkTargets(room: Room): Promise<void> {
   if (targets.every(stillFails)) {
     room.findings.failing = failed.map(failingEntry);
     room.record(`The files of the failing tests:\n${run.output}`);
-    throw room.nothingFixed();
+    const gone = targets.filter((target) => casesOf(target, run).length === 0);
+    const crash = gone.length > 0 ? `\nThese tests ran before and no longer do: ${names(gone)}.` : '';
+    throw new Refused(room.nothingFixed().message + crash);
   }
   await room.tidy();
 }
