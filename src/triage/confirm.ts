@@ -5,7 +5,7 @@ import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { FindLeftovers, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { type Classification, failureOf, type RerunResult, requireTests } from './cases.ts';
+import { type Classification, casesWithId, failureOf, type RerunResult, requireTests, resultIn } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { nullIfOutOfTime, Reruns, type TimeBox } from './reruns.ts';
 
@@ -111,8 +111,8 @@ function unconfirmed({ alone, confirmations }: RerunRecord): boolean {
   return always('fail', alone) && !confirmations.includes('pass') && runs < RERUNS_TO_BE_REAL;
 }
 
-/** One run of the suite retries all of its failures, which can be cheaper than a process for each. */
-function betterInSuite(sameSuite: readonly RerunRecord[], { reruns, suiteMs }: TriageContext): readonly RerunRecord[] {
+/** One run of their files retries all failures. It takes no longer than the suite, which may beat a process for each. */
+function betterTogether(sameSuite: readonly RerunRecord[], { reruns, suiteMs }: TriageContext): readonly RerunRecord[] {
   const separate = sameSuite.filter(({ failsDifferently }) => !failsDifferently);
   const aloneMs = separate.reduce((sum, { test, aloneMs }) => sum + aloneMs / reruns.widthFor(test), 0);
   const cheaper = separate.length > 1 && aloneMs > suiteMs;
@@ -129,16 +129,38 @@ export async function confirm(
   const complete = records.filter(({ alone }) => alone.length === context.firstReruns);
   const open = complete.filter((record) => unconfirmed(record) && context.worthConfirming(record.test));
   if (open.length > 0) progress.note(`Confirming ${open.length} that failed every time.`);
-  const inSuite = groupBy(open, ({ test }) => test.suite).flatMap((group) => betterInSuite(group, context));
-  const alone = open.filter((record) => !inSuite.includes(record));
+  const together = groupBy(open, ({ test }) => test.suite).flatMap((group) => betterTogether(group, context));
+  const alone = open.filter((record) => !together.includes(record));
 
   while (alone.some(unconfirmed) && !expired()) {
     await reruns.each(alone.filter(unconfirmed), async ({ test, confirmations }) => {
       if (!expired()) confirmations.push((await reruns.alone(test)).result);
     });
   }
+  const inSuite = await confirmWithFiles(together, reruns, expired);
   while (inSuite.some(unconfirmed) && !expired()) {
     for (const { test, confirmations } of inSuite.filter(unconfirmed)) confirmations.push(await reruns.inSuite(test));
+  }
+}
+
+/** Returns the tests that need the whole suite: they cannot be selected, or fail in another way without it. */
+async function confirmWithFiles(
+  records: readonly RerunRecord[],
+  reruns: Reruns,
+  expired: TimeBox,
+): Promise<RerunRecord[]> {
+  const needSuite = records.filter(({ test }) => !reruns.tests.traitsOf(test).selectsOne);
+  for (;;) {
+    const open = records.filter((record) => unconfirmed(record) && !needSuite.includes(record));
+    if (open.length === 0 || expired()) return needSuite;
+    const run = await reruns.withFiles(open.map(({ test }) => test));
+    for (const record of open) {
+      const { test, failsDifferently, confirmations } = record;
+      const result = resultIn(run, test);
+      const isAsInSuite = casesWithId(run, test.id).some((again) => fingerprintOf(again) === fingerprintOf(test));
+      if (result === 'missing' || (result === 'fail' && failsDifferently && !isAsInSuite)) needSuite.push(record);
+      else confirmations.push(result);
+    }
   }
 }
 

@@ -25,6 +25,7 @@ export function nullIfOutOfTime(error: unknown): null {
 export class Reruns {
   private readonly suiteRuns = new Map<string, TestRun[]>();
   private readonly suiteRunsRead = new Map<string, number>();
+  private readonly fileRuns: TestRun[] = [];
   private readonly messagesAlone = new Map<string, string[]>();
 
   constructor(readonly tests: Tests) {}
@@ -42,6 +43,13 @@ export class Reruns {
 
   async inSuite(test: TestCase): Promise<RerunResult> {
     return resultIn(await this.nextSuiteRun(test), test);
+  }
+
+  /** One run of all the files that hold these tests. */
+  async withFiles(tests: readonly TestCase[]): Promise<TestRun> {
+    const run = await this.tests.runFiles(tests);
+    this.fileRuns.push(run);
+    return run;
   }
 
   /** Whether any rerun of its suite so far, for whichever test, saw it pass. */
@@ -69,7 +77,7 @@ export class Reruns {
 
   /** The messages with which it has failed in the way that it first did, the first included. */
   messagesOf(test: TestCase): string[] {
-    const inSuite = (this.suiteRuns.get(test.suite) ?? [])
+    const inSuite = (this.suiteRuns.get(test.suite) ?? this.fileRuns)
       .flatMap((run) => casesWithId(run, test.id).find(({ status }) => status === 'failed') ?? [])
       .map(({ message }) => message);
     // A test that needs others fails for another reason when it is alone.

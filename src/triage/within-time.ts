@@ -47,6 +47,7 @@ export class RerunTimer {
     return {
       ...tests,
       runSuiteOf: (test) => this.ifItFits(`suite ${test.suite}`, suiteMs, () => tests.runSuiteOf(test)),
+      runFiles: (chosen) => this.ifItFits('files', 0, () => tests.runFiles(chosen)),
       runAfter: (earlier, test) => this.ifItFits(`after ${test.id}`, suiteMs, () => tests.runAfter(earlier, test)),
       runAlone: (test, ...rest) => this.ifItFits(`alone ${test.id}`, 0, () => tests.runAlone(test, ...rest)),
     };

@@ -48,7 +48,7 @@ export interface SimulationOptions {
 export function simulate(specs: Spec[], options: SimulationOptions = {}) {
   const { problems = [], suiteMs = 5000, aloneMs = 300 } = options;
   const traits: SuiteTraits = { parallel: false, selectsOne: true, orders: true, ...options.traits };
-  const calls = { suite: 0, alone: 0, after: 0, mostAtOnce: 0 };
+  const calls = { suite: 0, files: 0, alone: 0, after: 0, mostAtOnce: 0 };
   const counts = new Map<Spec, number>();
   const idOf = (spec: Spec) => spec.id ?? spec.name;
   let clock = 0;
@@ -110,6 +110,7 @@ export function simulate(specs: Spec[], options: SimulationOptions = {}) {
     // Each test stands for a file of its own here.
     runWithFile: (test) => rerun([], test),
     async runFiles(chosen) {
+      calls.files++;
       clock += aloneMs;
       return {
         cases: execute(specs.filter((spec) => chosen.some(({ id }) => id === idOf(spec)))),

@@ -114,11 +114,11 @@ describe('confirmation', () => {
     expect(failures.map(({ confirmations }) => confirmations)).toEqual([4, 4]);
   });
 
-  test('reruns the suite where that is cheaper than a process for each failure', async () => {
+  test('reruns their files together where that is cheaper than a process for each failure', async () => {
     const specs = [...failing(7), { name: 'unlucky', behaves: runs('ffffffp') }];
     const { classes, calls } = await triaged(specs, { suiteMs: 500 });
     expect(classes).toMatchObject({ 'bad 0': 'real', 'bad 6': 'real', unlucky: 'flaky' });
-    expect(calls).toMatchObject({ suite: 11, alone: 24 });
+    expect(calls).toMatchObject({ suite: 1, files: 10, alone: 24 });
   });
 
   test.each([
