@@ -1,5 +1,7 @@
 // Which file of a commit refers to which: by importing it, by naming it, or by naming its folder. No code is run.
+
 import { posix } from 'node:path';
+import { foldersAbove } from '../system/folders.ts';
 import { indexBy } from '../system/groups.ts';
 import type { Trees } from '../system/trees.ts';
 import { isCode, matchesIn } from './edits.ts';
@@ -28,11 +30,6 @@ const DOUBLE_ENDING = /(?:^|\*)([._-]\w+\.\w+)$/;
 /** The path by which a file can be imported: `a/b` for `a/b.js`, `a/b.json` and `a/b/index.js`. */
 export function moduleOf(path: string): string {
   return `/${path}`.replace(MODULE_ENDING, '').slice(1) || '.';
-}
-
-export function foldersAbove(path: string): string[] {
-  const names = path.split('/').slice(0, -1);
-  return names.map((_, index) => names.slice(0, index + 1).join('/'));
 }
 
 export class References {

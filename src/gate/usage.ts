@@ -1,6 +1,8 @@
 // Settles whether a file is the product's or the tests' by who uses it on the base. A patch cannot change the answer,
 // and no code runs, so the hook, the gate and publishing all agree.
+
 import { posix } from 'node:path';
+import { foldersAbove } from '../system/folders.ts';
 import {
   asserts,
   calledAsStatements,
@@ -21,7 +23,7 @@ import {
   type PathRole,
   testFoldersOf,
 } from './paths.ts';
-import { foldersAbove, moduleOf, type References } from './references.ts';
+import { moduleOf, type References } from './references.ts';
 import { hasSettings } from './settings.ts';
 import { isManifest } from './upgrade.ts';
 

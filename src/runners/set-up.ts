@@ -1,9 +1,10 @@
 // Runs a project's set-up commands, and notes what each one reads and writes.
+
 import { relative } from 'node:path';
 import picomatch from 'picomatch';
 import { LeashError } from '../system/errors.ts';
 import { type FileStamps, recordsReads, stampFiles } from '../system/file-stamps.ts';
-import { isInside } from '../system/folders.ts';
+import { foldersAbove, isInside } from '../system/folders.ts';
 import { shell, type Workspace } from '../system/workspace.ts';
 import { tidyMessage } from './message.ts';
 
@@ -151,9 +152,4 @@ async function run(workspace: Workspace, command: string, keepServices: boolean)
   const advice = keepServices ? ' Fix it, or set `setup` in the config.' : '';
   const message = `The set-up command \`${command}\` ${ending}.${advice}\n${tidyMessage(output.slice(-OUTPUT_SHOWN))}`;
   return { ok: false, message: message.trim() };
-}
-
-function foldersAbove(path: string): string[] {
-  const names = path.split('/').slice(0, -1);
-  return names.map((_, index) => names.slice(0, index + 1).join('/'));
 }

@@ -13,3 +13,9 @@ export async function removeFolders(paths: readonly string[]): Promise<void> {
 export function isInside(path: string, folder: string): boolean {
   return path.startsWith(`${folder}/`);
 }
+
+/** `a` and `a/b` for `a/b/c`. */
+export function foldersAbove(path: string): string[] {
+  const names = path.split('/').slice(0, -1);
+  return names.map((_, index) => names.slice(0, index + 1).join('/'));
+}
