@@ -1,26 +1,20 @@
 // One step: agent, then gate, again and again until the gate passes or a limit stops it. A patch that an earlier run
 // kept meets the gate first, and a fixer starts only if it is refused.
-
-import { includesTarget, plainTarget } from '../report/target.ts';
-import { listSome, oneLine, plural } from '../report/text.ts';
+import { includesTarget, plainTarget, type Target } from '../report/target.ts';
+import { plural } from '../report/text.ts';
 import { once } from '../system/once.ts';
 import type { FixerOutput, RunContext } from './context.ts';
-import { type Ending, isCutOff, stopped, toEnding } from './ending.ts';
+import { type Ending, stopped, toEnding } from './ending.ts';
 import { Fixer } from './fixer.ts';
 import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
-import type { ProvenPatch, StepResult, Verdict } from './result.ts';
+import type { StepResult } from './result.ts';
 import { judgeTestChange, type LaterTestChange, type ReadyTestChange, testChangeAfter } from './stale-test.ts';
 import { StepBudget } from './step-budget.ts';
-import { type Candidate, keptProofOf, StepGate } from './step-gate.ts';
+import { type Candidate, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
+import { type Decision, refused, type StagedPatch, StepProgress } from './step-progress.ts';
 import { reportRefusal, reportTry, type Try } from './tries.ts';
-
-/** What the gate made of a patch: the step is over, or the agent may try again. */
-type Decision = { kind: 'ended'; ending: Ending } | { kind: 'refused'; reason: string };
-
-/** A patch, and how far it has come. */
-type Staged = Omit<AppliedPatch, 'cost'>;
 
 export async function iterate(context: RunContext, input: StepInput): Promise<StepResult> {
   return new StepRun(context, input, await applyKept(context, input)).run();
@@ -29,18 +23,14 @@ export async function iterate(context: RunContext, input: StepInput): Promise<St
 class StepRun {
   private readonly gate: StepGate;
   private readonly budget: StepBudget;
+  private readonly patches: StepProgress;
   private readonly tries: Try[] = [];
   /** The kept patch as a try, once the gate has refused it. */
   private readonly earlierTries: Try[] = [];
-  private readonly partialFixes: Candidate[] = [];
   private fixer?: Fixer;
-  /** What the next run gets if this one is cut off now. */
-  private latest?: Staged;
   private lastRefused?: Candidate;
   private failing: readonly FailureText[];
   private lastAttempt?: string;
-  private verdict?: Verdict;
-  private proven?: ProvenPatch;
   /** The last patch that the fixer did not call an ordinary fix. */
   private claim?: { tree: string; summary: string };
   private testChange?: ReadyTestChange;
@@ -55,18 +45,19 @@ class StepRun {
   ) {
     this.gate = new StepGate(context, input);
     this.budget = new StepBudget(context, input);
-    this.latest = kept;
+    const parts = { gate: this.gate, budget: this.budget, cost: () => this.cost() };
+    this.patches = new StepProgress(context, input, parts, kept);
     this.failing = [...input.targets.map(({ failure }) => failure), ...(input.alsoFailing ?? [])];
   }
 
   async run(): Promise<StepResult> {
-    const { context, input, tries } = this;
+    const { context, input, tries, patches } = this;
     const { id, needs } = input.step;
     const ending = await this.untilItEnds().catch(toEnding);
     if (ending.stop === 'time') ending.reason += ` ${this.budget.adviceOnTime()}`;
-    const toKeep = this.toKeep(ending);
+    const toKeep = patches.toKeep(ending);
     const waiting = this.testChange?.patch ?? this.laterTestChange?.kept;
-    const fixed = [...(this.proven?.change.targets ?? []), ...(waiting?.targets ?? [])];
+    const fixed = [...(patches.proven?.change.targets ?? []), ...(waiting?.targets ?? [])];
     const unfixed = (await this.countsAsAttempt(ending, toKeep)) ? input.targets : [];
     return {
       report: {
@@ -78,9 +69,9 @@ class StepRun {
         testChange: (this.testChange ?? this.laterTestChange)?.shown,
         ...ending,
       },
-      tree: toKeep?.tree ?? this.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
-      verdict: this.verdict,
-      proven: this.proven,
+      tree: toKeep?.tree ?? patches.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
+      verdict: patches.verdict,
+      proven: patches.proven,
       kept: toKeep && (await toKeptStep(context, input, { ...toKeep, cost: await this.cost() })),
       keptAfterProposal: this.laterTestChange?.kept,
       unfixed: unfixed.filter((target) => !includesTarget(fixed, target)).map(plainTarget),
@@ -99,10 +90,10 @@ class StepRun {
 
   /** Takes a kept patch through the stages that it has still to pass. Null if it needs a fixer. */
   private async finish({ tree, summary, targets, leftOut, progress }: AppliedPatch): Promise<Ending | null> {
-    this.context.progress.phase(`${this.input.step.id}: going on with a patch that an earlier run ${progress.stage}`);
+    this.context.progress.phase(`${this.input.step.id}: going on from a patch that was kept as ${progress.stage}`);
     if (progress.stage === 'started') return null;
     if (progress.stage === 'verified') {
-      return this.accept(await this.gate.withVerdictOfThisRun(tree, progress.change), summary);
+      return this.patches.accept(await this.gate.withVerdictOfThisRun(tree, progress.change), summary);
     }
     const candidate =
       progress.stage === 'proved'
@@ -125,7 +116,7 @@ class StepRun {
     const usd = usdLeft > 0 ? usdLeft - (await this.gate.verifierReserveUsd()) : 0;
     if (usd <= 0) return this.budget.outOf('spend');
     // A partial fix can be proposed only if time is left for the verifier.
-    const deadline = this.budget.fixerDeadline({ mustLeaveRoom: this.partialFixes.length > 0 });
+    const deadline = this.budget.fixerDeadline({ mustLeaveRoom: this.patches.bestPartialFix() !== undefined });
     if (deadline === null) return this.budget.outOf('time');
 
     const fixer = await this.readyFixer();
@@ -133,7 +124,7 @@ class StepRun {
     const result = await fixer
       .work(this.failing, [...this.earlierTries, ...this.tries], { usd, deadline })
       .catch(async (error: unknown) => {
-        this.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.', false);
+        this.patches.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.', false);
         throw error;
       });
     if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend', result.shortfall);
@@ -146,7 +137,7 @@ class StepRun {
     const isBlocked = status === 'blocked' || (status === 'stale-test' && tree === at.tree);
     // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
     if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
-    this.noteWritten(tree, thisTry.summary, result.output !== null);
+    this.patches.noteWritten(tree, thisTry.summary, result.output !== null);
 
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
     const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary);
@@ -157,7 +148,7 @@ class StepRun {
     if (decision.kind === 'ended') return decision.ending;
 
     // Only now is it known that the patch does not stand without its edit of a test.
-    const mayBeStale = status !== 'done' && candidate?.proof.refusal && this.partialFixes.length === 0;
+    const mayBeStale = status !== 'done' && candidate?.proof.refusal && !this.patches.bestPartialFix();
     const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
     this.claim = status === 'done' ? undefined : claim;
     const judged = mayBeStale ? await judgeTestChange(this.context, this.input, claim) : null;
@@ -189,40 +180,12 @@ class StepRun {
     this.lastRefused = undefined;
   }
 
-  /** Without a target or an `until`, no proof could tell half a patch from a whole one, so a fixer has to go on. */
-  private noteWritten(tree: string, summary: string, isFinished: boolean): void {
-    const { step, at, targets } = this.input;
-    if (!isFinished && (tree === at.tree || tree === this.latest?.tree)) return;
-    const stage = isFinished || targets.length > 0 || step.until !== undefined ? 'written' : 'started';
-    this.latest = { tree, summary, targets: targets.map(plainTarget), leftOut: [], progress: { stage } };
-  }
-
-  /** `wanted` is what the candidate has to fix. */
-  private async decide(candidate: Candidate, wanted: Staged['targets']): Promise<Decision> {
-    const { tree, summary, proof, fixed } = candidate;
+  /** Also notes what the next iteration is to be told, and what it must not keep. */
+  private async decide(candidate: Candidate, wanted: readonly Target[]): Promise<Decision> {
     if (!candidate.isProvedEarlier) this.failing = await this.failingAfter(candidate);
     this.lastRefused = candidate;
-    if (proof.refusal && proof.recovered) {
-      this.latest = undefined;
-      return ended({
-        outcome: 'failing',
-        stop: null,
-        reason: `${proof.refusal.reason} Nothing is proposed. Run again.`,
-      });
-    }
-    if (proof.refusal) {
-      await this.revertRefusedPaths();
-      return refused(proof.refusal.reason);
-    }
-    if (tree === this.input.at.tree) {
-      this.latest = proved(candidate);
-      this.verdict = this.gate.verdict(tree, true, 'Nothing needed changing.');
-      return ended({ outcome: 'clean', stop: null, reason: summary });
-    }
-    const left = wanted.filter((target) => !includesTarget(fixed, target) && !proof.recovered?.includes(target.id));
-    if (left.length === 0) return this.askVerifier(candidate);
-    this.partialFixes.push(candidate);
-    return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
+    if (candidate.proof.refusal) await this.revertRefusedPaths();
+    return this.patches.decide(candidate, wanted);
   }
 
   /** A patch that broke a rule was never run. What failed at the start is known to fail only if none of it is left. */
@@ -234,80 +197,29 @@ class StepRun {
     return isUndone ? [...targets.map(({ failure }) => failure), ...alsoFailing] : [];
   }
 
-  private async askVerifier(candidate: Candidate): Promise<Decision> {
-    this.latest = proved(candidate);
-    const bounds = { usd: await this.budget.usdLeft(), deadline: this.budget.deadline };
-    if (bounds.usd <= 0) return ended(this.budget.outOf('spend'));
-    const { advance, reason, end } = await this.gate.verify(candidate, bounds);
-    if (end === 'spend' || end === 'time') return ended(this.budget.outOf(end));
-    if (!advance) {
-      this.latest = { ...this.latest, progress: { stage: 'started' } };
-      return refused(`The verifier refused it: ${reason}`);
-    }
-    this.context.progress.note(`Accepted: ${oneLine(reason, 300)}`);
-    const verdict = this.gate.verdict(candidate.tree, true, reason);
-    return ended(this.accept(await this.gate.toProvenPatch(candidate, verdict, await this.cost()), candidate.summary));
-  }
-
-  private accept(proven: ProvenPatch, summary: string): Ending {
-    const { verdict, change } = proven;
-    this.proven = proven;
-    this.verdict = verdict;
-    const targets = change.targets.map(plainTarget);
-    this.latest = {
-      tree: verdict.tree,
-      summary,
-      targets,
-      leftOut: change.leftOut,
-      progress: { stage: 'verified', change },
-    };
-    return { outcome: 'proposed', stop: null, reason: summary };
-  }
-
   private leaveToPerson(testChange: ReadyTestChange, itsTry: Try): Ending {
     this.testChange = testChange;
-    this.latest = testChange.patch;
+    this.patches.keepInstead(testChange.patch);
     itsTry.leftOut = testChange.patch.leftOut;
     return testChange.ending;
   }
 
   private refuse(refusedTry: Try, tree: string, reason: string): void {
     reportRefusal(refusedTry, reason, this.context.progress);
-    this.verdict = this.gate.verdict(tree, false, oneLine(reason, 500));
-    this.latest &&= { ...this.latest, progress: { stage: 'started' } };
+    this.patches.noteRefused(tree, reason);
   }
 
   private async proposeBestPartialFix(stop: Ending): Promise<Ending> {
-    const best = this.bestPartialFix();
-    // A whole fix that only lacks its verdict is kept instead.
-    if (!best || this.latest?.progress.stage === 'proved') return stop;
-    const decision = await this.askVerifier(best);
-    if (decision.kind === 'refused') {
-      return { ...stop, reason: `${stop.reason} Its best patch was not proposed. ${decision.reason}` };
+    const ending = await this.patches.proposeBestPartialFix(stop);
+    const { proven } = this.patches;
+    if (proven && this.claim && this.budget.fixerDeadline({ mustLeaveRoom: true }) !== null) {
+      this.laterTestChange = await testChangeAfter(this.context, this.input, this.claim, proven);
     }
-    if (!this.proven) return stop;
-    if (this.claim && this.budget.fixerDeadline({ mustLeaveRoom: true }) !== null) {
-      this.laterTestChange = await testChangeAfter(this.context, this.input, this.claim, this.proven);
-    }
-    return { ...stop, outcome: 'proposed' };
-  }
-
-  /** Of those that fix the most, the first, since later ones add only failed attempts at the rest. */
-  private bestPartialFix(): Candidate | undefined {
-    return this.partialFixes.toSorted((a, b) => b.fixed.length - a.fixed.length)[0];
-  }
-
-  /** A patch that passed is kept too, since a later step or the push may yet be cut off. */
-  private toKeep(ending: Ending): Staged | undefined {
-    const { latest } = this;
-    if (latest && isPast(latest.progress.stage, 'written')) return latest;
-    if (!isCutOff(ending)) return undefined;
-    const best = this.bestPartialFix();
-    return best && !this.gate.hasAnswered(best) ? proved(best) : latest;
+    return ending;
   }
 
   /** A run that is cut off with a patch for the gate is no attempt, unless the run before had left it as far along. */
-  private async countsAsAttempt({ outcome, stop }: Ending, toKeep?: Staged): Promise<boolean> {
+  private async countsAsAttempt({ outcome, stop }: Ending, toKeep?: StagedPatch): Promise<boolean> {
     const hasPaid = this.tries.length > 0 || (await this.budget.usdSpent()) > 0;
     if (outcome === 'error' || outcome === 'failing' || stop === 'cancelled') return false;
     if (!hasPaid || this.wasNeverAnswered) return false;
@@ -328,23 +240,4 @@ class StepRun {
     this.lastAttempt = JSON.stringify([tree, failures.sort()]);
     return this.lastAttempt === previous;
   }
-}
-
-function proved(candidate: Candidate): Staged {
-  const { tree, summary, leftOut, fixed } = candidate;
-  return {
-    tree,
-    summary,
-    leftOut,
-    targets: fixed.map(plainTarget),
-    progress: { stage: 'proved', proof: keptProofOf(candidate) },
-  };
-}
-
-function ended(ending: Ending): Decision {
-  return { kind: 'ended', ending };
-}
-
-function refused(reason: string): Decision {
-  return { kind: 'refused', reason };
 }

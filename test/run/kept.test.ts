@@ -36,7 +36,7 @@ test('after an API fault at the verifier, another machine asks only the verifier
   const world = await cutOffAtVerifier();
   const { outputs, log } = await world.action(world.repo.events.workflowDispatch());
   expect(outputs.outcome).toBe('proposed');
-  expect(log).toContain('an earlier run proved');
+  expect(log).toContain('kept as proved');
   expect([paidFor(world), world.repo.file('src/add.js', BRANCH)]).toEqual([[1, 2], FIXES.add]);
   expect(world.state()).toMatchObject({
     kept: [],
