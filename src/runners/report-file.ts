@@ -1,7 +1,7 @@
 // For the runners that load a reporter of Leash's own, which writes events to a file.
 import { existsSync } from 'node:fs';
-import { lstat, readFile, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { LeashError, messageOf } from '../system/errors.ts';
 import { type RunEvent, runEvent } from './events.ts';
 import type { LaunchOptions, RunnerInvocation, RunnerOutput } from './runner.ts';
@@ -25,8 +25,10 @@ export async function checkSize(paths: readonly string[]): Promise<void> {
 
 /** Saves code that the runner is to load, and gives its path. */
 export async function writeTempFile({ tempDir }: RunnerInvocation, name: string, code: string): Promise<string> {
-  await writeFile(join(tempDir, name), code);
-  return join(tempDir, name);
+  const path = join(tempDir, name);
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, code);
+  return path;
 }
 
 /** Launches a runner whose reporter finds the selection in `LEASH_JOB` and leaves its events there. */

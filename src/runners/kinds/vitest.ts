@@ -8,6 +8,8 @@ import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/vitest.ts?embed';
 import type { RunnerAdapter } from '../runner.ts';
 
+// Vite may refuse to read a file outside the project, but it leaves what is in a node_modules folder to Node.
+const REPORTER_PATH = 'node_modules/reporter.mjs';
 const VALUED = /^(-t|--(testNamePattern|reporter|outputFile.*|bail|coverage\.(reporter|provider|include|exclude)))$/;
 // Vitest refuses an option that is given twice.
 const REPLACED =
@@ -48,7 +50,7 @@ export const vitest: RunnerAdapter = {
       ...AS_IN_CI,
       ...newer('--no-cache'),
       '--reporter=dot',
-      `--reporter=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
+      `--reporter=${await writeTempFile(invocation, REPORTER_PATH, reporter)}`,
     );
     if (!first) return launchWithReporter(invocation, { before, args });
     // The reporter picks the files. Naming a single one as well spares Vitest from preparing the others.

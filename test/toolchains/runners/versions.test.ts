@@ -17,17 +17,20 @@ test('Vitest 5 keeps the contract', async () => {
   });
 });
 
-test('Vitest 1, which knows fewer flags, runs a suite and one test of it', async () => {
+test.each([
+  ['Vitest 1, which knows fewer flags,', 'oldest'],
+  ['Vitest 3, whose Vite reads no file outside the project,', 'middle'],
+])('%s runs a suite and one test of it', async (_, age) => {
   const files = {
     'package.json': '{}',
     'vitest.config.mjs': 'export default { test: { coverage: { enabled: true } } };',
     'a.test.js': `test('fails', () => expect(1).toBe(2)); test('passes', () => {});`,
   };
   const suites = [{ command: 'vitest --globals' }];
-  const oldest = otherRunners('oldest');
-  const { dir, tests } = await useProject(files, { suites, ...oldest });
+  const runners = otherRunners(age);
+  const { dir, tests } = await useProject(files, { suites, ...runners });
   mkdirSync(join(dir, 'node_modules'));
-  symlinkSync(join(oldest.env.NODE_PATH, 'vitest'), join(dir, 'node_modules/vitest'));
+  symlinkSync(join(runners.env.NODE_PATH, 'vitest'), join(dir, 'node_modules/vitest'));
   const { cases, problems } = await tests.runAll();
   const [passing, failing] = ['passed', 'failed'].map((wanted) => cases.find(({ status }) => status === wanted));
   const reruns = [await tests.runAlone(passing), await tests.runAfter([cases.at(-1)], failing)];
