@@ -30,6 +30,11 @@ inputs:
     description: The folder through which the phases hand over their data, and which keeps the transcripts. Defaults to `leash` in the runner's temporary folder.
   tickets:
     description: For `work` and `publish`, the `tickets` output of `admit`.
+  runs:
+    description: For `work`, which of the admitted runs to work on. `model` is those that may need the model key, and `free` is the others, for a job that names no secret.
+    default: all
+  commit:
+    description: For `test`, the full SHA of a commit that Leash checks out and sets up by itself. Without it, the job's own checkout is tested as it is.
 
 outputs:
   outcome:
@@ -48,6 +53,8 @@ outputs:
     description: From `admit`, a digest of the runs that it admitted. Empty if there is nothing to work on.
   needs-model:
     description: From `admit`, `true` if an admitted run may need the model key.
+  all-need-model:
+    description: From `admit`, `true` if every admitted run may need the model key.
 
 runs:
   using: node24

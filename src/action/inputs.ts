@@ -7,6 +7,7 @@ import type { Environment } from '../system/workspace.ts';
 
 const MODES = ['run', 'triage', 'test'] as const;
 const PHASES = ['all', 'admit', 'work', 'publish'] as const;
+const RUNS = ['all', 'model', 'free'] as const;
 const CREDENTIALS = {
   'anthropic-api-key': 'ANTHROPIC_API_KEY',
   'claude-code-oauth-token': 'CLAUDE_CODE_OAUTH_TOKEN',
@@ -24,6 +25,8 @@ export interface Inputs {
   order: string;
   handoff: string;
   tickets: string;
+  runs: (typeof RUNS)[number];
+  commit: string;
   /** The process's environment, with the credentials under their usual names. */
   env: Environment;
   tools?: Tools;
@@ -35,7 +38,7 @@ export function readInputs(): Inputs {
     env[name] = core.getInput(input) || env[name];
     if (env[name]) core.setSecret(env[name]);
   }
-  return {
+  const inputs = {
     mode: oneOf('mode', MODES),
     phase: oneOf('phase', PHASES),
     loop: core.getInput('loop'),
@@ -43,8 +46,17 @@ export function readInputs(): Inputs {
     order: core.getInput('order'),
     handoff: core.getInput('handoff') || join(required(env, 'RUNNER_TEMP'), 'leash'),
     tickets: core.getInput('tickets'),
+    runs: oneOf('runs', RUNS),
+    commit: core.getInput('commit'),
     env,
   };
+  // Ignoring either would run other code than the workflow's author meant to.
+  if (inputs.runs !== 'all' && inputs.phase !== 'work') throw new LeashError('The input `runs` needs `phase: work`.');
+  if (inputs.commit && inputs.mode !== 'test') throw new LeashError('The input `commit` needs `mode: test`.');
+  if (inputs.commit && !/^[0-9a-f]{40}$/.test(inputs.commit)) {
+    throw new LeashError(`The input \`commit\` must be a full SHA, such as \`github.sha\`, not "${inputs.commit}".`);
+  }
+  return inputs;
 }
 
 /** The first choice is the default. */

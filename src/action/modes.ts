@@ -51,9 +51,14 @@ export async function resume(host: Host, inputs: Inputs): Promise<Reports> {
   return null;
 }
 
-/** The suite of the workflow's own checkout, under the default branch's config. */
-export async function check(clone: Host, { env, mode, tools }: Inputs): Promise<Reports> {
-  const config = parseConfig((await trustedOf(clone)).config);
+/** The suite of `commit`, or else of the workflow's own checkout, under the default branch's config. */
+export async function check(clone: Host, { env, mode, commit, tools }: Inputs): Promise<Reports> {
+  const trusted = await trustedOf(clone);
+  if (commit) {
+    const { checkCommit } = await import('../run/local/check-commit.ts');
+    return [await checkCommit(clone, trusted, commit, tools)];
+  }
+  const config = parseConfig(trusted.config);
   const host = await openHost(required(env, 'GITHUB_WORKSPACE'), { env, signal: clone.signal, progress });
   const { testWorkingTree, triageWorkingTree } = await import('../run/local/working-tree.ts');
   return [

@@ -48,11 +48,12 @@ async function admitRequests(host: Host, trusted: Trusted, requests: RunRequest[
     folderOf: () => inputs.handoff,
   });
   const { tickets } = admitted;
-  const isLeased = tickets.some(({ lease }) => lease !== null);
+  const isLeased = tickets.some(needsModel);
   if (tickets.length > 0) {
     const digest = new Handoff(inputs.handoff).saveTickets(tickets);
     core.setOutput('tickets', digest);
     core.setOutput('needs-model', isLeased);
+    core.setOutput('all-need-model', tickets.every(needsModel));
     if (inputs.phase === 'all') core.saveState(UNSETTLED, digest);
   }
   if (isLeased) await showOnDashboard(host, trusted);
@@ -90,10 +91,15 @@ export function ticketsOf({ handoff }: Inputs, digest: string): Ticket[] {
   return new Handoff(handoff).tickets(digest);
 }
 
+function needsModel({ lease }: Ticket): boolean {
+  return lease !== null;
+}
+
 export async function workOnAll(host: Host, tickets: readonly Ticket[], inputs: Inputs): Promise<void> {
   const handoff = new Handoff(inputs.handoff);
   const earlier: WorkResult[] = [];
-  for (const ticket of tickets) {
+  const own = tickets.filter((ticket) => inputs.runs === 'all' || needsModel(ticket) === (inputs.runs === 'model'));
+  for (const ticket of own) {
     const result = await work(host, ticket, { transcript: handoff.transcript(ticket), tools: inputs.tools, earlier });
     handoff.saveResult(result);
     earlier.push(result);

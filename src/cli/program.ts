@@ -151,6 +151,7 @@ function addSetupCommands(program: Command, cli: Invocation, finish: Finish): vo
     .option('--no-app', 'let the workflow hear events again')
     .option('--app-token', "use an App's token, so that CI runs on fix pull requests")
     .option('--no-app-token', "use the workflow's own token again")
+    .option('--required-check', 'also write a test workflow that a branch rule can require')
     .option('--force', 'replace a workflow that has been edited')
     .action(async (options) => finish((await setup()).init(cli, options)));
   command(program, 'doctor', 'check the set-up, and say how to fix it', 'doctor').action(async () =>

@@ -1,6 +1,7 @@
 // What `leash init` tells the user once the files are written.
 import { type Config, usesModel } from '../config/config.ts';
 import { roundingNotes } from '../triggers/ticks.ts';
+import { REQUIRED_CHECK } from './required-check.ts';
 import { flatten } from './steps.ts';
 import { LONGEST_JOB_MINUTES, type WorkflowPlan } from './workflow.ts';
 
@@ -29,4 +30,9 @@ export function remainingSteps(config: Config, { app, appToken }: WorkflowPlan):
     'Check the set-up with `leash doctor`.',
     'Commit .github/ and get it onto the default branch, which is where Leash reads its config.',
   ]);
+}
+
+export function requiredCheckStep(isWritten: boolean): string {
+  const first = isWritten ? '' : 'run `leash init --required-check` and ';
+  return `To block merges on the tests, ${first}require the check "${REQUIRED_CHECK}" in a branch rule. Do not require "Leash triage", which forks and merge queues never get.`;
 }

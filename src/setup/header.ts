@@ -10,11 +10,13 @@ export interface WorkflowOptions {
   action: string | null;
 }
 
-const HEADER = /^# Written by `leash init( --app)?( --app-token)? (?:--vendor|--action (\S+))` \((\w+)\)\.\n/m;
+const HEADER =
+  /^# Written by `leash init( --app)?( --app-token)? (?:--vendor|--action (\S+))(?: [a-z-]+)?` \((\w+)\)\.\n/m;
 
-export function withHeader(body: string, { app, appToken, action }: WorkflowOptions): string {
+/** `fileFlag` is the flag that asks for this file, if it is not always written. */
+export function withHeader(body: string, { app, appToken, action }: WorkflowOptions, fileFlag?: string): string {
   const source = action === null ? '--vendor' : `--action ${action}`;
-  const flags = [app && '--app', appToken && '--app-token', source].filter(Boolean).join(' ');
+  const flags = [app && '--app', appToken && '--app-token', source, fileFlag].filter(Boolean).join(' ');
   return `# Written by \`leash init ${flags}\` (${digestOf(body)}).\n${body}`;
 }
 

@@ -8,12 +8,13 @@ import { openHost } from '../run/host.ts';
 import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
-import { remainingSteps, workflowLimitations } from './advice.ts';
+import { remainingSteps, requiredCheckStep, workflowLimitations } from './advice.ts';
 import { driftNotes } from './ci/drift.ts';
 import { readCi } from './ci/read.ts';
 import { type CiSummary, summarise } from './ci/summary.ts';
 import { readHeader, type WorkflowOptions } from './header.ts';
 import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
+import { REQUIRED_CHECK_PATH, renderRequiredCheck } from './required-check.ts';
 import { parseActionReference, publishedAction, VENDOR_DIR } from './source.ts';
 import { detectedSettings, starterConfig } from './starter.ts';
 import { flatten } from './steps.ts';
@@ -30,6 +31,8 @@ export interface InitOptions {
   appToken?: boolean;
   action?: string;
   vendor?: boolean;
+  /** Also writes the workflow that a branch rule can require. Once written, it is kept up to date until it is deleted. */
+  requiredCheck?: boolean;
   /** Replaces an edited workflow or copy of the Action. A config is never replaced. */
   force?: boolean;
 }
@@ -71,6 +74,8 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const [project, whyNoSuite] = await detect(root, config);
   const plan = await planWorkflow({ host, config, suites: project.suites }, workflowOptions);
   const workflow = renderWorkflow(plan);
+  const existingCheck = await readText(root, REQUIRED_CHECK_PATH);
+  const hasCheck = Boolean(options.requiredCheck || readHeader(existingCheck ?? ''));
 
   // Only now, when nothing is left that could be refused as bad input.
   const files: InitFile[] = [];
@@ -84,7 +89,12 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const isCurrent = await writeIfAllowed(WORKFLOW_PATH, stateOf(existing, workflow), () =>
     writeText(root, WORKFLOW_PATH, workflow),
   );
-  const usesCopy = bundle && (isCurrent || existing?.includes(VENDOR_DIR));
+  if (hasCheck) {
+    const check = renderRequiredCheck(plan);
+    const write = (): Promise<void> => writeText(root, REQUIRED_CHECK_PATH, check);
+    await writeIfAllowed(REQUIRED_CHECK_PATH, stateOf(existingCheck, check), write);
+  }
+  const usesCopy = bundle && (isCurrent || hasCheck || existing?.includes(VENDOR_DIR));
   if (usesCopy) await writeIfAllowed(VENDOR_DIR, await compareCopy(root, bundle), () => writeCopy(root, bundle));
 
   const editedFileNotes = files
@@ -105,6 +115,7 @@ export async function init(options: InitOptions): Promise<InitResult> {
     steps: flatten([
       whyNoSuite && `${whyNoSuite} Then run \`leash init\` again, to add its toolchain to the workflow.`,
       remainingSteps(config, plan),
+      requiredCheckStep(hasCheck || existingCheck !== null),
     ]),
   };
 }

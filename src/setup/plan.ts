@@ -9,11 +9,13 @@ import type { Suite } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import { eventsFor, neededMinutes } from './events.ts';
 import type { WorkflowOptions } from './header.ts';
+import { REQUIRED_CHECK_PATH } from './required-check.ts';
 import { runnerSetupSteps, serviceLines } from './runner-setup.ts';
 import { toolchainSteps } from './toolchains.ts';
 import type { WorkflowPlan } from './workflow.ts';
 
 export const WORKFLOW_PATH = `.github/workflows/${WORKFLOW_FILE}`;
+export const OWN_WORKFLOWS = [WORKFLOW_PATH, REQUIRED_CHECK_PATH];
 
 /** The repository that is being set up or checked. */
 export interface ProjectSetup {
@@ -49,7 +51,7 @@ export async function planWorkflow(
 
 /** GitHub calls a workflow with no `name` by its path. */
 async function otherWorkflows(root: string): Promise<string[]> {
-  const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: WORKFLOW_PATH });
+  const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: OWN_WORKFLOWS });
   // Only this one key is parsed, since the file may be huge.
   const nameOf = async (path: string): Promise<string> => {
     const [entry = ''] = /^["']?name["']? *:.*(\n +.*){0,5}/m.exec((await readText(root, path)) ?? '') ?? [];

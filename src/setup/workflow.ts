@@ -1,4 +1,5 @@
-// The workflow: three jobs, so that no job has both the repository's code running and a token that can write.
+// The workflow. No job has both the repository's code running and a token that can write, and work that needs no model
+// has a job that names no secret.
 import { RESULTS_ARTIFACT } from '../run/handoff.ts';
 import type { WorkflowEvents } from './events.ts';
 import { type WorkflowOptions, withHeader } from './header.ts';
@@ -26,9 +27,13 @@ const TICKETS = `tickets: ${expression('needs.admit.outputs.tickets')}`;
 const WHY_NO_ENVIRONMENT = "# From the repository's secrets, so that there is no environment to set up first.";
 const NO_ENVIRONMENT = '# zizmor: ignore[secrets-outside-env]';
 
+const FREE_RESULTS_ARTIFACT = 'leash-free-results';
+export const RUN_IT_AGAIN =
+  '# Run it again after changing .github/leash.yml. Once you edit this file, it is replaced only with --force.';
+
 export function renderWorkflow(plan: WorkflowPlan): string {
   const lines = flatten([
-    '# Run it again after changing .github/leash.yml. Once you edit this file, it is replaced only with --force.',
+    RUN_IT_AGAIN,
     'name: Leash',
     '',
     triggers(plan.events),
@@ -36,7 +41,7 @@ export function renderWorkflow(plan: WorkflowPlan): string {
     '# No `concurrency`: leases keep runs from overlapping, and a group would cancel waiting runs and hold up /loop-stop.',
     'permissions: {}',
     '',
-    block('jobs', [admit(plan), '', work(plan), '', publish(plan)]),
+    block('jobs', [admit(plan), '', work(plan), '', workFree(plan), '', publish(plan)]),
   ]);
   return withHeader(`${lines.join('\n')}\n`, plan);
 }
@@ -49,7 +54,9 @@ function admit({ events, action }: WorkflowPlan): Lines {
       jobSettings(10, ['actions: read', ...WRITES]),
       block(
         'outputs',
-        ['tickets', 'needs-model'].map((name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`),
+        ['tickets', 'needs-model', 'all-need-model'].map(
+          (name) => `${name}: ${expression(`steps.leash.outputs.${name}`)}`,
+        ),
       ),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
@@ -75,35 +82,57 @@ function admit({ events, action }: WorkflowPlan): Lines {
   ];
 }
 
-function work({ action, toolchains, services, runnerSetup, neededMinutes }: WorkflowPlan): Lines {
+function work(plan: WorkflowPlan): Lines {
   const key = (input: string, secret: string): string =>
-    `${input}: ${expression(`needs.admit.outputs.needs-model == 'true' && secrets.${secret} || ''`)} ${NO_ENVIRONMENT}`;
+    `${input}: ${expression(`secrets.${secret}`)} ${NO_ENVIRONMENT}`;
   return [
-    "# Runs the tests and the agent, with a token that cannot write. A fork's pull request gets no key.",
+    '# Runs the loops that have a model step, with a token that cannot write.',
     block('work', [
-      'needs: admit',
-      "if: needs.admit.outputs.tickets != ''",
-      jobSettings(Math.min(neededMinutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES), [
-        'contents: read',
-        'pull-requests: read',
-      ]),
-      services,
-      block('steps', [
-        checkOutForWork(action, toolchains),
-        toolchains.steps,
-        runnerSetup,
-        download('leash-tickets'),
-        leashStep(action, [
-          'phase: work',
-          TICKETS,
-          WHY_NO_ENVIRONMENT,
-          key('anthropic-api-key', 'ANTHROPIC_API_KEY'),
-          key('claude-code-oauth-token', 'CLAUDE_CODE_OAUTH_TOKEN'),
-        ]),
-        upload(RESULTS_ARTIFACT, 'always()', 'ignore'),
+      "if: needs.admit.outputs.needs-model == 'true'",
+      workJob(plan, RESULTS_ARTIFACT, [
+        'runs: model',
+        WHY_NO_ENVIRONMENT,
+        key('anthropic-api-key', 'ANTHROPIC_API_KEY'),
+        key('claude-code-oauth-token', 'CLAUDE_CODE_OAUTH_TOKEN'),
       ]),
     ]),
   ];
+}
+
+function workFree(plan: WorkflowPlan): Lines {
+  return [
+    "# Runs the other loops, such as a pull request's triage. Name no secret here: a runner is sent every secret that its",
+    '# job names, whatever the expression around it gives.',
+    block('work-free', [
+      "if: needs.admit.outputs.tickets != '' && needs.admit.outputs.all-need-model != 'true'",
+      workJob(plan, FREE_RESULTS_ARTIFACT, ['runs: free']),
+    ]),
+  ];
+}
+
+function workJob(plan: WorkflowPlan, artifact: string, inputs: Lines): Lines {
+  const { action, toolchains, services, runnerSetup, neededMinutes } = plan;
+  return [
+    'needs: admit',
+    jobSettings(withMargin(neededMinutes), ['contents: read', 'pull-requests: read']),
+    "# The code that runs here could otherwise write the default branch's cache. actionlint 1.7.12 does not know this",
+    `# key: give it -ignore 'unexpected key "cache-mode"'.`,
+    'cache-mode: none',
+    services,
+    block('steps', [
+      checkOutForWork(action, toolchains),
+      toolchains.steps,
+      runnerSetup,
+      download('leash-tickets'),
+      leashStep(action, ['phase: work', TICKETS, inputs]),
+      upload(artifact, 'always()', 'ignore'),
+    ]),
+  ];
+}
+
+/** A job's time limit, for work that may take this long. */
+export function withMargin(minutes: number): number {
+  return Math.min(minutes + MARGIN_MINUTES, LONGEST_JOB_MINUTES);
 }
 
 function checkOutForWork(action: ActionReference, { readFiles }: ToolchainSteps): Lines {
@@ -115,13 +144,14 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
   return [
     "# Reports, proposes and settles the money, however work ended. Runs none of the repository's code, and can be rerun alone.",
     block('publish', [
-      'needs: [admit, work]',
+      'needs: [admit, work, work-free]',
       "if: always() && needs.admit.result != 'skipped' && needs.admit.outputs.tickets != ''",
       jobSettings(15, WRITES),
       block('steps', [
         action === null && checkOutDefaultBranch(VENDOR_DIR),
-        download(RESULTS_ARTIFACT, [`continue-on-error: ${expression("needs.work.result != 'success'")}`]),
-        "# Second, so that admit's tickets replace any that work handed on. Leash checks them, and says if they are lost.",
+        downloadResults('work-free', FREE_RESULTS_ARTIFACT),
+        downloadResults('work', RESULTS_ARTIFACT),
+        "# Last, so that admit's tickets replace any that work handed on. Leash checks them, and says if they are lost.",
         download('leash-tickets', ['continue-on-error: true']),
         appToken && createAppToken(),
         leashStep(action, [
@@ -132,6 +162,14 @@ function publish({ action, appToken }: WorkflowPlan): Lines {
       ]),
     ]),
   ];
+}
+
+function downloadResults(job: string, artifact: string): Lines {
+  const result = `needs.${job}.result`;
+  return download(artifact, [
+    `if: ${result} != 'skipped'`,
+    `continue-on-error: ${expression(`${result} != 'success'`)}`,
+  ]);
 }
 
 function createAppToken(): Lines {
@@ -150,11 +188,11 @@ function createAppToken(): Lines {
   ];
 }
 
-function jobSettings(minutes: number, permissions: Lines): Lines {
+export function jobSettings(minutes: number, permissions: Lines): Lines {
   return ['runs-on: ubuntu-latest', `timeout-minutes: ${minutes}`, block('permissions', permissions)];
 }
 
-function leashStep(action: ActionReference, inputs: Lines, settings: Lines = []): Lines {
+export function leashStep(action: ActionReference, inputs: Lines, settings: Lines = []): Lines {
   const isPinned = action === null || /@[0-9a-f]{40}$/.test(action);
   return [
     !isPinned && "# This follows Leash's releases. To pin it, give `leash init --action` a commit.",

@@ -87,9 +87,6 @@ function pull({ action, sender, repository, pull_request }: Payload<'pullRequest
   const { number, state, draft, head, base } = pull_request;
   const fromFork = head.repo?.id !== repository.id;
   if (state !== 'open') return { ignored: `#${number} is closed.` };
-  if (!fromFork && head.ref.startsWith(BRANCH_PREFIX)) {
-    return { ignored: `#${number} is on one of Leash's own branches, where only a command starts a run.` };
-  }
   const request: ParsedEvent['request'] = {
     trigger: 'pull-request',
     key: `pull-request:${number}:${action}:${head.sha}`,
@@ -99,6 +96,8 @@ function pull({ action, sender, repository, pull_request }: Payload<'pullRequest
     pullRequest: { number, baseBranch: base.ref, baseSha: base.sha, fromFork },
   };
   if (fromFork) return { request, freeOnly: `#${number} comes from a fork` };
+  // A loop that spends would answer its own proposal with another. With a personal token, the sender is no bot.
+  if (head.ref.startsWith(BRANCH_PREFIX)) return { request, freeOnly: `#${number} is on one of Leash's own branches` };
   if (isBot(sender)) return { request, freeOnly: `${sender.login} is a bot` };
   return draft ? { request, freeOnly: `#${number} is a draft` } : { request };
 }
@@ -109,6 +108,9 @@ function review(payload: Payload<'reviewPayload'>): ParseResult {
   const parsed = pull(payload);
   if ('ignored' in parsed) return parsed;
   if (parsed.request.pullRequest?.fromFork) return { ignored: "Reviews of a fork's pull request start nothing." };
+  if (parsed.request.branch?.startsWith(BRANCH_PREFIX)) {
+    return { ignored: "Reviews on Leash's own branches start nothing." };
+  }
   const guidance = body?.trim() || undefined;
   return { request: { ...parsed.request, trigger: 'review', key: `review:${id}`, actor: user.login, guidance } };
 }

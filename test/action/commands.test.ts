@@ -55,7 +55,7 @@ test('/loop-triage is answered on an issue, whatever `loop` says, and on a head 
   const job = await jobsFor(world, comment(world, number, '/loop-triage'));
   await job('admit');
   world.push({ 'README.md': 'Two.\n' });
-  await job('work');
+  await job('work-free');
   await job('publish');
   expect(replies(world, number)).toEqual([expect.stringMatching(/is green.*has moved on/s)]);
   expect(world.repo.checks).toEqual([]);

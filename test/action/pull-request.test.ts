@@ -1,7 +1,10 @@
 // A pull request's automatic triage, by the Action.
+import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { offersFix } from '../../src/github/checks.ts';
+import { Handoff } from '../../src/run/handoff.ts';
 import { useWorld } from '../support/fixtures.ts';
+import { type Files, writeFiles } from '../support/machine.ts';
 import { BUGS, config, FIXES, FLAKE, maths } from '../support/projects.ts';
 import { expectInert, HOSTILE, HOSTILE_FLAKE, HOSTILE_TEST } from './hostile.ts';
 import { comment, dashboard, jobsFor, openPull, replies } from './rig.ts';
@@ -56,7 +59,7 @@ test('a green pull request gets a check and nothing else, and an outdated head g
   const event = repo.events.pullRequest(number, 'synchronize');
   const job = await jobsFor(world, event);
   expect((await job('admit')).outputs['needs-model']).toBe('false');
-  await job('work', { 'anthropic-api-key': '' });
+  await job('work-free');
   expect((await job('publish')).outputs.outcome).toBe('clean');
   expect(repo.checks).toMatchObject([{ sha: head, conclusion: 'success' }]);
   expect([github.writes().filter((line) => !line.includes('/check-runs')), world.state()]).toEqual([[], null]);
@@ -132,4 +135,65 @@ test("a fork's pull request is triaged with no key and no write, and /loop-fix t
   expect((await world.action(comment(world, number, '/loop-fix'))).outputs.outcome).toBe('skipped');
   expect(replies(world, number)).toEqual([expect.stringContaining('comes from a fork')]);
   expect([world.state(), world.model.requests]).toEqual([null, []]);
+});
+
+const FREE_AND_PAYING = config(
+  'loops: { triage: { on: { pull-request: true } }, fix-tests: { on: { pull-request: true } } }',
+);
+
+test('when one event admits a free loop and a paying one, each work job runs only its own', async () => {
+  const world = await useWorld({ files: { ...maths(), ...FREE_AND_PAYING } });
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+  const event = world.repo.events.pullRequest(number);
+  const admitted = world.machine.folder('admitted');
+  const { outputs } = await world.action(event, { phase: 'admit', handoff: admitted });
+  expect(outputs).toMatchObject({ 'needs-model': 'true', 'all-need-model': 'false' });
+
+  for (const [runs, loop] of Object.entries({ model: 'fix-tests', free: 'triage' })) {
+    const handoff = new Handoff(world.machine.folder(runs));
+    cpSync(admitted, handoff.dir, { recursive: true });
+    await world.action(event, { phase: 'work', runs, handoff: handoff.dir, tickets: outputs.tickets });
+    expect(handoff.tickets().flatMap((ticket) => (handoff.result(ticket) ? ticket.request.loop : []))).toEqual([loop]);
+  }
+});
+
+test("a red pull request on Leash's own branch is triaged, and starts nothing that spends, whoever pushed it", async () => {
+  const world = await useWorld({ files: { ...maths(), ...FREE_AND_PAYING } });
+  const { repo } = world;
+  const { number } = openPull(world, { 'src/add.js': BUGS.add }, 'leash/docs/main');
+
+  const { outputs } = await world.action(repo.events.pullRequest(number, 'opened', 'maintainer'));
+
+  expect(outputs).toMatchObject({ outcome: 'failing', 'needs-model': 'false' });
+  expect(repo.checks).toMatchObject([{ name: 'Leash triage', conclusion: 'failure' }]);
+  expect([world.state(), world.model.requests, repo.pulls.length]).toEqual([null, [], 1]);
+  expect((await world.action(repo.events.issueComment(repo.comments[0]))).outputs.outcome).toBe('skipped');
+});
+
+test("the required check tests a fork's commit with a read-only token while loops are paused, and fails if it cannot", async () => {
+  const world = await useWorld({ files: { ...maths(), ...FLAKE, ...config('setup: test ! -e broken\n') } });
+  const { repo, github, machine } = world;
+  await world.action(repo.events.workflowDispatch(), { loop: 'triage' });
+  await world.leash(['stop']);
+  const state = world.state();
+  const check = (head: string, files: Files) => {
+    const fork = world.clone();
+    machine.git(fork, 'switch', '--quiet', '--create', head);
+    const commit = machine.commit(fork, files);
+    writeFiles(world.env.HOME, { wobbles: '' });
+    const inputs = { mode: 'test', commit, 'github-token': github.tokens.readOnly, 'anthropic-api-key': '' };
+    return world.action(repo.events.pullRequest(repo.openPull({ head, fork }).number), inputs);
+  };
+
+  expect(await check('green', { 'README.md': 'One.\n' })).toMatchObject({
+    exitCode: 0,
+    outputs: { reason: 'The suite passes. The quarantine excused 1 failure.' },
+  });
+  const lenient = config('tests: { runner: node, command: node --test test/mul.test.js }\n');
+  expect(await check('red', { 'src/add.js': BUGS.add, ...lenient })).toMatchObject({
+    exitCode: 1,
+    outputs: { outcome: 'failing' },
+  });
+  expect(await check('broken', { broken: '' })).toMatchObject({ exitCode: 1, outputs: { outcome: 'error' } });
+  expect(world.state()).toEqual(state);
 });

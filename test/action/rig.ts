@@ -24,7 +24,7 @@ export function dashboard({ repo }: World) {
   return repo.issues.filter(({ title }) => title === 'Leash dashboard');
 }
 
-/** The three jobs of `leash init`'s workflow for one event, each with no more permissions than it is given there. */
+/** The jobs of `leash init`'s workflow for one event, each with no more permissions than it is given there. */
 export async function jobsFor(world: World, event: GitHubEvent) {
   const { machine, github } = world;
   const cwd = machine.repository({});
@@ -33,11 +33,12 @@ export async function jobsFor(world: World, event: GitHubEvent) {
   const handoff = join(cwd, 'handoff');
   let tickets: string | undefined;
 
-  return async (phase: 'admit' | 'work' | 'publish', inputs = {}) => {
-    const { 'pull-requests': pull_requests, ...others } = jobs[phase].permissions;
+  return async (job: 'admit' | 'work' | 'work-free' | 'publish', inputs = {}) => {
+    const { phase, runs, ...given } = jobs[job].steps.find(({ uses }) => uses === 'acme/leash@v1').with;
+    const { 'pull-requests': pull_requests, ...others } = jobs[job].permissions;
     const token = github.token({ permissions: { ...others, pull_requests } });
-    const key = phase === 'work' ? {} : { 'anthropic-api-key': '' };
-    const step = await world.action(event, { phase, handoff, tickets, 'github-token': token, ...key, ...inputs });
+    const key = 'anthropic-api-key' in given ? {} : { 'anthropic-api-key': '' };
+    const step = await world.action(event, { phase, runs, handoff, tickets, 'github-token': token, ...key, ...inputs });
     tickets ??= step.outputs.tickets;
     return step;
   };

@@ -7,6 +7,7 @@ import { type Files, ROOT, writeFiles } from '../support/machine.ts';
 
 export const CONFIG = '.github/leash.yml';
 export const WORKFLOW = '.github/workflows/leash.yml';
+export const REQUIRED_CHECK = '.github/workflows/leash-test.yml';
 export const VENDORED = '.github/actions/leash';
 
 export const NODE_PROJECT = {

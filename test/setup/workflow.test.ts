@@ -13,19 +13,22 @@ async function generate(files, options = {}) {
 test.each([{}, { action: undefined, appToken: true }])('%j keeps keys and write tokens apart', async (options) => {
   const { jobs, permissions } = await generate({ ...NODE_PROJECT, '.nvmrc': '22' }, options);
   expect(permissions).toEqual({});
-  expect(new Set(Object.values(jobs.work.permissions))).toEqual(new Set(['read']));
+  for (const job of [jobs.work, jobs['work-free']]) {
+    expect([new Set(Object.values(job.permissions)), job['cache-mode']]).toEqual([new Set(['read']), 'none']);
+  }
   const secretsOf = (job) => [...JSON.stringify(job).matchAll(/secrets\.(\w+)/g)].map(([, name]) => name);
   expect(Object.values(jobs).map(secretsOf)).toEqual([
     [],
     ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN'],
+    [],
     options.appToken ? ['LEASH_APP_PRIVATE_KEY'] : [],
   ]);
-  const [{ with: inputs }] = stepsUsing(jobs.work, 'leash');
-  expect(inputs['anthropic-api-key']).toContain("needs-model == 'true' && ");
+  expect(jobs.work.if).toBe("needs.admit.outputs.needs-model == 'true'");
+  expect(stepsUsing(jobs.work, 'leash')).toMatchObject([{ with: { runs: 'model' } }]);
   expect([...jobs.admit.steps, ...jobs.publish.steps].filter(({ run }) => run)).toEqual([]);
   const checkouts = Object.values(jobs).flatMap((job) => stepsUsing(job, 'actions/checkout'));
   expect(checkouts.map((step) => step.with['persist-credentials'])).toEqual(checkouts.map(() => false));
-  expect(checkouts).toHaveLength(options.appToken ? 3 : 1);
+  expect(checkouts).toHaveLength(options.appToken ? 4 : 2);
 });
 
 test('a copied Action comes from the default branch in every job', async () => {
@@ -39,9 +42,11 @@ test('a copied Action comes from the default branch in every job', async () => {
 test("publish runs however work ended, on admit's own tickets", async () => {
   const { jobs } = await generate(NODE_PROJECT);
   expect(jobs.publish.if).toBe("always() && needs.admit.result != 'skipped' && needs.admit.outputs.tickets != ''");
-  const [results, tickets] = stepsUsing(jobs.publish, 'download-artifact');
-  expect(results['continue-on-error']).toContain("needs.work.result != 'success'");
-  expect(stepsUsing(jobs.work, 'upload-artifact')).toMatchObject([{ if: 'always()', with: results.with }]);
+  const [free, paid, tickets] = stepsUsing(jobs.publish, 'download-artifact');
+  for (const [name, results] of Object.entries({ 'work-free': free, work: paid })) {
+    expect(results['continue-on-error']).toContain(`needs.${name}.result != 'success'`);
+    expect(stepsUsing(jobs[name], 'upload-artifact')).toMatchObject([{ if: 'always()', with: results.with }]);
+  }
   expect(stepsUsing(jobs.admit, 'upload-artifact')).toMatchObject([{ with: tickets.with }]);
 });
 
@@ -109,6 +114,6 @@ test.each([
 test('every step whose outputs a job reads is a step of that job', async () => {
   const { jobs } = await generate(NODE_PROJECT, { appToken: true });
   const idsReadBy = (job) => [...new Set(JSON.stringify(job).match(/(?<=steps\.)\w+(?=\.outputs)/g))];
-  expect(Object.values(jobs).map(idsReadBy)).toEqual([['leash'], [], ['app']]);
+  expect(Object.values(jobs).map(idsReadBy)).toEqual([['leash'], [], [], ['app']]);
   for (const job of Object.values(jobs)) expect(job.steps.flatMap(({ id }) => id ?? [])).toEqual(idsReadBy(job));
 });

@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { delimiter, join, resolve } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream';
 import { execa } from 'execa';
 import { type Machine, ROOT, toolchain } from './machine.ts';
@@ -76,13 +76,17 @@ export async function act(machine: Machine, options: ActOptions) {
   for (const folder of [sockets, artifacts]) mkdirSync(folder);
   writeFileSync(join(scratch, 'event.json'), JSON.stringify(payload));
 
+  // act 0.2.87 does not know `cache-mode` and will not read a file that has it. It serves no cache here anyway.
+  const known = join(scratch, basename(workflow));
+  writeFileSync(known, readFileSync(workflow, 'utf8').replace(/^ *cache-mode: none\n/gm, ''));
+
   // act looks for a review's pull request number in the wrong place.
   const pull = payload.pull_request as { number: number } | undefined;
   const run = { GITHUB_RUN_ID: String(++lastRunId), ...(pull && { GITHUB_REF: `refs/pull/${pull.number}/merge` }) };
 
   const command = [
     ...[join(toolchain('main'), 'act'), event, ...CONTAINED],
-    ...['--workflows', workflow, '--eventpath', join(scratch, 'event.json')],
+    ...['--workflows', known, '--eventpath', join(scratch, 'event.json')],
     ...['--action-cache-path', join(scratch, 'jobs')],
     ...['--actor', (payload.sender as { login: string } | undefined)?.login ?? 'maintainer'],
     ...flags('--secret', { GITHUB_TOKEN, ...secrets }),

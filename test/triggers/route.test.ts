@@ -94,7 +94,6 @@ test.each<[string, GitHubEvent, string]>([
   ["a bot's comment", said('/loop-fix', pull.number, 'helper[bot]'), 'bots'],
   ["Leash's reply under a person's token", said('<!-- leash:comment%3A1 -->\n/loop-fix'), 'own comments'],
   ["a bot's review", events.pullRequestReview(repo.review(pull.number, { author: 'helper[bot]' })), 'bots'],
-  ["Leash's pull request", events.pullRequest(own.number), 'own branches'],
   ["a review of Leash's pull request", events.pullRequestReview(repo.review(own.number)), 'own branches'],
   ["red CI on Leash's branch", events.workflowRun({ branch: own.head }), 'default branch'],
   ["a failure of Leash's workflow", events.workflowRun({ name: 'Leash' }), 'own workflow'],

@@ -18,12 +18,20 @@ const events = z.union([
   z.record(z.string(), z.unknown()),
 ]);
 const schedule = z.array(z.object({ cron: z.string(), timezone: z.string().optional() })).catch([]);
-const step = z.object({ uses: z.string(), with: z.object({ phase: z.string() }).partial() }).partial();
-const job = z.object({ if: z.coerce.string(), 'timeout-minutes': z.unknown(), steps: z.array(step) }).partial();
+// Loose, since a secret can be named under any key.
+const step = z
+  .looseObject({ uses: z.string(), with: z.looseObject({ phase: z.string(), runs: z.string() }).partial() })
+  .partial();
+const job = z.looseObject({ if: z.coerce.string(), 'timeout-minutes': z.unknown(), steps: z.array(step) }).partial();
 
-export const workflowSchema = z.object({ on: events, jobs: z.record(z.string(), job) });
+export const workflowSchema = z.object({
+  on: events,
+  env: z.unknown().optional(),
+  'cache-mode': z.unknown().optional(),
+  jobs: z.record(z.string(), job),
+});
 
-type Workflow = z.output<typeof workflowSchema>;
+export type Workflow = z.output<typeof workflowSchema>;
 
 export function findMismatches(workflow: Workflow, plan: WorkflowPlan, config: Config, now: Date): string[] {
   const lines = schedule.parse(workflow.on.schedule).filter(({ cron }) => Cron.validate(cron).valid);
@@ -85,11 +93,22 @@ function jobMismatches({ jobs }: Workflow, { events, neededMinutes }: WorkflowPl
     (command) => passed.length > 0 && !passed.some((text) => command.includes(text)),
   );
   const timeout = jobOf('work')?.['timeout-minutes'];
+  const taken = Object.values(jobs).flatMap(runsTakenBy);
+  const untaken = ['model', 'free'].filter((runs) => taken.length > 0 && !taken.includes(runs));
   return flatten([
     ['admit', 'work', 'publish'].some((phase) => !jobOf(phase)) && 'it does not run all of admit, work and publish',
+    untaken.map((runs) => `no job has \`phase: work\` with \`runs: ${runs}\``),
     filtered.map((command) => `its \`if\` turns away ${command} comments`),
     typeof timeout === 'number' &&
       timeout < Math.min(neededMinutes, LONGEST_JOB_MINUTES) &&
       `its \`timeout-minutes\` is ${timeout}, and the loops may take ${neededMinutes}`,
   ]);
+}
+
+/** The kinds of run that a job's `phase: work` steps work on. */
+export function runsTakenBy({ steps = [] }: Workflow['jobs'][string]): string[] {
+  return steps.flatMap(({ with: { phase, runs = 'all' } = {} }) => {
+    if (phase !== 'work') return [];
+    return runs === 'all' ? ['model', 'free'] : [runs];
+  });
 }

@@ -4,13 +4,15 @@ import { readText } from '../../config/files.ts';
 import { getWorkflowState, WORKFLOW_FILE, type WorkflowState } from '../../github/workflow.ts';
 import type { Host } from '../../run/host.ts';
 import { messageOf } from '../../system/errors.ts';
-import { workflowLimitations } from '../advice.ts';
+import { requiredCheckStep, workflowLimitations } from '../advice.ts';
 import { readHeader } from '../header.ts';
 import { type ProjectSetup, planWorkflow, readWorkflow, WORKFLOW_PATH } from '../plan.ts';
+import { REQUIRED_CHECK_PATH, renderRequiredCheck } from '../required-check.ts';
 import { VENDOR_DIR } from '../source.ts';
-import { renderWorkflow } from '../workflow.ts';
+import { renderWorkflow, type WorkflowPlan } from '../workflow.ts';
 import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
 import { findMismatches, workflowSchema } from './mismatches.ts';
+import { missingSafeguards, requiredCheckGaps } from './safeguards.ts';
 
 const REGENERATE = 'Run `leash init`.';
 const REPLACE = 'Edit it, or replace it with `leash init --force`.';
@@ -40,18 +42,42 @@ export async function checkWorkflow(project: ProjectSetup, now: Date): Promise<D
   const seemsForApp = text.includes('inputs.order') && !('issue_comment' in workflow.on);
   const plan = await planWorkflow(project, header ?? { app: seemsForApp, appToken: false, action: null });
   const mismatches = findMismatches(workflow, plan, project.config, now);
-  const notes = workflowLimitations(project.config, plan).map((note) =>
-    warn(note, 'Change the config, if that is not what you want.'),
-  );
-  const mismatch = `${WORKFLOW_PATH} does not match the config: ${mismatches.join('; ')}.`;
-  // Whoever wrote or edited it may have left a trigger out on purpose.
+  const notes = [
+    ...workflowLimitations(project.config, plan).map((note) =>
+      warn(note, 'Change the config, if that is not what you want.'),
+    ),
+    ...(await checkRequiredCheck(root, plan)),
+  ];
+  const isGenerated = header?.edited === false;
+  const missing = missingSafeguards(workflow);
   if (mismatches.length > 0) {
-    return [header?.edited === false ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
+    const mismatch = `${WORKFLOW_PATH} does not match the config: ${[...mismatches, ...missing].join('; ')}.`;
+    // Whoever wrote or edited it may have left a trigger out on purpose.
+    return [isGenerated ? fail(mismatch, REGENERATE) : warn(mismatch, REPLACE), ...notes];
   }
-  if (header?.edited === false && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
+  if (missing.length > 0) {
+    const remedy = `${isGenerated ? REGENERATE : REPLACE} ${requiredCheckStep(false)}`;
+    return [warn(`${WORKFLOW_PATH} works, but is out of date: ${missing.join('; ')}.`, remedy), ...notes];
+  }
+  if (isGenerated && withoutJitter(text) !== withoutJitter(renderWorkflow(plan))) {
     return [warn(`${WORKFLOW_PATH} works, but is out of date.`, REGENERATE), ...notes];
   }
   return [ok(`${WORKFLOW_PATH} matches the config.`), ...notes];
+}
+
+async function checkRequiredCheck(root: string, plan: WorkflowPlan): Promise<Diagnostic[]> {
+  const text = await readText(root, REQUIRED_CHECK_PATH);
+  if (text === null) return [];
+  if (readHeader(text)?.edited === false && withoutJitter(text) !== withoutJitter(renderRequiredCheck(plan))) {
+    return [warn(`${REQUIRED_CHECK_PATH} is out of date.`, REGENERATE)];
+  }
+  const remedy = 'Edit it, or replace it with `leash init --required-check --force`.';
+  const document = parseDocument(text);
+  const workflow = document.errors.length === 0 && workflowSchema.safeParse(document.toJS()).data;
+  if (!workflow) return [fail(`${REQUIRED_CHECK_PATH} is not a valid workflow.`, remedy)];
+  const gaps = requiredCheckGaps(workflow);
+  if (gaps.length > 0) return [warn(`${REQUIRED_CHECK_PATH} is not safe to require: ${gaps.join('; ')}.`, remedy)];
+  return [ok(`${REQUIRED_CHECK_PATH} runs on pull requests and in a merge queue.`)];
 }
 
 /** The minutes and hours depend on the repository's name, which is another in the clone of a fork. */

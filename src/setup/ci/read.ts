@@ -3,7 +3,7 @@ import { glob } from 'tinyglobby';
 import { configFile } from '../../config/schema.ts';
 import { LeashError, messageOf } from '../../system/errors.ts';
 import { firstOfEach } from '../../system/groups.ts';
-import { WORKFLOW_PATH } from '../plan.ts';
+import { OWN_WORKFLOWS } from '../plan.ts';
 import { Documents } from './documents.ts';
 import { type Draft, draftOf } from './draft.ts';
 import { jobsOf } from './jobs.ts';
@@ -18,7 +18,7 @@ const MAX_JOBS_IN_A_FILE = 500;
 
 /** Null if the project has no workflow but Leash's own. */
 export async function readCi(root: string): Promise<CiReading | null> {
-  const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: WORKFLOW_PATH });
+  const paths = await glob('.github/workflows/*.{yml,yaml}', { cwd: root, ignore: OWN_WORKFLOWS });
   if (paths.length === 0) return null;
   const read = paths.sort().flatMap((path) => draftsIn(new Documents(root), path));
   const drafts = read.filter((each) => 'job' in each);

@@ -53,6 +53,18 @@ export function eventsOf(repo: FakeRepository) {
       });
     },
 
+    /** A pull request has entered the merge queue, and `branch` holds it merged into the default branch. */
+    mergeGroup: (branch: string) =>
+      event('merge_group', 'github-merge-queue[bot]', {
+        action: 'checks_requested',
+        merge_group: {
+          head_ref: `refs/heads/${branch}`,
+          head_sha: repo.sha(branch),
+          base_ref: `refs/heads/${repo.settings.defaultBranch}`,
+          base_sha: repo.sha(repo.settings.defaultBranch),
+        },
+      }),
+
     /** By default, CI that failed on the default branch. */
     workflowRun({
       name = 'CI',

@@ -15,6 +15,6 @@ export async function runWorkflow(world: World, { name, payload }: GitHubEvent, 
     ...options,
     secrets: { ANTHROPIC_API_KEY: MADE_UP_KEY, ...options.secrets },
   });
-  const jobs = [...run.output.matchAll(/^\[Leash\/(\w+) *\].*Run Set up job/gm)].map(([, job]) => job);
+  const jobs = [...run.output.matchAll(/^\[Leash[^/]*\/([\w -]+?) *\].*Run Set up job/gm)].map(([, job]) => job);
   return { ...run, jobs };
 }

@@ -4,11 +4,12 @@ import { comment, openPull, replies } from '../../action/rig.ts';
 import { useRealWorld } from '../../support/fixtures.ts';
 import { toolchain } from '../../support/machine.ts';
 import { write } from '../../support/model.ts';
-import { config, maths } from '../../support/projects.ts';
+import { BUGS, config, FIXES, maths } from '../../support/projects.ts';
 import { fixer, type World } from '../../support/world.ts';
 import { runWorkflow } from './rig.ts';
 
-const ALL_JOBS = { exitCode: 0, jobs: ['admit', 'work', 'publish'] };
+const FREE_JOBS = { exitCode: 0, jobs: ['admit', 'work-free', 'publish'] };
+const MODEL_JOBS = { exitCode: 0, jobs: ['admit', 'work', 'publish'] };
 
 async function init(world: World, ...flags: string[]) {
   expect((await world.leash(['init', ...flags])).exitCode).toBe(0);
@@ -29,10 +30,10 @@ loops:
   const order = JSON.stringify({ kind: 'status', key: 'comment:1', actor: 'maintainer', replyTo: number });
 
   const cases = [
-    [repo.events.pullRequest(number), ALL_JOBS],
-    [repo.events.workflowRun(), ALL_JOBS],
-    [repo.events.repositoryDispatch('recheck'), ALL_JOBS],
-    [repo.events.schedule(cron), ALL_JOBS],
+    [repo.events.pullRequest(number), FREE_JOBS],
+    [repo.events.workflowRun(), FREE_JOBS],
+    [repo.events.repositoryDispatch('recheck'), FREE_JOBS],
+    [repo.events.schedule(cron), FREE_JOBS],
     [comment(world, number, '/LOOP-HELP'), { exitCode: 0, jobs: ['admit'] }],
     [repo.events.workflowDispatch({ inputs: { order } }), { exitCode: 0, jobs: ['admit'] }],
     [comment(world, number, 'Looks good.'), { exitCode: 0, jobs: [] }],
@@ -68,7 +69,42 @@ test("with the copied Action, a command on a pull request runs in the sandbox an
     secrets: { LEASH_APP_PRIVATE_KEY: github.app.privateKey },
   });
 
-  expect({ exitCode, jobs }, output).toEqual(ALL_JOBS);
+  expect({ exitCode, jobs }, output).toEqual(MODEL_JOBS);
   expect(repo.pulls, output).toMatchObject([{ number }, { base: 'feature', author: 'leash[bot]' }]);
   expect(replies(world, number)).toEqual([expect.stringContaining(': proposed')]);
+});
+
+test('in a merge queue, the required check sets up and tests the queued commit, also while loops are paused', async () => {
+  const world = await useRealWorld({ files: { ...maths(), ...config('setup: cp src/add.next src/add.js\n') } });
+  const { repo, machine, dir } = world;
+  await init(world, '--vendor', '--required-check');
+  await world.leash(['stop']);
+  const queue = 'gh-readonly-queue/main/pr-1';
+  machine.git(dir, 'switch', '--quiet', '--create', queue);
+
+  for (const [add, exitCode, said] of [
+    [BUGS.add, 1, 'Found 1 failure with no excuse.'],
+    [FIXES.add, 0, 'The suite passes.'],
+  ] as const) {
+    world.push({ 'src/add.next': add });
+    const run = await runWorkflow(world, repo.events.mergeGroup(queue), {
+      workflow: '.github/workflows/leash-test.yml',
+    });
+    expect(run, run.output).toMatchObject({ exitCode, jobs: ['Leash test'], output: expect.stringContaining(said) });
+  }
+});
+
+test('one event with a free loop and a paying one gives each a job of its own, and publishes both', async () => {
+  const loops = 'loops: { triage: { on: { pull-request: true } }, fix-tests: { on: { pull-request: true } } }\n';
+  const world = await useRealWorld({ files: { ...maths(), ...config(loops) } });
+  await init(world, '--action', 'acme/leash@v1');
+  const { number } = openPull(world, { 'README.md': 'One.\n' });
+
+  const { exitCode, jobs, output } = await runWorkflow(world, world.repo.events.pullRequest(number), {
+    secrets: { ANTHROPIC_API_KEY: '' },
+  });
+
+  expect([exitCode, jobs.sort()], output).toEqual([0, ['admit', 'publish', 'work', 'work-free']]);
+  expect(world.repo.checks).toMatchObject([{ name: 'Leash triage', conclusion: 'success' }]);
+  expect(world.state()).toMatchObject({ leases: [], history: [{ loop: 'fix-tests', outcome: 'clean' }] });
 });

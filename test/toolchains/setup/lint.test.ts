@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { checkSandbox } from '../../../src/setup/checks/machine.ts';
-import { CONFIG, EVERY_TRIGGER, NODE_PROJECT, useProject, WORKFLOW } from '../../setup/rig.ts';
+import { CONFIG, EVERY_TRIGGER, NODE_PROJECT, REQUIRED_CHECK, useProject, WORKFLOW } from '../../setup/rig.ts';
 import { useMachine } from '../../support/fixtures.ts';
 import { toolchain } from '../../support/machine.ts';
 
@@ -35,8 +35,10 @@ test('every variant of the workflow passes actionlint and zizmor, and needs each
     project.write({ [CONFIG]: config });
     for (const source of SOURCES) {
       for (const flags of [0, 1, 2, 3]) {
-        await project.init({ ...source, app: flags % 2 === 1, appToken: flags > 1 });
-        variants[`.github/workflows/${Object.keys(variants).length}.yml`] = project.read(WORKFLOW);
+        await project.init({ ...source, app: flags % 2 === 1, appToken: flags > 1, requiredCheck: true });
+        for (const path of flags === 0 ? [WORKFLOW, REQUIRED_CHECK] : [WORKFLOW]) {
+          variants[`.github/workflows/${Object.keys(variants).length}.yml`] = project.read(path);
+        }
       }
     }
   }
@@ -49,7 +51,9 @@ test('every variant of the workflow passes actionlint and zizmor, and needs each
       reject: false,
     });
   const zizmor = () => run('zizmor', '--offline', '--quiet', '--strict-collection', '--format=json');
-  expect(await run('actionlint')).toMatchObject({ stdout: '', exitCode: 0 });
+  const [, unknownKey] = /-ignore '(.*)'/.exec(project.read(WORKFLOW));
+  expect(await run('actionlint', '-ignore', unknownKey)).toMatchObject({ stdout: '', exitCode: 0 });
+  expect((await run('actionlint')).stdout).toContain(unknownKey);
   expect(await zizmor()).toMatchObject({ stdout: '[]', exitCode: 0 });
 
   const exception = /# zizmor: ignore\[(.*)\]/g;
