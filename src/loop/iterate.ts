@@ -135,8 +135,12 @@ class StepRun {
     const tree = await fixer.snapshot();
     const status = result.output?.status ?? 'done';
     const isBlocked = status === 'blocked' || (status === 'stale-test' && tree === at.tree);
+    const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
     // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
-    if (isBlocked && (targets.length === 0 || tree === at.tree)) return stopped('needs-human', thisTry.summary);
+    if (isBlocked && (targets.length === 0 || tree === at.tree)) {
+      const judged = await judgeTestChange(this.context, this.input, claim);
+      return judged?.kind === 'ready' ? this.leaveToPerson(judged, thisTry) : stopped('needs-human', thisTry.summary);
+    }
     this.patches.noteWritten(tree, thisTry.summary, result.output !== null);
 
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
@@ -149,7 +153,6 @@ class StepRun {
 
     // Only now is it known that the patch does not stand without its edit of a test.
     const mayBeStale = status !== 'done' && candidate?.proof.refusal && !this.patches.bestPartialFix();
-    const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
     this.claim = status === 'done' ? undefined : claim;
     const judged = mayBeStale ? await judgeTestChange(this.context, this.input, claim) : null;
     if (judged?.kind === 'ready') return this.leaveToPerson(judged, thisTry);

@@ -82,7 +82,7 @@ test('a change is dropped once its test fails in a new way', async () => {
 });
 
 test("a goal's change is accepted by the same command with the flag", async () => {
-  const world = await useWorld({ files: FILES, script: fixer([UPDATE, STALE]) });
+  const world = await useWorld({ files: FILES, script: fixer([UPDATE, blocked('The test is old.')]) });
   const goal = ['goal', 'Catch up', '--until', `grep -q Welcome ${TEST}`];
   expect(await world.leash(goal)).toMatchObject(WAITS);
   expect(await world.leash([...goal, '--edit-tests'])).toMatchObject({ outcome: 'proposed', spentUsd: 0 });
