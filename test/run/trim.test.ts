@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { useRealWorld, useWorld } from '../support/fixtures.ts';
 import type { Files } from '../support/machine.ts';
 import { bash, call, write } from '../support/model.ts';
-import { FIXES, maths, testFile } from '../support/projects.ts';
+import { config, FIXES, maths, testFile } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
 const TEST = 'test/add.test.js';
@@ -84,6 +84,23 @@ test('a fix that does not stand without its edit of a test is refused for that e
   ]);
   expect(run.branch).toBeNull();
   expect(tries[0].refusal).toMatch(/^test\/add.test.js belongs to the existing tests.*\nWithout that change/);
+});
+
+test('a new test cannot cover for an old one that the patch breaks', async () => {
+  const cover = "import { warm } from '../src/mul.js';\ntest('warms up', () => warm());\n";
+  const { run, tries } = await runWith(
+    [
+      FIX,
+      write(
+        'src/mul.js',
+        'let unit = 0;\nexport const warm = () => unit++;\nexport const mul = (a, b) => a * b * unit;\n',
+      ),
+      write(OTHER, (maths()[OTHER] as string).replace('test("mul', `${cover}test("mul`)),
+    ],
+    config('limits: { iterations: 1 }'),
+  );
+  expect([run.branch, tries[0].leftOut]).toEqual([null, undefined]);
+  expect(tries[0].refusal).toContain('"multiplies"');
 });
 
 test('a new test that relies on a dropped edit goes with it', async () => {

@@ -33,6 +33,8 @@ export async function checkStability(room: Room): Promise<void> {
   const wanted = [
     ...fixed.flatMap((target) => casesOf(target, after)),
     ...room.failedOnce,
+    // In the suite, a test that was added before these could have covered for them.
+    ...ran.filter(({ file }) => file !== null && deferredTests.includes(file)),
     ...relatedTests(layout.references, sources, ran),
   ].filter(isOld);
   if (wanted.length === 0) return;
