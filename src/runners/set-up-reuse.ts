@@ -1,9 +1,10 @@
 // Which commands of a set-up still hold for another commit, and how their files get into a checkout of it.
-import { chmod, lstat, mkdir, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { lstat, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, posix } from 'node:path';
-import pMap from 'p-map';
-import type { FileStamps } from '../system/file-stamps.ts';
+import { execa } from 'execa';
+import { type FileStamps, stampFiles } from '../system/file-stamps.ts';
 import { isInside } from '../system/folders.ts';
+import { nulSeparated } from '../system/git.ts';
 import type { FileChange } from '../system/trees.ts';
 import type { CommandTrace, SetUp } from './set-up.ts';
 
@@ -105,24 +106,36 @@ export async function copyOutput(
   const moved = (path: string): string => path.replaceAll(from, to);
   const created = trace.created.filter((path) => isInside(path, from) && setUp.files.has(path));
   const changed = trace.changed.map((path) => join(from, path));
-  const isFolder = (path: string): boolean => setUp.files.get(path)?.isFolder ?? false;
+  const wanted = new Set([...created, ...changed.filter((path) => setUp.files.has(path))].map(moved));
+  const roots = [...wanted].filter((path) => !wanted.has(dirname(path)));
   for (const path of changed) await rm(moved(path), { force: true });
-  for (const path of created.filter(isFolder)) await mkdir(moved(path), { recursive: true });
+  for (const root of roots) await execa('cp', ['-RPp', '--', from + root.slice(to.length), root]);
 
-  const copy = async (path: string): Promise<void> => {
-    const stats = await lstat(path);
-    if (stats.isSymbolicLink()) await symlink(moved(await readlink(path)), moved(path));
-    if (!stats.isFile()) return;
-    const content = await readFile(path);
-    for (let at = content.indexOf(from); at >= 0; at = content.indexOf(from, at + 1)) content.write(to, at);
-    await writeFile(moved(path), content, { flag: 'wx' });
-    await chmod(moved(path), stats.mode);
-    await utimes(moved(path), stats.atime, stats.mtime);
-  };
-  await pMap(
-    [...created, ...changed].filter((path) => setUp.files.has(path)),
-    copy,
-    { concurrency: 8 },
-  );
+  const copied = stampFiles([to]);
+  for (const [path, { isLink }] of copied) {
+    if (!wanted.has(path) && wanted.has(dirname(path))) await rm(path, { recursive: true });
+    else if (isLink && wanted.has(path)) await retarget(path, moved);
+  }
+  for (const root of roots.filter((path) => !copied.get(path)?.isLink)) await replaceIn(root, from, to);
   return { ...trace, created: created.map(moved), overwritten: trace.overwritten.map(moved) };
+}
+
+async function retarget(link: string, moved: (target: string) => string): Promise<void> {
+  const target = await readlink(link);
+  if (moved(target) === target) return;
+  await rm(link);
+  await symlink(moved(target), link);
+}
+
+/** In every file below `root`. Their times stay, by which tools tell that a file is up to date. */
+async function replaceIn(root: string, from: string, to: string): Promise<void> {
+  const found = await execa('grep', ['-rlF', '--null', '--', from, root], { reject: false, env: { LC_ALL: 'C' } });
+  if (found.exitCode !== 0 && found.exitCode !== 1) throw new Error(`Could not search ${root}: ${found.stderr}`);
+  for (const path of nulSeparated(found.stdout)) {
+    const [{ atime, mtime, mode }, content] = await Promise.all([lstat(path), readFile(path)]);
+    for (let at = content.indexOf(from); at >= 0; at = content.indexOf(from, at + 1)) content.write(to, at);
+    await rm(path);
+    await writeFile(path, content, { mode });
+    await utimes(path, atime, mtime);
+  }
 }

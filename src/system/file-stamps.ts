@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 export interface FileStamp {
   isFolder: boolean;
+  isLink: boolean;
   /** No program can set this time. It is 0 for a folder, which changes with every entry. */
   changedAt: bigint;
   isRead: boolean;
@@ -27,7 +28,12 @@ export function stampFiles(folders: readonly string[]): FileStamps {
       const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
       if (!stats) continue;
       const isFolder = stats.isDirectory();
-      stamps.set(path, { isFolder, changedAt: isFolder ? 0n : stats.ctimeNs, isRead: stats.atimeNs > stats.mtimeNs });
+      stamps.set(path, {
+        isFolder,
+        isLink: stats.isSymbolicLink(),
+        changedAt: isFolder ? 0n : stats.ctimeNs,
+        isRead: stats.atimeNs > stats.mtimeNs,
+      });
       if (isFolder) visit(path);
     }
   };
