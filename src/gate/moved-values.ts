@@ -16,8 +16,10 @@ export async function withExpectedValues(trees: Trees, patch: PatchUnderTest): P
   const { base, tree, rules, tests } = patch;
   if (!tests?.targets.length) return patch;
   const { roleOf, usage, references } = await readTestLayout(trees, base, rules);
+  // Source with tests inside it holds both sides of their assertions, and has a rule of its own.
+  const isPlainSource = (path: string): boolean => roleOf(path) === 'source' && !rules.testFiles.includes(path);
   const doubtful = (await trees.changes(base, tree)).filter(
-    ({ path, kind }) => kind === 'modified' && roleOf(path) === 'source' && !isManifest(path) && usage.isDoubtful(path),
+    ({ path, kind }) => kind === 'modified' && isPlainSource(path) && !isManifest(path) && usage.isDoubtful(path),
   );
   if (doubtful.length === 0) return patch;
 
