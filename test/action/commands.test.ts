@@ -30,7 +30,7 @@ test('publish answers and settles for a work job that left nothing, or a handoff
 test('help, status, stop and resume are answered, and a pause is explained', async () => {
   const world = await useWorld({ files: maths() });
   const answers = async (body: string) => (await say(world, body)).answers;
-  expect(await answers('/loop-help')).toEqual([expect.stringContaining('`/loop-run NAME [guidance]`')]);
+  expect(await answers('/loop-help')).toEqual([expect.stringContaining('`/loop-run NAME [--edit-tests] [guidance]`')]);
   expect(await answers('/loop-run fix-test')).toEqual([expect.stringContaining('Did you mean')]);
   expect(world.state()).toBeNull();
 

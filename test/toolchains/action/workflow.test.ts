@@ -51,7 +51,7 @@ loops:
     'schedule clean',
   ]);
   expect(replies(world, number)).toEqual([
-    expect.stringContaining('/loop-fix [guidance]'),
+    expect.stringContaining('/loop-fix [--edit-tests] [guidance]'),
     expect.stringContaining('Recent runs'),
   ]);
 });
