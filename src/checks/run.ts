@@ -18,6 +18,11 @@ export interface CheckRun {
   findings: Finding[];
 }
 
+/** Its id as a target and as a failure. */
+export function idOfCheck({ name }: Pick<Check, 'name'>): string {
+  return `leash:check:${name}`;
+}
+
 export async function runCheck(workspace: Workspace, check: Check): Promise<CheckRun> {
   const { code, output } = await runCommand(workspace, check, check.run);
   const findings = code === 0 ? [] : findingsIn(output, workspace.dir, check.dir);

@@ -1,4 +1,5 @@
 // The input and the result of `testPatch`.
+import type { CheckRun } from '../checks/run.ts';
 import type { LeftOut } from '../report/left-out.ts';
 import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
@@ -16,6 +17,9 @@ export interface PatchUnderTest {
   /** It was seen to fail on the base, so the patch is what must make it pass. */
   untilFailedBefore?: boolean;
   tests?: TestGoal;
+  checks?: CheckGoal;
+  /** The checks' `fix` commands wrote all of it, and no model any. */
+  byFixCommands?: boolean;
   /** What the agent was asked to do. A file that it names is not scratch. */
   task?: string;
   /** Tracked files that the set-up or the suite changes even without a patch. */
@@ -29,6 +33,15 @@ export interface TestGoal {
   targets: TestCase[];
   /** Whether a test is flaky or quarantined. It is also asked about tests that did not run on the base. */
   isExcused: TestFilter;
+}
+
+export interface CheckGoal {
+  /** Each of the config's checks, on the base commit. */
+  before: CheckRun[];
+  /** The ids of the checks that the patch is meant to fix. */
+  targets: string[];
+  /** The ids of those that failed on the base and passed when rerun. `before` holds the pass. */
+  flaky: string[];
 }
 
 /** The part of a patch that was judged, and what was taken out of it first. */

@@ -50,7 +50,8 @@ async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<Class
   for (const target of tests?.targets ?? []) {
     if (await hasNoTests(trees, base, layout, target)) targetsWithoutTests.push(target);
   }
-  const edited = await editedTests(trees, base, tree, rules);
+  // A formatter may rewrite a test, but not lose it.
+  const edited = patch.byFixCommands ? [] : await editedTests(trees, base, tree, rules);
   return { ...patch, layout, changed, deferredTests, fixTree, edited, targetsWithoutTests };
 }
 
