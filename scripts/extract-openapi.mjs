@@ -10,10 +10,11 @@ const OPERATIONS = `
   issues/list-for-repo issues/update issues/update-comment pulls/create pulls/create-reply-for-review-comment
   pulls/get pulls/list pulls/update reactions/create-for-issue-comment repos/create-commit-status repos/get
   repos/create-dispatch-event repos/get-branch repos/get-collaborator-permission-level repos/get-content
-  users/get-authenticated`.match(/\S+/g);
+  users/get-authenticated git/create-commit actions/get-workflow-run actions/list-jobs-for-workflow-run-attempt
+  actions/download-job-logs-for-workflow-run`.match(/\S+/g);
 const IN_EVENTS = ['pull-request-review', 'workflow-run'];
 // Of a reply's optional fields, only those that the fake sends are kept.
-const OPTIONAL = new Set('body closed_by draft permissions pull_request'.split(' '));
+const OPTIONAL = new Set('body closed_by draft permissions pull_request steps started_at completed_at'.split(' '));
 const KEYWORDS = 'type enum required minimum maximum minLength maxLength minItems maxItems maxProperties'.split(' ');
 
 const description = JSON.parse(readFileSync(process.argv[2], 'utf8'));

@@ -9,14 +9,22 @@ import { commitMessage } from '../report/pull-request.ts';
 import { rebaseOntoOf } from '../requests/job.ts';
 import type { Proposal } from '../state/state.ts';
 import { LeashError } from '../system/errors.ts';
+import type { Identity } from '../system/git.ts';
 import type { Secrets } from '../system/redact.ts';
-import { commitDateEnv, commitsToReplay, fetchForRebase, replay } from '../system/replay.ts';
+import { commitEnv, commitsToReplay, fetchForRebase, replay } from '../system/replay.ts';
 import type { Repository } from '../system/repository.ts';
 import type { Trees } from '../system/trees.ts';
 import type { AdmittedRun } from './admitted-run.ts';
+import { type Author, findAuthor } from './author.ts';
+import type { Remote } from './remote.ts';
 
 /** A branch's head, and Leash's own commits on it, oldest first. */
 export type Commits = Pick<Proposal, 'head' | 'commits'>;
+
+/** Before GitHub has signed them. */
+export interface BuiltCommits extends Commits {
+  author: Author;
+}
 
 /** The patches of one run, and the rules that they are held to. */
 export interface Patches {
@@ -28,17 +36,21 @@ export interface Patches {
   secrets: Secrets;
 }
 
-/** On top of `kept`, if there is one. The same run always gives the same commits, so publishing can be repeated. */
+/** On top of `kept`, if there is one. The same run always gives the same trees, so publishing can be repeated. */
 export async function buildCommits(
-  repository: Repository,
+  remote: Remote,
   run: AdmittedRun,
   work: Patches,
   kept: Proposal | undefined,
-): Promise<Commits> {
+): Promise<BuiltCommits> {
+  const { repository } = remote;
   const { trees, git } = repository;
+  const author = await findAuthor(remote);
   const waiting = [...work.patches];
   await repository.fetch([run.commit]);
-  let built = work.rebased ? await rebased(repository, run, work, waiting) : await reapplied(repository, run, kept);
+  let built = work.rebased
+    ? await rebased(repository, run, work, waiting, author)
+    : await reapplied(repository, run, kept, author);
 
   let { steps } = work;
   for (const proven of waiting) {
@@ -50,10 +62,10 @@ export async function buildCommits(
     const { tree } = proven.verdict;
     const change = await recheck(trees, run, work, { step, parent: built.head, proven });
     const ids = await git.text(['patch-id', '--stable'], { input: await trees.patch(built.head, tree) });
-    const sha = await trees.commit(tree, [built.head], commitMessage(change), commitDateEnv(run.admittedAt));
+    const sha = await trees.commit(tree, [built.head], commitMessage(change), commitEnv(run.admittedAt, author));
     built = { head: sha, commits: [...built.commits, { sha, patchId: ids.split(' ')[0] ?? '', change }] };
   }
-  return built;
+  return { ...built, author };
 }
 
 export function fetchProposal(repository: Repository, { base, commits }: Proposal): Promise<void> {
@@ -66,6 +78,7 @@ export async function reapply(
   proposal: Proposal,
   onto: string,
   time: string,
+  author?: Identity,
 ): Promise<Proposal['commits'] | null> {
   if (proposal.base === onto) return proposal.commits;
   const remade: Proposal['commits'] = [];
@@ -78,16 +91,21 @@ export async function reapply(
     if (tree === (await trees.of(parent))) continue;
     remade.push({
       ...commit,
-      sha: await trees.commit(tree, [parent], commitMessage(commit.change), commitDateEnv(time)),
+      sha: await trees.commit(tree, [parent], commitMessage(commit.change), commitEnv(time, author)),
     });
   }
   return remade;
 }
 
-async function reapplied(repository: Repository, run: AdmittedRun, kept: Proposal | undefined): Promise<Commits> {
+async function reapplied(
+  repository: Repository,
+  run: AdmittedRun,
+  kept: Proposal | undefined,
+  author: Identity,
+): Promise<Commits> {
   if (!kept) return { head: run.commit, commits: [] };
   await fetchProposal(repository, kept);
-  const commits = await reapply(repository.trees, kept, run.commit, run.admittedAt);
+  const commits = await reapply(repository.trees, kept, run.commit, run.admittedAt, author);
   if (!commits) throw refusal('the open proposal does not apply');
   return { head: commits.at(-1)?.sha ?? run.commit, commits };
 }
@@ -98,6 +116,7 @@ async function rebased(
   run: AdmittedRun,
   work: Patches,
   waiting: ProvenPatch[],
+  committer: Identity,
 ): Promise<Commits> {
   const { trees } = repository;
   const onto = rebaseOntoOf(run.request.job);
@@ -107,7 +126,7 @@ async function rebased(
     throw refusal(`the history that was rebased is out of reach, as it is once ${run.targetBranch} has moved off it`);
   }
   const commits = await commitsToReplay(trees, run.commit, onto);
-  const head = await replay(trees, { commits, onto, time: run.admittedAt }, async ({ commit, paths }) => {
+  const head = await replay(trees, { commits, onto, time: run.admittedAt, committer }, async ({ commit, paths }) => {
     const proven = waiting.shift();
     if (proven) await recheck(trees, run, work, { step: conflictStep(step, paths, 0), parent: commit, proven });
     return proven?.verdict.tree ?? null;

@@ -1,18 +1,19 @@
 // Decides what a finished run means for the proposals on its branch: a push, a rebuild, a closing, or nothing.
 import type { Report } from '../report/report.ts';
 import type { Target } from '../report/target.ts';
-import { isReviewJob } from '../requests/job.ts';
+import { isReviewJob, rebaseOntoOf } from '../requests/job.ts';
 import type { Proposal } from '../state/state.ts';
 import { readState } from '../state/store.ts';
 import { type AdmittedRun, openProposalOf } from './admitted-run.ts';
-import { buildCommits, type Commits, type Patches } from './commits.ts';
+import { type BuiltCommits, buildCommits, type Patches } from './commits.ts';
 import { type Delivery, placeOf } from './delivery.ts';
 import { offersFixFor } from './eligibility.ts';
 import { propose } from './propose.ts';
 import { openOrUpdatePullRequest, withdraw } from './pull-request.ts';
 import { pushBranch } from './push.ts';
-import type { Remote } from './remote.ts';
+import { headOfBranch, type Remote } from './remote.ts';
 import type { RetestSummary } from './retest.ts';
+import { signCommits } from './sign.ts';
 import { isHeldByAnotherRun } from './sync.ts';
 
 export interface FinishedWork extends Patches {
@@ -23,6 +24,9 @@ export interface FinishedWork extends Patches {
   pushesDirectly: boolean;
 }
 
+const REBASE_IS_UNSIGNED =
+  'The rebased commits keep their authors, so GitHub cannot sign them. If a rule requires signed commits, rebase the branch again with `--force-rebase --gpg-sign`.';
+
 /** For the run's own loop. */
 export async function deliver(remote: Remote, run: AdmittedRun, work: FinishedWork): Promise<Delivery> {
   const open = openProposalOf(run);
@@ -32,7 +36,7 @@ export async function deliver(remote: Remote, run: AdmittedRun, work: FinishedWo
   const isRefresh = kept && isReviewJob(run.request.job) && kept.base !== run.commit;
 
   if (hasNewWork || isRefresh) {
-    const commits = await buildCommits(remote.repository, run, work, kept);
+    const commits = await buildCommits(remote, run, work, kept);
     if (work.pushesDirectly) return pushDirectly(remote, run, commits);
     return propose(remote, run, commits, work.report, retest);
   }
@@ -84,7 +88,7 @@ async function lostItsBase({ repository }: Remote, run: AdmittedRun, { base }: P
 }
 
 async function rebuild(remote: Remote, run: AdmittedRun, work: FinishedWork, kept: Proposal): Promise<Delivery> {
-  const commits = await buildCommits(remote.repository, run, { ...work, patches: [], rebased: false }, kept);
+  const commits = await buildCommits(remote, run, { ...work, patches: [], rebased: false }, kept);
   const delivery = await propose(remote, run, commits, work.report);
   if (!delivery.proposal) return delivery;
   const rebuilt = `The history of ${run.targetBranch} was rewritten, so ${kept.branch} was rebuilt on it, at no cost.`;
@@ -93,12 +97,24 @@ async function rebuild(remote: Remote, run: AdmittedRun, work: FinishedWork, kep
   return { ...delivery, notes, ...(work.report.outcome === 'skipped' && { conclusion }) };
 }
 
-async function pushDirectly(remote: Remote, run: AdmittedRun, { head }: Commits): Promise<Delivery> {
+async function pushDirectly(remote: Remote, run: AdmittedRun, built: BuiltCommits): Promise<Delivery> {
+  const { targetBranch: branch, request } = run;
+  const shown = { branch, pullRequest: `${remote.location?.webUrl}/pull/${request.pullRequest?.number}` };
   try {
-    await pushBranch(remote, run.targetBranch, run.commit, head);
+    if (await isAlreadyPushed(remote, run, built.head)) return { shown };
+    const { commits, notes } = await signCommits(remote, branch, built);
+    await pushBranch(remote, branch, run.commit, commits.head);
+    return { shown, notes: rebaseOntoOf(request.job) ? [...notes, REBASE_IS_UNSIGNED] : notes };
   } catch (error) {
-    return { error, unpushed: head };
+    return { error, unpushed: built.head };
   }
-  const pullRequest = `${remote.location?.webUrl}/pull/${run.request.pullRequest?.number}`;
-  return { shown: { branch: run.targetBranch, pullRequest } };
+}
+
+/** Signing gives other commits each time, so a second publishing knows its work by the tree. */
+async function isAlreadyPushed(remote: Remote, run: AdmittedRun, head: string): Promise<boolean> {
+  const { repository } = remote;
+  const tip = await headOfBranch(remote, run.targetBranch);
+  if (!tip || tip === run.commit) return false;
+  await repository.fetch([tip]);
+  return (await repository.trees.of(tip)) === (await repository.trees.of(head));
 }

@@ -7,12 +7,13 @@ import { BRANCH_PREFIX, type Proposal, type State } from '../state/state.ts';
 import { readState, updateState } from '../state/store.ts';
 import { LeashError } from '../system/errors.ts';
 import { type AdmittedRun, changesOf, openProposalOf } from './admitted-run.ts';
-import type { Commits } from './commits.ts';
+import type { BuiltCommits, Commits } from './commits.ts';
 import type { Delivery } from './delivery.ts';
 import { openOrUpdatePullRequest } from './pull-request.ts';
 import { pushBranch } from './push.ts';
 import type { Remote } from './remote.ts';
 import type { RetestSummary } from './retest.ts';
+import { alreadySigned, signCommits } from './sign.ts';
 import { applyUpdates, syncProposals } from './sync.ts';
 
 const DROPPED_KEPT = 20;
@@ -21,7 +22,7 @@ const DROPPED_KEPT = 20;
 export async function propose(
   remote: Remote,
   run: AdmittedRun,
-  commits: Commits,
+  built: BuiltCommits,
   report: Report,
   retest?: RetestSummary,
 ): Promise<Delivery> {
@@ -32,7 +33,7 @@ export async function propose(
   const updates = await syncProposals(remote, state, run.runId);
   applyUpdates(state, updates);
   const own = state.proposals.filter((each) => each.loop === request.loop && each.targetBranch === targetBranch);
-  const skipped = skipIfUnwanted(run, commits, own);
+  const skipped = skipIfUnwanted(run, built, own);
   if (skipped) return skipped;
 
   const { refs } = await repository.listRemote([`refs/heads/${BRANCH_PREFIX}*`, `refs/heads/${targetBranch}`]);
@@ -40,6 +41,8 @@ export async function propose(
   const branch = open?.branch ?? freeBranch(`${BRANCH_PREFIX}${request.loop}/${targetBranch}`, refs, state);
   const replaced = open && openProposalOf(run);
   const dropped = replaced && retest?.status === 'stale' ? droppedFrom(replaced, retest.reason) : [];
+  const { commits, notes: unsigned } =
+    open?.runId === run.runId ? await alreadySigned(remote, open) : await signCommits(remote, branch, built);
   const proposal: Proposal = {
     loop: request.loop,
     targetBranch,
@@ -47,6 +50,7 @@ export async function propose(
     status: 'open',
     base: run.commit,
     ...commits,
+    runId: run.runId,
     dropped: [...(replaced?.dropped ?? []), ...dropped].slice(-DROPPED_KEPT),
     pullRequest: open?.pullRequest ?? null,
     at: new Date().toISOString(),
@@ -60,15 +64,15 @@ export async function propose(
   try {
     await pushBranch(remote, branch, open?.head ?? refs.get(`refs/heads/${branch}`) ?? null, commits.head);
   } catch (error) {
-    return { error, unpushed: commits.head };
+    return { error, unpushed: built.head };
   }
 
   const drift = driftNotes(run, refs.get(`refs/heads/${targetBranch}`));
   const delivery = await openOrUpdatePullRequest(remote, run, proposal, {
     ...report,
-    notes: [...report.notes, ...drift],
+    notes: [...report.notes, ...drift, ...unsigned],
   });
-  return { ...delivery, notes: [...drift, ...droppedNotes(dropped), ...(delivery.notes ?? [])] };
+  return { ...delivery, notes: [...drift, ...unsigned, ...droppedNotes(dropped), ...(delivery.notes ?? [])] };
 }
 
 function skipIfUnwanted(run: AdmittedRun, { head, commits }: Commits, own: readonly Proposal[]): Delivery | null {
@@ -79,10 +83,11 @@ function skipIfUnwanted(run: AdmittedRun, { head, commits }: Commits, own: reado
   const seen = openProposalOf(run);
   const open = own.find(({ status }) => status === 'open');
   const closed = own.filter(({ status }) => status === 'closed');
-  if (own.some((each) => each.head === head && each.status !== 'open')) {
+  const isThisWork = (proposal: Proposal): boolean => proposal.runId === run.runId || proposal.head === head;
+  if (own.some((each) => isThisWork(each) && each.status !== 'open')) {
     return skip('This very proposal has already been merged, closed or taken over.', true);
   }
-  if (open && open.head !== seen?.head && open.head !== head) return skip('A later run has made a newer proposal.');
+  if (open && open.head !== seen?.head && !isThisWork(open)) return skip('A later run has made a newer proposal.');
   if (closed.some((each) => each.head === seen?.head)) return skip('A person closed the proposal during the run.');
   const turnedDown = closed.flatMap(commitsWithoutTargets);
   const isRepeat = commits.some(({ patchId }) => turnedDown.some((commit) => commit.patchId === patchId));

@@ -64,6 +64,8 @@ export const proposalSchema = z.object({
   status: z.enum(['open', 'adopted', 'closed', 'done']),
   base: z.string(),
   head: z.string(),
+  /** The run that made `head`. A signed commit cannot be made twice, so a second publishing knows its work by this. */
+  runId: z.string().optional(),
   pullRequest: z.object({ number: z.int(), url: z.string() }).nullable(),
   commits: z.array(z.object({ sha: z.string(), patchId: z.string(), change: changeSchema })),
   dropped: z.array(droppedChangeSchema),

@@ -21,7 +21,18 @@ export interface Git {
   attempt(args: readonly string[], options?: GitOptions): Promise<GitResult>;
 }
 
-const COMMITTER = { name: 'Leash', email: 'leash@users.noreply.github.com' } as const;
+export interface Identity {
+  name: string;
+  email: string;
+}
+
+/** Nobody can own a `.invalid` address, so it credits no account. */
+export const LEASH_IDENTITY: Identity = { name: 'Leash', email: 'leash@leash.invalid' };
+
+/** Makes it the author and the committer. */
+export function identityEnv({ name, email }: Identity): Environment {
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
 
 const LIMITS = { timeout: 10 * 60_000, maxBuffer: 100_000_000 };
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
@@ -33,10 +44,7 @@ const FIXED_ENV: Environment = {
   GIT_TERMINAL_PROMPT: '0',
   GIT_LITERAL_PATHSPECS: '1',
   LC_ALL: 'C',
-  GIT_AUTHOR_NAME: COMMITTER.name,
-  GIT_AUTHOR_EMAIL: COMMITTER.email,
-  GIT_COMMITTER_NAME: COMMITTER.name,
-  GIT_COMMITTER_EMAIL: COMMITTER.email,
+  ...identityEnv(LEASH_IDENTITY),
 };
 
 const running = new Set<ChildProcess>();

@@ -10,6 +10,12 @@ const FAULTS = [
       'The tested commit has other workflow files than the default branch. Update its branch, or give Leash a token with the `workflows` permission.',
   },
   {
+    fault: 'signature',
+    sign: /must have verified signatures/i,
+    advice:
+      "A rule requires signed commits on that branch. Publish with a workflow's token or an App's, for which GitHub signs them. Or exempt the branch from the rule, and sign its commits yourself before you merge.",
+  },
+  {
     fault: 'name',
     sign: /exists; cannot create|directory file conflict|refname conflict/,
     advice: 'Git cannot keep it beside a branch whose name is the start of its own, such as `leash`. Rename that one.',

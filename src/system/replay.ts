@@ -1,6 +1,6 @@
 // Cherry-picking with no work tree. The same inputs give the same commits, so publishing can redo what work did.
 import { LeashError } from './errors.ts';
-import { nulSeparated } from './git.ts';
+import { type Identity, identityEnv, LEASH_IDENTITY, nulSeparated } from './git.ts';
 import type { Repository } from './repository.ts';
 import type { Trees } from './trees.ts';
 import type { Environment } from './workspace.ts';
@@ -16,8 +16,9 @@ export interface Conflict {
 
 const FETCH_DEPTHS = [100, 1000, 10_000];
 
-export function commitDateEnv(time: string): Environment {
-  return { GIT_AUTHOR_DATE: time, GIT_COMMITTER_DATE: time };
+/** When a commit is made, and by whom. */
+export function commitEnv(time: string, by: Identity = LEASH_IDENTITY): Environment {
+  return { GIT_AUTHOR_DATE: time, GIT_COMMITTER_DATE: time, ...identityEnv(by) };
 }
 
 /**
@@ -46,13 +47,13 @@ export async function commitsToReplay(trees: Trees, head: string, onto: string):
  */
 export async function replay(
   trees: Trees,
-  { commits, onto, time }: { commits: readonly string[]; onto: string; time: string },
+  { commits, onto, time, committer }: { commits: readonly string[]; onto: string; time: string; committer?: Identity },
   resolve: (conflict: Conflict) => Promise<string | null>,
 ): Promise<string | null> {
   let head = onto;
   for (const source of commits) {
     const { tree: merged, paths } = await merge(trees, source, head);
-    const commit = await trees.commit(merged, [head], 'Conflicts to resolve', commitDateEnv(time));
+    const commit = await trees.commit(merged, [head], 'Conflicts to resolve', commitEnv(time));
     const tree = paths.length > 0 ? await resolve({ source, commit, tree: merged, paths }) : merged;
     if (tree === null) return null;
     if (tree === (await trees.of(head))) continue;
@@ -66,7 +67,7 @@ export async function replay(
     ]);
     const [name, email, date, message = ''] = fields.split('\0');
     const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
-    head = await trees.commit(tree, [head], message, { ...commitDateEnv(time), ...author });
+    head = await trees.commit(tree, [head], message, { ...commitEnv(time, committer), ...author });
   }
   return head;
 }
@@ -77,7 +78,7 @@ const FIXED_TIME = '2000-01-01T00:00:00.000Z';
 async function merge(trees: Trees, source: string, onto: string): Promise<Pick<Conflict, 'tree' | 'paths'>> {
   // Before git 2.40, merge-tree cannot be told its base, so both sides are given that base as their only parent.
   const temporaryCommit = (commit: string, parents: string[]): Promise<string> =>
-    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitDateEnv(FIXED_TIME));
+    trees.commit(`${commit}^{tree}`, parents, 'Side of a merge', commitEnv(FIXED_TIME));
   const base = await temporaryCommit(`${source}^`, []);
   const sides = [await temporaryCommit(onto, [base]), await temporaryCommit(source, [base])];
   const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];

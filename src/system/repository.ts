@@ -208,6 +208,11 @@ export class Repository {
     }, this.onRetry);
   }
 
+  /** Deletes a ref of the remote only if it is still at `expected`. */
+  async deleteRef(ref: string, expected: string): Promise<void> {
+    await this.compareAndSwap(ref, expected, '');
+  }
+
   isShallow(): boolean {
     return existsSync(join(this.gitDir, 'shallow'));
   }

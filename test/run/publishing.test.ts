@@ -2,53 +2,18 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { ProvenPatch } from '../../src/loop/result.ts';
 import { pushBranch } from '../../src/proposals/push.ts';
-import { createReport } from '../../src/report/report.ts';
 import { plainTarget } from '../../src/report/target.ts';
 import { Handoff } from '../../src/run/handoff.ts';
 import { publish } from '../../src/run/publish/publish.ts';
-import { bareResult, type WorkResult } from '../../src/run/ticket.ts';
-import { parseState } from '../../src/state/parse.ts';
+import type { WorkResult } from '../../src/run/ticket.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
 import { FIXES, maths } from '../support/projects.ts';
-import { admissionFor } from './admitting.ts';
+import { admissionFor, CHANGE, useAdmitted } from './admitting.ts';
 
 const BRANCH = 'leash/fix-tests/main';
 const FIX = { 'src/add.js': FIXES.add };
-const SAMPLE = parseState(readFileSync(new URL('../state/version-1.json', import.meta.url), 'utf8'));
-const CHANGE = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tests', needs: [] };
-
-/** An admitted run, and a way to write its result by hand. */
-async function useAdmitted(config = '') {
-  const world = await useWorld({ files: maths('add') });
-  const { host, ticket: admit } = await admissionFor(world, config);
-  const ticket = await admit();
-  const { trees } = host.repository;
-  async function changeOf(files: Files): Promise<ProvenPatch> {
-    world.machine.git(world.dir, 'checkout', '--quiet', '--detach', ticket.commit);
-    const tree = await trees.of(world.machine.commit(world.dir, files));
-    const verdict = {
-      runId: ticket.runId,
-      baseTree: await trees.of(ticket.commit),
-      tree,
-      advance: true,
-      reason: 'Good.',
-    };
-    return {
-      patch: (await trees.patch(ticket.commit, tree)).toString('base64'),
-      verdict,
-      testFiles: [],
-      change: CHANGE,
-    };
-  }
-  const resultOf = (change: ProvenPatch): WorkResult => ({
-    ...bareResult(ticket, createReport('proposed', 'Fixed it.', { spentUsd: 1, branch: 'forged' })),
-    patches: [change],
-  });
-  return { world, host, ticket, changeOf, resultOf };
-}
 
 test('a forged result pushes nothing, where the honest one is proposed', async () => {
   const { world, host, ticket, changeOf, resultOf } = await useAdmitted(

@@ -16,6 +16,12 @@ ref=$1
 case $ref in refs/pull/*) refuse 'deny updating a hidden ref' ;; esac
 case " $PROTECTED " in *" $ref "*) refuse 'protected branch hook declined' ;; esac
 case $3 in *[!0]*) ;; *) exit 0 ;; esac
+case "$REQUIRES_SIGNATURES $ref" in 'true refs/heads/'*)
+  for commit in $(git rev-list "$3" --not --branches); do
+    git cat-file commit "$commit" | grep -q '^gpgsig ' ||
+      refuse 'push declined due to repository rule violations: Commits must have verified signatures.'
+  done ;;
+esac
 [ "$MAY_EDIT_WORKFLOWS" = true ] && exit 0
 file=$(git log --format= --name-only "$3" --not --all -- .github/workflows | head -n 1)
 [ -z "$file" ] || refuse "refusing to allow a GitHub App to create or update workflow \\\`$file\\\` without \\\`workflows\\\` permission"
@@ -65,6 +71,7 @@ export async function serveGit(
     ...GIT_ENV,
     GIT_PROTOCOL: request.headers['git-protocol']?.toString(),
     PROTECTED: repo.settings.protectedBranches.map((branch) => `refs/heads/${branch}`).join(' '),
+    REQUIRES_SIGNATURES: String(repo.settings.requiresSignatures),
     MAY_EDIT_WORKFLOWS: String(grant !== null && allows(grant, repo, 'workflows', 'write')),
   };
   const body = request.headers['content-encoding'] === 'gzip' ? gunzipSync(input) : input;

@@ -1,9 +1,9 @@
-// The one GraphQL query that Leash sends. Its text is not parsed, and no schema checks it.
+// The GraphQL queries that Leash sends. Their text is not parsed, and no schema checks it.
 import { ok } from './call.ts';
 import type { Comment, Thread } from './records.ts';
 import type { FakeRepository } from './repository.ts';
 import { allows, canSee, type Grant } from './tokens.ts';
-import { commentView } from './views.ts';
+import { commentView, idOf } from './views.ts';
 
 export interface ThreadsQuery {
   query: string;
@@ -11,6 +11,8 @@ export interface ThreadsQuery {
 }
 
 const failure = (type: string, message: string) => ok({ data: { repository: null }, errors: [{ type, message }] });
+
+export const viewer = ({ login }: Grant) => ok({ data: { viewer: { login, databaseId: idOf(login) } } });
 
 export function reviewThreads({ query, variables }: ThreadsQuery, repo: FakeRepository | undefined, grant: Grant) {
   const size = Number(/reviewThreads\(first: (\d+)/.exec(query)?.[1]);

@@ -16,6 +16,10 @@ export interface Settings {
   workflowState: 'active' | 'disabled_inactivity' | 'disabled_manually';
   /** False answers every dispatch with 204, as GitHub Enterprise Server does. */
   returnsRunDetails: boolean;
+  /** False stands for a GitHub Enterprise Server on which signing is not set up. */
+  signsCommits: boolean;
+  /** A ruleset on every branch refuses a push that brings it an unsigned commit. */
+  requiresSignatures: boolean;
   installationId: number;
 }
 
@@ -66,7 +70,7 @@ export class FakeRepository {
     this.cloneUrl = `${this.url}.git`;
   }
 
-  private get bare() {
+  get bare() {
     if (this.storage instanceof BareStorage) return this.storage;
     throw new Error(`${this.fullName} was made from files in memory and has no git repository.`);
   }

@@ -1,6 +1,7 @@
 // The REST operations on a repository, by their ids in GitHub's description.
 import { parse } from 'yaml';
 import { type Call, created, ok, paged, type Reply } from './call.ts';
+import { createCommit } from './commits.ts';
 import { shaped } from './openapi.ts';
 import { type CheckRun, type Dispatch, found, type Issue, invalid, nextId, Refusal, type Status } from './records.ts';
 import type { FakeRepository, NewPull } from './repository.ts';
@@ -118,6 +119,11 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     const role = repo.roleOf(username);
     const permission = role === 'maintain' ? 'write' : role === 'triage' ? 'read' : role;
     return ok(shaped('repository-collaborator-permission', { permission, role_name: role }));
+  },
+
+  'git/create-commit'(call) {
+    need(call, 'write', 'contents');
+    return created(createCommit(call.repo, call.grant, call.body));
   },
 
   'repos/create-commit-status'(call) {

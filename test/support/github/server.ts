@@ -8,7 +8,7 @@ import { FakeApp } from './app.ts';
 import { type Call, ok, type Reply } from './call.ts';
 import { type Fault, Faults, replyOf } from './faults.ts';
 import { createBare, serveGit } from './git-http.ts';
-import { reviewThreads, type ThreadsQuery } from './graphql.ts';
+import { reviewThreads, type ThreadsQuery, viewer } from './graphql.ts';
 import { findOperation, type Json, replyProblems, requestProblems, shaped } from './openapi.ts';
 import { type Dispatch, found, Refusal } from './records.ts';
 import { FakeRepository, type Settings } from './repository.ts';
@@ -44,6 +44,8 @@ const DEFAULT_SETTINGS = {
   actionsMayOpenPulls: true,
   workflowState: 'active',
   returnsRunDetails: true,
+  signsCommits: true,
+  requiresSignatures: false,
   installationId: 1,
 } as const;
 
@@ -163,6 +165,7 @@ export class FakeGitHub {
       logged.body = input.length > 0 ? JSON.parse(input.toString()) : undefined;
       if (url.pathname !== '/api/graphql') return this.rest(request, url, logged);
       const query = logged.body as unknown as ThreadsQuery;
+      if (query.query.includes('viewer {')) return viewer(this.authenticate(authorization));
       const repository = this.repositories.get(`${query.variables.owner}/${query.variables.repo}`);
       return reviewThreads(query, repository, this.authenticate(authorization));
     } catch (error) {

@@ -17,10 +17,11 @@ export interface Storage {
 export class BareStorage implements Storage {
   constructor(readonly dir: string) {}
 
-  private spawn(args: string[]) {
+  private spawn(args: string[], input?: string) {
     const identity = ['-c', 'user.name=GitHub', '-c', 'user.email=noreply@example.com'];
     return spawnSync('git', [...identity, `--git-dir=${this.dir}`, ...args], {
       env: GIT_ENV,
+      input,
       encoding: 'utf8',
       maxBuffer: 2 ** 28,
     });
@@ -30,6 +31,14 @@ export class BareStorage implements Storage {
     const { status, stdout, stderr } = this.spawn(args);
     if (status !== 0) throw new Error(`git ${args.join(' ')} failed: ${stderr}${stdout}`);
     return stdout.trimEnd();
+  }
+
+  has(id: string, type: 'tree' | 'commit') {
+    return this.spawn(['cat-file', '-t', id]).stdout.trim() === type;
+  }
+
+  writeCommit(object: string) {
+    return this.spawn(['hash-object', '-t', 'commit', '-w', '--stdin'], object).stdout.trim();
   }
 
   branches() {

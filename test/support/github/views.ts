@@ -4,7 +4,8 @@ import { shaped } from './openapi.ts';
 import type { CheckRun, Comment, Issue, Pull } from './records.ts';
 import type { FakeRepository } from './repository.ts';
 
-const idOf = (name: string) => createHash('sha1').update(name).digest().readUInt32BE() + 1_000_000;
+export const idOf = (name: string) =>
+  name === 'github-actions[bot]' ? 41898282 : createHash('sha1').update(name).digest().readUInt32BE() + 1_000_000;
 const labelsOf = (issue: Issue) => issue.labels.map((name) => ({ id: idOf(name), name, archived_at: null }));
 const pageOf = (repo: FakeRepository, issue: Issue) =>
   `${repo.url}/${'head' in issue ? 'pull' : 'issues'}/${issue.number}`;
