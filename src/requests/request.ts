@@ -60,6 +60,12 @@ export function loopsThatCanStop({ loop, job }: RunRequest): string[] {
   return isFreshJob(job) ? [loop] : [loop, job.by];
 }
 
+/** The workflow run whose failure started this one. It is read from the key, which every release of the App sends. */
+export function failedRunOf({ trigger, key = '' }: RunRequest): { id: number; attempt: number } | null {
+  const [, id, attempt] = /^ci-failure:(\d+):(\d+)$/.exec(key) ?? [];
+  return trigger === 'ci-failure' && id ? { id: Number(id), attempt: Number(attempt) } : null;
+}
+
 /** How the state names an event that has had its run. */
 export function eventKey({ loop, key }: Pick<RunRequest, 'loop' | 'key'>): string | undefined {
   return key && `${loop} ${key}`;

@@ -9,6 +9,7 @@ import { shaSchema } from '../requests/job.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
 import { greenSchema, stateSchema } from '../state/state.ts';
 import { quarantineObservationsSchema } from '../triage/quarantine.ts';
+import { failedCiSchema } from './failed-ci/failed-ci.ts';
 import { keptWorkSchema } from './kept-work.ts';
 
 /** From admit: permission to work on one commit, and what state knew at that moment. */
@@ -22,6 +23,8 @@ export const ticketSchema = admittedRunSchema.extend({
   attempt: z.string().optional(),
   /** The message in the inbox that the run works on. */
   messageId: z.string().optional(),
+  /** For a run that failed CI started. */
+  failedCi: failedCiSchema.optional(),
   quarantine: stateSchema.shape.quarantine,
   attempts: stateSchema.shape.attempts,
   outages: stateSchema.shape.outages,

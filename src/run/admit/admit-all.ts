@@ -15,6 +15,7 @@ import { readState, updateState } from '../../state/store.ts';
 import { explain, LeashError } from '../../system/errors.ts';
 import { secretsIn } from '../../system/redact.ts';
 import { answer, checkNameOf } from '../answers.ts';
+import { readFailedCi } from '../failed-ci/read.ts';
 import type { Host, Trusted } from '../host.ts';
 import { bringsMessage, requestFor, storeMessage, usesInbox } from '../inbox.ts';
 import { loopFor } from '../plan.ts';
@@ -125,7 +126,7 @@ class Admissions implements Admitted {
     if ('refused' in ticket) return ticket;
     const duplicate = ticket.lease ? null : await this.claimCheck(config, ticket);
     if (duplicate) return { refused: duplicate, isDuplicate: true };
-    this.tickets.push(ticket);
+    this.tickets.push({ ...ticket, failedCi: await readFailedCi(this.host, ticket.request) });
     // Tickets are worked on one after another, so each lease covers the wait for those before it.
     this.worker = { ...this.worker, queueMs: this.worker.queueMs + loopFor(config, request).limits.timeMs };
     return null;

@@ -5,6 +5,7 @@ import { parseConfig } from '../../recipes/index.ts';
 import { createReport, type Report } from '../../report/report.ts';
 import { explain } from '../../system/errors.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
+import { withFailedCi } from '../failed-ci/verdict.ts';
 import type { Host } from '../host.ts';
 import { loopFor, planSteps } from '../plan.ts';
 import { bareResult, changesState, type Ticket, type WorkResult } from '../ticket.ts';
@@ -22,7 +23,7 @@ export async function publish(host: Host, ticket: Ticket, reported: WorkResult |
   const result = vanished ? bareResult(ticket, vanishedReport(ticket)) : reported;
   const run: FinishedRun = { host, ticket, config, loop: loopFor(config, ticket.request), result, vanished };
   // Only delivery can say where the work went.
-  let report: Report = { ...result.report, branch: null, pullRequest: null };
+  let report: Report = { ...withFailedCi(result.report, ticket, config), branch: null, pullRequest: null };
   // A fork's token can write nothing, and its code has run beside the result.
   if (ticket.request.pullRequest?.fromFork) return report;
 

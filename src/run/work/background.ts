@@ -5,6 +5,7 @@ import { withoutTargets } from '../../report/change.ts';
 import { isReviewJob, messageIn } from '../../requests/job.ts';
 import type { RunRequest } from '../../requests/request.ts';
 import type { Proposal } from '../../state/state.ts';
+import { placeOf } from '../failed-ci/failed-ci.ts';
 import type { Ticket } from '../ticket.ts';
 
 const SUMMARIES_SHOWN = 10;
@@ -27,10 +28,18 @@ export function backgroundOf(
   const open = buildsOnOpenProposal ? openProposalOf(ticket) : undefined;
   const data = [
     ...asked,
+    ...failedStepsIn(ticket),
     { label: 'already-proposed-and-in-this-checkout', text: summariesOf(open ? [open] : []) },
     { label: 'turned-down-by-a-person-so-not-to-be-repeated', text: summariesOf(turnedDownProposals(ticket)) },
   ];
   return { guidance, data: data.filter(({ text }) => text !== '') };
+}
+
+function failedStepsIn({ failedCi }: Ticket): Background['data'] {
+  return (failedCi?.steps ?? []).map((step) => ({
+    label: 'failed-in-ci',
+    text: [`In ${placeOf(step)}:`, step.command && `$ ${step.command}`, step.log].filter(Boolean).join('\n'),
+  }));
 }
 
 /** Fixes are left out: code decides which targets are tried again. */

@@ -37,7 +37,9 @@ export async function work(host: Host, ticket: Ticket, options: WorkOptions): Pr
     throw new LeashError('An earlier attempt may have spent the money reserved for this job. Start a new run.');
   }
   const secrets = secretsIn(host.env);
-  const resources = new RunResources(host, withExactIds(ticket, secrets), options);
+  // Admission has masked the secrets that it holds, which are not these.
+  const failedCi = withoutSecrets(ticket.failedCi, secrets);
+  const resources = new RunResources(host, { ...withExactIds(ticket, secrets), failedCi }, options);
 
   let found = NOTHING_FOUND;
   let run: Run | undefined;

@@ -1,6 +1,6 @@
 // Events as a workflow or a webhook receives them.
 import { type Json, shaped } from './openapi.ts';
-import { type CheckRun, type Comment, nextId, type Review } from './records.ts';
+import { type CheckRun, type CiJob, type Comment, nextId, type Review } from './records.ts';
 import type { FakeRepository } from './repository.ts';
 import { checkView, commentView, issueView, pullsAt, pullView, repositoryView, userView } from './views.ts';
 
@@ -18,6 +18,7 @@ interface WorkflowRun {
   event?: string;
   /** The owner of the fork that the commit came from. */
   fork?: string;
+  jobs?: CiJob[];
 }
 
 export function eventsOf(repo: FakeRepository) {
@@ -74,6 +75,8 @@ export function eventsOf(repo: FakeRepository) {
     }: WorkflowRun = {}) {
       const id = nextId();
       const path = `.github/workflows/${name.toLowerCase()}.yml`;
+      const jobs = (run.jobs ?? []).map((job) => ({ ...job, id: nextId() }));
+      repo.ciRuns.push({ id, path, sha: `${sha}`, jobs });
       return event('workflow_run', run.fork ?? 'maintainer', {
         action: 'completed',
         workflow: shaped('workflow', { name, path }),

@@ -79,6 +79,27 @@ export interface Dispatch {
   actor: string;
 }
 
+export interface CiJob {
+  name: string;
+  /** `failure` unless given. */
+  conclusion?: string;
+  steps: {
+    name: string;
+    /** The script. Without it, the step is an action. */
+    run?: string;
+    output?: string;
+    /** `allowed` is a failure under `continue-on-error`. */
+    result?: 'success' | 'failure' | 'allowed' | 'cancelled';
+  }[];
+}
+
+export interface CiRun {
+  id: number;
+  path: string;
+  sha: string;
+  jobs: (CiJob & { id: number })[];
+}
+
 let lastId = 1000;
 
 export function nextId() {

@@ -1,6 +1,6 @@
 // One repository's state, and what people do to it. Nothing here goes through HTTP, so it is all synchronous.
 import { eventsOf } from './events.ts';
-import type { CheckRun, Comment, Dispatch, Issue, Pull, Reaction, Review, Status, Thread } from './records.ts';
+import type { CheckRun, CiRun, Comment, Dispatch, Issue, Pull, Reaction, Review, Status, Thread } from './records.ts';
 import { found, invalid, nextId, Refusal } from './records.ts';
 import { BareStorage, MemoryStorage, type Storage } from './storage.ts';
 
@@ -49,6 +49,8 @@ export class FakeRepository {
   readonly dispatches: Dispatch[] = [];
   /** What workflow runs have uploaded. An artifact's id is its index. */
   readonly artifacts: { runId: number; name: string; zip: Uint8Array }[] = [];
+  /** The runs for which `events.workflowRun` has made an event. */
+  readonly ciRuns: CiRun[] = [];
   /** The types of the `repository_dispatch` events that were sent through the API. */
   readonly sentEvents: string[] = [];
   /** Builds webhook payloads from the state as it is now. */

@@ -1,6 +1,7 @@
 // The REST operations on a repository, by their ids in GitHub's description.
 import { parse } from 'yaml';
 import { type Call, created, ok, paged, type Reply } from './call.ts';
+import { findJob, jobView } from './ci-runs.ts';
 import { createCommit } from './commits.ts';
 import { shaped } from './openapi.ts';
 import { type CheckRun, type Dispatch, found, type Issue, invalid, nextId, Refusal, type Status } from './records.ts';
@@ -71,6 +72,8 @@ function commitOf({ repo }: RepositoryCall, sha: unknown) {
   if (repo.sha(String(sha)) !== sha) throw new Refusal(422, `No commit found for SHA: ${sha}`);
   return String(sha);
 }
+
+const ciRunOf = ({ repo, params }: RepositoryCall) => found(repo.ciRuns.find(({ id }) => `${id}` === params.run_id));
 
 const workflowOf = ({ repo, params }: RepositoryCall) => found(repo.file(`.github/workflows/${params.workflow_id}`));
 
@@ -148,6 +151,26 @@ export const REPOSITORY_OPERATIONS: Record<string, (call: RepositoryCall) => Rep
     need(call, 'read', 'actions');
     const location = `${call.url.origin}/artifacts/${call.repo.fullName}/${call.params.artifact_id}`;
     return { status: 302, headers: { location } };
+  },
+
+  'actions/get-workflow-run'(call) {
+    need(call, 'read', 'actions');
+    const { id, path, sha } = ciRunOf(call);
+    const repository = repositoryView(call.repo);
+    return ok(shaped('workflow-run', { id, path, head_sha: sha, repository, head_repository: repository }));
+  },
+
+  'actions/list-jobs-for-workflow-run-attempt'(call) {
+    need(call, 'read', 'actions');
+    const run = ciRunOf(call);
+    const page = paged(call, run.jobs, (job) => jobView(run, job));
+    return { ...page, body: { total_count: run.jobs.length, jobs: page.body } };
+  },
+
+  'actions/download-job-logs-for-workflow-run'(call) {
+    need(call, 'read', 'actions');
+    const { id } = findJob(call.repo, call.params.job_id);
+    return { status: 302, headers: { location: `${call.url.origin}/logs/${call.repo.fullName}/${id}` } };
   },
 
   'actions/get-workflow'(call) {

@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { FakeApp } from './app.ts';
 import { type Call, ok, type Reply } from './call.ts';
+import { findJob, logOf } from './ci-runs.ts';
 import { type Fault, Faults, replyOf } from './faults.ts';
 import { createBare, serveGit } from './git-http.ts';
 import { reviewThreads, type ThreadsQuery, viewer } from './graphql.ts';
@@ -38,6 +39,7 @@ export interface LoggedRequest {
 }
 
 const ARTIFACT_PATH = /^\/artifacts\/(.+)\/(\d+)$/;
+const LOG_PATH = /^\/logs\/(.+)\/(\d+)$/;
 const GIT_PATH = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/info\/refs|\/git-(?:upload|receive)-pack)$/;
 const DEFAULT_SETTINGS = {
   public: false,
@@ -161,6 +163,13 @@ export class FakeGitHub {
       if (owner) {
         const body = Buffer.from(found(this.repositories.get(owner)?.artifacts[Number(artifact)]).zip);
         return { status: 200, headers: { 'content-type': 'application/zip' }, body };
+      }
+      const [, logOwner, job] = LOG_PATH.exec(url.pathname) ?? [];
+      if (logOwner) {
+        // The address is the storage's only credential, and it refuses a request that brings another.
+        if (authorization) throw new Refusal(403, 'Server failed to authenticate the request.');
+        const body = Buffer.from(logOf(findJob(found(this.repositories.get(logOwner)), job)));
+        return { status: 200, headers: { 'content-type': 'text/plain' }, body };
       }
       logged.body = input.length > 0 ? JSON.parse(input.toString()) : undefined;
       if (url.pathname !== '/api/graphql') return this.rest(request, url, logged);
