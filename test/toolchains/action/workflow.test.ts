@@ -31,7 +31,7 @@ loops:
 
   const cases = [
     [repo.events.pullRequest(number), FREE_JOBS],
-    [repo.events.workflowRun(), FREE_JOBS],
+    [repo.events.workflowRun(), { ...FREE_JOBS, exitCode: 1 }],
     [repo.events.repositoryDispatch('recheck'), FREE_JOBS],
     [repo.events.schedule(cron), FREE_JOBS],
     [comment(world, number, '/LOOP-HELP'), { exitCode: 0, jobs: ['admit'] }],
@@ -46,7 +46,7 @@ loops:
 
   expect(repo.checks).toMatchObject([{ sha: headSha, conclusion: 'success' }]);
   expect(world.state()?.history.map(({ trigger, outcome }) => `${trigger} ${outcome}`)).toEqual([
-    'ci-failure clean',
+    'ci-failure failing',
     'webhook clean',
     'schedule clean',
   ]);
