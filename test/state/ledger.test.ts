@@ -64,7 +64,7 @@ test("looking after another loop's proposal counts against the loop that does it
   ]);
 });
 
-test('a run whose lease expired or whose process died is charged its whole reservation, once', () => {
+test('a run whose lease expired or whose process died is charged its whole reservation, until it reports', () => {
   const leases = [
     lease('expired', { expiresAt: after(MINUTE).toISOString() }),
     lease('dead', { process: { machine: 'here', pid: 1 }, reservedUsd: 2 }),
@@ -76,8 +76,8 @@ test('a run whose lease expired or whose process died is charged its whole reser
     { runId: 'expired', vanished: true },
     { runId: 'dead', vanished: true },
   ]);
-  settle(state, ended('dead', 0.5));
-  expect(usageIn(state, DAY, after(MINUTE))).toEqual({ spentUsd: 7, reservedUsd: 5 });
+  for (let times = 0; times < 2; times++) settle(state, ended('dead', 0.5));
+  expect(usageIn(state, DAY, after(MINUTE))).toEqual({ spentUsd: 5.5, reservedUsd: 5 });
 });
 
 test('merging and pruning never let spend leave a window early', () => {
