@@ -32,7 +32,8 @@ test.each([
 ])('a run whose remote %s for two minutes stops by itself', async (_, listRemote, cause) => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const host = { repository: { listRemote }, signal: new AbortController().signal } as unknown as Host;
+  const repository = { listRemote, withoutRetries: () => repository };
+  const host = { repository, signal: new AbortController().signal } as unknown as Host;
   const { signal, close } = pollForStop(host, () => null);
   await vi.advanceTimersByTimeAsync(1.9 * MINUTE);
   expect(signal.aborted).toBe(false);
