@@ -36,20 +36,6 @@ export async function withCheckout<T>(
   }
 }
 
-/**
- * Like `withCheckout`, but runs the set-up first. If it fails with the patch and works without, returns the result of
- * `onFailure`. If it fails without the patch too, throws.
- */
-export async function withCleanCheckout<T>(
-  context: GateContext,
-  { base, tree, setUpControl }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
-  use: (clean: CleanCheckout) => Promise<T>,
-  onFailure: (message: string) => T,
-): Promise<T> {
-  const opened = await openPatched(context, { base, tree, setUpControl });
-  return 'failure' in opened ? onFailure(opened.failure) : use(opened).finally(opened.close);
-}
-
 /** A clean checkout of `base` itself. If that cannot be set up, no patch can be judged here, so it throws. */
 export async function withUnpatchedCheckout<T>(
   context: GateContext,
@@ -60,7 +46,10 @@ export async function withUnpatchedCheckout<T>(
   return use(opened).finally(opened.close);
 }
 
-/** As `withCleanCheckout`, for a caller that closes it. `testPaths` are changed files that no build is thought to need. */
+/**
+ * A set-up checkout of a patched tree, or why it cannot be set up. If that fails without the patch too, it throws.
+ * `testPaths` are changed files that no build is thought to need.
+ */
 export async function openPatched(
   context: GateContext,
   { base, tree, setUpControl = base }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,

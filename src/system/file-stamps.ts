@@ -4,7 +4,7 @@ import { lstat, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 
-export interface FileStamp {
+interface FileStamp {
   isFolder: boolean;
   isLink: boolean;
   /** No program can set this time. It is 0 for a folder, which changes with every entry. */
