@@ -69,12 +69,10 @@ export async function doctor(cli: Invocation): Promise<Result> {
   const signal = cli.interruption();
   const { ok, checks } = await diagnose({ cwd: cli.cwd, env: cli.env, signal, progress: progressOf(cli) });
   const failed = checks.filter(({ status }) => status === 'fail').length;
-  const report = {
-    ...createReport(ok ? 'clean' : 'failing', ok ? 'Leash is ready.' : `${plural(failed, 'check')} failed.`),
-    checks,
-  };
+  const report = createReport(ok ? 'clean' : 'failing', ok ? 'Leash is ready.' : `${plural(failed, 'check')} failed.`);
   return {
     report,
+    json: { checks },
     text: (paint) => [...checks.map((check) => renderCheck(check, paint)), '', paint(report.reason, 'bold')].join('\n'),
   };
 }

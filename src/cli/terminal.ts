@@ -7,6 +7,8 @@ import type { Invocation, Output } from './invocation.ts';
 /** What a command ends with. `text` takes the place of the report's usual rendering. */
 export interface Result {
   report: Report;
+  /** Takes the place of the report's fields of the same names, in JSON. */
+  json?: object;
   text?: (paint: Paint) => string;
 }
 
@@ -28,9 +30,9 @@ export function showInterim(cli: Invocation, report: Report): void {
 }
 
 /** Returns the exit code. */
-export function show(cli: Invocation, { report, text }: Result, asJson: boolean): number {
+export function show(cli: Invocation, { report, json, text }: Result, asJson: boolean): number {
   const stream = report.outcome === 'error' && !asJson ? cli.stderr : cli.stdout;
   const render = text ?? ((paint: Paint): string => renderReport(report, paint));
-  stream.write(`${asJson ? JSON.stringify(report, null, 2) : render(painterFor(stream, cli))}\n`);
+  stream.write(`${asJson ? JSON.stringify({ ...report, ...json }, null, 2) : render(painterFor(stream, cli))}\n`);
   return exitCodeOf(report);
 }

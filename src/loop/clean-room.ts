@@ -37,6 +37,17 @@ export function patchUnderTest(context: RunContext, input: StepInput, tree: stri
     until: step.until,
     untilFailedBefore,
     tests: tests ?? undefined,
+    checks: checkGoalOf(input),
+    byFixCommands: input.fixCommands !== undefined,
+  };
+}
+
+function checkGoalOf({ checksBefore, targets }: StepInput): PatchUnderTest['checks'] {
+  if (!checksBefore?.runs.length) return undefined;
+  return {
+    before: checksBefore.runs,
+    targets: targets.filter(({ kind }) => kind === 'check').map(({ id }) => id),
+    flaky: checksBefore.failures.filter((failure) => !isRed(failure)).map(({ id }) => id),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { PatchRules } from '../gate/patch.ts';
+import type { Trees } from '../system/trees.ts';
 import type { PlannedStep } from './step-kind.ts';
 
 /** Work and publishing both call this, so that they hold a patch to the same rules. */
@@ -8,4 +9,21 @@ export function patchRulesOf(
   testFiles: string[],
 ): PatchRules {
   return { allow, editTests, versionsOnly: false, ...kind.patchRules, protect, testFiles };
+}
+
+/**
+ * The step as it is for a patch that the checks' `fix` commands wrote. They may rewrite existing tests, but delete none,
+ * and touch none that has changed since `base`, the commit under test. The step's `until` may need the model's work.
+ */
+export async function forFixCommands(
+  trees: Trees,
+  step: PlannedStep,
+  { base, parent, tree }: Record<'base' | 'parent' | 'tree', string>,
+): Promise<PlannedStep> {
+  const changedSince = new Set((await trees.changes(base, parent)).map(({ path }) => path));
+  const editTests = (await trees.changes(parent, tree))
+    .filter(({ path, kind }) => kind === 'modified' && !changedSince.has(path))
+    .map(({ path }) => path);
+  const kind = { ...step.kind, patchRules: {} };
+  return { ...step, kind, until: undefined, editTests: editTests.length > 0 && editTests };
 }

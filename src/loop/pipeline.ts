@@ -1,8 +1,10 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
+
+import { checksAsTests } from '../checks/as-tests.ts';
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import { findRegressions } from '../gate/compare.ts';
 import { type Failure, wasWorkedOn } from '../report/report.ts';
-import type { Target } from '../report/target.ts';
+import { includesTarget, type Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
 import { failedIn } from '../triage/cases.ts';
 import { newlyRed } from '../triage/newly-red.ts';
@@ -11,15 +13,18 @@ import type { Triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 import { reasonToRefuseEdge } from './edge.ts';
 import { type Ending, NO_MONEY, stopped, toEnding } from './ending.ts';
+import { tryFixCommands } from './fix-commands.ts';
 import { iterate } from './iterate.ts';
 import { keptFor } from './kept.ts';
 import type { Background, FailureText } from './prompts.ts';
-import { passed, type StepResult, withoutAgent } from './result.ts';
+import { type ProvenPatch, passed, type StepResult, withoutAgent } from './result.ts';
 import { type Revision, testFilesOf } from './revision.ts';
-import type { FoundTarget, PlannedStep } from './step-kind.ts';
+import type { FoundTarget, PlannedStep, StepInput } from './step-kind.ts';
 
 export interface Pipeline {
   steps: readonly PlannedStep[];
+  /** The commit under test. `start` may have an open proposal on top of it. */
+  base: string;
   start: Revision;
   background: Background;
   /** Whether a target may be paid for: it is not parked, turned down or already proposed. */
@@ -59,14 +64,11 @@ class PipelineRun {
   }
 
   async runStep(step: PlannedStep): Promise<void> {
-    const result = await this.resultOf(step).catch((error: unknown): StepResult => {
-      const { outcome, reason, stop } = toEnding(error);
-      return { ...withoutAgent(step, outcome, reason, stop), tree: this.at.tree };
-    });
+    const result = await this.resultOf(step).catch((error: unknown) => this.endedBy(error, step));
     this.results.push(result);
     const isIdle = step.kind.usesModel && !result.proven && step.needs.every((need) => this.idle.has(need));
     if (isIdle) this.idle.add(step.id);
-    if (passed(result) && result.tree && wasWorkedOn(result.report)) {
+    if (passed(result) && result.tree && (wasWorkedOn(result.report) || result.proven)) {
       this.at = await this.at.next(result.tree, step.id);
     }
   }
@@ -75,15 +77,19 @@ class PipelineRun {
   async checkFinalTree(): Promise<void> {
     const last = this.results.at(-1);
     const isProposal = this.results.every(passed) && this.at.tree !== this.pipeline.start.tree;
-    if (!last || !this.baseline || !isProposal || this.results.length === 1) return;
-    const ending = await this.findBreakage(this.baseline).catch(toEnding);
+    if (!last || !isProposal || this.results.length === 1) return;
+    const ending = await this.findBreakage().catch(toEnding);
     if (ending) last.report = { ...last.report, ...ending };
   }
 
-  private async findBreakage(baseline: Triage): Promise<Ending | null> {
-    const after = await this.at.triage();
-    const broken = (await this.withoutOutage(newlyRed(baseline, after))).map(({ name }) => name);
+  private async findBreakage(): Promise<Ending | null> {
+    const { baseline, context, pipeline } = this;
+    const after = baseline && (await this.at.triage());
+    const tests = baseline && after ? newlyRed(baseline, after) : [];
+    const checks = context.checks.length > 0 ? newlyRed(await pipeline.start.checks(), await this.at.checks()) : [];
+    const broken = (await this.withoutOutage([...tests, ...checks])).map(({ name }) => name);
     if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
+    if (!baseline || !after) return null;
 
     const edited = this.results.flatMap(({ proven }) => proven?.change.editedTests ?? []);
     const lost = findRegressions(baseline.run, after.run, {
@@ -105,6 +111,41 @@ class PipelineRun {
     if (!step.kind.usesModel) return this.withNothingToFix(step, 'The failures were triaged.');
 
     const targets = await this.targetsOf(step);
+    if (!targets.some(({ kind }) => kind === 'check')) return this.withModel(step, targets);
+    const { proven, note } = await tryFixCommands(context, await this.inputFor(step, targets), pipeline.base);
+    const result = await (proven ? this.afterFixCommands(step, targets, proven) : this.withModel(step, targets)).catch(
+      (error: unknown) => this.endedBy(error, step),
+    );
+    return { ...result, notes: [...(note ? [note] : []), ...(result.notes ?? [])] };
+  }
+
+  /** The model gets only what the checks' own commands have left, and starts from their commit. */
+  private async afterFixCommands(
+    step: PlannedStep,
+    targets: readonly FoundTarget[],
+    first: ProvenPatch,
+  ): Promise<StepResult> {
+    const { verdict, change } = first;
+    const alone = { ...withoutAgent(step, 'proposed', change.summary), tree: verdict.tree, verdict, proven: first };
+    if (step.until === undefined && targets.every((target) => includesTarget(change.targets, target))) return alone;
+
+    const before = this.at;
+    this.at = await before.next(verdict.tree, change.summary);
+    const rest = await this.targetsOf(step)
+      .then((left) => this.withModel(step, left))
+      .catch((error: unknown) => this.endedBy(error, step));
+    if (rest.proven) return { ...rest, provenFirst: first };
+    this.at = before;
+    if (passed(rest)) return alone;
+    // A model's patch that is kept needs this commit under it. The next run makes that again, at no cost.
+    const mustWait = rest.kept !== undefined || rest.report.stop === 'cancelled' || step.until !== undefined;
+    if (mustWait || change.targets.length === 0) return rest;
+    const report = { ...rest.report, outcome: alone.report.outcome };
+    return { ...alone, report, unfixed: rest.unfixed, notes: [`The rest got no fix. ${rest.report.reason}`] };
+  }
+
+  private async withModel(step: PlannedStep, targets: FoundTarget[]): Promise<StepResult> {
+    const { context } = this;
     if (step.kind.needs === 'targets' && targets.length === 0) {
       return this.withNothingToFix(step, 'No failure needs a fix.');
     }
@@ -118,19 +159,27 @@ class PipelineRun {
 
     // This check only saves paying for a patch that cannot be proved.
     await (kept ? this.at.setUp() : this.at.prepareCleanRoom());
+    return iterate(context, await this.inputFor(step, targets));
+  }
+
+  private async inputFor(step: PlannedStep, targets: FoundTarget[]): Promise<StepInput> {
+    const { pipeline } = this;
     // An earlier task may leave the suite red for a later step to fix.
     const guardsSuite = targets.length > 0 || step === pipeline.steps.at(-1);
     const suiteBefore = guardsSuite ? await this.at.triageIfAny() : null;
+    const later = pipeline.steps.slice(pipeline.steps.indexOf(step) + 1);
+    const guardsChecks = guardsSuite || !later.some(({ kind }) => kind.usesModel && kind.needs === 'targets');
     const { alsoFailing, savedPatch } = pipeline;
-    return iterate(context, {
+    return {
       step,
       at: this.at,
       targets,
       background: this.backgroundFor(step),
       suiteBefore,
+      checksBefore: guardsChecks ? await this.at.checks() : undefined,
       testFiles: testFilesOf(suiteBefore ?? this.baseline),
       ...(this.results.length === 0 && { alsoFailing, savedPatch }),
-    });
+    };
   }
 
   private async targetsOf({ kind }: PlannedStep): Promise<FoundTarget[]> {
@@ -152,9 +201,17 @@ class PipelineRun {
     const { context, pipeline, inOutage } = this;
     const suspects = new Set(newlyFailing.map(({ id }) => id).filter((id) => !inOutage.has(id)));
     if (suspects.size === 0) return [];
-    const tests = failedIn((await this.at.triage()).run).filter(({ id }) => suspects.has(id));
-    const states = await withUnpatchedCheckout(context, pipeline.start.commit, (clean) => statesIn(clean.tests, tests));
-    for (const { id, name } of tests.filter(({ id }) => states.get(id) === 'failing')) {
+    const suite = await this.at.triageIfAny();
+    const tests = suite ? failedIn(suite.run).filter(({ id }) => suspects.has(id)) : [];
+    const checks = failedIn((await this.at.checks()).run).filter(({ id }) => suspects.has(id));
+    const states = await withUnpatchedCheckout(context, pipeline.start.commit, async (clean) => {
+      const ofTests = await statesIn(clean.tests, tests);
+      return new Map([
+        ...ofTests,
+        ...(await statesIn(checksAsTests(clean.checkout.workspace, context.checks), checks)),
+      ]);
+    });
+    for (const { id, name } of [...tests, ...checks].filter(({ id }) => states.get(id) === 'failing')) {
       inOutage.add(id);
       context.progress.note(`${name} now fails without the steps too, so the environment is the cause.`);
     }
@@ -177,6 +234,11 @@ class PipelineRun {
     const failure = `${reason} But \`${step.until}\` fails. To have that fixed, give it to a step with a \`prompt\`.`;
     const output = exit.output.slice(-OUTPUT_SHOWN);
     return { ...withoutAgent(step, 'failing', `${failure}\n${output}`.trim()), tree: this.at.tree };
+  }
+
+  private endedBy(error: unknown, step: PlannedStep): StepResult {
+    const { outcome, reason, stop } = toEnding(error);
+    return { ...withoutAgent(step, outcome, reason, stop), tree: this.at.tree };
   }
 
   private unchanged(step: PlannedStep, reason: string): StepResult {

@@ -33,6 +33,9 @@ export interface StepResult {
   /** The last that its gate gave. */
   verdict?: Verdict;
   proven?: ProvenPatch;
+  /** What the checks' `fix` commands changed, if `proven` is a model's patch on top of that. */
+  provenFirst?: ProvenPatch;
+  notes?: string[];
   /** What a later run could finish, should this one propose nothing. */
   kept?: KeptStep;
   /** The change to a stale test, if it is to wait on top of the patch that is proposed. */
@@ -54,4 +57,9 @@ export function withoutAgent(
 
 export function passed({ report }: StepResult): boolean {
   return report.outcome === 'proposed' || report.outcome === 'clean';
+}
+
+/** In the order of their commits. */
+export function provenIn(results: readonly StepResult[]): ProvenPatch[] {
+  return results.flatMap(({ provenFirst, proven }) => [provenFirst ?? [], proven ?? []].flat());
 }

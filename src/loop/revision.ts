@@ -1,3 +1,4 @@
+import { type CheckTriage, triageChecks } from '../checks/triage.ts';
 import { MINUTE } from '../config/duration.ts';
 import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import type { Failure } from '../report/report.ts';
@@ -23,6 +24,7 @@ export class Revision {
   readonly timings: Timings = { setUpMs: 0, suiteMs: 0, commandMs: 0 };
   private keptTriage?: Triage;
   private rewrittenEarlier: readonly string[] = [];
+  private rewrittenHere?: Promise<string[]>;
   private build: Build = { commands: [], created: [] };
 
   private constructor(
@@ -99,8 +101,18 @@ export class Revision {
     return this.triage().catch(nullIfExpected);
   }
 
+  /** The config's checks. They come after the suite, because one may read what that wrote, or rebuild what it runs. */
+  readonly checks = once(async (): Promise<CheckTriage> => {
+    const { checks, progress } = this.context;
+    if (checks.length > 0) await this.triageIfAny();
+    const found = await triageChecks((await this.checkout()).workspace, checks, progress);
+    this.timings.checksMs = found.ms;
+    if (checks.length > 0) this.rewrittenHere = undefined;
+    return found;
+  });
+
   /** Tells this failure from a later one of the same test. It is taken as the stored message would give it. */
-  fingerprintOf(failure: Failure, { seen }: Triage): Pick<Target, 'fingerprint' | 'stable'> {
+  fingerprintOf(failure: Failure, { seen }: Pick<Triage, 'seen'>): Pick<Target, 'fingerprint' | 'stable'> {
     const redact = redactor(this.context.secrets);
     const asStored = (message: string): string => redact(messageAsFirstNamed({ ...failure, message }));
     return {
@@ -117,13 +129,18 @@ export class Revision {
     return exit;
   }
 
-  /** The tracked files that the set-up and the suite have changed by themselves, here or in an earlier revision. */
-  readonly rewritten = once(async (): Promise<string[]> => {
+  /** The tracked files that the set-up, the suite and the checks changed by themselves, here or in an earlier revision. */
+  rewritten(): Promise<string[]> {
+    this.rewrittenHere ??= this.findRewritten();
+    return this.rewrittenHere;
+  }
+
+  private async findRewritten(): Promise<string[]> {
     const checkout = await this.checkout();
     await checkout.ignoreUntracked();
     const changes = await this.context.checkouts.trees.changes(this.tree, await checkout.snapshot());
     return [...this.rewrittenEarlier, ...changes.map(({ path }) => path)];
-  });
+  }
 
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */
   async handToAgent(): Promise<AgentCheckout> {

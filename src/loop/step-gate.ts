@@ -114,6 +114,7 @@ export class StepGate {
       summary: clip(summary, TEXT_KEPT),
       verdict: clip(verdict.reason, TEXT_KEPT),
       verifierCommands: this.answers.get(tree)?.commandsRun ?? 0,
+      fixCommands: this.input.fixCommands,
       until: step.until ?? null,
       before: suiteBefore?.counts ?? null,
       after,

@@ -1,5 +1,6 @@
 // The interface between the loop and the recipes. The loop knows kinds of step only through it.
 
+import type { CheckTriage } from '../checks/triage.ts';
 import type { Step } from '../config/config.ts';
 import type { Limits } from '../config/limits.ts';
 import type { PatchRules } from '../gate/patch.ts';
@@ -59,6 +60,10 @@ export interface StepInput {
   background: Background;
   /** The suite before the step, if the step must leave it no worse. */
   suiteBefore: Triage | null;
+  /** The config's checks before the step, if the step must leave them no worse. */
+  checksBefore?: CheckTriage;
+  /** The checks whose `fix` commands wrote the patch, if no model did. */
+  fixCommands?: string[];
   /** The files in which tests are known to be. */
   testFiles: string[];
   /** What is known to fail, besides the targets. */

@@ -7,6 +7,8 @@ export interface Timings {
   /** The set-up of the gate's own checkout, if that has been made. It is quicker where packages can be copied. */
   cleanRoomMs?: number;
   suiteMs: number;
+  /** One run of each of the config's checks. */
+  checksMs?: number;
   /** The slowest command, such as a goal's `until`. */
   commandMs: number;
 }
@@ -34,13 +36,14 @@ const SHARE_OF_SHORT_LIMIT = 0.1;
 /** For the agent's process to end, and its files to be read. */
 const WIND_DOWN_MS = 2 * SECOND;
 
-function proofMs({ setUpMs, cleanRoomMs = setUpMs, suiteMs, commandMs }: Timings): number {
-  return (cleanRoomMs + suiteMs + commandMs) * PROOF_MARGIN;
+function proofMs({ setUpMs, cleanRoomMs = setUpMs, suiteMs, checksMs = 0, commandMs }: Timings): number {
+  // A check runs with the patch, and its `fix` before that.
+  return (cleanRoomMs + suiteMs + 2 * checksMs + commandMs) * PROOF_MARGIN;
 }
 
 /** Whether a run that has only to set up and prove a kept patch could do so in `timeMs`. */
 export function canEverProve(timings: Timings, timeMs: number): boolean {
-  return timings.setUpMs + proofMs(timings) <= timeMs;
+  return timings.setUpMs + (timings.checksMs ?? 0) + proofMs(timings) <= timeMs;
 }
 
 /** Null if too little is left to be worth a fixer. */
@@ -56,8 +59,9 @@ export function planTime(timings: Timings, { now, deadline, timeMs }: Clock): Ti
 
 /** Names a `time` in which one run could do everything. `usedMs` is what it takes to reach the fixer. */
 export function adviceOnTime(timings: Timings, usedMs: number): string {
-  const { setUpMs, suiteMs } = timings;
+  const { setUpMs, suiteMs, checksMs } = timings;
+  const checks = checksMs ? `, the checks ${formatDuration(checksMs)}` : '';
   const neededMs = usedMs + proofMs(timings) + USUAL_FIXER_MS + VERIFIER_MS;
   const time = formatDuration(Math.ceil(neededMs / MINUTE) * MINUTE);
-  return `The set-up took ${formatDuration(setUpMs)} and the suite ${formatDuration(suiteMs)}, so one run needs about \`time: ${time}\`.`;
+  return `The set-up took ${formatDuration(setUpMs)}${checks} and the suite ${formatDuration(suiteMs)}, so one run needs about \`time: ${time}\`.`;
 }

@@ -1,7 +1,8 @@
 // Turns proven patches into commits. It believes nothing from work: each patch is applied and checked again.
+import type { Check } from '../config/config.ts';
 import { checkPatch, editedTests } from '../gate/patch.ts';
 import { conflictStep } from '../loop/conflict-step.ts';
-import { patchRulesOf } from '../loop/patch-rules.ts';
+import { forFixCommands, patchRulesOf } from '../loop/patch-rules.ts';
 import type { ProvenPatch } from '../loop/result.ts';
 import type { PlannedStep } from '../loop/step-kind.ts';
 import type { Change } from '../report/change.ts';
@@ -33,6 +34,7 @@ export interface Patches {
   rebased: boolean;
   steps: readonly PlannedStep[];
   protect: string[];
+  checks: readonly Check[];
   secrets: Secrets;
 }
 
@@ -57,7 +59,8 @@ export async function buildCommits(
     const index = steps.findIndex(({ id, kind }) => id === proven.change.step && kind.usesModel);
     const step = steps[index];
     if (!step) throw refusal(`the loop has no step "${proven.change.step}" at that point`);
-    steps = steps.slice(index + 1);
+    // The model's patch may follow that of the checks' own commands, in the same step.
+    steps = steps.slice(proven.change.fixCommands ? index : index + 1);
 
     const { tree } = proven.verdict;
     const change = await recheck(trees, run, work, { step, parent: built.head, proven });
@@ -137,20 +140,38 @@ async function rebased(
 
 async function recheck(
   trees: Trees,
-  { runId }: AdmittedRun,
-  { protect, secrets }: Patches,
+  { runId, commit }: AdmittedRun,
+  work: Patches,
   { step, parent, proven }: { step: PlannedStep; parent: string; proven: ProvenPatch },
 ): Promise<Change> {
+  const { protect, secrets } = work;
   const { verdict, change } = proven;
   if (!verdict.advance || verdict.runId !== runId) throw refusal('it has no passing verdict from this run');
   if (verdict.baseTree !== (await trees.of(parent))) throw refusal('its verdict is for another base');
   const tree = await trees.apply(parent, Buffer.from(proven.patch, 'base64'));
   if (tree !== verdict.tree) throw refusal('its patch does not give the tree that was judged');
 
-  const rules = patchRulesOf(step, protect, proven.testFiles);
+  if (change.fixCommands && !mayBeByFixCommands(proven, step, work)) {
+    throw refusal("it is said to come from a check's `fix` command, and cannot have");
+  }
+  const heldTo = change.fixCommands ? await forFixCommands(trees, step, { base: commit, parent, tree }) : step;
+  const rules = patchRulesOf(heldTo, protect, proven.testFiles);
   const broken = await checkPatch(trees, parent, tree, rules, secrets, step.until);
   if (broken) throw refusal(broken.reason.replace(/\.$/, ''));
   return { ...change, kind: step.kind.name, editedTests: await editedTests(trees, parent, tree, rules) };
+}
+
+/** Such a patch comes first in a step that fixes checks, costs nothing, and answers only checks that have a `fix`. */
+function mayBeByFixCommands(proven: ProvenPatch, step: PlannedStep, { patches, checks }: Patches): boolean {
+  const { fixCommands = [], targets, iterations, spentUsd } = proven.change;
+  return (
+    proven === patches.find(({ change }) => change.step === step.id) &&
+    step.kind.answersFor.includes('check') &&
+    iterations + spentUsd === 0 &&
+    targets.every(({ kind }) => kind === 'check') &&
+    fixCommands.length > 0 &&
+    fixCommands.every((name) => checks.some((check) => check.name === name && check.fix !== undefined))
+  );
 }
 
 /** The work itself is at fault, so it is not kept for another run. */

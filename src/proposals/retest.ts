@@ -55,6 +55,7 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   const revision = await base.next(await trees.of(head), 'The open proposal');
   if (until && (await revision.run(until)).code !== 0) return stale(`\`${until}\` no longer passes.`);
   if (await breaksTests(base, revision)) return stale('It now breaks tests.');
+  if (newlyRed(await base.checks(), await revision.checks()).length > 0) return stale('It now breaks checks.');
 
   const targetsAt = async (at: Revision): Promise<Target[]> => {
     const found: Target[] = [];

@@ -19,6 +19,8 @@ export const changeSchema = z.object({
   verdict: z.string(),
   /** How many commands the verifier ran on the base and the patch. With none, it only read. */
   verifierCommands: z.number().default(0),
+  /** The checks whose `fix` commands wrote it, with no model. Absent for a model's work. */
+  fixCommands: z.array(z.string()).optional(),
   until: z.string().nullable(),
   before: reportSchema.shape.tests.nullable(),
   after: reportSchema.shape.tests.nullable(),
@@ -39,5 +41,5 @@ export type Change = z.infer<typeof changeSchema>;
 
 /** The changes that did what a prompt asked. Unlike a fix, nothing will show that one is needed again. */
 export function withoutTargets(changes: readonly Change[]): Change[] {
-  return changes.filter(({ targets }) => targets.length === 0);
+  return changes.filter(({ targets, fixCommands }) => targets.length === 0 && !fixCommands);
 }

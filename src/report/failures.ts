@@ -1,6 +1,6 @@
 // Failures in words and in Markdown, alike wherever they are shown.
 import { blocks, code, codeBlock, folded, prose, table } from './markdown.ts';
-import type { Failure } from './report.ts';
+import type { Failure, Report } from './report.ts';
 import { shortSha } from './text.ts';
 
 const MESSAGES_SHOWN = 10;
@@ -35,20 +35,31 @@ export function remarksOn(failure: Failure): string[] {
 
 export function failureTable(failures: readonly Failure[]): string {
   const rows = failures.map((failure) => [
-    [code(failure.name), failure.file && code(placeOf(failure))].filter(Boolean).join('<br>'),
+    [`${failure.kind ? 'The check ' : ''}${code(failure.name)}`, failure.file && code(placeOf(failure))]
+      .filter(Boolean)
+      .join('<br>'),
     [`**${failure.class}**`, ...remarksOn(failure)].join(', '),
     rerunsOf(failure),
     [prose(failure.evidence, 600), failure.culprit && `First failed in ${shortSha(failure.culprit)}.`]
       .filter(Boolean)
       .join(' '),
   ]);
-  return table(['Test', 'Class', 'Reruns alone', 'Evidence'], rows);
+  return table([failures.some(({ kind }) => kind) ? 'Failure' : 'Test', 'Class', 'Reruns alone', 'Evidence'], rows);
 }
 
 export function failureMessages(failures: readonly Failure[]): string {
   const shown = failures.filter(({ message }) => message).slice(0, MESSAGES_SHOWN);
-  const described = shown.map(({ name, message, reproduce }) =>
-    blocks(`Test: ${code(name)}`, codeBlock(message), reproduce && `To reproduce: ${code(reproduce, 1000)}`),
+  const described = shown.map(({ kind, name, message, reproduce }) =>
+    blocks(
+      `${kind ? 'Check' : 'Test'}: ${code(name)}`,
+      codeBlock(message),
+      reproduce && `To reproduce: ${code(reproduce, 1000)}`,
+    ),
   );
   return folded('Failure messages', blocks(...described));
+}
+
+/** Such as "lint failed, types passed". */
+export function tallyOfChecks(checks: Report['checks']): string {
+  return checks.map(({ name, status }) => `${name} ${status}`).join(', ');
 }

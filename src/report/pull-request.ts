@@ -1,9 +1,11 @@
 // A proposal as its reviewer meets it: title, description and commit messages.
+
 import { type Change, type DroppedChange, withoutTargets } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
 import type { Report } from './report.ts';
+import { countByKind } from './target.ts';
 import { inert, listSome, money, oneLine, plural, shortSha, tally } from './text.ts';
 
 export interface ProposalView {
@@ -30,7 +32,10 @@ function subjectOf(changes: readonly Change[], fallback: string): string {
   const fixes = changes.flatMap((change) => change.targets);
   const [task] = withoutTargets(changes);
   if (task) return `${fallback}: ${task.summary.split(/(?<=\.)\s|\n/)[0]?.replace(/\.$/, '')}`;
-  return fixes.length === 1 ? `Fix the failing test "${fixes[0]?.name}"` : `Fix ${fixes.length} failing tests`;
+  const [first, ...more] = fixes;
+  if (!first) return `Fix some findings of ${listSome(changes.flatMap(({ fixCommands = [] }) => fixCommands))}`;
+  if (more.length > 0) return `Fix ${countByKind(fixes, 'failing ')}`;
+  return `Fix the failing ${first.kind === 'check' ? 'check' : 'test'} "${first.name}"`;
 }
 
 /** GitHub acts on mentions and closing keywords in titles and commit messages too. */
@@ -56,7 +61,10 @@ export function describeProposal(view: ProposalView): { title: string; body: str
 /** Only the last `inFull` changes come with their evidence. */
 function bodyOf(view: ProposalView, inFull: number): string {
   const { loop, targetBranch, base, changes, dropped, report } = view;
-  const edited = changes.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
+  const editedBy = (some: readonly Change[]): string[] =>
+    some.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
+  const edited = editedBy(changes.filter(({ fixCommands }) => !fixCommands));
+  const reformatted = editedBy(changes.filter(({ fixCommands }) => fixCommands));
   const fixed = new Set(changes.flatMap(({ targets }) => targets.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
   const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
@@ -65,6 +73,8 @@ function bodyOf(view: ProposalView, inFull: number): string {
   return blocks(
     edited.length > 0 &&
       `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${listSome(edited, 10)}. Review those first.`,
+    reformatted.length > 0 &&
+      `> [!NOTE]\n> **A check’s \`fix\` command changed existing tests**, and every test still runs: ${listSome(reformatted, 10)}.`,
     `The loop ${code(loop)} proposes this for ${code(targetBranch)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
     section('Dropped from this pull request', describeDropped(dropped)),
     graphOf(view),
@@ -87,24 +97,23 @@ function describeDropped(dropped: readonly DroppedChange[]): string {
 }
 
 function describeChange(change: Change): string {
-  const { step, targets: fixes, evidence, before, after, until, verifierCommands } = change;
+  const { step, targets: fixes, evidence, before, after, until, fixCommands } = change;
   const facts = [
-    `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
+    fixCommands
+      ? `**Fix**, with no model: ${prose(change.summary)}`
+      : `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
     before &&
       after &&
       `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}${after.failed > 0 ? LEFT_OVER : ''}.`,
     ...leftOutInMarkdown(change.leftOut),
     until && `**Check:** ${code(until)} passes in a clean checkout.`,
-    `**Verdict** of a separate verifier: ${prose(change.verdict)}`,
-    verifierCommands > 0
-      ? `**The verifier ran** ${plural(verifierCommands, 'command')} of its own, with and without the patch.`
-      : '**The verifier only read** the patch, and ran no code.',
+    ...(fixCommands ? [] : describeVerdict(change)),
     ...change.signs.map((sign) => `⚠️ **Look closely:** ${prose(sign, 400)}`),
     ...change.caveats.map((caveat) => `**Limit of the proof:** ${prose(caveat, 400)}`),
-    `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,
+    !fixCommands && `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,
   ];
   return section(
-    fixes.length > 0 ? `Fixes ${plural(fixes.length, 'test')}` : `Step ${code(step)}`,
+    fixes.length > 0 ? `Fixes ${countByKind(fixes)}` : `Step ${code(step)}`,
     blocks(
       failureTable(evidence),
       fixes.length > evidence.length && `…and ${fixes.length - evidence.length} more.`,
@@ -112,6 +121,15 @@ function describeChange(change: Change): string {
       failureMessages(evidence),
     ),
   );
+}
+
+function describeVerdict({ verdict, verifierCommands }: Change): string[] {
+  return [
+    `**Verdict** of a separate verifier: ${prose(verdict)}`,
+    verifierCommands > 0
+      ? `**The verifier ran** ${plural(verifierCommands, 'command')} of its own, with and without the patch.`
+      : '**The verifier only read** the patch, and ran no code.',
+  ];
 }
 
 function graphOf({ changes, report }: ProposalView): string {

@@ -14,6 +14,8 @@ export const failureSchema = z.object({
   /** The same for one test on every commit and machine. */
   id: z.string(),
   name: z.string(),
+  /** Absent for a test. */
+  kind: z.literal('check').optional(),
   /** From the repository's root. */
   file: z.string().nullable(),
   line: z.number().nullable(),
@@ -33,6 +35,8 @@ export const failureSchema = z.object({
   introduced: z.boolean().nullable(),
   /** Whether the quarantine already excused it when the run began. */
   quarantined: z.boolean(),
+  /** For a check: the first places that its output points at. */
+  findings: z.array(z.object({ file: z.string(), line: z.number().nullable(), message: z.string() })).optional(),
 });
 
 const stepSchema = z.object({
@@ -65,6 +69,8 @@ export const reportSchema = z.object({
   reason: z.string(),
   /** The cases of the first suite run. */
   tests: z.object({ passed: z.number(), failed: z.number(), skipped: z.number() }),
+  /** Each of the config's checks, before any fix. One that passed on a rerun has passed. */
+  checks: z.array(z.object({ name: z.string(), status: z.enum(['passed', 'failed']) })).default([]),
   failures: z.array(failureSchema),
   steps: z.array(stepSchema),
   /** Names of the real failures that the proposal does not fix. */
@@ -99,6 +105,7 @@ export function createReport(outcome: Outcome, reason: string, details: Partial<
   return {
     version: 1,
     tests: { passed: 0, failed: 0, skipped: 0 },
+    checks: [],
     failures: [],
     steps: [],
     remaining: [],

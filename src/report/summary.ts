@@ -1,6 +1,6 @@
 // A report in Markdown: for the job summary, a check run or the answer to a command.
 
-import { failureMessages, failureTable, isFromOutside } from './failures.ts';
+import { failureMessages, failureTable, isFromOutside, tallyOfChecks } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
@@ -21,6 +21,7 @@ export function summarise(report: Report, subject?: string): string {
   const [headline = '', ...details] = reason.split('\n');
   const facts = [
     tests.passed + tests.failed + tests.skipped > 0 && `Tests: ${tally(tests)}`,
+    report.checks.length > 0 && `Checks: ${prose(tallyOfChecks(report.checks))}`,
     pullRequest ? `Pull request: ${pullRequest}` : branch && `Branch: ${code(branch)}`,
     spentUsd > 0 && `Spent: ${money(spentUsd)}, estimated at API list prices`,
   ];

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Failure } from './report.ts';
+import { plural } from './text.ts';
 
 /** What stayed the same in all the reruns of a failure. Parts of the message are kept only as hashes. */
 const stablePartsSchema = z.object({
@@ -40,4 +42,17 @@ export function includesTarget(targets: readonly TargetId[], target: TargetId): 
 /** Without whatever else the object holds. */
 export function plainTarget({ kind, id, name, fingerprint, stable }: Target): Target {
   return { kind, id, name, fingerprint, stable };
+}
+
+export function targetOf({ kind, id }: Failure): TargetId {
+  return { kind: kind ?? 'test', id };
+}
+
+/** Such as "2 tests and 1 check". `adjective` ends in a space. */
+export function countByKind(targets: readonly { kind?: TargetKind }[], adjective = ''): string {
+  const checks = targets.filter(({ kind }) => kind === 'check').length;
+  const tests = targets.length - checks;
+  return [tests > 0 && plural(tests, `${adjective}test`), checks > 0 && plural(checks, `${adjective}check`)]
+    .filter(Boolean)
+    .join(' and ');
 }

@@ -1,7 +1,7 @@
 // A report as text for a terminal or a log.
 
 import { styleText } from 'node:util';
-import { placeOf, remarksOn, rerunsOf } from './failures.ts';
+import { placeOf, remarksOn, rerunsOf, tallyOfChecks } from './failures.ts';
 import { describeLeftOut } from './left-out.ts';
 import type { Failure, Outcome, Report, StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
@@ -36,6 +36,7 @@ export function renderReport(report: Report, paint: Paint): string {
   const { outcome, reason, tests, failures, remaining, spentUsd, branch, pullRequest } = report;
   const facts = Object.entries({
     tests: tests.passed + tests.failed + tests.skipped > 0 && tally(tests),
+    checks: tallyOfChecks(report.checks),
     remaining: outcome === 'proposed' && remaining.length > 0 && listSome(remaining.map((name) => oneLine(name))),
     branch,
     'pull request': pullRequest,
@@ -62,9 +63,9 @@ export function joinSections(sections: readonly string[][]): string {
 
 function renderFailure(failure: Failure, paint: Paint): string[] {
   const { name, reruns, evidence, culprit, reproduce, message } = failure;
-  const remarks = [placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
+  const remarks = [failure.kind, placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
   const details = [
-    failure.class !== 'flaky' && gistOf(message),
+    failure.class !== 'flaky' && gistOf(failure.findings?.[0]?.message || message),
     `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 600)}`,
     culprit && `First failed in ${shortSha(culprit)}.`,
     failure.class === 'order-dependent' && reproduce && `To reproduce: ${reproduce}`,

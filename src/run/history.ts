@@ -1,9 +1,13 @@
 // Adds what earlier commits show to a triage: which failures are new, and what causes each.
 
+import { checksAsTests } from '../checks/as-tests.ts';
+import { idOfCheck } from '../checks/run.ts';
+import { type CheckTriage, keyOfCheck } from '../checks/triage.ts';
 import { isLockfile } from '../gate/dependencies.ts';
 import type { RunContext } from '../loop/context.ts';
-import type { Failure } from '../report/report.ts';
+import { type Failure, isRed } from '../report/report.ts';
 import type { Tests } from '../runners/tests.ts';
+import type { State } from '../state/state.ts';
 import { once } from '../system/once.ts';
 import type { Repository } from '../system/repository.ts';
 import type { Workspace } from '../system/workspace.ts';
@@ -15,14 +19,16 @@ import type { Triage } from '../triage/triage.ts';
 
 export type HistoryContext = Pick<RunContext, 'checkouts' | 'prepared' | 'runner' | 'progress'>;
 
+type Triaged = Pick<Triage, 'run' | 'failures' | 'notes'>;
+
 /** Says of each failure whether it is new since `head` parted from `upstream`. */
-export async function withBaseComparison(
+export async function withBaseComparison<T extends Triaged>(
   context: HistoryContext,
   repository: Repository,
-  triage: Triage,
+  triage: T,
   head: string,
   upstream: string,
-): Promise<Triage> {
+): Promise<T> {
   if (triage.failures.length === 0) return triage;
   let opened: OpenedCommit | undefined;
   const openBase = async (): Promise<Tests> => {
@@ -38,23 +44,25 @@ export interface CauseSearch
   extends Pick<CauseOptions, 'head' | 'lastGreen' | 'timeMs' | 'seenAtHead' | 'isOverruled'> {
   /** Where the failures were seen. */
   workspace: Workspace;
+  /** What reruns them there, if not the runner. */
+  tests?: Tests;
   wanted(failure: Failure): boolean;
 }
 
 /** Says of each wanted failure whether the code or the environment causes it, and which commit broke it. */
-export async function withCauses(
+export async function withCauses<T extends Triaged>(
   context: HistoryContext,
   repository: Repository,
-  triage: Triage,
+  triage: T,
   search: CauseSearch,
-): Promise<Triage> {
+): Promise<T> {
   const { runner, progress } = context;
   const installedNow = once(() => runner.installedIn(search.workspace));
   const hasLockfile = async (): Promise<boolean> => (await repository.trees.paths(search.head)).some(isLockfile);
   const { failures, notes } = await findCauses(triage.failures.filter(search.wanted), {
     ...search,
     run: triage.run,
-    tests: runner.testsIn(search.workspace),
+    tests: search.tests ?? runner.testsIn(search.workspace),
     installedNow,
     isUnpinned: once(async () => (await installedNow()) !== null && !(await hasLockfile())),
     git: repository.git,
@@ -69,4 +77,43 @@ export async function withCauses(
     failures: triage.failures.map((failure) => found.get(failure.id) ?? failure),
     notes: [...triage.notes, ...notes],
   };
+}
+
+/** As `withBaseComparison`. A flaky check is not compared: that would take dozens of runs. */
+export async function checksWithBaseComparison(
+  context: HistoryContext,
+  repository: Repository,
+  checks: CheckTriage,
+  head: string,
+  upstream: string,
+): Promise<CheckTriage> {
+  const red = { ...checks, failures: checks.failures.filter(isRed) };
+  const compared = await withBaseComparison(runningRedChecks(context, checks), repository, red, head, upstream);
+  return { ...compared, failures: [...compared.failures, ...checks.failures.filter((failure) => !isRed(failure))] };
+}
+
+/** As `withCauses`. The last green commit is a control only for the checks that it was seen to pass. */
+export async function checksWithCauses(
+  context: HistoryContext,
+  repository: Repository,
+  checks: CheckTriage,
+  search: CauseSearch & { lastGreen: State['greens'][number] | null },
+): Promise<CheckTriage> {
+  const all = checks.runs.map(({ check }) => check);
+  const wasGreen = new Set(all.filter((check) => search.lastGreen?.checks?.includes(keyOfCheck(check))).map(idOfCheck));
+  let searched = checks;
+  for (const hasControl of [true, false]) {
+    searched = await withCauses(runningRedChecks(context, checks), repository, searched, {
+      ...search,
+      tests: checksAsTests(search.workspace, all, checks.unrepeatable),
+      lastGreen: hasControl ? search.lastGreen : null,
+      wanted: (failure) => search.wanted(failure) && wasGreen.has(failure.id) === hasControl,
+    });
+  }
+  return searched;
+}
+
+function runningRedChecks(context: HistoryContext, { runs }: CheckTriage): HistoryContext {
+  const red = runs.filter(({ status }) => status === 'failed').map(({ check }) => check);
+  return { ...context, runner: { ...context.runner, testsIn: (workspace) => checksAsTests(workspace, red) } };
 }

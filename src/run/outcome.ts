@@ -1,8 +1,10 @@
 // How a run ended, in a word and a sentence.
-import { passed, type StepResult } from '../loop/result.ts';
+
+import { passed, provenIn, type StepResult } from '../loop/result.ts';
 import type { FixEligibility } from '../proposals/eligibility.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
 import { type Failure, isRed, type Report, wasWorkedOn } from '../report/report.ts';
+import { countByKind } from '../report/target.ts';
 import { oneLine, plural } from '../report/text.ts';
 import { isLastingOutage } from '../triage/ended-outage.ts';
 
@@ -10,6 +12,8 @@ export type Conclusion = Pick<Report, 'outcome' | 'reason'>;
 
 export interface RunSummary {
   failures: readonly Failure[];
+  /** By default, only the suite. */
+  ran?: { suite: boolean; checks: boolean };
   results: readonly StepResult[];
   /** One entry for each target that a patch could fix. Null for a loop that answers for no targets. */
   eligibilities: readonly FixEligibility[] | null;
@@ -35,7 +39,7 @@ export function conclude(summary: RunSummary): Conclusion {
   if (failed) {
     return { outcome: failed.outcome, reason: results.length > 1 ? `${failed.id}: ${failed.reason}` : failed.reason };
   }
-  const changes = results.flatMap(({ proven }) => proven?.change ?? []);
+  const changes = provenIn(results).map(({ change }) => change);
   if (changes.length > 0) return concludeFromChanges(changes, summary);
   const agentSaid = results.find(({ report }) => wasWorkedOn(report))?.report.reason;
   if (agentSaid === undefined && eligibilities) return concludeFromTargets(eligibilities, summary);
@@ -72,7 +76,7 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
     environmentClause(summary),
     eligibilities.includes('environment') && failures.some(isLastingOutage) && OVERRULE,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
-    outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : 'the suite is green'),
+    outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : greenClause(summary)),
     unstableClause(summary),
   ]);
   return { outcome, reason };
@@ -83,6 +87,11 @@ function outcomeOf(eligibilities: readonly FixEligibility[], unknown: number): R
   return eligibilities.length > 0 ? 'skipped' : 'clean';
 }
 
+function greenClause({ ran }: RunSummary): string {
+  if (!ran?.checks) return 'the suite is green';
+  return ran.suite ? 'the suite and the checks are green' : 'the checks are green';
+}
+
 function environmentClause({ failures }: RunSummary): string | false {
   const { length } = failures.filter((failure) => failure.class === 'environment');
   return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, on which nothing is spent`;
@@ -91,7 +100,7 @@ function environmentClause({ failures }: RunSummary): string | false {
 function unstableClause({ failures, quarantining }: RunSummary): string | false {
   if (quarantining > 0) return `quarantined ${plural(quarantining, 'flaky test')}`;
   const unstable = failures.filter((failure) => !isRed(failure));
-  return unstable.length > 0 && `${plural(unstable.length, 'test')} ${unstable.length === 1 ? 'is' : 'are'} flaky`;
+  return unstable.length > 0 && `${countByKind(unstable)} ${unstable.length === 1 ? 'is' : 'are'} flaky`;
 }
 
 function sentence(clauses: readonly (string | false)[]): string {

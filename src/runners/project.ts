@@ -23,6 +23,17 @@ export interface TestRunner {
   recognise(ids: readonly string[]): void;
 }
 
+/** The project has no tests at all, which is not the same as a suite that does not start. */
+export class NoSuite extends LeashError {}
+
+/** For `catch`. A project with checks needs no suite. */
+export function nullIfOnlyChecks(checks: readonly unknown[]): (error: unknown) => null {
+  return (error) => {
+    if (error instanceof NoSuite && checks.length > 0) return null;
+    throw error;
+  };
+}
+
 export function testRunnerFor(project: Project): TestRunner {
   const ids = new TestIds();
   return {
@@ -47,7 +58,7 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
   return {
     async runAll() {
       if (suites.length === 0) {
-        throw new LeashError(
+        throw new NoSuite(
           'Found no test suite. Set `tests.runner` in the config, and `tests.dir` if it is in a folder.',
         );
       }

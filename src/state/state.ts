@@ -141,6 +141,8 @@ export const greenSchema = z.object({
   commit: z.string(),
   /** A hash of the installed dependencies' versions, or null if there were none. Format 1 did not record it. */
   installed: z.string().nullable().optional(),
+  /** A hash of each check that passed on it. */
+  checks: z.array(z.string()).optional(),
   at: time,
 });
 

@@ -17,7 +17,7 @@ export function commitOpener({ checkouts, prepared, runner }: OpenerContext, hea
   return async (commit) => {
     const opened = await prepared.open(commit, 'people');
     return {
-      tests: opened.tests,
+      tests: runner.testsIn(opened.checkout.workspace),
       installed: () => runner.installedIn(opened.checkout.workspace),
       mayHave: async (test) => head === undefined || mayHave(checkouts.trees, { head, commit }, test),
       close: opened.close,

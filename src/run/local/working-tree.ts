@@ -1,7 +1,9 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
+import { type CheckTriage, statusesOf, triageChecks } from '../../checks/triage.ts';
 import type { Config } from '../../config/config.ts';
 import { createReport, type Failure, type Report } from '../../report/report.ts';
 import { PreparedCheckouts } from '../../runners/prepared.ts';
+import { nullIfOnlyChecks } from '../../runners/project.ts';
 import type { Tests } from '../../runners/tests.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
@@ -11,13 +13,13 @@ import { redactor, secretsIn } from '../../system/redact.ts';
 import { checkSuite } from '../../triage/check-suite.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { type Triage, triage } from '../../triage/triage.ts';
-import { withBaseComparison, withCauses } from '../history.ts';
+import { checksWithBaseComparison, checksWithCauses, withBaseComparison, withCauses } from '../history.ts';
 import type { Host } from '../host.ts';
 import { conclude } from '../outcome.ts';
 import { redacting, withExactIds, withoutSecrets } from '../redaction.ts';
 import { superviseFor } from '../supervise.ts';
 import { realTools, type Tools } from '../tools.ts';
-import { type Seen, triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
+import { triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
 
 export interface WorkingTreeTriageOptions {
   reruns?: number;
@@ -66,15 +68,25 @@ export async function triageWorkingTree(
   return inWorkingTree(host, config, tools, async (at) => {
     const triageIn = (tests: Tests): Promise<Triage> =>
       triage(tests, { reruns, confirm, quarantined: [], progress: at.progress });
-    const seen = await triageWhereSetUp(host.repository, config, at, triageIn);
-    const { failures, counts, notes } = await withHistory(host, at, seen, asked);
+    const seen = await triageWhereSetUp(host.repository, config, at, triageIn).catch(nullIfOnlyChecks(config.checks));
+    const { workspace } = seen ?? at;
+    const own = { suite: seen?.triage ?? null, checks: await triageChecks(workspace, config.checks, at.progress) };
+    const { suite, checks } = await withHistory(host, { ...at, workspace }, own, asked);
+    const failures = [...(suite?.failures ?? []), ...checks.failures];
     const { outcome, reason } = conclude({
       failures,
+      ran: { suite: suite !== null, checks: checks.runs.length > 0 },
       results: [],
       eligibilities: failures.flatMap((failure) => (failure.class === 'real' ? 'eligible' : [])),
       quarantining: 0,
     });
-    return createReport(outcome, reason, { tests: counts, failures, notes });
+    const notes = [...(suite?.notes ?? []), ...checks.notes];
+    return createReport(outcome, reason, {
+      ...(suite && { tests: suite.counts }),
+      checks: statusesOf(checks),
+      failures,
+      notes,
+    });
   });
 }
 
@@ -85,28 +97,38 @@ async function resolveBase({ repository }: Host, base: string | undefined): Prom
   return commit;
 }
 
+interface Found {
+  suite: Triage | null;
+  checks: CheckTriage;
+}
+
 /** Earlier commits are tried only on request, or for an error that points at something missing from the machine. */
 async function withHistory(
   { repository }: Host,
   at: WorkingTree,
-  seen: Seen,
+  { suite, checks }: Found,
   asked: { base: string | null; culprit: boolean },
-): Promise<Triage> {
+): Promise<Found> {
   const wanted = (failure: Failure): boolean =>
     failure.class === 'real' && (asked.culprit || findMissing(failure) !== null);
-  if (!asked.base && !seen.triage.failures.some(wanted)) return seen.triage;
-  const head = await repository.resolve('HEAD');
-  if (!head) return seen.triage;
+  const needsCauses = [...(suite?.failures ?? []), ...checks.failures].some(wanted);
+  const head = (asked.base || needsCauses) && (await repository.resolve('HEAD'));
+  if (!head) return { suite, checks };
 
   const context = await at.history();
-  const compared = asked.base
-    ? await withBaseComparison(context, repository, seen.triage, head, asked.base)
-    : seen.triage;
-  if (!compared.failures.some(wanted)) return compared;
+  if (asked.base) {
+    suite &&= await withBaseComparison(context, repository, suite, head, asked.base);
+    checks = await checksWithBaseComparison(context, repository, checks, head, asked.base);
+  }
+  if (!needsCauses) return { suite, checks };
   const { greens } = await readState(repository.withoutRetries()).catch(() => ({ greens: [] }));
   const branch = await repository.currentBranch();
   const lastGreen = greens.find(({ targetBranch }) => targetBranch === branch) ?? null;
-  return withCauses(context, repository, compared, { head, lastGreen, workspace: seen.workspace, wanted });
+  const search = { head, lastGreen, workspace: at.workspace, wanted };
+  return {
+    suite: suite && (await withCauses(context, repository, suite, search)),
+    checks: await checksWithCauses(context, repository, checks, search),
+  };
 }
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */

@@ -57,7 +57,7 @@ function checkOf({ request, commit }: Ticket, report: Report): CheckRun {
     conclusion: conclusionOf(report),
     title: inert(oneLine(report.reason)),
     summary: summarise(report, shortSha(commit)),
-    annotations: report.failures.flatMap(annotationOf).slice(0, MOST_ANNOTATIONS),
+    annotations: report.failures.flatMap(annotationsOf).slice(0, MOST_ANNOTATIONS),
     fixable: report.failures.some((failure) => failure.class === 'real'),
   };
 }
@@ -91,16 +91,15 @@ function levelOf(failure: Failure): Annotation['level'] {
   return failure.introduced ? 'warning' : 'notice';
 }
 
-function annotationOf(failure: Failure): Annotation[] {
-  const { file, line, name, evidence, message } = failure;
-  if (file === null) return [];
-  return [
-    {
-      path: file,
-      line: line ?? 1,
-      level: levelOf(failure),
-      title: `${failure.class}: ${withoutControls(oneLine(name))}`,
-      message: withoutControls(`${evidence}\n\n${message}`),
-    },
-  ];
+/** A test gets one, and a check one for each place that its output names. */
+function annotationsOf(failure: Failure): Annotation[] {
+  const { file, line, name, evidence, message, findings } = failure;
+  const places = findings ?? (file === null ? [] : [{ file, line, message: `${evidence}\n\n${message}` }]);
+  return places.map((place) => ({
+    path: place.file,
+    line: place.line ?? 1,
+    level: levelOf(failure),
+    title: `${failure.class}: ${withoutControls(oneLine(name))}`,
+    message: withoutControls(place.message || evidence),
+  }));
 }

@@ -47,6 +47,7 @@ async function deliverAll({ host, ticket, config, loop, result }: FinishedRun, r
     report,
     steps: planSteps(loop),
     protect: config.protect,
+    checks: config.checks,
     secrets: secretsIn(host.env),
     pushesDirectly: loop.deliver === 'push' && ticket.request.pullRequest !== undefined,
   };

@@ -1,10 +1,11 @@
 // What a finished run leaves in the state.
 
+import { keyOfCheck } from '../../checks/triage.ts';
 import { countAttempts, forgetGoneTargets } from '../../proposals/attempts.ts';
 import type { Delivery } from '../../proposals/delivery.ts';
 import { reviewWaiting } from '../../proposals/waiting.ts';
 import { type Failure, isRed, type Report } from '../../report/report.ts';
-import { includesTarget, type Target } from '../../report/target.ts';
+import { includesTarget, type Target, targetOf } from '../../report/target.ts';
 import { listSome, oneLine } from '../../report/text.ts';
 import { payingLoop } from '../../requests/request.ts';
 import { releaseClaimsOf } from '../../state/claims.ts';
@@ -96,7 +97,8 @@ function applyFindings(state: State, run: FinishedRun, record: RunRecord, at: st
   const schedule = state.schedules.find((record) => record.loop === payingLoop(ticket.request));
   if (schedule && result.pace) schedule.pace = result.pace;
   if (result.targets) applyTargets(state, run, result.targets, record, at);
-  return result.observations ? applySuite(state, run, result.observations, at) : [];
+  if (isGreen(run)) recordGreen(state, run, at);
+  return result.observations ? applyQuarantine(state, run, result.observations) : [];
 }
 
 function applyTargets(
@@ -111,7 +113,7 @@ function applyTargets(
   const fixed = result.patches.flatMap(({ change }) => change.targets);
   const { failures } = result.report;
   const { targetBranch } = ticket;
-  const asOutage = ({ id }: Failure): State['outages'][number] => ({ kind: 'test', id, targetBranch, at });
+  const asOutage = (failure: Failure): State['outages'][number] => ({ ...targetOf(failure), targetBranch, at });
   const outside = failures.filter((failure) => failure.class === 'environment').map(asOutage);
   // A fix that reached no branch was paid for in vain, unless it is kept.
   const paidInVain = [...result.unfixed, ...(kept ? [] : fixed)];
@@ -142,15 +144,26 @@ function applyTargets(
   );
 }
 
-function applySuite(state: State, run: FinishedRun, observations: QuarantineObservations, at: string): string[] {
-  const { ticket, config, result } = run;
-  const { targetBranch, commit } = ticket;
-  if (ticket.remotePosition !== 'behind' && !ticket.request.pullRequest && !result.report.failures.some(isRed)) {
-    state.greens = [
-      ...state.greens.filter((green) => green.targetBranch !== targetBranch),
-      { targetBranch, commit, installed: result.installed, at },
-    ];
-  }
+/** A run that ended before its checks did cannot tell. */
+function isGreen({ ticket, config, result: { report, observations } }: FinishedRun): boolean {
+  if (ticket.remotePosition === 'behind' || ticket.request.pullRequest) return false;
+  const hasRun = config.checks.length > 0 ? report.checks.length === config.checks.length : observations !== null;
+  return hasRun && !report.failures.some(isRed);
+}
+
+function recordGreen(
+  state: State,
+  { ticket: { targetBranch, commit }, config, result }: FinishedRun,
+  at: string,
+): void {
+  const checks = config.checks.length > 0 ? config.checks.map(keyOfCheck) : undefined;
+  state.greens = [
+    ...state.greens.filter((green) => green.targetBranch !== targetBranch),
+    { targetBranch, commit, installed: result.installed, checks, at },
+  ];
+}
+
+function applyQuarantine(state: State, { config }: FinishedRun, observations: QuarantineObservations): string[] {
   const { entries, released, madeReal, dropped } = updateQuarantine(
     state.quarantine,
     observations,

@@ -1,11 +1,12 @@
 // Turns what the stages found into the result that publishing gets.
+import { statusesOf } from '../../checks/triage.ts';
 import type { Loop } from '../../config/config.ts';
 import { isRebaseStep } from '../../loop/conflict-step.ts';
 import { toEnding } from '../../loop/ending.ts';
-import { passed, withoutAgent } from '../../loop/result.ts';
+import { passed, provenIn, withoutAgent } from '../../loop/result.ts';
 import { adviceOnTime } from '../../loop/time-plan.ts';
 import { createReport } from '../../report/report.ts';
-import { includesTarget, plainTarget } from '../../report/target.ts';
+import { includesTarget, plainTarget, targetOf } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
 import { paceFrom, paceSchema } from '../../triggers/interval.ts';
 import { type Conclusion, conclude } from '../outcome.ts';
@@ -13,13 +14,13 @@ import { planWarnings, targetKindsOf } from '../plan.ts';
 import { maySavePatch } from '../saved-patch.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { isSelfPaced, type RunCost } from './resources.ts';
-import type { Findings, Run } from './run.ts';
+import { type Findings, failuresIn, type Run } from './run.ts';
 
 /** The steps' patches are proposed only if every step passed. Otherwise the best of them is saved. */
 export async function collectChanges(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { results } = found;
   const allPassed = results.every(passed);
-  const patches = allPassed ? results.flatMap(({ proven }) => proven ?? []) : [];
+  const patches = allPassed ? provenIn(results) : [];
   const rebased = found.rebased && allPassed;
   const output = results.findLast((step) => step.output)?.output;
   return {
@@ -47,11 +48,18 @@ export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findi
   const { outcome, reason } = found.conclusion ?? { outcome: 'error', reason: 'The run did not finish.' };
   const retestNotes = retests.flatMap((each) => (each.reason ? `The proposal on ${each.branch}: ${each.reason}` : []));
   const report = createReport(outcome, reason, {
-    ...(suite && { tests: suite.counts, failures: suite.failures }),
+    ...(suite && { tests: suite.counts }),
+    checks: statusesOf(found.checks),
+    failures: failuresIn(found),
     steps: results.map((result) => result.report),
     remaining,
     spentUsd: cost.spentUsd,
-    notes: [...planWarnings(loop), ...(suite?.notes ?? []), ...found.notes, ...retestNotes, ...cost.notes],
+    notes: [
+      ...planWarnings(loop),
+      ...[suite, found.checks, found, ...results].flatMap((each) => each?.notes ?? []),
+      ...retestNotes,
+      ...cost.notes,
+    ],
   });
   const targets = found.targets?.map(plainTarget) ?? null;
   const unfixed = results.flatMap((result) => result.unfixed ?? []);
@@ -83,7 +91,8 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
   }
   const fixable = (found.targets ?? []).filter(({ isFixable }) => isFixable);
   return conclude({
-    failures: found.suite?.failures ?? [],
+    failures: failuresIn(found),
+    ran: { suite: found.suite !== null, checks: Boolean(found.checks?.runs.length) },
     results: found.results,
     eligibilities: targetKindsOf(steps).length > 0 ? fixable.map(found.eligibilityOf) : null,
     quarantining: found.observations?.unstable.length ?? 0,
@@ -91,10 +100,12 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
 }
 
 /** The real failures for which no fix is proposed, by this run or an earlier one. */
-function remainingAfter({ suite, patches, eligibilityOf }: Findings): string[] {
+function remainingAfter(found: Findings): string[] {
+  const { patches, eligibilityOf } = found;
   const fixed = patches.flatMap(({ change }) => change.targets);
-  return (suite?.failures ?? []).flatMap(({ id, name, class: cause }) => {
-    const target = { kind: 'test', id, name, fingerprint: '' } as const;
+  return failuresIn(found).flatMap((failure) => {
+    const { name, class: cause } = failure;
+    const target = { ...targetOf(failure), name, fingerprint: '' };
     return cause === 'real' && !includesTarget(fixed, target) && eligibilityOf(target) !== 'proposed' ? name : [];
   });
 }

@@ -1,4 +1,5 @@
 // What the stages of the work phase are given, and what they find.
+import type { CheckTriage } from '../../checks/triage.ts';
 import type { Config, Loop } from '../../config/config.ts';
 import type { RunContext } from '../../loop/context.ts';
 import type { FailureText } from '../../loop/prompts.ts';
@@ -7,6 +8,7 @@ import type { Revision } from '../../loop/revision.ts';
 import type { FoundTarget, PlannedStep } from '../../loop/step-kind.ts';
 import type { FixEligibility } from '../../proposals/eligibility.ts';
 import type { RetestSummary } from '../../proposals/retest.ts';
+import type { Failure } from '../../report/report.ts';
 import type { Target } from '../../report/target.ts';
 import type { QuarantineObservations } from '../../triage/quarantine.ts';
 import type { Triage } from '../../triage/triage.ts';
@@ -41,6 +43,8 @@ export interface Findings
   goalOutput: FailureText[];
   /** Null if no suite has run. */
   suite: Triage | null;
+  /** Null until the config's checks have run. */
+  checks: CheckTriage | null;
   observations: QuarantineObservations | null;
   targets: FoundTarget[] | null;
   retests: RetestSummary[];
@@ -61,6 +65,7 @@ export type Stage = (run: Run, found: Findings) => Promise<Partial<Findings>>;
 export const NOTHING_FOUND: Findings = {
   goalOutput: [],
   suite: null,
+  checks: null,
   observations: null,
   targets: null,
   retests: [],
@@ -74,3 +79,8 @@ export const NOTHING_FOUND: Findings = {
   remaining: [],
   notes: [],
 };
+
+/** Those of the tests, and then those of the checks. */
+export function failuresIn({ suite, checks }: Pick<Findings, 'suite' | 'checks'>): Failure[] {
+  return [...(suite?.failures ?? []), ...(checks?.failures ?? [])];
+}

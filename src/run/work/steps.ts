@@ -8,7 +8,7 @@ import { LeashError } from '../../system/errors.ts';
 import { fetchForRebase } from '../../system/replay.ts';
 import { planSteps } from '../plan.ts';
 import { askedIn, backgroundOf } from './background.ts';
-import type { Findings, Run } from './run.ts';
+import { type Findings, failuresIn, type Run } from './run.ts';
 
 export async function rebaseIfAsked({ host, ticket, loop, context, base }: Run): Promise<Partial<Findings>> {
   const onto = rebaseOntoOf(ticket.request.job);
@@ -29,6 +29,7 @@ export async function runSteps(
   const { job } = ticket.request;
   const results = await runPipeline(context, {
     steps,
+    base: base.commit,
     start: found.start ?? base,
     background: backgroundOf(
       ticket,
@@ -37,7 +38,7 @@ export async function runSteps(
     ),
     alsoFailing: found.goalOutput,
     isEligible: (target) => found.eligibilityOf(target) === 'eligible',
-    known: found.suite?.failures ?? [],
+    known: failuresIn(found),
     savedPatch: job.kind === 'continue' ? await readPatch(host.repository, job.patch) : undefined,
   });
   return { results: [...found.results, ...results] };

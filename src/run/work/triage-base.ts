@@ -1,42 +1,52 @@
 // What is learnt about the commit under test before anything is changed.
+
 import type { FoundTarget } from '../../loop/step-kind.ts';
 import { type Failure, isRed } from '../../report/report.ts';
-import { includesTarget, type TargetId } from '../../report/target.ts';
+import { includesTarget, targetOf } from '../../report/target.ts';
+import { nullIfOnlyChecks } from '../../runners/project.ts';
 import { Interrupted } from '../../system/errors.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { observeQuarantine, type QuarantineObservations } from '../../triage/quarantine.ts';
 import type { Triage } from '../../triage/triage.ts';
-import { withBaseComparison, withCauses } from '../history.ts';
+import { checksWithBaseComparison, checksWithCauses, withBaseComparison, withCauses } from '../history.ts';
 import { targetKindsOf } from '../plan.ts';
 import type { Ticket } from '../ticket.ts';
-import type { Findings, Run } from './run.ts';
+import { type Findings, failuresIn, type Run } from './run.ts';
 
 const HISTORY_SHARE_OF_TIME = 0.15;
 const KEPT_TRIAGE = 'The failures are those that the last run found on this commit, before its time ran out.';
 
 export async function triageBase(run: Run, { notes }: Findings): Promise<Partial<Findings>> {
-  const { ticket, steps, base } = run;
+  const { ticket, steps, context, base } = run;
   const kept = run.earlierWork?.triage;
   if (kept) {
     base.adopt(kept);
-    return { suite: kept, targets: await findTargets(run), notes: [...notes, KEPT_TRIAGE] };
+    return { suite: kept, notes: [...notes, KEPT_TRIAGE] };
   }
-  const own = await (targetKindsOf(steps).includes('test') ? base.triage() : base.triageIfAny());
-  const targets = await findTargets(run);
-  if (!own) return { targets, notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
-  return { suite: own, targets, observations: observationsFrom(own, ticket) };
+  const isAboutTests = targetKindsOf(steps).includes('test');
+  const own = await (isAboutTests ? base.triage().catch(nullIfOnlyChecks(context.checks)) : base.triageIfAny());
+  if (!own) return { notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
+  return { suite: own, observations: observationsFrom(own, ticket) };
+}
+
+/** A stage of its own, so that the tests' failures are reported even if the time runs out here. */
+export async function checkBase(run: Run): Promise<Partial<Findings>> {
+  return { checks: await run.base.checks(), targets: await findTargets(run) };
 }
 
 /** A stage of its own, so that the failures are reported even if the time runs out here. */
-export async function compareWithUpstream(run: Run, { suite: own }: Findings): Promise<Partial<Findings>> {
+export async function compareWithUpstream(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { host, ticket, context, base, earlierWork } = run;
-  if (!own || earlierWork?.triage) return {};
   const { commit, upstream } = ticket;
   const { workspace } = await base.setUp();
-  const suite = upstream ? await withBaseComparison(context, host.repository, own, commit, upstream) : own;
-  const isGreen = !suite.failures.some(isRed) && !ticket.request.pullRequest;
+  const isGreen = !failuresIn(found).some(isRed) && !ticket.request.pullRequest;
   const installed = isGreen ? await context.runner.installedIn(workspace) : undefined;
-  return { suite, installed, observations: observationsFrom(suite, ticket) };
+  if (!upstream) return { installed };
+
+  const own = earlierWork?.triage ? null : found.suite;
+  const suite = own && (await withBaseComparison(context, host.repository, own, commit, upstream));
+  const checks = await checksWithBaseComparison(context, host.repository, await base.checks(), commit, upstream);
+  return { installed, checks, ...(suite && { suite, observations: observationsFrom(suite, ticket) }) };
 }
 
 /** Failures that had no time for their reruns need more time, not a person. */
@@ -49,36 +59,39 @@ export async function checkTriageTime({ steps }: Run, { suite, targets }: Findin
 /** The control that comes before any money is spent. A failure that the environment causes gets no fix. */
 export async function findCauses(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { host, ticket, loop, context, base } = run;
-  const { suite, eligibilityOf } = found;
+  const { eligibilityOf } = found;
   const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
-  if (!suite || open.length === 0 || run.earlierWork?.triage) return {};
+  if (open.length === 0) return {};
 
   // A pull request's triage pays nothing, and has been compared with its base.
   const isOnlyReported = !ticket.lease && ticket.request.pullRequest !== undefined;
-  const searched = await withCauses(context, host.repository, suite, {
+  const search = {
     head: ticket.commit,
     lastGreen: ticket.lastGreen,
     seenAtHead: true,
     workspace: (await base.setUp()).workspace,
-    wanted: (failure) => includesTarget(open, asTarget(failure)) && (!isOnlyReported || findMissing(failure) !== null),
+    wanted: (failure: Failure) =>
+      includesTarget(open, targetOf(failure)) && (!isOnlyReported || findMissing(failure) !== null),
     // A comment command always asks for a retry, so a retry counts only once the person can have read the class.
-    isOverruled: (failure) => Boolean(ticket.request.retry) && includesTarget(ticket.outages, asTarget(failure)),
+    isOverruled: (failure: Failure) =>
+      Boolean(ticket.request.retry) && includesTarget(ticket.outages, targetOf(failure)),
     timeMs: loop.limits.timeMs * HISTORY_SHARE_OF_TIME,
-  });
-  const outside = searched.failures.filter((failure) => failure.class === 'environment').map(asTarget);
+  };
+  const own = run.earlierWork?.triage ? null : found.suite;
+  const suite = own ? await withCauses(context, host.repository, own, search) : found.suite;
+  const checks = found.checks && (await checksWithCauses(context, host.repository, found.checks, search));
+  const outside = failuresIn({ suite, checks })
+    .filter((failure) => failure.class === 'environment')
+    .map(targetOf);
   // The quarantine takes `introduced` for a branch's own doing, so it gets that field as it was.
-  const classed = suite.failures.map((failure) =>
-    includesTarget(outside, asTarget(failure)) ? { ...failure, class: 'environment' as const } : failure,
-  );
+  const classed = (failure: Failure): Failure =>
+    includesTarget(outside, targetOf(failure)) ? { ...failure, class: 'environment' } : failure;
   return {
-    suite: searched,
-    observations: observationsFrom({ ...suite, failures: classed }, ticket),
+    suite,
+    checks,
+    ...(own && { observations: observationsFrom({ ...own, failures: own.failures.map(classed) }, ticket) }),
     eligibilityOf: (target) => (includesTarget(outside, target) ? 'environment' : eligibilityOf(target)),
   };
-}
-
-function asTarget({ id }: Failure): TargetId {
-  return { kind: 'test', id };
 }
 
 export async function findTargets({ steps, base }: Run): Promise<FoundTarget[]> {

@@ -11,13 +11,14 @@ import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
-import { checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
+import { checkBase, checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
   checkConditions, // the loop's `if`
   checkGoal, // a goal that is already met
-  triageBase, // what is wrong on this commit
+  triageBase, // which tests fail on this commit
+  checkBase, // which checks do, and so what the targets are
   compareWithUpstream, // which of that the branch brought
   checkTriageTime,
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
