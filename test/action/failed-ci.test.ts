@@ -11,7 +11,7 @@ import { admissionFor } from '../run/admitting.ts';
 import { useWorld } from '../support/fixtures.ts';
 import type { CiJob } from '../support/github/records.ts';
 import { MADE_UP_KEY } from '../support/machine.ts';
-import { write } from '../support/model.ts';
+import { apiError, write } from '../support/model.ts';
 import { config, FIXES, maths } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
@@ -75,6 +75,17 @@ test("on the App's order, the fixer gets the failed step's log as data, though i
   expect(outputs.outcome).toBe('proposed');
   expect(summary.match(/CI failed in .*/g)).toEqual([expect.stringContaining('`eslint .`')]);
   expect(JSON.stringify(world.state())).not.toContain('Mars');
+});
+
+test('a fix that was cut off is not bought again when CI fails once more', async () => {
+  const fix = fixer([write('src/add.js', FIXES.add)]);
+  const overloaded = apiError(529, 'overloaded_error', { 'x-should-retry': 'false' });
+  const script = (request) => (request.role === 'verifier' ? overloaded : fix(request));
+  const world = await useWorld({ files: { ...maths('add'), ...config(LOOP) }, script });
+  expect((await world.action(world.repo.events.workflowRun())).outputs.outcome).toBe('error');
+  world.script(fix);
+  expect((await world.action(world.repo.events.workflowRun())).outputs.outcome).toBe('proposed');
+  expect(world.conversations('fixer')).toBe(1);
 });
 
 test('each kind of failed step gets its own advice, with or without its log', async () => {

@@ -47,6 +47,8 @@ export async function findKeptWork(
     const isCurrent =
       loop === ticket.request.loop && work.commit === ticket.commit && work.configHash === configHashOf(ticket);
     const held = isCurrent ? work : { ...withStepsAt(work, 'written'), triage: null };
+    // Each failure of CI brings a message of its own, which asks nothing new of a fix.
+    if (ticket.request.trigger === 'ci-failure' && isAnyLoopsFix(stored)) return held;
     const askedNow = withoutSecrets(asked, secrets);
     if (includesAll(work.asked, askedNow)) return held;
     // More is asked for now, so a fixer has to go on from the patch.
