@@ -2,11 +2,11 @@
 // LEASH_BENCH=green,idleTick measures only those parts.
 import type { Row } from './speed/measure.ts';
 import { gigabyte, largeReport, oldState } from './speed/scale.ts';
-import { green, massFailure, someFailures } from './speed/suites.ts';
+import { green, greenWithChecks, massFailure, someFailures } from './speed/suites.ts';
 import { idleTick } from './speed/tick.ts';
 import { tokens } from './speed/tokens.ts';
 
-const PARTS = { green, someFailures, massFailure, idleTick, tokens, largeReport, oldState, gigabyte };
+const PARTS = { green, greenWithChecks, someFailures, massFailure, idleTick, tokens, largeReport, oldState, gigabyte };
 
 export async function run(): Promise<string> {
   const wanted = process.env.LEASH_BENCH?.split(',');

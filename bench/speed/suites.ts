@@ -12,6 +12,10 @@ const LOAD_MS = 100;
 const TEST_MS = 5;
 const FAILURES = 8;
 
+// Stand-ins that keep the processor busy for about as long as these tools take on a small project.
+const busyFor = (ms: number) => `node -e 'while (performance.now() < ${ms});'`;
+const CHECKS = { lint: busyFor(3000), format: busyFor(1000), types: busyFor(3000) };
+
 const upTo = (length: number) => Array.from({ length }, (_, index) => index);
 const fileOf = (file: number) => `test/part-${file}.test.js`;
 const nameOf = (file: number, test: number) => `part ${file} case ${test}`;
@@ -59,6 +63,26 @@ export const green = () =>
     const [ms, baseMs] = await sideBySide(triage(world, 0), bare(world, 0));
     return [ratioRow('triage of a green suite', 'the bare suite', ms, baseMs, 1.1)];
   });
+
+/** Through `leash triage`, and through `leash run`, which also makes a checkout and writes the state. */
+export function greenWithChecks() {
+  const checks = Object.entries(CHECKS).map(([name, run]) => ({ name, run }));
+  return inWorld({ files: project(() => false, `checks: ${JSON.stringify(checks)}`) }, async (world) => {
+    const leash = (command: string) => async () => {
+      const { ms, result } = await timed(world.start([command, '--json']));
+      const report: Report = JSON.parse(result.stdout);
+      check(report.outcome === 'clean' && report.checks.length === checks.length, 'green checks', report);
+      return ms;
+    };
+    const allBare = bare(world, 0, ...Object.values(CHECKS));
+    const [triageMs, runMs, baseMs] = await sideBySide(leash('triage'), leash('run'), allBare);
+    const against = 'the suite and the checks, bare';
+    return [
+      ratioRow(`triage of a green suite with ${checks.length} checks`, against, triageMs, baseMs, 1.1),
+      ratioRow('a whole green run with those checks', against, runMs, baseMs, 1.1),
+    ];
+  });
+}
 
 export function someFailures() {
   const fails = (file: number, test: number) => file < FAILURES && test === 0;

@@ -7,6 +7,7 @@ import { plainTarget } from '../../src/report/target.ts';
 import { Handoff } from '../../src/run/handoff.ts';
 import { publish } from '../../src/run/publish/publish.ts';
 import type { WorkResult } from '../../src/run/ticket.ts';
+import { FORMAT, LINT } from '../support/checked.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, MADE_UP_KEY, writeFiles } from '../support/machine.ts';
 import { FIXES, maths } from '../support/projects.ts';
@@ -43,6 +44,30 @@ test('a forged result pushes nothing, where the honest one is proposed', async (
   }
   expect([world.repo.branches(), world.repo.pulls, world.state()?.saved]).toEqual([['main'], [], []]);
   expect(await publish(host, ticket, resultOf(honest))).toMatchObject({ outcome: 'proposed', branch: BRANCH });
+});
+
+test("a model's patch cannot pass for a formatter's, and a formatter deletes no test", async () => {
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted(`checks: [${LINT}, ${FORMAT}]`);
+  const targets = [
+    { kind: 'check', id: 'leash:check:format', name: 'format', fingerprint: '', fromEarlierStep: false },
+  ];
+  const formatted = async (files: Files, claims = {}) => ({
+    ...(await changeOf(files)),
+    change: { ...CHANGE, fixCommands: ['format'], targets, iterations: 0, spentUsd: 0, ...claims },
+  });
+  const edit = { 'test/add.test.js': `${maths()['test/add.test.js']}\n`.replaceAll("'", '"') };
+  const forgeries: [WorkResult, string][] = [
+    [resultOf(await formatted(edit, { fixCommands: undefined })), 'belongs to the existing tests'],
+    [resultOf(await formatted(edit, { fixCommands: ['lint'] })), 'and cannot have'],
+    [resultOf(await formatted(edit, { iterations: 1 })), 'and cannot have'],
+    [resultOf(await formatted(edit, { targets: CHANGE.targets })), 'and cannot have'],
+    [resultOf(await formatted({ 'test/add.test.js': null })), 'belongs to the existing tests'],
+    [resultOf(await formatted({ '.github/x.yml': '' })), 'x.yml is protected'],
+  ];
+  for (const [result, why] of forgeries) expect((await publish(host, ticket, result)).reason).toContain(why);
+  expect(world.repo.branches()).toEqual(['main']);
+  await publish(host, ticket, resultOf(await formatted(edit)));
+  expect(world.repo.pull(1).body).toMatch(/command changed existing tests.*test\/add.test.js/);
 });
 
 test('gh-aw#33285: the fix is committed on the commit that was tested, and no git hook runs', async () => {
