@@ -6,7 +6,7 @@ import { joinSections } from '../report/terminal.ts';
 import { listSome, plural } from '../report/text.ts';
 import { type CiSummary, describeJob } from '../setup/ci/summary.ts';
 import { type DoctorCheck, doctor as diagnose } from '../setup/doctor.ts';
-import { type InitOptions, init as initialise } from '../setup/init.ts';
+import { type InitOptions, type InitResult, init as initialise } from '../setup/init.ts';
 import { groupBy } from '../system/groups.ts';
 import type { Invocation } from './invocation.ts';
 import { progressOf, type Result } from './terminal.ts';
@@ -22,7 +22,12 @@ export async function init(
 ): Promise<Result> {
   // Every file of the bundle is directly in dist/.
   const packageRoot = fileURLToPath(new URL('..', import.meta.url));
-  const { files, ci, notes, steps } = await initialise({ ...choices, cwd: cli.cwd, env: cli.env, packageRoot });
+  const { files, ci, foundChecks, notes, steps } = await initialise({
+    ...choices,
+    cwd: cli.cwd,
+    env: cli.env,
+    packageRoot,
+  });
   const edited = files.filter(({ status }) => status === 'refused').map(({ path }) => path);
   const ending =
     edited.length > 0
@@ -36,33 +41,42 @@ export async function init(
     return joinSections([
       written,
       ...(ci ? renderCi(ci, paint) : []),
+      ...(foundChecks ? renderChecks(foundChecks, paint) : []),
       notes.map((note) => paint(note)),
       steps.length > 0 ? [paint('What is left:', 'bold'), ...numbered] : [],
       edited.length > 0 ? [paint(ending.reason, 'bold')] : [],
     ]);
   };
-  const report = { ...ending, notes, files, ci, nextSteps: steps };
+  const report = { ...ending, notes, files, ci, foundChecks, nextSteps: steps };
   return { report, text };
 }
 
 function renderCi({ job, taken, leftOut }: CiSummary, paint: Paint): string[][] {
-  const list = (title: string, items: string[]): string[] => [
-    paint(title, 'bold'),
-    ...items.map((item) => paint(`- ${item.replaceAll('\n', '\n  ')}`)),
-  ];
-  const reasons = groupBy(leftOut, ({ why }) => why).map(
-    (group) =>
-      `${listSome(
-        group.map(({ what }) => what),
-        MAX_LISTED,
-      )}\n${group[0]?.why}`,
-  );
   return [
     job
-      ? list(`Taken from ${describeJob(job)}:`, taken)
+      ? renderList(`Taken from ${describeJob(job)}:`, taken, paint)
       : [paint('Found no job in CI whose tests Leash can follow, so the config is detected.')],
-    leftOut.length > 0 ? list('Left out:', reasons) : [],
+    renderLeftOut('Left out:', leftOut, paint),
   ];
+}
+
+function renderChecks({ taken, leftOut }: NonNullable<InitResult['foundChecks']>, paint: Paint): string[][] {
+  return [
+    taken.length > 0 ? renderList('Checks, from CI and the test script:', taken, paint) : [],
+    renderLeftOut('Left out of the checks:', leftOut, paint),
+  ];
+}
+
+function renderLeftOut(title: string, leftOut: CiSummary['leftOut'], paint: Paint): string[] {
+  const reasons = groupBy(leftOut, ({ why }) => why).map((group) => {
+    const names = group.map(({ what }) => what);
+    return `${listSome(names, MAX_LISTED)}\n${group[0]?.why}`;
+  });
+  return reasons.length > 0 ? renderList(title, reasons, paint) : [];
+}
+
+function renderList(title: string, items: string[], paint: Paint): string[] {
+  return [paint(title, 'bold'), ...items.map((item) => paint(`- ${item.replaceAll('\n', '\n  ')}`))];
 }
 
 export async function doctor(cli: Invocation): Promise<Result> {

@@ -10,6 +10,7 @@ import type { Environment } from '../system/workspace.ts';
 import { checkCi } from './checks/ci.ts';
 import { type Diagnostic, fail, ok } from './checks/diagnostic.ts';
 import { checkClaude, checkCredentials, checkGit, checkSandbox } from './checks/machine.ts';
+import { checkForLacking } from './checks/project-checks.ts';
 import { checkTests } from './checks/tests.ts';
 import { checkEnabled, checkWorkflow } from './checks/workflow.ts';
 
@@ -40,6 +41,7 @@ const REMEDIES = {
   ci: 'Check the files in .github/workflows.',
   github: 'Check GITHUB_TOKEN and GITHUB_API_URL.',
   tests: 'Make `setup` and `tests` in the config work on a fresh clone.',
+  checks: 'Make `checks` in the config work on a fresh clone.',
 };
 
 export async function doctor({ cwd, env, signal, progress = silent }: DoctorOptions): Promise<DoctorResult> {
@@ -81,7 +83,10 @@ export async function doctor({ cwd, env, signal, progress = silent }: DoctorOpti
     // The check of git says so, if there is no remote to ask.
     if (host.repository.originUrl !== null) await check('github', () => checkEnabled(host));
     progress.phase('Running the tests on a fresh checkout');
-    await check('tests', () => checkTests({ host, config }));
+    const tried = await attempt('tests', () => checkTests({ host, config }));
+    add('tests', tried?.tests ?? []);
+    add('checks', tried?.checks ?? []);
+    await check('checks', () => checkForLacking(host.repository.root, config, project));
   }
   return { ok: checks.every(({ status }) => status !== 'fail'), checks };
 }

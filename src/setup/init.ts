@@ -9,8 +9,10 @@ import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import { remainingSteps, requiredCheckStep, workflowLimitations } from './advice.ts';
+import { checksFor, checksLacking, describeCheck, withChecks } from './ci/checks/config.ts';
 import { driftNotes } from './ci/drift.ts';
 import { readCi } from './ci/read.ts';
+import type { LeftOut } from './ci/reading.ts';
 import { type CiSummary, summarise } from './ci/summary.ts';
 import { readHeader, type WorkflowOptions } from './header.ts';
 import { planWorkflow, readWorkflow, WORKFLOW_PATH } from './plan.ts';
@@ -48,6 +50,8 @@ export interface InitResult {
   files: InitFile[];
   /** Null if the project has no workflow, or already had a config. */
   ci: CiSummary | null;
+  /** Null if the project already had a config. */
+  foundChecks: { taken: string[]; leftOut: LeftOut[] } | null;
   notes: string[];
   /** What is left for the user to do, in order. */
   steps: string[];
@@ -69,7 +73,9 @@ export async function init(options: InitOptions): Promise<InitResult> {
   const hasConfig = (await readText(root, source.path)) !== null;
   const reading = await readCi(root);
   const settings = reading?.found?.settings ?? detectedSettings((await detect(root, parseConfig(source)))[0]);
-  const text = hasConfig ? source.text : starterConfig(settings, workflowOptions.action);
+  const draft = parseConfig(hasConfig ? source : { ...source, text: starterConfig(settings, null) });
+  const found = await checksFor(root, draft, (await detect(root, draft))[0]);
+  const text = hasConfig ? source.text : starterConfig(withChecks(settings, found), workflowOptions.action);
   const config = parseConfig({ ...source, text });
   const [project, whyNoSuite] = await detect(root, config);
   const plan = await planWorkflow({ host, config, suites: project.suites }, workflowOptions);
@@ -102,9 +108,11 @@ export async function init(options: InitOptions): Promise<InitResult> {
     .map(({ path }) => `${path} has edits, so it was left as it is. \`leash init --force\` replaces it.`);
   return {
     files,
-    ci: reading && !hasConfig ? summarise(reading) : null,
+    ci: reading && !hasConfig ? summarise(reading, found.considered) : null,
+    foundChecks: hasConfig ? null : { taken: found.checks.map(describeCheck), leftOut: found.leftOut },
     notes: flatten([
       hasConfig && reading?.found ? driftNotes(reading.found, config, project) : [],
+      checksLacking(root, config, found).map((check) => `Your config lacks the check ${describeCheck(check)}.`),
       project.suites.map(
         ({ dir, runner, command }) => `The tests ${dir === '.' ? '' : `in ${dir} `}run with ${runner}: \`${command}\`.`,
       ),

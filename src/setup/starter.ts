@@ -7,7 +7,7 @@ import type { CiSettings } from './ci/reading.ts';
 import { schemaUrl } from './source.ts';
 import { flatten } from './steps.ts';
 
-const COMMENTS: Record<Exclude<keyof CiSettings, 'tests'>, string> = {
+const COMMENTS: Record<Exclude<keyof CiSettings, 'tests' | 'checks'>, string> = {
   checkout: 'What a checkout holds.',
   toolchains: 'The versions that the workflow installs.',
   services: 'Containers that the workflow starts. On your own machine, start them yourself.',
@@ -25,7 +25,7 @@ export function starterConfig(settings: Partial<CiSettings>, action: string | nu
   const { limits, caps } = resolveConfig({});
   const yaml = (value: object): string => stringify(value, { lineWidth: 0 });
   const shortest = (value: object): unknown => (Array.isArray(value) && value.length === 1 ? value[0] : value);
-  const { tests = [] } = settings;
+  const { tests = [], checks = [] } = settings;
   const sections = Object.entries(COMMENTS).map(([key, comment]) => {
     const value = settings[key as keyof typeof COMMENTS] ?? {};
     return Object.keys(value).length > 0 && [`# ${comment}`, yaml({ [key]: shortest(value) })];
@@ -36,6 +36,7 @@ export function starterConfig(settings: Partial<CiSettings>, action: string | nu
     '',
     sections,
     tests.length > 0 ? yaml({ tests: shortest(tests) }) : ['# tests:', '#   runner: vitest', ''],
+    checks.length > 0 && ['# Every proposal must pass these, and Leash repairs them like tests.', yaml({ checks })],
     '# The agent and the code that it writes run under bubblewrap, or not at all. It needs Linux; `auto` goes on without.',
     yaml({ sandbox: 'required' }),
     '# For one run, and for all runs together. Dollars are estimates at API list prices.',

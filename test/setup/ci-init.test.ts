@@ -45,17 +45,17 @@ test('the config that init takes from CI runs tests that do not even load withou
 });
 
 test('init prints what it took and what it left out, also as JSON', async () => {
-  const files = { ...NODE_PROJECT, [CI]: workflow({ test: job(['npm run lint', 'node build.js', 'npm test']) }) };
+  const files = { ...NODE_PROJECT, [CI]: workflow({ test: job(['npm publish', 'node build.js', 'npm test']) }) };
   const [printing, reporting] = [await useWorld({ files }), await useWorld({ files })];
   const args = ['init', '--action', 'acme/leash@v1'];
-  const why = 'It checks the code, and builds nothing for the tests.';
+  const why = 'It deploys, publishes or uploads.';
   expect((await printing.cli(args)).stdout).toContain(
-    `Taken from the job \`test\` of ${CI}:\n- setup: node build.js\n- tests: node\n\nLeft out:\n- \`npm run lint\`\n  ${why}`,
+    `Taken from the job \`test\` of ${CI}:\n- setup: node build.js\n- tests: node\n\nLeft out:\n- \`npm publish\`\n  ${why}`,
   );
   expect((await reporting.leash(args)).ci).toEqual({
     job: { workflow: CI, id: 'test', cell: '' },
     taken: ['setup: node build.js', 'tests: node'],
-    leftOut: [{ what: '`npm run lint`', why }],
+    leftOut: [{ what: '`npm publish`', why }],
   });
 });
 

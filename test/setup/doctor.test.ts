@@ -104,7 +104,7 @@ describe('the tests', () => {
     [{ [CONFIG]: junit(['sh', '-c', report('other'), '{name}']) }, 'fail', 'could not select "adds"'],
     [{ [CONFIG]: junit(['sh', '-c', report('adds', 'takes'), '{name}']) }, 'warn', 'also runs "adds"'],
   ])('case %#', async (files, status, text) => {
-    expect(await checkTests(await siteOf(useProject(files)))).toMatchObject([finding(status, text)]);
+    expect((await checkTests(await siteOf(useProject(files)))).tests).toMatchObject([finding(status, text)]);
   });
 });
 

@@ -1,4 +1,5 @@
-// Does what a run does before it spends anything: a fresh checkout, its set-up, the suite, and one test on its own.
+// Does what a run does before it spends anything: a fresh checkout, its set-up, the suite, one test on its own,
+// and the checks.
 import { listSome, oneLine, plural } from '../../report/text.ts';
 import { detectProject, testsIn } from '../../runners/project.ts';
 import { setUp } from '../../runners/set-up.ts';
@@ -7,11 +8,17 @@ import { Checkouts } from '../../system/checkouts.ts';
 import { startSupervisor } from '../../system/supervisor.ts';
 import type { ProjectSetup } from '../plan.ts';
 import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
+import { tryCheck } from './project-checks.ts';
 
-export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>): Promise<Diagnostic[]> {
+interface Tried {
+  tests: Diagnostic[];
+  checks?: Diagnostic[];
+}
+
+export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>): Promise<Tried> {
   const { repository, env, signal } = host;
   const commit = await repository.resolve('HEAD');
-  if (commit === null) return [warn('Not checked, as there is no commit to test.', 'Commit your files.')];
+  if (commit === null) return { tests: [warn('Not checked, as there is no commit to test.', 'Commit your files.')] };
   // No code of the agent's runs here, so there is nothing to isolate.
   const supervisor = await startSupervisor({
     env,
@@ -25,17 +32,21 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
     const checkouts = await Checkouts.open(repository, supervisor, config.checkout);
     const { dir, workspace } = await checkouts.create(commit, 'people');
     const project = await detectProject(dir, config);
-    if (project.suites.length === 0) {
+    if (project.suites.length === 0 && config.checks.length === 0) {
       const needsTests = config.loops.some(({ steps }) => steps.some(({ uses }) => uses));
       const diagnostic = needsTests ? fail : warn;
-      return [diagnostic('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')];
+      return {
+        tests: [diagnostic('The last commit has no test suite.', 'Commit it, or set `tests.runner` in the config.')],
+      };
     }
     await setUp(workspace, project);
     const diagnostics = [...checkouts.notes].map((note) => warn('The checkout is not complete.', note));
     for (const suite of project.suites) {
       diagnostics.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
     }
-    return diagnostics;
+    const checks: Diagnostic[] = [];
+    for (const check of config.checks) checks.push(await tryCheck(workspace, check));
+    return { tests: diagnostics, checks };
   } finally {
     await supervisor.close();
   }

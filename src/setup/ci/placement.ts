@@ -65,7 +65,9 @@ export function placeOf(command: Command, { gap, hasFolder }: Surroundings): Pla
   if (only('fetchesFromGit')) return { place: 'checkout' };
   // A script that mixes a build with something else.
   const isMixed = !only('other', 'checks', 'compiles', 'editsFiles', 'setsVariables');
-  if (isMixed && command.call && command.inner.length > 0) return { place: 'parts' };
+  // In `setup`, a red check would stop every run before it could be repaired.
+  const hasCheckInHook = roles.has('checks') && /\bpretest/.test(command.text);
+  if ((isMixed || hasCheckInHook) && command.call && command.inner.length > 0) return { place: 'parts' };
 
   if (command.text.includes(UNRESOLVED)) return leftOut('It holds an expression that is known only during a run.');
   const programs = withInner(command).flatMap(({ calls, source }) => (source === 'package.json' ? [] : calls));

@@ -1,5 +1,5 @@
 // What reading a project's CI gives.
-import type { Config } from '../../config/config.ts';
+import type { Check, Config } from '../../config/config.ts';
 import type { SuiteEntry } from '../../config/schema.ts';
 
 export interface LeftOut {
@@ -7,6 +7,8 @@ export interface LeftOut {
   /** A whole sentence. */
   why: string;
 }
+
+export type CheckEntry = Pick<Check, 'name' | 'run' | 'fix'> & { dir?: string };
 
 /** Config keys, as they are written. */
 export interface CiSettings {
@@ -17,6 +19,7 @@ export interface CiSettings {
   env: Record<string, string>;
   setup: string[];
   tests: Pick<SuiteEntry, 'name' | 'runner' | 'dir' | 'command'>[];
+  checks?: CheckEntry[];
 }
 
 /** The settings that hold values by name. */

@@ -45,6 +45,9 @@ function packageScript(folder: Folder, manager: string, words: string[]): Script
   const name = called === 't' ? 'test' : called.replaceAll(/['"]/g, '');
   const isBuiltIn = !isRun && (manager === 'npm' ? name !== 'test' : name === 'install' || manager === 'bun');
   const scripts = scriptsOf(folder);
+  // pnpm runs every script that a pattern matches. Only a prefix is read, which is how it is mostly used.
+  const start = manager === 'pnpm' ? /^\/\^([\w:-]+)(?:\.[*+])?\/$/.exec(name)?.[1] : undefined;
+  if (start) return severalScripts(folder, [`${start}*`]);
   const picksPackages = manager === 'npm' && args.some((word) => /^(-ws?|--workspaces?)(=|$)/.test(word));
   if (isBuiltIn || picksPackages || !scripts.has(name)) return null;
   // npm keeps the options before `--` for itself.

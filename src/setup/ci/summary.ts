@@ -8,7 +8,9 @@ export interface CiSummary {
   leftOut: LeftOut[];
 }
 
-export function summarise({ found, leftOut }: CiReading): CiSummary {
+/** `amongChecks` is what the search for checks gives its own account of. */
+export function summarise({ found, leftOut: all }: CiReading, amongChecks: ReadonlySet<string>): CiSummary {
+  const leftOut = all.filter(({ what }) => !amongChecks.has(what));
   return { job: found?.job ?? null, taken: found ? describeSettings(found.settings) : [], leftOut };
 }
 

@@ -7,9 +7,10 @@ const WRAPPERS = [
   /^(npx|bunx|npm exec|pnpm exec|yarn exec)( --(no-install|no|yes)| -y)*( --)? (?!-)/,
   /^corepack (?=yarn|pnpm)/,
   /^(c8|nyc|xvfb-run)( \S+)*? (?=(npm|pnpm|yarn|npx|node|tsx|\S*mocha|jest|vitest|ava|pytest|python3?)( |$))/,
-  /^(uv|poetry|pipenv|pdm) run( \S+)*? (?=(python3?|pytest|coverage|tox|nox|make|mypy|ruff|bash|sh)( |$))/,
+  /^(uv|poetry|pipenv|pdm) run( \S+)*? (?=(python3?|pytest|coverage|tox|nox|make|mypy|ruff|black|isort|flake8|pyright|pylint|pre-commit|bash|sh)( |$))/,
   /^(python3? -m )?coverage run( \S+)*? -m /,
-  /^python[\d.]*( -[Iu])* -m (?=pip|tox|nox|mypy|ruff|flake8|black)/,
+  /^python[\d.]*( -[Iu])* -m (?=pip|tox|nox|mypy|ruff|flake8|black|isort)/,
+  /^uvx (?=(ruff|black|mypy|isort|pre-commit) )/,
 ];
 const VARIABLE = /^[A-Za-z_]\w*=/;
 
