@@ -1,14 +1,10 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 
-import { checksAsTests } from '../checks/as-tests.ts';
-import { withUnpatchedCheckout } from '../gate/clean-checkout.ts';
 import { findRegressions } from '../gate/compare.ts';
 import { type Failure, wasWorkedOn } from '../report/report.ts';
 import { includesTarget, type Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
-import { failedIn } from '../triage/cases.ts';
 import { newlyRed } from '../triage/newly-red.ts';
-import { statesIn } from '../triage/test-commit.ts';
 import type { Triage } from '../triage/triage.ts';
 import type { RunContext } from './context.ts';
 import { reasonToRefuseEdge } from './edge.ts';
@@ -16,6 +12,7 @@ import { type Ending, NO_MONEY, stopped, toEnding } from './ending.ts';
 import { tryFixCommands } from './fix-commands.ts';
 import { iterate } from './iterate.ts';
 import { keptFor } from './kept.ts';
+import { OutageControl } from './outage-control.ts';
 import type { Background, FailureText } from './prompts.ts';
 import { type ProvenPatch, passed, type StepResult, withoutAgent } from './result.ts';
 import { type Revision, testFilesOf } from './revision.ts';
@@ -51,8 +48,7 @@ class PipelineRun {
   readonly results: StepResult[] = [];
   /** Steps that changed nothing, and that follow only such steps. */
   private readonly idle = new Set<string>();
-  /** The ids of tests that passed at the start, and now fail there too. */
-  private readonly inOutage = new Set<string>();
+  private readonly outages: OutageControl;
   private at: Revision;
 
   constructor(
@@ -61,6 +57,7 @@ class PipelineRun {
     private readonly baseline: Triage | null,
   ) {
     this.at = pipeline.start;
+    this.outages = new OutageControl(context, pipeline.start.commit);
   }
 
   async runStep(step: PlannedStep): Promise<void> {
@@ -87,7 +84,7 @@ class PipelineRun {
     const after = baseline && (await this.at.triage());
     const tests = baseline && after ? newlyRed(baseline, after) : [];
     const checks = context.checks.length > 0 ? newlyRed(await pipeline.start.checks(), await this.at.checks()) : [];
-    const broken = (await this.withoutOutage([...tests, ...checks])).map(({ name }) => name);
+    const broken = (await this.outages.brokenBySteps(this.at, [...tests, ...checks])).map(({ name }) => name);
     if (broken.length > 0) return stopped('needs-human', `The steps leave new failures: ${listSome(broken)}.`);
     if (!baseline || !after) return null;
 
@@ -190,32 +187,11 @@ class PipelineRun {
     };
     const found = await kind.findTargets(this.at, start);
     const fixable = found.filter((target) => target.isFixable);
-    const broken = await this.withoutOutage(fixable.filter((target) => target.fromEarlierStep));
+    const newlyFailing = fixable.filter((target) => target.fromEarlierStep);
+    const broken = await this.outages.brokenBySteps(this.at, newlyFailing);
     return fixable
       .filter((target) => (target.fromEarlierStep ? broken.includes(target) : isEligible(target)))
       .map(withCulprit);
-  }
-
-  /** An outage may begin while the steps run. They broke a test only if it does not fail without them, here and now. */
-  private async withoutOutage<T extends { id: string }>(newlyFailing: readonly T[]): Promise<T[]> {
-    const { context, pipeline, inOutage } = this;
-    const suspects = new Set(newlyFailing.map(({ id }) => id).filter((id) => !inOutage.has(id)));
-    if (suspects.size === 0) return [];
-    const suite = await this.at.triageIfAny();
-    const tests = suite ? failedIn(suite.run).filter(({ id }) => suspects.has(id)) : [];
-    const checks = failedIn((await this.at.checks()).run).filter(({ id }) => suspects.has(id));
-    const states = await withUnpatchedCheckout(context, pipeline.start.commit, async (clean) => {
-      const ofTests = await statesIn(clean.tests, tests);
-      return new Map([
-        ...ofTests,
-        ...(await statesIn(checksAsTests(clean.checkout.workspace, context.checks), checks)),
-      ]);
-    });
-    for (const { id, name } of [...tests, ...checks].filter(({ id }) => states.get(id) === 'failing')) {
-      inOutage.add(id);
-      context.progress.note(`${name} now fails without the steps too, so the environment is the cause.`);
-    }
-    return newlyFailing.filter(({ id }) => !inOutage.has(id));
   }
 
   private backgroundFor({ needs }: PlannedStep): Background {
