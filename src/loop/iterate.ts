@@ -9,7 +9,14 @@ import { Fixer } from './fixer.ts';
 import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
 import type { StepResult } from './result.ts';
-import { judgeTestChange, type LaterTestChange, type ReadyTestChange, testChangeAfter } from './stale-test.ts';
+import {
+  type Claim,
+  judgeTestChange,
+  type LaterTestChange,
+  type ReadyTestChange,
+  testChangeAfter,
+  withTestsOpen,
+} from './stale-test.ts';
 import { StepBudget } from './step-budget.ts';
 import { type Candidate, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
@@ -31,8 +38,8 @@ class StepRun {
   private lastRefused?: Candidate;
   private failing: readonly FailureText[];
   private lastAttempt?: string;
-  /** The last patch that the fixer did not call an ordinary fix. */
-  private claim?: { tree: string; summary: string };
+  /** Of the last patch, if its fixer did not call it an ordinary fix. */
+  private claim?: Claim;
   private testChange?: ReadyTestChange;
   private wasNeverAnswered = false;
   private laterTestChange?: LaterTestChange;
@@ -58,6 +65,7 @@ class StepRun {
     const toKeep = patches.toKeep(ending);
     const waiting = this.testChange?.patch ?? this.laterTestChange?.kept;
     const fixed = [...(patches.proven?.change.targets ?? []), ...(waiting?.targets ?? [])];
+    const judgedAs = this.testChange ? withTestsOpen(input) : input;
     const unfixed = (await this.countsAsAttempt(ending, toKeep)) ? input.targets : [];
     return {
       report: {
@@ -72,7 +80,7 @@ class StepRun {
       tree: toKeep?.tree ?? patches.bestPartialFix()?.tree ?? (await this.fixer?.snapshot()) ?? this.kept?.tree,
       verdict: patches.verdict,
       proven: patches.proven,
-      kept: toKeep && (await toKeptStep(context, input, { ...toKeep, cost: await this.cost() })),
+      kept: toKeep && (await toKeptStep(context, judgedAs, { ...toKeep, cost: await this.cost() })),
       keptAfterProposal: this.laterTestChange?.kept,
       unfixed: unfixed.filter((target) => !includesTarget(fixed, target)).map(plainTarget),
       output: this.output,
@@ -91,7 +99,11 @@ class StepRun {
   /** Takes a kept patch through the stages that it has still to pass. Null if it needs a fixer. */
   private async finish({ tree, summary, targets, leftOut, progress }: AppliedPatch): Promise<Ending | null> {
     this.context.progress.phase(`${this.input.step.id}: going on from a patch that was kept as ${progress.stage}`);
-    if (progress.stage === 'started') return null;
+    const earlier: Try = { summary, refusal: null, spentUsd: 0, inputTokens: 0 };
+    if (progress.stage === 'started') {
+      if (progress.refusal) this.earlierTries.push({ ...earlier, refusal: progress.refusal });
+      return null;
+    }
     if (progress.stage === 'verified') {
       return this.patches.accept(await this.gate.withVerdictOfThisRun(tree, progress.change), summary);
     }
@@ -102,10 +114,10 @@ class StepRun {
     // What has begun to fail since then is left to a later run.
     const decision = await this.decide({ ...candidate, leftOut: [...leftOut, ...candidate.leftOut] }, targets);
     if (decision.kind === 'ended') return decision.ending;
-    const earlier: Try = { summary, refusal: null, spentUsd: 0, inputTokens: 0 };
     this.earlierTries.push(earlier);
-    this.refuse(earlier, tree, decision.reason);
-    return null;
+    const needsPerson = progress.stage === 'written' && progress.needsPerson;
+    this.claim = needsPerson ? this.claimOf(tree, summary) : undefined;
+    return this.afterRefusal(earlier, tree, candidate, decision.reason);
   }
 
   /** Null if the step goes on. */
@@ -124,7 +136,7 @@ class StepRun {
     const result = await fixer
       .work(this.failing, [...this.earlierTries, ...this.tries], { usd, deadline })
       .catch(async (error: unknown) => {
-        this.patches.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.', false);
+        this.patches.noteWritten(await fixer.snapshot(), 'The agent was cut off before it gave a summary.');
         throw error;
       });
     if (result.end === 'spend' && result.spentUsd === 0) return this.budget.outOf('spend', result.shortfall);
@@ -135,13 +147,13 @@ class StepRun {
     const tree = await fixer.snapshot();
     const status = result.output?.status ?? 'done';
     const isBlocked = status === 'blocked' || (status === 'stale-test' && tree === at.tree);
-    const claim = { tree, summary: thisTry.summary, budget: this.budget, cost: () => this.cost() };
+    const claim = this.claimOf(tree, thisTry.summary);
     // A blocked agent may still have fixed some of the targets. Half a task is worth nothing.
     if (isBlocked && (targets.length === 0 || tree === at.tree)) {
       const judged = await judgeTestChange(this.context, this.input, claim);
       return judged?.kind === 'ready' ? this.leaveToPerson(judged, thisTry) : stopped('needs-human', thisTry.summary);
     }
-    this.patches.noteWritten(tree, thisTry.summary, result.output !== null);
+    this.patches.noteWritten(tree, thisTry.summary, result.output?.status);
 
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
     const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary);
@@ -151,14 +163,10 @@ class StepRun {
       : refused('The patch is empty: no file changed.');
     if (decision.kind === 'ended') return decision.ending;
 
-    // Only now is it known that the patch does not stand without its edit of a test.
-    const mayBeStale = status !== 'done' && candidate?.proof.refusal && !this.patches.bestPartialFix();
     this.claim = status === 'done' ? undefined : claim;
-    const judged = mayBeStale ? await judgeTestChange(this.context, this.input, claim) : null;
-    if (judged?.kind === 'ready') return this.leaveToPerson(judged, thisTry);
-
-    this.refuse(thisTry, candidate?.tree ?? tree, (judged ?? decision).reason);
-    if (status !== 'done' && (isBlocked || !judged)) return stopped('needs-human', thisTry.summary);
+    const ending = await this.afterRefusal(thisTry, tree, candidate, decision.reason);
+    if (ending) return ending;
+    if (isBlocked) return stopped('needs-human', thisTry.summary);
     if (result.end === 'spend' && this.budget.allowsFreshStart(usd - result.spentUsd, this.tries.length)) return null;
     if (result.end === 'spend' || result.end === 'time') return this.budget.outOf(result.end, result.shortfall);
     return this.isRepeat(candidate?.tree ?? tree)
@@ -200,16 +208,33 @@ class StepRun {
     return isUndone ? [...targets.map(({ failure }) => failure), ...alsoFailing] : [];
   }
 
+  private claimOf(tree: string, summary: string): Claim {
+    return { tree, summary, budget: this.budget, cost: () => this.cost() };
+  }
+
+  /** Null if a fixer may try again. */
+  private async afterRefusal(
+    itsTry: Try,
+    tree: string,
+    candidate: Candidate | null,
+    reason: string,
+  ): Promise<Ending | null> {
+    const { context, input, claim, patches } = this;
+    // Only now is it known that the patch does not stand without its edit of a test.
+    const mayBeStale = claim && candidate?.proof.refusal && !patches.bestPartialFix();
+    const judged = mayBeStale ? await judgeTestChange(context, input, claim) : null;
+    if (judged?.kind === 'ready') return this.leaveToPerson(judged, itsTry);
+
+    reportRefusal(itsTry, judged?.reason ?? reason, context.progress);
+    patches.noteRefused(candidate?.tree ?? tree, judged?.reason ?? reason);
+    return claim && !judged ? stopped('needs-human', claim.summary) : null;
+  }
+
   private leaveToPerson(testChange: ReadyTestChange, itsTry: Try): Ending {
     this.testChange = testChange;
     this.patches.keepInstead(testChange.patch);
     itsTry.leftOut = testChange.patch.leftOut;
     return testChange.ending;
-  }
-
-  private refuse(refusedTry: Try, tree: string, reason: string): void {
-    reportRefusal(refusedTry, reason, this.context.progress);
-    this.patches.noteRefused(tree, reason);
   }
 
   private async proposeBestPartialFix(stop: Ending): Promise<Ending> {
@@ -228,7 +253,8 @@ class StepRun {
     if (!hasPaid || this.wasNeverAnswered) return false;
     if (outcome === 'proposed') return this.tries.length > 0;
     const stageBefore = this.kept?.progress.stage ?? 'started';
-    return !toKeep || this.earlierTries.length > 0 || !isPast(toKeep.progress.stage, stageBefore);
+    const wasRefusedHere = stageBefore !== 'started' && this.earlierTries.length > 0;
+    return !toKeep || wasRefusedHere || !isPast(toKeep.progress.stage, stageBefore);
   }
 
   private async cost(): Promise<AppliedPatch['cost']> {

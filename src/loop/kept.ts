@@ -1,11 +1,13 @@
 // A step's patch with the stage that it reached, which lets a later run finish it without paying for it again.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { editedTests, mayEditTest } from '../gate/patch.ts';
 import { changeSchema } from '../report/change.ts';
 import { leftOutSchema } from '../report/left-out.ts';
 import { reportSchema, type Stage, stageSchema } from '../report/report.ts';
 import { includesTarget, targetSchema } from '../report/target.ts';
 import type { RunContext } from './context.ts';
+import { patchRulesOf } from './patch-rules.ts';
 import type { PlannedStep, StepInput } from './step-kind.ts';
 
 /** What the verifier and the pull request need of a proof that passed. */
@@ -17,8 +19,10 @@ const keptProofSchema = z.object({
 });
 
 const progressSchema = z.discriminatedUnion('stage', [
-  z.object({ stage: z.literal('started') }),
-  z.object({ stage: z.literal('written') }),
+  // `refusal` is the gate's, if it has seen the patch.
+  z.object({ stage: z.literal('started'), refusal: z.string().optional() }),
+  // `needsPerson`: the fixer called it no ordinary fix, as it does when a test is out of date.
+  z.object({ stage: z.literal('written'), needsPerson: z.boolean().optional() }),
   z.object({ stage: z.literal('proved'), proof: keptProofSchema }),
   z.object({ stage: z.literal('verified'), change: changeSchema }),
 ]);
@@ -35,6 +39,8 @@ export const keptStepSchema = z.object({
   targets: z.array(targetSchema),
   /** What the gate has already taken out of it. */
   leftOut: z.array(leftOutSchema),
+  /** The existing tests that it changes. Only a step that may change them can finish it. */
+  editedTests: z.array(z.string()),
   /** Over all the runs that have worked on it. */
   cost: changeSchema.pick({ iterations: true, spentUsd: true }),
   progress: progressSchema,
@@ -44,7 +50,7 @@ export type KeptProof = z.infer<typeof keptProofSchema>;
 export type KeptStep = z.infer<typeof keptStepSchema>;
 
 /** A kept patch, applied to the tree on which its step now starts. */
-export type AppliedPatch = Omit<KeptStep, 'step' | 'key' | 'baseTree' | 'patch'> & { tree: string };
+export type AppliedPatch = Omit<KeptStep, 'step' | 'key' | 'baseTree' | 'patch' | 'editedTests'> & { tree: string };
 
 export function isPast(stage: Stage, other: Stage): boolean {
   return stageSchema.options.indexOf(stage) > stageSchema.options.indexOf(other);
@@ -66,6 +72,12 @@ export function keptFor({ kept }: RunContext, step: PlannedStep): KeptStep | und
   return kept.find(({ key }) => key === keyOf(step));
 }
 
+/** Whether the step that the patch was written for is among `steps`, and may not change the tests that it changes. */
+export function lacksConsent(steps: readonly PlannedStep[], kept: KeptStep): boolean {
+  const step = steps.find((each) => keyOf(each) === kept.key);
+  return step !== undefined && kept.editedTests.some((path) => !mayEditTest(patchRulesOf(step, [], []), path));
+}
+
 /** Undefined if the step has no kept patch that is of use here. */
 export async function applyKept(context: RunContext, input: StepInput): Promise<AppliedPatch | undefined> {
   const { step, at } = input;
@@ -81,14 +93,20 @@ export async function applyKept(context: RunContext, input: StepInput): Promise<
     return undefined;
   }
   const applied = { ...kept, tree, targets };
-  return isUnchanged ? applied : setBackTo(applied, 'written');
+  return isUnchanged && !lacksConsent([step], kept) ? applied : setBackTo(applied, 'written');
 }
 
 export async function toKeptStep(
-  { checkouts }: RunContext,
-  { step, at }: StepInput,
+  { checkouts: { trees }, protect }: RunContext,
+  { step, at, testFiles }: StepInput,
   { tree, summary, targets, leftOut, cost, progress }: AppliedPatch,
 ): Promise<KeptStep> {
-  const patch = (await checkouts.trees.patch(at.tree, tree)).toString('base64');
-  return { step: step.id, key: keyOf(step), baseTree: at.tree, patch, summary, targets, leftOut, cost, progress };
+  return {
+    step: step.id,
+    key: keyOf(step),
+    baseTree: at.tree,
+    patch: (await trees.patch(at.tree, tree)).toString('base64'),
+    editedTests: await editedTests(trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
+    ...{ summary, targets, leftOut, cost, progress },
+  };
 }

@@ -27,7 +27,8 @@ export interface LaterTestChange {
   shown: TestChange;
 }
 
-interface Claim {
+/** A patch that its fixer did not call an ordinary fix. */
+export interface Claim {
   /** As the fixer left it. */
   tree: string;
   summary: string;
@@ -94,6 +95,7 @@ export async function testChangeAfter(
       summary,
       targets,
       leftOut,
+      editedTests: files,
       cost,
       progress: { stage: 'written' },
     },
@@ -117,7 +119,7 @@ async function proveTestChange(
   return { gate, candidate: await gate.prove(claim.tree, claim.summary), files };
 }
 
-function withTestsOpen(input: StepInput): StepInput {
+export function withTestsOpen(input: StepInput): StepInput {
   const { kind } = input.step;
   const prompt: typeof kind.prompt = (...args) => blocks(kind.prompt(...args), CLAIM);
   return { ...input, step: { ...input.step, editTests: true, kind: { ...kind, prompt } } };

@@ -1,13 +1,14 @@
 // How far a step's patches have come through the gate: which is best, which passed, and which the next run would get.
 import { includesTarget, plainTarget, type Target } from '../report/target.ts';
-import { listSome, oneLine, plural } from '../report/text.ts';
-import type { RunContext } from './context.ts';
+import { clip, listSome, oneLine, plural } from '../report/text.ts';
+import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, isCutOff } from './ending.ts';
 import { type AppliedPatch, isPast } from './kept.ts';
 import type { ProvenPatch, Verdict } from './result.ts';
 import type { StepBudget } from './step-budget.ts';
 import { type Candidate, keptProofOf, type StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
+import { TEXT_KEPT } from './tries.ts';
 
 /** What the gate made of a patch: the step is over, or the agent may try again. */
 export type Decision = { kind: 'ended'; ending: Ending } | { kind: 'refused'; reason: string };
@@ -35,17 +36,24 @@ export class StepProgress {
     private latest?: StagedPatch,
   ) {}
 
-  /** Without a target or an `until`, no proof could tell half a patch from a whole one, so a fixer has to go on. */
-  noteWritten(tree: string, summary: string, isFinished: boolean): void {
+  /**
+   * A fixer that was cut off has given no `status`. Without a target or an `until`, no proof could then tell half a patch
+   * from a whole one, so a fixer has to go on.
+   */
+  noteWritten(tree: string, summary: string, status?: FixerOutput['status']): void {
     const { step, at, targets } = this.input;
+    const isFinished = status !== undefined;
     if (!isFinished && (tree === at.tree || tree === this.latest?.tree)) return;
-    const stage = isFinished || targets.length > 0 || step.until !== undefined ? 'written' : 'started';
-    this.latest = { tree, summary, targets: targets.map(plainTarget), leftOut: [], progress: { stage } };
+    const progress: StagedPatch['progress'] =
+      isFinished || targets.length > 0 || step.until !== undefined
+        ? { stage: 'written', needsPerson: isFinished && status !== 'done' }
+        : { stage: 'started' };
+    this.latest = { tree, summary, targets: targets.map(plainTarget), leftOut: [], progress };
   }
 
   noteRefused(tree: string, reason: string): void {
     this.verdict = this.parts.gate.verdict(tree, false, oneLine(reason, 500));
-    this.latest &&= { ...this.latest, progress: { stage: 'started' } };
+    this.latest &&= { ...this.latest, progress: { stage: 'started', refusal: clip(reason, TEXT_KEPT) } };
   }
 
   /** For a patch that was judged under other rules than the step's, and so is kept but not proposed. */
@@ -105,6 +113,8 @@ export class StepProgress {
     const { latest } = this;
     if (latest && isPast(latest.progress.stage, 'written')) return latest;
     if (!isCutOff(ending)) return undefined;
+    // One that the gate has yet to judge was written after every partial fix, and may be the whole.
+    if (latest?.progress.stage === 'written') return latest;
     const best = this.bestPartialFix();
     return best && !this.parts.gate.hasAnswered(best) ? proved(best) : latest;
   }

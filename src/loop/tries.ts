@@ -7,7 +7,7 @@ import type { FixerOutput } from './context.ts';
 
 export type Try = StepReport['tries'][number];
 
-const TEXT_KEPT = 4000;
+export const TEXT_KEPT = 4000;
 
 const NO_SUMMARY: Record<AgentResult<unknown>['end'], string> = {
   finished: 'The agent ended without a summary.',

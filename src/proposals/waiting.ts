@@ -9,13 +9,14 @@ import type { AdmittedRun } from './admitted-run.ts';
 import type { TargetsSeen } from './attempts.ts';
 
 /** Whether the change was made for this failure, as it now is. */
-export function waitsFor({ waiting }: KeptEntry, target: Target): boolean {
+export function waitsFor({ waiting }: Pick<KeptEntry, 'waiting'>, target: Target): boolean {
   return waiting?.targets.some((old) => isSameTarget(old, target) && failsAlike(old, target)) ?? false;
 }
 
-/** The consent may come from `--edit-tests` or from the config. */
+/** The consent may come from `--edit-tests` or from the config, and has to be that of a step that fixes failures. */
 export function isAcceptedBy(steps: readonly PlannedStep[], { waiting }: Pick<KeptEntry, 'waiting'>): boolean {
-  return steps.some((step) => waiting?.files.every((path) => mayEditTest(patchRulesOf(step, [], []), path)));
+  const fixing = steps.filter(({ kind }) => kind.usesModel && kind.answersFor.length > 0);
+  return fixing.some((step) => waiting?.files.every((path) => mayEditTest(patchRulesOf(step, [], []), path)));
 }
 
 /** Drops each change whose failures have gone, have changed or have a newer answer. The others do not expire. */

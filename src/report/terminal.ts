@@ -83,7 +83,7 @@ function gistOf(message: string): string {
 
 function renderStep({ id, outcome, stop, iterations, reason, tries, testChange }: StepReport, paint: Paint): string[] {
   const head = `${paint(`step ${id}`, 'bold')}  ${paint(outcome, COLOURS[outcome])}${stop ? ` (${stop})` : ''}`;
-  if (iterations === 0) return [head, `  ${paint(reason)}`];
+  if (iterations === 0) return [head, `  ${paint(reason)}`, ...renderDiff(testChange?.diff, paint)];
   const lines = tries.flatMap(({ summary, refusal, leftOut = [], spentUsd }, index) => [
     `  ${index + 1}. ${paint(oneLine(summary, 300))} ${paint(money(spentUsd), 'dim')}`,
     ...describeLeftOut(leftOut).map((text) => `     ${paint('left out', 'yellow')} ${paint(oneLine(text, 300))}`),

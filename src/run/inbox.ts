@@ -36,9 +36,11 @@ export function nextMessage(state: State, { loop, retry }: RunRequest, targetBra
 /** The run keeps its commit and limits, and answers the message's sender. */
 export function requestFor(
   message: Message,
-  { loop, branch, sha, limits, budgetUsd, selfPaced }: RunRequest,
+  { loop, branch, sha, limits, budgetUsd, selfPaced, trigger, editTests }: RunRequest,
 ): RunRequest {
-  return { loop, branch, sha, limits, budgetUsd, selfPaced, ...message.request };
+  // Consent that came with one message does not hold for an older one that is worked on first.
+  const consent = editTests && trigger !== 'inbox' && { editTests };
+  return { loop, branch, sha, limits, budgetUsd, selfPaced, ...message.request, ...consent };
 }
 
 /**

@@ -37,8 +37,7 @@ export const keptWorkSchema = z.object({
     guidance: z.string().optional(),
     data: z.array(z.object({ label: z.string(), text: z.string() })),
   }),
-  /** Only a run with `--edit-tests` may finish it. */
-  needsEditTests: z.boolean(),
+  /** Set if it changes tests that the config alone does not let it change. */
   waiting: waitingSchema.optional(),
   steps: z.array(keptStepSchema),
   /** The commit's triage, if the time ran out. The next run then has all of its time for the rest. */

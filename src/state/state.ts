@@ -91,7 +91,7 @@ const savedPatchSchema = z.object({
   at: time,
 });
 
-/** A change to the stale tests in `files`, which only a run that may edit them takes up. */
+/** A change to the tests in `files`, which only a run that may edit them takes up. `targets` fail without any of it. */
 export const waitingSchema = z.object({ files: z.array(z.string()).min(1), targets: z.array(targetSchema) });
 
 const keptEntrySchema = z.object({
@@ -119,6 +119,7 @@ export const messageSchema = z.object({
     guidance: true,
     pullRequest: true,
     retry: true,
+    editTests: true,
   }),
   /** Runs that took it up and may have spent money. */
   runs: z.int(),

@@ -1,10 +1,10 @@
 // Work that is cut off is kept with its stage, and the next run finishes it with no fixer.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
-import { apiError, write } from '../support/model.ts';
+import { apiError, refuse, write } from '../support/model.ts';
 import { config, FIXES, maths } from '../support/projects.ts';
 import { fixer, type World } from '../support/world.ts';
 
@@ -106,6 +106,32 @@ test("a goal's patch is proved if the API failed under its fixer, whereas half a
   expect(await world.leash(goal)).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 0 }] });
   const { branch } = await world.leash(['run', 'docs']);
   expect(['made.txt', 'guide.md'].map((path) => world.repo.file(path, branch))).toEqual(['Made.\n', 'Read me.\n']);
+});
+
+test("the verifier's refusal reaches the next run's fixer", async () => {
+  const script = (request) => (request.role === 'verifier' ? refuse('It mishandles zero.') : fixer([fixAdd])(request));
+  const world = await useWorld({ files: maths('add'), script: failingAt(script, 'fixer', 1) });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'error' });
+  world.script(fixer([]));
+  await world.leash(['run']);
+  expect(JSON.stringify(world.model.requests.findLast(({ role }) => role === 'fixer'))).toContain('mishandles zero');
+});
+
+test('a patch that is yet to be judged is kept rather than the partial fix before it', async () => {
+  const rest = (request) => (request.turn === 0 ? write('src/mul.js', FIXES.mul) : OVERLOADED);
+  const script = (request) => (request.conversation === 0 ? fixer([fixAdd])(request) : rest(request));
+  const world = await useWorld({ files: maths('add', 'mul'), script });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'error' });
+  world.script(fixer([]));
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', remaining: [], steps: [{ iterations: 0 }] });
+});
+
+test('a commit that was never pushed does not make kept work obsolete', async () => {
+  const world = await cutOffAtVerifier();
+  writeFileSync(join(world.dir, 'src/add.js'), FIXES.add);
+  world.machine.git(world.dir, 'commit', '-am', 'Try a fix');
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
+  expect(world.state()?.kept).toHaveLength(1);
 });
 
 const ledgerOf = (world: World) => world.state()?.ledger.reduce((sum, { usd }) => sum + usd, 0);

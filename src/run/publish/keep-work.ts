@@ -49,12 +49,10 @@ export function replaceKept(
   { runId, replacesKept }: WorkResult,
   entry: KeptEntry | null,
 ): void {
-  // With no targets, two changes that wait can only answer the same task.
-  const isForTask = (each: KeptEntry | null): boolean => each?.waiting?.targets.length === 0;
   const isReplaced = (old: KeptEntry): boolean =>
     old.targetBranch === targetBranch &&
     (old.loop === loop || !old.waiting) &&
-    ([runId, replacesKept].includes(old.runId) || (isForTask(old) && isForTask(entry)));
+    [runId, replacesKept].includes(old.runId);
   state.kept = [...state.kept.filter((old) => !isReplaced(old)), ...(entry ? [entry] : [])];
 }
 

@@ -42,6 +42,7 @@ export async function savePatch(
 
 /** Running into a limit or a fault may be worth another run. A call for a person, a stop or a second failure is not. */
 function requestToContinue({ ticket, loop, result }: FinishedRun): SavedPatch['request'] {
+  if (result.kept?.waiting) return null;
   const { job, guidance, pullRequest } = ticket.request;
   const stop = result.report.steps[0]?.stop;
   const metLimit = stop === 'iterations' || stop === 'spend' || stop === 'time';

@@ -9,10 +9,18 @@ import type { Findings, Run } from './run.ts';
 
 const NOT_RUNNABLE = [126, 127];
 
-export async function checkConditions({ ticket, config, loop, steps, base }: Run): Promise<Partial<Findings>> {
+export async function checkConditions({
+  ticket,
+  config,
+  loop,
+  steps,
+  base,
+  earlierWork,
+}: Run): Promise<Partial<Findings>> {
   const { job, guidance } = ticket.request;
   const reader = steps.find(({ kind }) => kind.needs === 'message');
-  if (reader && !messageIn(job) && !guidance) {
+  // A change that is being accepted brings the message that it was written for.
+  if (reader && !messageIn(job) && !guidance && !earlierWork?.waiting) {
     throw new LeashError(
       `${reader.kind.name} needs a message. Start it with a webhook that has a body, or comment \`/loop-run ${loop.name}\` on an issue.`,
     );

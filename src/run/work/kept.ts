@@ -2,12 +2,11 @@
 
 import { createHash } from 'node:crypto';
 import { isCutOff } from '../../loop/ending.ts';
-import { type KeptStep, keyOf, setBackTo } from '../../loop/kept.ts';
+import { type KeptStep, keyOf, lacksConsent, setBackTo } from '../../loop/kept.ts';
 import type { Background } from '../../loop/prompts.ts';
 import { passed, type StepResult } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
 import { canEverProve } from '../../loop/time-plan.ts';
-import { isAcceptedBy } from '../../proposals/waiting.ts';
 import { wasWorkedOn } from '../../report/report.ts';
 import { includesTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
@@ -20,49 +19,57 @@ import { mayKeepSteps } from '../saved-patch.ts';
 import type { Ticket } from '../ticket.ts';
 import { askedIn } from './background.ts';
 import type { Findings, Run } from './run.ts';
+import { waitingIn } from './waiting.ts';
 
 /** Kept work, less the stages that do not hold for this run. */
 export interface EarlierWork extends KeptWork {
   runId: string;
 }
 
-/** The newest that was kept for what this run is asked to do. */
+/** The work that was kept for what this run is asked to do: a change that it accepts, or else the newest. */
 export async function findKeptWork(
   host: Host,
   ticket: Ticket,
   steps: readonly PlannedStep[],
-): Promise<EarlierWork | undefined> {
+): Promise<Pick<Run, 'earlierWork' | 'waitingWork'>> {
   const secrets = secretsIn(host.env);
   const asked = askedIn(ticket.request);
-  for (const { runId, blob, loop } of await stillKept(host.repository, ticket.kept.toReversed())) {
+  const askedNow = withoutSecrets(asked, secrets);
+  const entries = await stillKept(host.repository, ticket.kept.toReversed());
+  let waitingWork: EarlierWork | undefined;
+  for (const { runId, blob, loop } of entries.toSorted((a, b) => Number(!a.waiting) - Number(!b.waiting))) {
     const { data: stored } = keptWorkSchema.safeParse(await readKeptFile(host.repository, blob));
-    if (!stored || (stored.needsEditTests && !ticket.request.editTests)) continue;
-    if (loop !== ticket.request.loop && !stored.waiting?.targets.length && !isAnyLoopsFix(stored)) continue;
-    const itsSteps = steps.filter((step) => stored.steps.some(({ key }) => key === keyOf(step)));
-    if (stored.waiting && !isAcceptedBy(itsSteps, stored)) continue;
+    const isOwn = loop === ticket.request.loop;
+    if (!stored || (!isOwn && !stored.waiting?.targets.length && !isAnyLoopsFix(stored))) continue;
+    const sharesStep = steps.some((step) => stored.steps.some(({ key }) => key === keyOf(step)));
     // A review of a proposal runs under the name of that proposal's loop, but with other steps.
-    if (stored.steps.length > 0 && itsSteps.length === 0 && !rebaseOntoOf(ticket.request.job)) continue;
+    if (stored.steps.length > 0 && !sharesStep && !rebaseOntoOf(ticket.request.job)) continue;
 
     const work = withoutStuckSteps({ ...withExactIds(stored, secrets), runId });
-    const isCurrent =
-      loop === ticket.request.loop && work.commit === ticket.commit && work.configHash === configHashOf(ticket);
+    const isAnswer = includesAll(work.asked, askedNow);
+    if (work.steps.some((kept) => lacksConsent(steps, kept))) {
+      // Nothing is paid for a failure whose change waits, so a lone fix need not hold up the other failures.
+      const isLoneFix = work.steps.length === 1 && Boolean(work.waiting?.targets.length);
+      if (isOwn && isAnswer && !isLoneFix) waitingWork ??= work;
+      continue;
+    }
+    const isCurrent = isOwn && work.commit === ticket.commit && work.configHash === configHashOf(ticket);
     const held = isCurrent ? work : { ...withStepsAt(work, 'written'), triage: null };
-    // Each failure of CI brings a message of its own, which asks nothing new of a fix.
-    if (ticket.request.trigger === 'ci-failure' && isAnyLoopsFix(stored)) return held;
-    const askedNow = withoutSecrets(asked, secrets);
-    if (includesAll(work.asked, askedNow)) return held;
+    if (isAnswer) return { earlierWork: held };
     // More is asked for now, so a fixer has to go on from the patch.
-    if (includesAll(askedNow, work.asked)) return { ...withStepsAt(held, 'started'), asked };
+    if (includesAll(askedNow, work.asked)) return { earlierWork: { ...withStepsAt(held, 'started'), asked } };
   }
-  return undefined;
+  return { waitingWork };
 }
 
 export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings, 'kept' | 'replacesKept'>> {
-  const { ticket, context, base, earlierWork } = run;
+  const { ticket, context, base, earlierWork, waitingWork } = run;
   const { results } = found;
   const failed = results.find((result) => !passed(result));
   const wasUsed = Boolean(earlierWork?.triage) || results.some(({ report }) => wasWorkedOn(report));
-  const replacesKept = wasUsed || isObsolete(earlierWork?.steps ?? [], found) ? (earlierWork?.runId ?? null) : null;
+  // Only the head that everyone sees can show that a failure has gone.
+  const isGone = earlierWork && ticket.remotePosition === 'tip' && isObsolete(earlierWork.steps, found);
+  const replacesKept = wasUsed || isGone ? ((earlierWork ?? waitingWork)?.runId ?? null) : null;
   if (failed && !isWorthFinishing(failed, context.capUsd)) return { kept: null, replacesKept };
 
   const own = results.flatMap(({ kept }) => kept ?? []);
@@ -80,23 +87,22 @@ export async function keepWork(run: Run, found: Findings): Promise<Pick<Findings
     commit: ticket.commit,
     configHash: configHashOf(ticket),
     asked: earlierWork?.asked ?? askedIn(ticket.request),
-    needsEditTests: ticket.request.editTests === true,
-    // A change that was accepted and did not get to its proposal waits again.
-    waiting: waitingIn(results) ?? earlierWork?.waiting,
+    waiting: waitingIn(steps, run, found),
     steps,
     triage: keptWorkSchema.shape.triage.parse(triage),
     paidRuns: (earlierWork?.paidRuns ?? 0) + (spentOn(steps) > spentOn(earlierWork?.steps ?? []) ? 1 : 0),
   };
-  return { kept, replacesKept: earlierWork?.runId ?? null };
+  return { kept, replacesKept: earlierWork?.runId ?? replacesKept };
 }
 
 /** A step may propose a fix and also leave the change to a stale test, which then waits on top of that proposal. */
-export async function keepTestChange({ ticket }: Run, { results }: Findings): Promise<Partial<Findings>> {
-  const { report, keptAfterProposal: step } = results.find((result) => result.keptAfterProposal) ?? {};
-  if (!step || !report?.testChange) return {};
-  const waiting = { files: report.testChange.files, targets: step.targets };
+export async function keepTestChange(run: Run, found: Findings): Promise<Partial<Findings>> {
+  const { ticket } = run;
+  const step = found.results.find((result) => result.keptAfterProposal)?.keptAfterProposal;
+  if (!step) return {};
+  const waiting = waitingIn([step], run, found);
   const held = { commit: ticket.commit, configHash: configHashOf(ticket), asked: askedIn(ticket.request) };
-  return { keptAfterProposal: { ...held, needsEditTests: false, waiting, steps: [step], triage: null, paidRuns: 1 } };
+  return { keptAfterProposal: { ...held, waiting, steps: [step], triage: null, paidRuns: 1 } };
 }
 
 /** A step that the gate refused may have failed because of the steps before it, so then those are not kept either. */
@@ -120,11 +126,6 @@ function withoutStuckSteps(work: EarlierWork): EarlierWork {
 /** Whether all that the patches were to fix has gone without them. */
 function isObsolete(steps: readonly KeptStep[], { targets: now }: Findings): boolean {
   return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(now ?? [], old)));
-}
-
-function waitingIn(results: Findings['results']): KeptWork['waiting'] {
-  const { report, kept } = results.find((result) => result.report.testChange && !result.proven) ?? {};
-  return report?.testChange && kept && { files: report.testChange.files, targets: kept.targets };
 }
 
 function withStepsAt(work: EarlierWork, stage: 'started' | 'written'): EarlierWork {

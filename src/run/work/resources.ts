@@ -80,7 +80,7 @@ export class RunResources {
     const secrets = secretsIn(host.env);
     const { job } = ticket.request;
     const steps = isReviewJob(job) && job.threads.length === 0 ? [] : planSteps(loop);
-    const earlierWork = await findKeptWork(host, ticket, steps);
+    const { earlierWork, waitingWork } = await findKeptWork(host, ticket, steps);
     const runner = await this.tools.findTestRunner(checkout.dir, config);
     const context: RunContext = {
       supervisor,
@@ -112,6 +112,7 @@ export class RunResources {
       context,
       base,
       earlierWork,
+      waitingWork,
       earlier: withExactIds(this.options.earlier ?? [], secrets),
     };
   }

@@ -31,6 +31,8 @@ export interface Run {
   earlier: readonly WorkResult[];
   /** What a run of this loop kept when it was cut off. */
   earlierWork?: EarlierWork;
+  /** What this run would only buy again, since it waits for a person's consent. */
+  waitingWork?: EarlierWork;
 }
 
 /** What is known so far. Each stage returns only what it adds. */

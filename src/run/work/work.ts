@@ -12,6 +12,7 @@ import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
 import { checkBase, checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
+import { checkWaitingWork } from './waiting.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
@@ -23,6 +24,7 @@ const STAGES: Stage[] = [
   checkTriageTime,
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
   checkWhatIsLeft, // an open proposal that leaves nothing to do
+  checkWaitingWork, // the same work, done already, that a person has yet to accept
   findCauses, // the code or the environment, and which commit
   keepProposalInOutage,
   rebaseIfAsked,
