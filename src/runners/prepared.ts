@@ -8,7 +8,7 @@ import { type FileStamps, stampFiles } from '../system/file-stamps.ts';
 import { isInside } from '../system/folders.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
 import type { TestRunner } from './project.ts';
-import { type Build, foldersOf, type Reuse } from './set-up.ts';
+import { type Build, foldersOf, foldersOutside, type Reuse } from './set-up.ts';
 import { carryOver, copyOutput, countStillValid, type SetUpRecord } from './set-up-reuse.ts';
 import type { Tests } from './tests.ts';
 import { watchWrites } from './undo-writes.ts';
@@ -34,6 +34,7 @@ interface Offer {
   slot: Slot;
   valid: number;
   now: FileStamps;
+  spoilt: ReadonlySet<string>;
 }
 
 // Where the whole set-up depends on the source, one for the base and one for the patch saves the most.
@@ -102,7 +103,10 @@ export class PreparedCheckouts {
       const now = stampFiles(foldersOf(slot.checkout.workspace));
       const changes = await this.checkouts.trees.changes(slot.commit, commit);
       const valid = countStillValid(slot, changes, now, testPaths);
-      if (valid > 0 || !this.runner.needsSetUp) offers.push({ slot, valid, now });
+      const spoilt = spoiltFiles(slot, valid, now);
+      // Nothing would bring back a file that the workspace started with.
+      if (slot.author === 'agent' && [...slot.original.keys()].some((path) => spoilt.has(path))) continue;
+      if (valid > 0 || !this.runner.needsSetUp) offers.push({ slot, valid, now, spoilt });
     }
     const [best] = offers.sort((a, b) => b.valid - a.valid);
     if (best) best.slot.isInUse = true;
@@ -110,20 +114,25 @@ export class PreparedCheckouts {
     return best ?? null;
   }
 
-  private async renew({ slot, valid, now }: Offer, commit: string, author: CodeAuthor): Promise<Slot> {
+  private async renew({ slot, valid, now, spoilt }: Offer, commit: string, author: CodeAuthor): Promise<Slot> {
     const { checkout, dir } = slot;
     const traces = slot.setUp.traces.slice(0, valid);
     const created = traces.flatMap((trace) => trace.created);
     const changed = traces.flatMap((trace) => trace.changed.map((path) => join(dir, path)));
     const caches = cachesIn(now, slot.setUp.files, dir);
-    const wanted = new Set([...slot.original.keys(), ...created]);
+    const wanted = new Set([...slot.original.keys(), ...created.filter((path) => !spoilt.has(path))]);
+    const packageCaches = checkout.workspace.caches;
+    let hasClearedCache = false;
     let committed: FileStamps = new Map();
     try {
       for (const path of now.keys()) {
         const isCarried = !isInside(path, dir) || wanted.has(dirname(path));
         const isCached = caches.some((cache) => path === cache || isInside(path, cache));
-        if (isCarried && !wanted.has(path) && !isCached) await rm(path, { recursive: true, force: true });
+        if (!isCarried || wanted.has(path) || isCached) continue;
+        await rm(path, { recursive: true, force: true });
+        hasClearedCache ||= packageCaches?.folders.some((folder) => isInside(path, folder)) ?? false;
       }
+      if (hasClearedCache) await packageCaches?.reload();
       await checkout.renew(commit, (oldDir) => {
         committed = stampFiles([dir]);
         return carryOver(
@@ -134,7 +143,7 @@ export class PreparedCheckouts {
       });
       if (author !== slot.author) {
         await checkout.handToAgent();
-        slot.original = stampFiles(checkout.workspace.privateFolders);
+        slot.original = stampFiles(foldersOutside(checkout.workspace));
       }
       const setUp = await this.runner.setUp(checkout.workspace, {
         committed,
@@ -151,7 +160,7 @@ export class PreparedCheckouts {
     const checkout = await this.checkouts.create(commit, author);
     const { dir, workspace } = checkout;
     try {
-      const original = stampFiles([workspace.temp, ...workspace.privateFolders]);
+      const original = stampFiles(foldersOutside(workspace));
       const setUp = await this.runner.setUp(workspace, from ? await this.copying(from, commit, dir) : undefined);
       const slot = { checkout, dir, commit, author, setUp, original, isInUse: true };
       this.slots.add(slot);
@@ -179,6 +188,14 @@ export class PreparedCheckouts {
     this.slots.delete(slot);
     await slot.checkout.remove();
   }
+}
+
+/** The files outside the checkout that are no longer as the first `valid` commands of the set-up left them. */
+function spoiltFiles({ dir, setUp, original }: Slot, valid: number, now: FileStamps): Set<string> {
+  const left = setUp.traces.length > 0 ? setUp.files : original;
+  const changed = [...left].flatMap(([path, { changedAt }]) => (changedAt === now.get(path)?.changedAt ? [] : path));
+  const overwritten = setUp.traces.slice(valid).flatMap((trace) => trace.overwritten);
+  return new Set([...changed, ...overwritten].filter((path) => !isInside(path, dir)));
 }
 
 /** Cargo builds the dependencies when the tests first run. It sees by itself that the project's own files are new. */

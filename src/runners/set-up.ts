@@ -60,8 +60,12 @@ const INSTALLED_PACKAGE = /\/node_modules\/(@[^/]+\/)?[^/.][^/]*\/package\.json$
 const OUTPUT_SHOWN = 2000;
 
 /** Every folder in which a workspace's commands can leave something for later ones, apart from the machine's own. */
-export function foldersOf({ dir, temp, privateFolders }: Workspace): string[] {
-  return [dir, temp, ...privateFolders];
+export function foldersOf(workspace: Workspace): string[] {
+  return [workspace.dir, ...foldersOutside(workspace)];
+}
+
+export function foldersOutside({ temp, scratch, privateFolders, caches }: Workspace): string[] {
+  return [temp, scratch, ...privateFolders, ...(caches?.folders ?? [])];
 }
 
 /** Prepares a fresh checkout. Only the run's own time limit bounds it. */

@@ -10,14 +10,12 @@ import { foldersOf } from './set-up.ts';
  * or one of `original`, so if one of those was touched the function returns false, and the workspace must not be used.
  */
 export function watchWrites(workspace: Workspace): (original: FileStamps) => Promise<boolean> {
-  const ownFolders = [...foldersOf(workspace), workspace.scratch];
-  const cacheFolders = workspace.caches?.folders ?? [];
-  const cached = stampFiles(cacheFolders);
-  const before = new Map([...stampFiles(ownFolders), ...cached]);
+  const cached = stampFiles(workspace.caches?.folders ?? []);
+  const before = stampFiles(foldersOf(workspace));
 
   return async (original) => {
     await workspace.services.end();
-    const now = stampFiles([...ownFolders, ...cacheFolders]);
+    const now = stampFiles(foldersOf(workspace));
     const isTouched = (path: string): boolean => before.get(path)?.changedAt !== now.get(path)?.changedAt;
     if ([...original.keys(), ...cached.keys()].some(isTouched)) return false;
     for (const path of [...now.keys()].filter(isTouched)) await rm(path, { recursive: true, force: true });

@@ -37,7 +37,7 @@ async function usePool(setup: string[]) {
       await close();
       const read = (path: string) =>
         existsSync(join(checkout.dir, path)) ? readFileSync(join(checkout.dir, path), 'utf8') : null;
-      return { dir: checkout.dir, temp: checkout.workspace.temp, read };
+      return { dir: checkout.dir, temp: checkout.workspace.temp, scratch: checkout.workspace.scratch, read };
     },
   };
 }
@@ -71,10 +71,11 @@ test('nothing that one use leaves reaches the next', async () => {
   const { next, log } = await usePool([INSTALL]);
   const first = await next();
   writeFiles(first.dir, { 'node_modules/.cache/x': '', 'left.txt': '', 'src/a.js': 'changed' });
-  writeFiles(first.temp, { lock: '' });
+  for (const folder of [first.temp, first.scratch]) writeFiles(folder, { lock: '' });
   const second = await next();
   expect(['node_modules/.cache/x', 'left.txt', 'src/a.js'].map(second.read)).toEqual([null, null, 'a']);
-  expect([existsSync(join(second.temp, 'lock')), log()]).toEqual([false, 'i']);
+  expect([second.temp, second.scratch].filter((folder) => existsSync(join(folder, 'lock')))).toEqual([]);
+  expect(log()).toBe('i');
 });
 
 test('packages that have been changed are neither kept nor copied', async () => {

@@ -119,3 +119,15 @@ test('its checkouts add no set-up, and a later proof sees nothing that it wrote 
   expect(resultsOf(world.model.requests, 'verifier', 1)[0]).not.toContain('SCRIBBLE');
   expect(setUps).toBeLessThanOrEqual(3);
 });
+
+test.each(['~/.npm/kept ~/.npm/new', '~/.npmrc'])(
+  "one patch's proof leaves nothing in %s for the next",
+  async (places) => {
+    const until = `! grep -qs SCRIBBLE ${places} && if grep -q first src/add.js; then echo '# SCRIBBLE' | tee -a ${places}; false; fi`;
+    const yaml = `loops: ${JSON.stringify({ mend: { steps: [{ uses: 'fix-tests', until }] } })}\n`;
+    const script = fixer([write('src/add.js', `${FITTED}// first\n`)], [fixAdd]);
+    const world = await useWorld({ files: { ...maths('add'), ...config(yaml) }, path, script });
+    writeFiles(world.env.HOME, { '.npm/kept': 'A package.', '.npmrc': 'fund=false\n' });
+    expect(await world.leash(['run', 'mend'])).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 2 }] });
+  },
+);
