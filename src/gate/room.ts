@@ -3,7 +3,9 @@ import { listSome } from '../report/text.ts';
 import type { PreparedCheckout } from '../runners/prepared.ts';
 import type { FindLeftovers, TestCase } from '../runners/tests.ts';
 import { type CleanCheckout, type GateContext, openPatched, openUnpatched } from './clean-checkout.ts';
+import { isCode } from './edits.ts';
 import type { TestLayout } from './layout.ts';
+import { watchReads } from './outputs.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import type { PathRole } from './paths.ts';
 
@@ -41,6 +43,9 @@ interface Occupied {
   /** The files when Leash last checked them. */
   expected: string;
   findLeftovers?: FindLeftovers;
+  /** The tests' data files that nothing has read since the set-up, and those of them that a run has rewritten. */
+  findUnread?: () => string[];
+  outputs: Set<string>;
 }
 
 // However little time is left, a few cheap reruns are made.
@@ -78,10 +83,12 @@ export class Room {
         ? await openUnpatched(context, patch.base)
         : await openPatched(context, { ...patch, tree }, patch.deferredTests);
     if ('failure' in clean) throw new Refused(`With the patch, a clean checkout cannot be set up. ${clean.failure}`);
-    this.occupied = { tree, clean, expected: tree ?? patch.base };
+    this.occupied = { tree, clean, expected: tree ?? patch.base, outputs: new Set() };
     // A set-up may well rebuild generated files that `protect` lists.
     if (context.runner.needsSetUp) await this.checkFiles(['harness', 'test']);
     if (patch.tests) this.occupied.findLeftovers = await clean.tests.recordFiles?.();
+    const data = [...patch.layout.paths].filter((path) => !isCode(path) && patch.layout.roleOf(path) === 'test');
+    if (tree !== null) this.occupied.findUnread = await watchReads(clean.checkout.workspace, data);
     return clean;
   }
 
@@ -109,9 +116,14 @@ export class Room {
     const { occupied, patch } = this;
     if (!occupied?.tree) return;
     const previous = occupied.expected;
+    // Asked first, since the snapshot reads them.
+    const unread = new Set(occupied.findUnread?.());
     occupied.expected = await occupied.clean.checkout.snapshot();
     const changes = await this.context.checkouts.trees.changes(previous, occupied.expected);
+    // A test may get as far as writing its output only once the fix is in.
+    for (const { path } of changes) if (unread.has(path)) occupied.outputs.add(path);
     const touched = changes.filter(({ path, kind }) => {
+      if (occupied.outputs.has(path)) return false;
       const role = patch.layout.roleOf(path);
       // Many suites write their output into the test folder.
       return roles.includes(role) && !(role === 'test' && kind === 'added') && !patch.rewritten?.includes(path);
