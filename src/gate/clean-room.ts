@@ -2,6 +2,7 @@
 import { checkAssertions } from './checks/assertions.ts';
 import { checkCanaries } from './checks/canaries.ts';
 import { checkCause } from './checks/cause.ts';
+import { checkOutsideTests } from './checks/outside-tests.ts';
 import { checkStability } from './checks/stability.ts';
 import { checkSuite } from './checks/suite.ts';
 import { checkTargets } from './checks/targets.ts';
@@ -18,6 +19,7 @@ const CHECKS: Check[] = [
   checkAssertions, // the fixed tests still check something
   checkCanaries, // a test that must fail is still reported
   checkStability, // the tests of the changed code fail no more often than before
+  checkOutsideTests, // the fix does not depend on noticing the runner
   checkCause, // without the patch, it all still fails
 ];
 

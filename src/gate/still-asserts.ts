@@ -70,12 +70,7 @@ async function runWith(
   text: string,
 ): Promise<Rerun> {
   const original = await checkout.snapshot();
-  const changed = await trees.withIndex(original, async (env) => {
-    const blob = await trees.git.text(['hash-object', '-w', '--stdin'], { input: text });
-    await trees.git.text(['update-index', '--add', '--cacheinfo', '100644', blob, file], { env });
-    return trees.git.text(['write-tree'], { env });
-  });
-  await checkout.reset(changed);
+  await checkout.reset(await trees.withFile(original, file, text));
   const rerun = await tests.runAlone(test);
   await checkout.reset(original);
   return rerun;

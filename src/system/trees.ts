@@ -110,6 +110,15 @@ export class Trees {
     });
   }
 
+  /** `tree`, with this text at `path`. */
+  withFile(tree: string, path: string, text: string, mode = '100644'): Promise<string> {
+    return this.withIndex(tree, async (env) => {
+      const blob = await this.git.text(['hash-object', '-w', '--stdin'], { input: text });
+      await this.git.text(['update-index', '--add', '--cacheinfo', mode, blob, path], { env });
+      return this.git.text(['write-tree'], { env });
+    });
+  }
+
   commit(tree: string, parents: readonly string[], message: string, env?: Environment): Promise<string> {
     const parentArgs = parents.flatMap((parent) => ['-p', parent]);
     return this.git.text(['commit-tree', '--no-gpg-sign', ...parentArgs, tree], { input: message, env });
