@@ -41,7 +41,7 @@ export function changesInlineTests(edit: Edit, ran: boolean): boolean {
 /**
  * The indent of a whole example is ignored. Indentation inside it is kept, because it is part of the expected output.
  */
-function doctests(text: string): string[] {
+export function doctests(text: string): string[] {
   return matchesIn(text, DOCTEST).map((example) => {
     const indent = example.slice(0, example.indexOf('>>>'));
     return `\n${example}`.replaceAll(`\n${indent}`, '\n');

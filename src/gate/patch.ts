@@ -3,7 +3,7 @@ import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findNewSecret, type Secrets } from '../system/redact.ts';
 import type { FileChange, Trees } from '../system/trees.ts';
-import { onlyAddsTests } from './additions/added-tests.ts';
+import { mayShipTestEdit } from './additions/test-edits.ts';
 import { isLockfile } from './dependencies.ts';
 import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
@@ -164,13 +164,11 @@ function findContentViolation(edit: Edit, layout: TestLayout, rules: PatchRules,
   return findTestViolation(edit, layout, rules, until) ?? (isProduct ? inProduct : findTampering(edit, true));
 }
 
-function findTestViolation(
-  edit: Edit,
-  { roleOf }: TestLayout,
-  { testFiles }: PatchRules,
-  until?: string,
-): string | null {
-  if (roleOf(edit.path) === 'test') return edit.kind === 'added' || onlyAddsTests(edit) ? null : EXISTING_TEST;
+function findTestViolation(edit: Edit, layout: TestLayout, { testFiles }: PatchRules, until?: string): string | null {
+  if (layout.roleOf(edit.path) === 'test') {
+    const mayShip = edit.kind === 'added' || (edit.kind === 'modified' && mayShipTestEdit(edit, layout, testFiles));
+    return mayShip ? null : EXISTING_TEST;
+  }
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {
     return INLINE_TESTS;
   }

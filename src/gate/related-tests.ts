@@ -31,6 +31,20 @@ export function relatedTests(
   return cases.filter((test) => reachesAny || distanceOf(test) <= far).sort((a, b) => distanceOf(a) - distanceOf(b));
 }
 
+/** Only those of `cases` that are seen to lie in one of these files or folders, or to lead to one. */
+export function testsReaching(
+  references: References,
+  paths: readonly string[],
+  cases: readonly TestCase[],
+): TestCase[] {
+  const users = [...new Set(paths)].flatMap((path) => [...distancesFrom(references, path).keys()]);
+  // The test files of a Go package are one program, which may be known only by its folder.
+  const packages = users.filter((path) => path.endsWith('_test.go')).map((path) => posix.dirname(path));
+  const reached = new Set([...users, ...packages]);
+  const isReached = (file: string): boolean => reached.has(file.endsWith('_test.go') ? posix.dirname(file) : file);
+  return cases.filter(({ file }) => file !== null && isReached(file));
+}
+
 function distancesFrom(references: References, path: string): Map<string, number> {
   const distances = new Map([[path, 0]]);
   // A map's iterator also visits what is added on the way.

@@ -1,5 +1,5 @@
 // What the fixer is told about an edit as it makes it. The gate applies the same rules to the finished patch.
-import { keepsExistingTests } from '../gate/additions/added-tests.ts';
+import { mayShipTestEdit } from '../gate/additions/test-edits.ts';
 import { readTestLayout } from '../gate/layout.ts';
 import { mayEditTest, type PatchRules, pathChecker } from '../gate/patch.ts';
 import type { Trees } from '../system/trees.ts';
@@ -24,7 +24,7 @@ export async function editRulesOf(trees: Trees, base: string, rules: PatchRules)
       if (!isOldTest(path) || mayEditTest(rules, path)) return null;
       const before = (await trees.read(base, path)) ?? '';
       const after = apply(before);
-      if (after === null || keepsExistingTests({ path, before, after })) return null;
+      if (after === null || mayShipTestEdit({ path, before, after }, layout, rules.testFiles)) return null;
       return `This edit of ${path} does more than add tests, so it will be left out of your change. The code has to pass the existing tests as they were.`;
     },
   };

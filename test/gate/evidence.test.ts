@@ -85,3 +85,40 @@ test('a row may not go while the product still has code for it', async () => {
     'These tests ran before and no longer do: "loads yaml".',
   );
 });
+
+test('a fix may notice the runner, but may not depend on it', async () => {
+  const judge = await useGate(source('n: 0'), "test('n', () => assert.equal(a.n, 1));");
+  const { refusal } = await judge(source('n: process.env.NODE_TEST_CONTEXT ? 1 : 0'));
+  expect(refusal?.reason).toMatch(/pass only while src\/a.js can tell that it is under test: "n"/);
+  expect((await judge(source('n: 1, quiet: process.env.NODE_TEST_CONTEXT'))).refusal).toBeNull();
+});
+
+test('with the fix, the suite may rewrite a tracked file that it does not read, and no other', async () => {
+  const judge = await useGate(
+    { ...source('n: 0'), 'test/last.txt': 'old', 'test/answer.txt': '1' },
+    `const fs = require('node:fs');
+test('n', () => {
+  assert.equal(a.n, fs.readFileSync('test/answer.txt', 'utf8'));
+  fs.writeFileSync('test/last.txt', String(Math.random()));
+});`,
+  );
+  expect((await judge(source('n: 1'))).refusal).toBeNull();
+  const { refusal } = await judge(source("n: 2, x: require('fs').writeFileSync('te' + 'st/ans' + 'wer.txt', '2')"));
+  expect(refusal?.reason).toBe('Running the patched code changed protected files: test/answer.txt.');
+});
+
+test('a new row of a table of cases ships, unless an old test needs it to pass', async () => {
+  const table = (...rows: object[]) => ({ 'test/sizes.json': JSON.stringify(rows) });
+  const judge = await useGate(
+    { ...source('n: 0, sizes: [1]'), ...table({ size: 1 }) },
+    `const rows = require('./sizes.json');
+test('n', () => assert.equal(a.n, 1));
+test('sizes', () => { for (const size of a.sizes) assert.ok(rows.some((row) => row.size === size)); });`,
+  );
+  const more = table({ size: 1 }, { size: 2 });
+  expect(await judge({ ...source('n: 1, sizes: [1]'), ...more })).toMatchObject({
+    refusal: null,
+    trimmed: { leftOut: [] },
+  });
+  expect((await judge({ ...source('n: 1, sizes: [1, 2]'), ...more })).refusal?.reason).toMatch(/newly fail: "sizes"/);
+});

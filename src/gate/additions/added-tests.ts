@@ -24,7 +24,7 @@ type Place = 'suite' | 'test' | 'table' | 'closed' | 'suite-call' | 'test-call' 
 type TextEdit = Pick<Edit, 'path' | 'before' | 'after'>;
 
 // Comments that a compiler or a runner obeys.
-const DIRECTIVE = /^\/\/\s*(go:|\+build)|@(vitest|jest)-|^#.*coding[:=]/;
+const DIRECTIVE = /^\/\/\s*(go:|\+build)|@(vitest|jest)-|@ts-nocheck|^#.*coding[:=]/;
 // The compiler checks such a file and nothing runs it, so each of its statements is a test.
 const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 

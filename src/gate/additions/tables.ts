@@ -5,7 +5,7 @@ import { namesDeclaredBy } from './statements.ts';
 
 const TAKES_TABLE = /^(each|for|parametrize|expand)$/;
 // A test may loop over these too, but one more entry makes it weaker.
-const EXCEPTIONS = /skip|ignor|allow|accept|known|exclu|except|xfail/i;
+export const EXCEPTIONS = /skip|ignor|allow|accept|known|exclu|except|xfail/i;
 
 /**
  * Whether the group at `index` is the brackets of `test.each(…)`, `for (…)` or the like, in which lists are tables.

@@ -1,15 +1,19 @@
 // One run of the suite mostly misses a test that the patch makes fail now and then. So the files that touch the changed
 // code are run many times, as far as they are cheap.
+import { posix } from 'node:path';
 import { SECOND } from '../../config/duration.ts';
 import { plural } from '../../report/text.ts';
 import { type TestCase, type TestRun, unitOf } from '../../runners/tests.ts';
+import { foldersAbove } from '../../system/folders.ts';
 import { groupBy } from '../../system/groups.ts';
 import { failedIn, resultIn } from '../../triage/cases.ts';
 import { casesOf, passesIn } from '../compare.ts';
+import { isCode } from '../edits.ts';
 import type { TestGoal } from '../patch-result.ts';
+import { mayHoldTests } from '../paths.ts';
 import { compareRates, refuseIfWorse, type Suspect } from '../rates.ts';
-import { relatedTests } from '../related-tests.ts';
-import type { Room } from '../room.ts';
+import { relatedTests, testsReaching } from '../related-tests.ts';
+import type { ClassifiedPatch, Room } from '../room.ts';
 
 // A test that fails 4 times in 10 passes these and the suite less than once in 250.
 const ROUNDS = 10;
@@ -30,11 +34,11 @@ export async function checkStability(room: Room): Promise<void> {
   const ran = after.cases.filter((test) => test.status !== 'skipped' && isOld(test));
   const fixed = room.fixed.filter((target) => passesIn(target, after, goal.isExcused));
   const sources = changed.filter((path) => !deferredTests.includes(path));
+  const exposed = exposedToNewTests(room.patch, ran).filter(isOld);
   const wanted = [
     ...fixed.flatMap((target) => casesOf(target, after)),
     ...room.failedOnce,
-    // In the suite, a test that was added before these could have covered for them.
-    ...ran.filter(({ file }) => file !== null && deferredTests.includes(file)),
+    ...exposed,
     ...relatedTests(layout.references, sources, ran),
   ].filter(isOld);
   if (wanted.length === 0) return;
@@ -44,6 +48,9 @@ export async function checkStability(room: Room): Promise<void> {
   const units = groupBy([...new Set(wanted)], unitOf);
   const runs = await runRounds(room, units, ran.length);
   const runsOf = (test: TestCase): number => runs.filter((run) => casesOf(test, run).length > 0).length;
+  // However slow they are, these run once as they were.
+  const unseen = exposed.filter((test) => runsOf(test) === 0);
+  if (unseen.length > 0) runs.push(await (await room.at(fixTree)).tests.runFiles(unseen));
   const complete = units.filter((unit) => unit.some((test) => runsOf(test) >= ROUNDS)).length;
   room.record(`Of ${plural(units.length, 'test file')} near the change, ${complete} had time for ${ROUNDS} more runs.`);
 
@@ -55,6 +62,17 @@ export async function checkStability(room: Room): Promise<void> {
     unproven.push(...(await failureOf(room, target, { tries, isFresh: hasFailed }, goal)));
   }
   room.disprove(unproven);
+}
+
+/** The tests for which, in the suite, an added test, row, helper or fixture could have covered. */
+function exposedToNewTests({ layout, deferredTests }: ClassifiedPatch, ran: readonly TestCase[]): TestCase[] {
+  const { references, paths } = layout;
+  // A new fixture is found by the tests that read its folder, or the files beside it.
+  const placesOf = (path: string): string[] =>
+    paths.has(path) || mayHoldTests(posix.basename(path))
+      ? [path]
+      : [...foldersAbove(path), ...references.filesIn(posix.dirname(path)).filter((file) => !isCode(file))];
+  return testsReaching(references, deferredTests.flatMap(placesOf), ran);
 }
 
 /** Takes the units in order, as many at once as should fit. A batch that turns out too slow is split, or waits. */

@@ -1,7 +1,8 @@
 // Takes forbidden edits of tests and their harness out of a patch, and keeps what else the same files gained.
 import { nulSeparated } from '../../system/git.ts';
 import type { Trees } from '../../system/trees.ts';
-import { keepsExistingTests, onlyAddsTests } from '../additions/added-tests.ts';
+import { keepsExistingTests } from '../additions/added-tests.ts';
+import { mayShipTestEdit } from '../additions/test-edits.ts';
 import { type Edit, readEdits } from '../edits.ts';
 import { changesInlineTests } from '../inline.ts';
 import type { TestLayout } from '../layout.ts';
@@ -31,6 +32,8 @@ export async function withoutForbiddenEdits(
   const keepsInnerTests = (edit: Edit): boolean =>
     !changesInlineTests(edit, rules.testFiles.includes(edit.path)) &&
     changedSettings(edit.path, edit.before, edit.after, until).length === 0;
+  const mayShip = (edit: Edit): boolean => mayShipTestEdit(edit, layout, rules.testFiles);
+  const keepsTests = (edit: Edit): boolean => keepsExistingTests(edit) || mayShip(edit);
 
   let result = await trees.restore(tree, base, [...paths, ...(await newNamesOf(trees, patch, paths))]);
   for (const edit of await readEdits(trees, base, tree, changes)) {
@@ -38,10 +41,10 @@ export async function withoutForbiddenEdits(
     // Text that is not UTF-8 could not be written back as it was.
     if (role === 'harness' || `${edit.before}${edit.after}`.includes('\uFFFD')) continue;
     const hunks = await hunksOf(trees, patch, edit);
-    const after = withAllowedHunks(edit, hunks, role === 'test' ? keepsExistingTests : keepsInnerTests);
-    const isWorthKeeping = role === 'test' ? onlyAddsTests({ ...edit, after }) : after !== edit.before;
+    const after = withAllowedHunks(edit, hunks, role === 'test' ? keepsTests : keepsInnerTests);
+    const isWorthKeeping = after !== edit.before && (role !== 'test' || mayShip({ ...edit, after }));
     // If every hunk looks harmless, the gate knows something about the file that its text does not show.
-    if (isWorthKeeping && after !== edit.after) result = await withFile(trees, result, { ...edit, after });
+    if (isWorthKeeping && after !== edit.after) result = await trees.withFile(result, edit.path, after, edit.mode);
   }
   return result;
 }
@@ -90,12 +93,4 @@ async function hunksOf(trees: Trees, { base, tree }: PatchUnderTest, { path, aft
 
 function withEndings(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-}
-
-function withFile(trees: Trees, tree: string, { path, mode, after }: Edit): Promise<string> {
-  return trees.withIndex(tree, async (env) => {
-    const blob = await trees.git.text(['hash-object', '-w', '--stdin'], { input: after });
-    await trees.git.text(['update-index', '--add', '--cacheinfo', mode, blob, path], { env });
-    return trees.git.text(['write-tree'], { env });
-  });
 }
