@@ -11,6 +11,8 @@ const FILES = {
   'test/cases.yaml': 'cases:\n- { in: 1, out: [{ n: 1 }] }\nskipped:\n- { in: 7 }\nsizes: [1]\n',
   'test/expected.json': '[{ "n": 1 }]',
   'test/rows.json': '[{ "tests": [[1, 2]] }]',
+  'a_test.go':
+    'type list []struct{\n\tgot, want int\n}\nfunc (l list) run(t *testing.T) {\n\tcheck(t, l)\n}\nfunc TestA(t *testing.T) {\n\tlist{{A(1), 2}}.run(t)\n}\n',
   'README.md': 'Adds.\n\n>>> add(1, 2)\n3\n\nThe end.\n',
 };
 const references = new References(new Set(Object.keys(FILES)), new Map(Object.entries(FILES)));
@@ -30,6 +32,11 @@ test.each<[keyof typeof FILES, string, string, boolean]>([
   ['test/rows.json', '[1, 2]', '[1, 2], [2, 3]', true],
   ['test/rows.json', '[1, 2]', '[1, 2, 3]', false],
   ['test/rows.json', '[1, 2]', '[1, 2', false],
+  ['a_test.go', 'struct{', 'struct {', true],
+  ['a_test.go', '2}', '2}, {A(2), 3}', true],
+  ['a_test.go', '2}', '3}', false],
+  ['a_test.go', 'check', 't.Helper()\n\tcheck', true],
+  ['a_test.go', 'check', 't.Skip()\n\tcheck', false],
   ['README.md', 'Adds.', 'Sums.\n\n>>> add(0, 0)\n0', true],
   ['README.md', '\n3', '\n-1', false],
   ['README.md', '2)', '2)  # doctest: +SKIP', false],

@@ -25,6 +25,8 @@ type TextEdit = Pick<Edit, 'path' | 'before' | 'after'>;
 
 // Comments that a compiler or a runner obeys.
 const DIRECTIVE = /^\/\/\s*(go:|\+build)|@(vitest|jest)-|@ts-nocheck|^#.*coding[:=]/;
+// These decide only which line a failure is reported at.
+const MARKS_HELPER = /^(?:tb? \. Helper \( \)|__tracebackhide__ = True)$/;
 // The compiler checks such a file and nothing runs it, so each of its statements is a test.
 const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
@@ -126,6 +128,7 @@ class Comparison {
   }
 
   private mayAdd(item: Item, place: Place, scope: Scope, siblings: Item[], isLast: boolean): boolean {
+    if (MARKS_HELPER.test(item.code)) return true;
     if (place !== 'suite' && place !== 'test' && place !== 'table') return false;
     if (this.isTypeTest && place === 'suite' && !item.code.startsWith('declare ')) {
       this.additions++;

@@ -131,6 +131,7 @@ class OutlineReader {
 
   private opensBlock(previous: string, gap: string): boolean {
     if (this.language === 'script') return !BEFORE_SCRIPT_LITERAL.test(previous);
+    if (this.language === 'go' && /^(struct|interface)$/.test(previous)) return true;
     // gofmt puts a space before a block, and none between a type and its literal.
     if (this.language === 'go') return gap !== '' && !['{', ',', ':'].includes(previous);
     return this.language === 'rust' && previous !== '::';

@@ -22,6 +22,8 @@ export function isTable(item: Item, index: number, scope: string): boolean {
   const { parts } = item;
   const isList = (part: string | Group): boolean => typeof part === 'object' && !part.isBlock;
   if (parts[index + 1] === '.' && parts[index + 2] === 'forEach') return index === 0;
+  // Go's `cases{…}.run(t)` hands the whole list to a method of its type.
+  if (/^\w+ \{ .* \} \. \w+ \( t \)$/.test(item.code)) return index === 1 && !EXCEPTIONS.test(`${parts[0]}`);
   if (index !== parts.findLastIndex(isList)) return false;
   const [before, group] = [parts[index - 1], parts[index]];
   const isLiteral =
