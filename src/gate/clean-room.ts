@@ -1,8 +1,12 @@
 // The gate's second stage: the checks that run in a clean checkout of the patch.
+import { idOfCheck } from '../checks/run.ts';
 import { checkAssertions } from './checks/assertions.ts';
 import { checkCanaries } from './checks/canaries.ts';
 import { checkCause } from './checks/cause.ts';
+import { checkCauseOfChecks } from './checks/check-cause.ts';
+import { applyFixCommands } from './checks/fix-commands.ts';
 import { checkOutsideTests } from './checks/outside-tests.ts';
+import { checkProjectChecks, checkWaitingChecks } from './checks/project-checks.ts';
 import { checkStability } from './checks/stability.ts';
 import { checkSuite } from './checks/suite.ts';
 import { checkTargets } from './checks/targets.ts';
@@ -14,31 +18,46 @@ import { type Check, type ClassifiedPatch, Refused, Room } from './room.ts';
 /** In order. The first that refuses the patch ends them. */
 const CHECKS: Check[] = [
   checkTargets, // the failing tests pass, without any new test; most wrong patches end here, cheaply
+  checkProjectChecks, // the config's `checks` are no worse, and none is silenced
   checkSuite, // the one run of the whole suite is no worse
+  checkWaitingChecks, // nor is a check that needs what the suite writes
   checkUntil, // the step's command passes
   checkAssertions, // the fixed tests still check something
   checkCanaries, // a test that must fail is still reported
   checkStability, // the tests of the changed code fail no more often than before
   checkOutsideTests, // the fix does not depend on noticing the runner
-  checkCause, // without the patch, it all still fails
+  checkCauseOfChecks, // without the patch, the fixed checks still fail
+  checkCause, // and so do the fixed tests
 ];
 
-export async function runCleanRoom(
-  context: GateContext,
-  patch: ClassifiedPatch,
-): Promise<Omit<PatchResult, 'overfitWarnings'>> {
+/** The result's `trimmed` holds the tree that was judged, which the checks' `fix` commands may have changed. */
+export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch): Promise<PatchResult> {
   const room = new Room(context, patch);
   try {
+    await applyFixCommands(room);
     // Even with nothing to run, the patch must not break the set-up.
-    await room.at(patch.fixTree);
+    await room.at(room.patch.fixTree);
     for (const check of CHECKS) await check(room);
     await room.checkFiles();
-    return { ...room.findings, fixed: room.fixed.map(({ id }) => id), refusal: null };
+    const fixed = [...room.fixed.map(({ id }) => id), ...room.checks.fixed.map(({ check }) => idOfCheck(check))];
+    return { ...findingsOf(room), fixed, refusal: null };
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
-    const { message: reason, droppable } = error;
-    return { ...room.findings, fixed: [], refusal: { stage: 'clean-room', reason, paths: droppable ?? [], droppable } };
+    const { message: reason, droppable, silences } = error;
+    const refusal = { stage: 'clean-room', reason, paths: droppable ?? [], droppable, silences } as const;
+    return { ...findingsOf(room), fixed: [], refusal };
   } finally {
     await room.close();
   }
+}
+
+function findingsOf({ findings, checks, patch }: Room): Omit<PatchResult, 'fixed' | 'refusal'> {
+  const recovered = [...(findings.recovered ?? []), ...checks.recovered];
+  return {
+    ...findings,
+    ...(recovered.length > 0 && { recovered }),
+    failing: [...findings.failing, ...checks.failing],
+    overfitWarnings: [...new Set(checks.signs)],
+    trimmed: { tree: patch.tree, leftOut: [] },
+  };
 }

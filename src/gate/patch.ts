@@ -3,6 +3,7 @@ import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findNewSecret, type Secrets } from '../system/redact.ts';
 import type { FileChange, Trees } from '../system/trees.ts';
+import { onlyRepairsTests } from './additions/repairs.ts';
 import { mayShipTestEdit } from './additions/test-edits.ts';
 import { isLockfile } from './dependencies.ts';
 import { findNewSource } from './dependency-sources.ts';
@@ -25,6 +26,8 @@ export interface PatchRules {
   testFiles: string[];
   /** Files that a failure has shown to hold expected values. Publishing has no failure to ask, so this only forbids. */
   testSide?: string[];
+  /** The test files in which a check's findings may be repaired, or all. Such a repair leaves what runs as it was. */
+  repairTests?: true | string[];
   /** Only lockfiles and the versions of dependencies may change. */
   versionsOnly: boolean;
 }
@@ -36,6 +39,8 @@ export interface PatchRefusal {
   paths: string[];
   /** Those of the paths whose only fault is an edit of a test or the harness. The rest is judged again without it. */
   droppable?: string[];
+  /** The droppable edits silence a check. */
+  silences?: boolean;
 }
 
 export { MAX_PATCH_BYTES } from './size.ts';
@@ -164,9 +169,20 @@ function findContentViolation(edit: Edit, layout: TestLayout, rules: PatchRules,
   return findTestViolation(edit, layout, rules, until) ?? (isProduct ? inProduct : findTampering(edit, true));
 }
 
-function findTestViolation(edit: Edit, layout: TestLayout, { testFiles }: PatchRules, until?: string): string | null {
+export function isAllowedTestEdit(edit: Edit, layout: TestLayout, rules: PatchRules): boolean {
+  return findTestViolation(edit, layout, rules) === null;
+}
+
+function findTestViolation(
+  edit: Edit,
+  layout: TestLayout,
+  { testFiles, repairTests = [] }: PatchRules,
+  until?: string,
+): string | null {
   if (layout.roleOf(edit.path) === 'test') {
-    const mayShip = edit.kind === 'added' || (edit.kind === 'modified' && mayShipTestEdit(edit, layout, testFiles));
+    const isRepair = (): boolean => (repairTests === true || repairTests.includes(edit.path)) && onlyRepairsTests(edit);
+    const mayShip =
+      edit.kind === 'added' || (edit.kind === 'modified' && (mayShipTestEdit(edit, layout, testFiles) || isRepair()));
     return mayShip ? null : EXISTING_TEST;
   }
   if (changesInlineTests(edit, testFiles.includes(edit.path))) {

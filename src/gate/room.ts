@@ -1,4 +1,5 @@
 // Where the clean room's checks run: one set-up checkout at a time, of whichever tree a check needs, and their findings.
+import { type CheckRun, idOfCheck } from '../checks/run.ts';
 import { listSome } from '../report/text.ts';
 import type { PreparedCheckout } from '../runners/prepared.ts';
 import type { FindLeftovers, TestCase } from '../runners/tests.ts';
@@ -23,11 +24,12 @@ export interface ClassifiedPatch extends PatchUnderTest {
   fixTree: string;
 }
 
-/** Ends the checks. `droppable` is as in `PatchRefusal`. */
+/** Ends the checks. `droppable` and `silences` are as in `PatchRefusal`. */
 export class Refused extends Error {
   constructor(
     reason: string,
     readonly droppable?: string[],
+    readonly silences?: boolean,
   ) {
     super(reason);
   }
@@ -62,6 +64,15 @@ export class Room {
   };
   /** The targets that every check so far agrees are fixed. */
   fixed: TestCase[] = [];
+  /** The same for the config's `checks`, with what a reviewer should look at. */
+  readonly checks = {
+    fixed: [] as CheckRun[],
+    /** Those that are judged once the suite has run. */
+    waiting: [] as CheckRun[],
+    failing: [] as PatchResult['failing'],
+    recovered: [] as string[],
+    signs: [] as string[],
+  };
   readonly passedAlone = new Set<TestCase>();
   /** Tests that failed in the suite, and were not seen to fail again. */
   readonly failedOnce: TestCase[] = [];
@@ -70,7 +81,8 @@ export class Room {
 
   constructor(
     readonly context: GateContext,
-    readonly patch: ClassifiedPatch,
+    /** It is replaced once, when the checks' `fix` commands have run on it. */
+    public patch: ClassifiedPatch,
   ) {}
 
   /** A checkout of `tree`, or of the unpatched code for null. It is fresh unless the last call asked for the same. */
@@ -146,14 +158,22 @@ export class Room {
     const isNew = (test: TestCase): boolean => !findings.failing.some(({ id }) => id === test.id);
     findings.failing.push(...targets.filter(isNew).map(failingEntry));
     this.fixed = fixed.filter(({ id }) => !targets.some((target) => target.id === id));
-    if (this.fixed.length === 0 && patch.tests?.targets.length) throw this.nothingFixed();
+    if (this.fixed.length === 0 && !this.mayFixCheck() && patch.tests?.targets.length) throw this.nothingFixed();
+  }
+
+  mayFixCheck(): boolean {
+    const isTarget = ({ check }: CheckRun): boolean => this.patch.checks?.targets.includes(idOfCheck(check)) ?? false;
+    return this.checks.fixed.length > 0 || this.checks.waiting.some(isTarget);
   }
 
   nothingFixed(): Refused {
     const { tests, deferredTests } = this.patch;
+    const red = listSome(this.checks.failing.map(({ name }) => JSON.stringify(name)));
+    const checks = this.checks.failing.length > 0 ? `These checks still fail in a clean checkout: ${red}.` : '';
+    if (!tests?.targets.length) return new Refused(checks);
     const hint = deferredTests.length > 0 ? ' They are judged with all changes to tests and fixtures undone.' : '';
     return new Refused(
-      `In a clean checkout, none of the failing tests passes reliably: ${names(tests?.targets ?? [])}.${hint}`,
+      `In a clean checkout, none of the failing tests passes reliably: ${names(tests.targets)}.${hint}${checks && `\n${checks}`}`,
     );
   }
 

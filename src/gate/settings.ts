@@ -10,6 +10,8 @@ type ProtectedSettings = Record<string, unknown>;
 const TEST_TASK = /test|spec|check|cover|^ci$/i;
 const LIFECYCLE = /^((pre|post)?(install|prepare)|prepublish|dependencies|pnpm:.*)$/;
 const AFFECTS_ALL = /^(directives$|\.[A-Z]|SHELL$|MAKEFLAGS$|PATH$)/;
+const CALLS_SCRIPTS = /\b(npm|pnpm|yarn|bun)\b/;
+const CALLS_MAKE = /\b(make|just)\b/;
 const RUNNER = /^(node|npm|npx|vitest|jest|_?mocha|ava|playwright|chai|expect|assert)$/;
 const PACKAGE_KEYS = 'jest mocha vitest ava tap c8 nyc babel config workspaces pnpm.patchedDependencies';
 const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.hatch.envs tool.pdm.scripts tool.poe tool.taskipy
@@ -57,6 +59,36 @@ export function changedSettings(path: string, before: string, after: string, com
   return Object.keys({ ...now, ...old }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
 }
 
+/** The scripts or make targets that `command` leads to, with their command lines. */
+export function tasksCalledBy(path: string, text: string, command: string): Record<string, string> {
+  const name = posix.basename(path).toLowerCase();
+  const isMakefile = readerOf(path) === makeSettings && CALLS_MAKE.test(command);
+  const isPackage = name === 'package.json' && CALLS_SCRIPTS.test(command);
+  if (!isMakefile && !isPackage) return {};
+  const tasks = isMakefile ? makeBlocks(text) : scriptsOf(sectionsIn(path, text));
+  const called = reachable(tasks, command, () => false);
+  if (isPackage) return Object.fromEntries(called.map((task) => [`scripts.${task}`, tasks.get(task) ?? '']));
+  return Object.fromEntries(called.map((task) => [task, tasks.get(task)?.replace(/^\S.*:(?!=).*/gm, '') ?? '']));
+}
+
+/** The parts of a manifest in which tools keep their settings. */
+export function sectionsIn(path: string, text: string): Record<string, unknown> {
+  const name = posix.basename(path).toLowerCase();
+  try {
+    if (name === 'package.json') return tableOf(JSON.parse(text.replace(/^\uFEFF/, '')));
+    if (name === 'pyproject.toml') return tableOf(parseToml(text).tool);
+    if (name === 'cargo.toml') return tableOf(parseToml(text).lints ?? valueAt(parseToml(text), 'workspace.lints'));
+  } catch {
+    return {};
+  }
+  const sections = name === 'setup.cfg' ? [...text.matchAll(/^\[(.+)\][\s\S]*?(?=^\[|(?![\s\S]))/gm)] : [];
+  return Object.fromEntries(sections.map(([section, heading]) => [heading, section.trim()]));
+}
+
+function scriptsOf(manifest: Record<string, unknown>): Map<string, string> {
+  return new Map(Object.entries(tableOf(manifest.scripts)).map(([name, line]) => [name, String(line)]));
+}
+
 function valueAt(data: unknown, path: string): unknown {
   return path.split('.').reduce((value, key) => tableOf(value)[key], data);
 }
@@ -81,10 +113,10 @@ function matchingParts(name: string, text: string, pattern: RegExp): ProtectedSe
 
 function packageSettings(text: string, command: string): ProtectedSettings {
   const manifest = tableOf(JSON.parse(text));
-  const scripts = new Map(Object.entries(tableOf(manifest.scripts)).map(([name, line]) => [name, String(line)]));
+  const scripts = scriptsOf(manifest);
   const used = reachable(
     scripts,
-    /\b(npm|pnpm|yarn|bun)\b/.test(command) ? command : '',
+    CALLS_SCRIPTS.test(command) ? command : '',
     (name) => TEST_TASK.test(name) || LIFECYCLE.test(name),
   );
   // With one of these names, npm would run the project itself instead of the runner.
@@ -98,8 +130,8 @@ function packageSettings(text: string, command: string): ProtectedSettings {
   };
 }
 
-/** The test targets, the targets and variables that they use, and the directives that affect every target. */
-function makeSettings(text: string, command: string): ProtectedSettings {
+/** The text of each target and variable. */
+function makeBlocks(text: string): Map<string, string> {
   const blocks = new Map<string, string>();
   let names: string[] = [];
   for (const line of linesOf(text.replaceAll('\\\n', ' '))) {
@@ -109,7 +141,13 @@ function makeSettings(text: string, command: string): ProtectedSettings {
     if (!/^\s/.test(line)) names = defines?.split(/\s+/) ?? ['directives'];
     for (const name of names) blocks.set(name, `${blocks.get(name) ?? ''}${line}\n`);
   }
-  const isCalled = /\b(make|just)\b/.test(command);
+  return blocks;
+}
+
+/** The test targets, the targets and variables that they use, and the directives that affect every target. */
+function makeSettings(text: string, command: string): ProtectedSettings {
+  const blocks = makeBlocks(text);
+  const isCalled = CALLS_MAKE.test(command);
   if (!isCalled && ![...blocks.keys()].some((name) => TEST_TASK.test(name))) return {};
   const used = reachable(
     blocks,

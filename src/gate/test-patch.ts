@@ -10,7 +10,10 @@ import { withExpectedValues } from './moved-values.ts';
 import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
+import { repairedTests, withAdviceOnTests, withRepairs } from './reported-tests.ts';
 import type { ClassifiedPatch } from './room.ts';
+import { findToolingEdits } from './silencing/rule.ts';
+import { findSuppressions } from './silencing/suppressions.ts';
 import { trimAndJudge } from './trim/trim.ts';
 import { isManifest } from './upgrade.ts';
 
@@ -22,18 +25,26 @@ const PROGRAM = /(?:\b(?:node|tsx|bash|sh|python3?) +(?:\.\/)?|(?:^|[;&|] *)\.\/
 
 export async function testPatch(context: GateContext, submitted: PatchUnderTest): Promise<PatchResult> {
   const { trees } = context.checkouts;
-  return trimAndJudge(trees, await withExpectedValues(trees, submitted), (trimmed) => judge(context, trimmed));
+  return trimAndJudge(trees, withRepairs(await withExpectedValues(trees, submitted)), (trimmed) =>
+    judge(context, trimmed),
+  );
 }
 
 async function judge(context: GateContext, patch: PatchUnderTest): Promise<PatchResult> {
   const { trees } = context.checkouts;
   const { base, tree, rules, until } = patch;
   const refusal = await checkPatch(trees, base, tree, rules, context.secrets, until);
-  if (refusal) return refused(refusal);
+  if (refusal) return refused(withAdviceOnTests(refusal, await readTestLayout(trees, base, rules), patch));
+  const silencing = await findToolingEdits(trees, patch);
+  if (silencing) return refused(silencing);
 
   const classified = await classifyPatch(trees, patch);
   const overfitWarnings = [...(await overfitWarningsFor(trees, classified)), ...untilProgramWarnings(classified)];
-  return { ...(await runCleanRoom(context, classified)), overfitWarnings };
+  const result = await runCleanRoom(context, classified);
+  const judged = result.trimmed?.tree ?? tree;
+  const edits = await readEdits(trees, base, judged, await trees.changes(base, judged));
+  overfitWarnings.push(...findSuppressions(edits), ...repairedTests(edits, classified), ...result.overfitWarnings);
+  return { ...result, overfitWarnings };
 }
 
 function refused(refusal: PatchRefusal): PatchResult {

@@ -1,4 +1,6 @@
 // What the fixer is told about an edit as it makes it. The gate applies the same rules to the finished patch.
+
+import { onlyRepairsTests } from '../gate/additions/repairs.ts';
 import { mayShipTestEdit } from '../gate/additions/test-edits.ts';
 import { readTestLayout } from '../gate/layout.ts';
 import { mayEditTest, type PatchRules, pathChecker } from '../gate/patch.ts';
@@ -25,6 +27,8 @@ export async function editRulesOf(trees: Trees, base: string, rules: PatchRules)
       const before = (await trees.read(base, path)) ?? '';
       const after = apply(before);
       if (after === null || mayShipTestEdit({ path, before, after }, layout, rules.testFiles)) return null;
+      // The gate allows it where a check has findings.
+      if (onlyRepairsTests({ path, before, after })) return null;
       return `This edit of ${path} does more than add tests, so it will be left out of your change. The code has to pass the existing tests as they were.`;
     },
   };

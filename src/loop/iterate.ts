@@ -5,6 +5,7 @@ import { plural } from '../report/text.ts';
 import { once } from '../system/once.ts';
 import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
+import { withRequestToEditTests } from './findings-in-tests.ts';
 import { Fixer } from './fixer.ts';
 import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
@@ -93,6 +94,7 @@ class StepRun {
     ending ??= this.budget.endingIfNeverProved();
     while (!ending && this.tries.length < iterations) ending = await this.iteration();
     ending ??= stopped('iterations', `The gate refused all of ${plural(iterations, 'iteration')}.`);
+    if (!this.testChange) ending = withRequestToEditTests(ending, this.input);
     return ending.outcome === 'stopped' ? this.proposeBestPartialFix(ending) : ending;
   }
 

@@ -1,4 +1,5 @@
 // Rebasing a pull request. Git does what it can; each conflict is a step of its own, under the gate.
+import { checksMadeWorse } from '../checks/compare.ts';
 import { pathChecker } from '../gate/patch.ts';
 import { listSome } from '../report/text.ts';
 import { type Conflict, commitsToReplay, replay } from '../system/replay.ts';
@@ -46,8 +47,7 @@ export async function rebase(
   if (rebased === onto) return refuse('The base already has all that the branch changes, so it can be closed.');
   const revision = await Revision.at(context, rebased, 'agent');
   // Changes that merge cleanly can still break each other.
-  const before = await head.triageIfAny();
-  const broken = before ? await brokenBy(context, before, revision, onto).catch(toEnding) : [];
+  const broken = await brokenBy(context, head, revision, onto).catch(toEnding);
   // The resolutions have been paid for, so they are returned even if this check is cut off.
   if (!Array.isArray(broken)) {
     return {
@@ -94,8 +94,17 @@ async function resolve(
 }
 
 /** The names of what fails now, but neither on the old branch nor on the new base. */
-async function brokenBy(context: RunContext, before: Triage, rebased: Revision, onto: string): Promise<string[]> {
+async function brokenBy(context: RunContext, head: Revision, rebased: Revision, onto: string): Promise<string[]> {
   const base = await Revision.at(context, onto, 'people');
+  const before = await head.triageIfAny();
+  const tests = before ? await brokenTests(context, before, rebased, base) : [];
+  if (context.checks.length === 0) return tests;
+  const [now, onHead] = [(await rebased.checks()).runs, (await head.checks()).runs];
+  if (checksMadeWorse(now, onHead).length === 0) return tests;
+  return [...tests, ...checksMadeWorse(now, onHead, (await base.checks()).runs)];
+}
+
+async function brokenTests(context: RunContext, before: Triage, rebased: Revision, base: Revision): Promise<string[]> {
   const suspects = newlyRed(before, await rebased.triage());
   const { failures } = await compareWithBase(
     suspects,

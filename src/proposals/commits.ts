@@ -156,7 +156,8 @@ async function recheck(
   }
   const heldTo = change.fixCommands ? await forFixCommands(trees, step, { base: commit, parent, tree }) : step;
   const rules = patchRulesOf(heldTo, protect, proven.testFiles);
-  const broken = await checkPatch(trees, parent, tree, rules, secrets, step.until);
+  // Only the work knows which test files had findings, and a repair weakens none.
+  const broken = await checkPatch(trees, parent, tree, { ...rules, repairTests: true }, secrets, step.until);
   if (broken) throw refusal(broken.reason.replace(/\.$/, ''));
   return { ...change, kind: step.kind.name, editedTests: await editedTests(trees, parent, tree, rules) };
 }

@@ -1,5 +1,6 @@
 // Tries an open proposal on the current commit, with no model.
 import * as z from 'zod';
+import { checksMadeWorse } from '../checks/compare.ts';
 import type { Revision } from '../loop/revision.ts';
 import type { StepKind } from '../loop/step-kind.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
@@ -55,7 +56,8 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   const revision = await base.next(await trees.of(head), 'The open proposal');
   if (until && (await revision.run(until)).code !== 0) return stale(`\`${until}\` no longer passes.`);
   if (await breaksTests(base, revision)) return stale('It now breaks tests.');
-  if (newlyRed(await base.checks(), await revision.checks()).length > 0) return stale('It now breaks checks.');
+  const worse = checksMadeWorse((await revision.checks()).runs, (await base.checks()).runs);
+  if (worse.length > 0) return stale('It now breaks checks.');
 
   const targetsAt = async (at: Revision): Promise<Target[]> => {
     const found: Target[] = [];

@@ -5,7 +5,7 @@ import { listSome } from './text.ts';
 /** A change that the fixer made and the gate took out of its patch. */
 export const leftOutSchema = z.object({
   path: z.string(),
-  kind: z.enum(['test-edit', 'harness-edit', 'generated', 'scratch']),
+  kind: z.enum(['test-edit', 'harness-edit', 'check-edit', 'generated', 'scratch']),
 });
 
 export type LeftOut = z.infer<typeof leftOutSchema>;
@@ -13,6 +13,7 @@ export type LeftOut = z.infer<typeof leftOutSchema>;
 const WHY: Record<LeftOut['kind'], string> = {
   'test-edit': 'changes to existing tests, which this step may not make',
   'harness-edit': 'changes to how the tests are run, which this step may not make',
+  'check-edit': 'changes that would silence a check',
   generated: 'files that the set-up or the suite rewrites by itself',
   scratch: 'files that the change does not use',
 };

@@ -3,6 +3,8 @@ import { LeashError } from './errors.ts';
 import type { Environment } from './workspace.ts';
 
 export interface GitOptions {
+  /** For `attempt`, where the output is a file's text. */
+  keepsNewline?: boolean;
   input?: string | Uint8Array;
   env?: Environment;
 }
@@ -90,7 +92,7 @@ export function gitIn(cwd: string, env: Environment, flags: readonly string[] = 
     text: async (args, options) => decode(await bytes(args, options)),
     async attempt(args, options) {
       const result = await spawn(args, options);
-      return { ...result, stdout: decode(result.stdout) };
+      return { ...result, stdout: options?.keepsNewline ? result.stdout.toString() : decode(result.stdout) };
     },
   };
 }

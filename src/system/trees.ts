@@ -51,7 +51,7 @@ export class Trees {
 
   /** A file's text, or null if the tree has no such file. */
   async read(tree: string, path: string): Promise<string | null> {
-    const { ok, stdout } = await this.git.attempt(['cat-file', 'blob', `${tree}:${path}`]);
+    const { ok, stdout } = await this.git.attempt(['cat-file', 'blob', `${tree}:${path}`], { keepsNewline: true });
     return ok ? stdout : null;
   }
 

@@ -8,8 +8,9 @@ import { names, Refused, type Room } from '../room.ts';
 import { UNTIL_ID } from './until.ts';
 
 // A bug that shows nearly every time may miss one run.
-const PASSES_TO_RECOVER = 3;
-const EXPLANATION = 'without the patch too, so something outside the code has changed, such as a service that is back';
+export const PASSES_TO_RECOVER = 3;
+export const EXPLANATION =
+  'without the patch too, so something outside the code has changed, such as a service that is back';
 
 export async function checkCause(room: Room): Promise<void> {
   const { tests: goal, until, untilFailedBefore } = room.patch;
@@ -20,7 +21,7 @@ export async function checkCause(room: Room): Promise<void> {
     if (recovered.length > 0) {
       room.findings.recovered = recovered.map(({ id }) => id);
       const finding = `These now pass ${EXPLANATION}: ${names(recovered)}.`;
-      if (room.fixed.length === 0) throw new Refused(finding);
+      if (room.fixed.length + room.checks.fixed.length === 0) throw new Refused(finding);
       room.caveat(finding);
     }
     room.record(

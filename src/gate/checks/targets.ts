@@ -45,7 +45,8 @@ export async function checkTargets(room: Room): Promise<void> {
     room.record(`The files of the failing tests:\n${run.output}`);
     const gone = targets.filter((target) => casesOf(target, run).length === 0);
     const crash = gone.length > 0 ? `\nThese tests ran before and no longer do: ${names(gone)}.` : '';
-    throw new Refused(room.nothingFixed().message + crash);
+    // The patch may still fix a check.
+    if (!room.patch.checks?.targets.length) throw new Refused(room.nothingFixed().message + crash);
   }
   await room.tidy();
 }

@@ -8,9 +8,10 @@ import { changesInlineTests } from '../inline.ts';
 import type { TestLayout } from '../layout.ts';
 import type { PatchUnderTest } from '../patch-result.ts';
 import { changedSettings } from '../settings.ts';
+import { toolingOf } from '../silencing/rule.ts';
 
 /** Lines that replace `count` old ones, from the index `start`. */
-interface Hunk {
+export interface Hunk {
   start: number;
   count: number;
   lines: string[];
@@ -29,7 +30,9 @@ export async function withoutForbiddenEdits(
   const changes = (await trees.changes(base, tree)).filter(
     ({ path, kind }) => paths.includes(path) && kind === 'modified',
   );
+  const tooling = await toolingOf(trees, patch);
   const keepsInnerTests = (edit: Edit): boolean =>
+    !tooling?.changedBy(edit) &&
     !changesInlineTests(edit, rules.testFiles.includes(edit.path)) &&
     changedSettings(edit.path, edit.before, edit.after, until).length === 0;
   const mayShip = (edit: Edit): boolean => mayShipTestEdit(edit, layout, rules.testFiles);
@@ -57,11 +60,14 @@ async function newNamesOf(trees: Trees, { base, tree }: PatchUnderTest, paths: r
   return fields.filter((_, index) => index % 3 === 2 && paths.includes(fields[index - 1] ?? ''));
 }
 
+export function applyHunks(text: string, hunks: readonly Hunk[]): string {
+  return hunks
+    .reduceRight((lines, hunk) => lines.toSpliced(hunk.start, hunk.count, ...hunk.lines), withEndings(text))
+    .join('');
+}
+
 function withAllowedHunks(edit: Edit, hunks: readonly Hunk[], isAllowed: (edit: Edit) => boolean): string {
-  const applied = (chosen: readonly Hunk[]): string =>
-    chosen
-      .reduceRight((lines, hunk) => lines.toSpliced(hunk.start, hunk.count, ...hunk.lines), withEndings(edit.before))
-      .join('');
+  const applied = (chosen: readonly Hunk[]): string => applyHunks(edit.before, chosen);
   const kept: Hunk[] = [];
   for (const hunk of hunks.length > MAX_HUNKS ? [] : hunks) {
     const allowed = variantsOf(hunk).find((variant) => isAllowed({ ...edit, after: applied([...kept, variant]) }));
@@ -78,7 +84,11 @@ function variantsOf(hunk: Hunk): Hunk[] {
     : [hunk];
 }
 
-async function hunksOf(trees: Trees, { base, tree }: PatchUnderTest, { path, after }: Edit): Promise<Hunk[]> {
+export async function hunksOf(
+  trees: Trees,
+  { base, tree }: Pick<PatchUnderTest, 'base' | 'tree'>,
+  { path, after }: Edit,
+): Promise<Hunk[]> {
   const diff = await trees.git.text(['diff-tree', '-r', '-U0', '--text', '--patience', base, tree, '--', path]);
   const lines = withEndings(after);
   return [...diff.matchAll(/(?<=\n)@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g)].map(

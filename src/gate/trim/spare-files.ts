@@ -56,7 +56,7 @@ class UseSearch {
     private readonly changes: readonly FileChange[],
   ) {
     this.surroundings = new Surroundings(layout.paths);
-    this.isFix = (patch.tests?.targets.length ?? 0) > 0;
+    this.isFix = (patch.tests?.targets.length ?? 0) + (patch.checks?.targets.length ?? 0) > 0;
   }
 
   async unused(suspects: readonly FileChange[]): Promise<FileChange[]> {

@@ -36,12 +36,16 @@ export async function trimAndJudge(trees: Trees, patch: PatchUnderTest, judge: J
 function mayLackFiles({ refusal, fixed }: PatchResult, patch: PatchUnderTest): boolean {
   // More files cannot mend a broken rule, which is a refusal that names paths. They can fill an empty patch.
   if (refusal?.stage === 'patch') return refusal.paths.length === 0 && hasGoal(patch);
-  return refusal !== null || fixed.length < (patch.tests?.targets.length ?? 0);
+  return refusal !== null || fixed.length < countTargets(patch);
 }
 
 /** Without a test to fix or a command to pass, nothing could show that the rest of a patch still does its task. */
-function hasGoal({ tests, until }: PatchUnderTest): boolean {
-  return until !== undefined || (tests?.targets.length ?? 0) > 0;
+function hasGoal(patch: PatchUnderTest): boolean {
+  return patch.until !== undefined || countTargets(patch) > 0;
+}
+
+function countTargets({ tests, checks }: PatchUnderTest): number {
+  return (tests?.targets.length ?? 0) + (checks?.targets.length ?? 0);
 }
 
 class Trimming {
@@ -72,7 +76,7 @@ class Trimming {
       const edits = [...this.dropped].map(([path, kind]) => ({ path, kind }));
       const leftOut = [...edits, ...spare.map(({ path, kind }) => ({ path, kind }))];
       const refusal = result.refusal && (await this.explained(result.refusal, tree));
-      return { result: { ...result, refusal, trimmed: { tree, leftOut } }, spare };
+      return { result: { ...result, refusal, trimmed: { tree: result.trimmed?.tree ?? tree, leftOut } }, spare };
     }
   }
 
@@ -92,7 +96,8 @@ class Trimming {
       this.tree = await trees.restore(tree, patch.base, additions);
     }
     for (const { path } of await trees.changes(tree, this.tree)) {
-      this.dropped.set(path, layout.roleOf(path) === 'harness' || hasSettings(path) ? 'harness-edit' : 'test-edit');
+      const isHarness = layout.roleOf(path) === 'harness' || hasSettings(path);
+      this.dropped.set(path, refusal.silences ? 'check-edit' : isHarness ? 'harness-edit' : 'test-edit');
     }
     return this.tree !== tree;
   }
