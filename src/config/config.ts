@@ -22,6 +22,7 @@ export interface RecipeSummary {
   usesModel: boolean;
   /** It picks the branches that it works on, and so cannot share a loop with other steps. */
   findsItsJobs: boolean;
+  refusedTriggers?: Partial<Record<keyof Triggers, string>>;
 }
 
 export interface Step {
@@ -52,6 +53,7 @@ export interface Loop {
   connectors: string[];
   deliver: 'pull-request' | 'push';
   label: string;
+  bots: string[];
 }
 
 export interface Check {
@@ -145,6 +147,7 @@ export function resolveLoop(
     connectors: entry.connectors ?? [],
     deliver: entry.deliver ?? 'pull-request',
     label: entry.label ?? 'leash',
+    bots: entry.bots ?? ['dependabot[bot]', 'renovate[bot]'],
     steps: (entry.steps ?? defaultSteps).map((step, index) => ({
       id: step.id ?? step.uses ?? `step-${index + 1}`,
       uses: step.uses,

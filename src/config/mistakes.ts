@@ -33,6 +33,10 @@ function under(prefix: string[], mistakes: Mistake[]): Mistake[] {
 function* loopMistakes(loop: Loop, config: Config): Generator<Mistake> {
   if (loop.steps.length === 0) yield { key: ['steps'], message: 'needs at least one step' };
   if (loop.on.every !== undefined && loop.on.cron) yield { key: ['on'], message: 'takes `every` or `cron`, not both' };
+  const recipes = config.recipes.filter(({ name }) => loop.steps.some(({ uses }) => uses === name));
+  for (const [trigger, message] of recipes.flatMap(({ refusedTriggers = {} }) => Object.entries(refusedTriggers))) {
+    if (loop.on[trigger as keyof Loop['on']]) yield { key: ['on', trigger], message };
+  }
 
   const connectors = Object.keys(config.connectors);
   for (const name of loop.connectors.filter((name) => !connectors.includes(name))) {

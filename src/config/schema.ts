@@ -127,6 +127,7 @@ const loop = z
       .enum(['pull-request', 'push'])
       .describe("`push` commits to a pull request's own branch instead of proposing onto it."),
     label: text.describe('With `babysit`: the label by which a pull request opts in.'),
+    bots: listOf(text).describe('With `mend-updates`: the logins whose pull requests it mends.'),
   })
   .partial();
 

@@ -15,6 +15,7 @@ import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
 import { findSizeViolation } from './size.ts';
 import { findTampering, findUseOfTests } from './tampering.ts';
+import { decidesDependencies } from './updates.ts';
 import { findUpgradeViolation, isManifest } from './upgrade.ts';
 
 export interface PatchRules {
@@ -30,6 +31,8 @@ export interface PatchRules {
   repairTests?: true | string[];
   /** Only lockfiles and the versions of dependencies may change. */
   versionsOnly: boolean;
+  /** Nothing may change that decides which dependencies are installed. */
+  keepsDependencies?: boolean;
 }
 
 export interface PatchRefusal {
@@ -141,6 +144,8 @@ function pathRule({ roleOf }: TestLayout, rules: PatchRules): (path: string) => 
     if (role === 'locked') return 'is protected, and no patch may change it';
     if (role === 'installed') return 'belongs to an installed dependency or a cache, which is no part of the project';
     if (!isAllowed(path)) return `is outside what this step may change (${listSome(rules.allow ?? [])})`;
+    if (rules.keepsDependencies && decidesDependencies(path))
+      return 'decides which dependencies are installed, and the update must stay as it is. Adapt the code instead';
     if (rules.versionsOnly && !isLockfile(path) && !isManifest(path)) return 'is neither a manifest nor a lockfile';
     return role === 'harness' && !mayEditTest(rules, path) ? HARNESS : null;
   };

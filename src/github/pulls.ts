@@ -91,9 +91,13 @@ export async function findPullRequest(github: GitHub, head: string, base?: strin
   return own.find(({ state }) => state === 'open') ?? own[0] ?? null;
 }
 
+export function listOpenPullRequests(github: GitHub): Promise<PullRequest[]> {
+  return list(github, { state: 'open' });
+}
+
 /** The open pull requests with a label, whose letter case GitHub ignores. */
 export async function listPullRequests(github: GitHub, label: string): Promise<PullRequest[]> {
-  const open = await list(github, { state: 'open' });
+  const open = await listOpenPullRequests(github);
   return open.filter(({ labels }) => labels.some((name) => name.toLowerCase() === label.toLowerCase()));
 }
 

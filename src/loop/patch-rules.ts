@@ -24,6 +24,6 @@ export async function forFixCommands(
   const editTests = (await trees.changes(parent, tree))
     .filter(({ path, kind }) => kind === 'modified' && !changedSince.has(path))
     .map(({ path }) => path);
-  const kind = { ...step.kind, patchRules: {} };
+  const kind = { ...step.kind, patchRules: { keepsDependencies: step.kind.patchRules.keepsDependencies } };
   return { ...step, kind, until: undefined, editTests: editTests.length > 0 && editTests };
 }

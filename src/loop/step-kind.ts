@@ -29,7 +29,7 @@ export interface StepKind {
   /** The task, for the fixer and the verifier. Nothing that it says is a guarantee. */
   prompt(step: PlannedStep, targets: readonly FoundTarget[]): string;
   /** These replace the step's own rules. */
-  patchRules: Partial<Pick<PatchRules, 'editTests' | 'versionsOnly'>>;
+  patchRules: Partial<Pick<PatchRules, 'editTests' | 'versionsOnly' | 'keepsDependencies'>>;
   /** A quick look in the agent's own checkout, when it wants to finish: what is still wrong, or null. It proves nothing. */
   quickCheck(context: RunContext, input: StepInput, workspace: Workspace): Promise<string | null>;
   /** Checks the patch rules, and runs the patched code in a clean checkout. The verifier comes afterwards. */

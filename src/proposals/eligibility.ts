@@ -6,7 +6,15 @@ import { changesOf } from './admitted-run.ts';
 import { isParked } from './attempts.ts';
 
 export type FixEligibility =
-  'eligible' | 'proposed' | 'in-progress' | 'turned-down' | 'parked' | 'waiting' | 'environment';
+  | 'eligible'
+  | 'proposed'
+  | 'in-progress'
+  | 'turned-down'
+  | 'parked'
+  | 'waiting'
+  | 'environment'
+  | 'not-the-update'
+  | 'update-paid';
 
 /** What is known about the targets of one branch. */
 export interface TargetRecord {

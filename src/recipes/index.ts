@@ -5,12 +5,13 @@ import { babysit } from './babysit.ts';
 import { feedback } from './feedback.ts';
 import { fixTests } from './fix-tests.ts';
 import { maintain } from './maintain.ts';
+import { mendUpdates } from './mend-updates.ts';
 import type { Recipe } from './recipe.ts';
 import { task } from './task.ts';
 import { triage } from './triage.ts';
 import { upgrade } from './upgrade.ts';
 
-const RECIPES: readonly Recipe[] = [fixTests, triage, upgrade, babysit, feedback, maintain];
+const RECIPES: readonly Recipe[] = [fixTests, triage, upgrade, babysit, feedback, maintain, mendUpdates];
 
 /** A step with a `prompt` or a `skill` names no recipe, and is a task. */
 export function recipeNamed(name: string | undefined): Recipe {
@@ -18,9 +19,10 @@ export function recipeNamed(name: string | undefined): Recipe {
 }
 
 export function parseConfig(source: ConfigSource): Config {
-  const summaries = RECIPES.map(({ name, usesModel, findJobs }) => ({
+  const summaries = RECIPES.map(({ name, usesModel, findJobs, refusedTriggers }) => ({
     name,
     usesModel,
+    refusedTriggers,
     findsItsJobs: Boolean(findJobs),
   }));
   return parseConfigWith(summaries, source);

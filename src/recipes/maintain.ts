@@ -1,11 +1,13 @@
 // Looks after Leash's own work: continues a saved patch, or else keeps the open proposals reviewed and up to date.
 import { loopNames } from '../config/config.ts';
+import { changesOf } from '../proposals/admitted-run.ts';
 import { headOfBranch } from '../proposals/remote.ts';
 import { claimOnThread, newThreads } from '../proposals/reviews.ts';
 import { applyUpdates, syncProposals } from '../proposals/sync.ts';
 import type { Claim } from '../state/claims.ts';
 import { pauseOn } from '../state/pauses.ts';
 import { babysit } from './babysit.ts';
+import { mendUpdates } from './mend-updates.ts';
 import type { FoundJob, JobSearch, Recipe } from './recipe.ts';
 
 export const maintain: Recipe = {
@@ -36,7 +38,10 @@ async function proposalJobs({ remote, loop: self, state: stored, isNew }: JobSea
   applyUpdates(state, await syncProposals(remote, stored));
   const github = await remote.github();
   const jobs: FoundJob[] = [];
-  for (const { loop, targetBranch, base, head, pullRequest, status } of state.proposals) {
+  for (const proposal of state.proposals) {
+    const { loop, targetBranch, base, head, pullRequest, status } = proposal;
+    // Its own loop keeps it up to date, with the update's code in the sandbox.
+    if (changesOf(proposal).some(({ kind }) => kind === mendUpdates.name)) continue;
     if (status !== 'open' || pauseOn(state, loop)) continue;
     const tip = await headOfBranch(remote, targetBranch);
     if (!tip) continue;

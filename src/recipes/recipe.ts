@@ -1,4 +1,4 @@
-import type { Config, Loop } from '../config/config.ts';
+import type { Config, Loop, RecipeSummary } from '../config/config.ts';
 import type { PlannedStep, StepKind } from '../loop/step-kind.ts';
 import type { Remote } from '../proposals/remote.ts';
 import type { RunRequest } from '../requests/request.ts';
@@ -9,6 +9,8 @@ import type { State } from '../state/state.ts';
 export interface Recipe extends StepKind {
   /** A second step that always comes with it. Whoever needs the first step needs both. */
   followUp?(step: PlannedStep): PlannedStep;
+  /** The triggers that could never start it, each with the reason. */
+  refusedTriggers?: RecipeSummary['refusedTriggers'];
   /** For a recipe that picks the branches that it works on: the runs that are needed now. */
   findJobs?(search: JobSearch): Promise<FoundJob[]>;
 }

@@ -45,6 +45,8 @@ export const jobSchema = z.discriminatedUnion('kind', [
   }),
   /** Answers reviews on the loop's open proposal, and moves it to the newest commit. `by` pays, as above. */
   z.object({ kind: z.literal('proposal'), by: z.string(), number: z.int().nullable(), threads: z.array(threadSchema) }),
+  /** Fixes what a bot's update broke. Without `mayPay` the update has had its run, and only its proposal is moved. */
+  z.object({ kind: z.literal('update'), by: z.string(), mayPay: z.boolean() }),
 ]);
 
 export type Job = z.infer<typeof jobSchema>;

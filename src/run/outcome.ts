@@ -30,6 +30,8 @@ const WHY_NO_FIX: Record<Exclude<FixEligibility, 'eligible' | 'environment'>, st
   'in-progress': 'another run is working on',
   'turned-down': 'a person closed the fix for',
   waiting: 'a person has yet to accept the changed test for',
+  'not-the-update': 'the update was not shown to cause',
+  'update-paid': 'this update has had its paid run, so nothing is spent on',
   parked: 'three runs could not fix, and so parked,',
 };
 

@@ -7,7 +7,7 @@ import type { LoopEntry } from '../config/schema.ts';
 import type { PlannedStep } from '../loop/step-kind.ts';
 import { recipeNamed } from '../recipes/index.ts';
 import type { TargetKind } from '../report/target.ts';
-import { isReviewJob, type TaskJob, taskOf } from '../requests/job.ts';
+import { type TaskJob, taskOf } from '../requests/job.ts';
 import { payingLoop, type RunRequest } from '../requests/request.ts';
 import { LeashError } from '../system/errors.ts';
 
@@ -17,7 +17,7 @@ export function loopFor(config: Config, request: RunRequest): Loop {
   const { loop: name, job } = request;
   const task = taskOf(job);
   const loop = task ? resolveLoop(name, entryFor(task), config) : findLoop(config, payingLoop(request));
-  const mayPush = job.kind === 'pull-request' ? job.mayPush : !isReviewJob(job);
+  const mayPush = job.kind === 'pull-request' ? job.mayPush : job.kind !== 'proposal' && job.kind !== 'update';
   return {
     ...loop,
     name,

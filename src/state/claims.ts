@@ -2,8 +2,11 @@
 // listed in the request's key, which admission stores with the events that have had their run.
 import type { State } from './state.ts';
 
-/** A review comment by its id, the rebase of a head, a proposal's move to a commit, or the saved patch of a run. */
-export type Claim = `${'comment' | 'rebase' | 'refresh' | 'continue'}=${string}`;
+/**
+ * A review comment by its id, the rebase of a head, a proposal's move to a commit, the saved patch of a run, a look at
+ * the head of a bot's pull request, or the versions that it updates to.
+ */
+export type Claim = `${'comment' | 'rebase' | 'refresh' | 'continue' | 'look' | 'update'}=${string}`;
 
 // Part of the stored format.
 const PREFIX = 'chore:';

@@ -1,9 +1,11 @@
 import { DAY } from '../config/duration.ts';
+import { claimsIn } from './claims.ts';
 import { MONTH } from './ledger.ts';
 import type { State } from './state.ts';
 
 const KEPT_RUNS = 100;
 const KEPT_EVENTS = 1000;
+const KEPT_UPDATES = 200;
 const KEPT_PATCHES = 5;
 const KEPT_UNFINISHED = 20;
 const KEPT_ATTEMPTS = 5000;
@@ -20,7 +22,13 @@ export function prune(state: State, now: Date): void {
 
   state.ledger = within(state.ledger, MONTH);
   state.history = state.history.slice(-KEPT_RUNS);
-  state.events = within(state.events, EVENT_RETENTION).slice(-KEPT_EVENTS);
+  // A bot's pull request may stay open, and be rebased, for longer than other events are remembered.
+  const updates = state.events.filter(({ key }) => claimsIn(key).some((claim) => claim.startsWith('update=')));
+  const events = new Set([
+    ...within(state.events, EVENT_RETENTION).slice(-KEPT_EVENTS),
+    ...updates.slice(-KEPT_UPDATES),
+  ]);
+  state.events = state.events.filter((event) => events.has(event));
   state.saved = within(state.saved, MONTH).slice(-KEPT_PATCHES);
   state.kept = within(state.kept, MONTH).slice(-KEPT_UNFINISHED);
   state.attempts = within(state.attempts, LONG_RETENTION).slice(-KEPT_ATTEMPTS);

@@ -8,7 +8,7 @@ import { parseConfig } from '../../recipes/index.ts';
 import { createReport, type Report } from '../../report/report.ts';
 import { summarise } from '../../report/summary.ts';
 import { shortSha } from '../../report/text.ts';
-import { isReviewJob } from '../../requests/job.ts';
+import { isFreshJob, isReviewJob } from '../../requests/job.ts';
 import type { RunRequest } from '../../requests/request.ts';
 import { INBOX_IS_FULL, isInboxFull, isParkedMessage, messagesFor, parkMessage } from '../../state/inbox.ts';
 import { readState, updateState } from '../../state/store.ts';
@@ -71,7 +71,7 @@ class Admissions implements Admitted {
     const obstacle = request.trigger === 'inbox' && (await reasonMessagesCannotRun(this.host, config, request));
     if (obstacle) return this.parkMessages(request, obstacle);
     const loop = loopFor(config, request);
-    if (jobFinderOf(loop) && !isReviewJob(request.job)) return this.takeFoundJobs(config, request);
+    if (jobFinderOf(loop) && isFreshJob(request.job)) return this.takeFoundJobs(config, request);
     const isMessage = usesInbox(loop, request) && bringsMessage(request) && !request.pullRequest?.fromFork;
     return isMessage ? this.takeMessage(config, request) : this.takeRun(config, request);
   }

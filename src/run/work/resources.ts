@@ -22,6 +22,7 @@ import { realTools, type Tools } from '../tools.ts';
 import { type Cancellation, startCancellation } from './cancellation.ts';
 import { type EarlierWork, findKeptWork } from './kept.ts';
 import type { Run } from './run.ts';
+import { sandboxingAll } from './update.ts';
 
 export interface WorkOptions {
   /** Gets lines that are already redacted. */
@@ -67,11 +68,12 @@ export class RunResources {
     const { host, ticket, config, loop } = this;
     const supervisor = await superviseFor(host, config, this.signal);
     this.supervisor = supervisor;
+    const forCheckouts = ticket.request.job.kind === 'update' ? await sandboxingAll(supervisor) : supervisor;
     // Rejects if there is none, which is better heard now than after the set-up and the reruns.
     if (ticket.lease && config.sandbox === 'required') await supervisor.isSandboxed();
 
     await host.repository.fetch([ticket.commit, ticket.trusted.commit]);
-    const checkouts = await Checkouts.open(host.repository, supervisor, config.checkout, ticket.trusted.commit);
+    const checkouts = await Checkouts.open(host.repository, forCheckouts, config.checkout, ticket.trusted.commit);
     this.checkouts = checkouts;
     const guidance = once(() => readGuidance(checkouts.trees, ticket.trusted.commit));
     for (const { skill } of loop.steps) if (skill) assertSkillExists(await guidance(), skill);

@@ -12,6 +12,7 @@ import { checksWithBaseComparison, checksWithCauses, withBaseComparison, withCau
 import { targetKindsOf } from '../plan.ts';
 import type { Ticket } from '../ticket.ts';
 import { type Findings, failuresIn, type Run } from './run.ts';
+import { blameUpdate } from './update.ts';
 
 const HISTORY_SHARE_OF_TIME = 0.15;
 const KEPT_TRIAGE = 'The failures are those that the last run found on this commit, before its time ran out.';
@@ -59,6 +60,8 @@ export async function checkTriageTime({ steps }: Run, { suite, targets }: Findin
 /** The control that comes before any money is spent. A failure that the environment causes gets no fix. */
 export async function findCauses(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { host, ticket, loop, context, base } = run;
+  const { job } = ticket.request;
+  if (job.kind === 'update') return blameUpdate(found, job.mayPay);
   const { eligibilityOf } = found;
   const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
   if (open.length === 0) return {};

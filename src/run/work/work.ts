@@ -12,12 +12,14 @@ import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
 import { checkBase, checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
+import { setUpUpdate } from './update.ts';
 import { checkWaitingWork } from './waiting.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
   checkConditions, // the loop's `if`
   checkGoal, // a goal that is already met
+  setUpUpdate, // a bot's update that cannot be installed
   triageBase, // which tests fail on this commit
   checkBase, // which checks do, and so what the targets are
   compareWithUpstream, // which of that the branch brought
