@@ -134,6 +134,14 @@ test('a commit that was never pushed does not make kept work obsolete', async ()
   expect(world.state()?.kept).toHaveLength(1);
 });
 
+test('kept work is dropped once another fix is proposed, so that it cannot come back later', async () => {
+  const world = await cutOffAtVerifier();
+  world.push(config('loops: { fix-tests: {}, other: { steps: [{ id: mend, uses: fix-tests }] } }'));
+  world.script(fixer([], [fixAdd]));
+  expect(await world.leash(['run', 'other'])).toMatchObject({ outcome: 'proposed' });
+  expect([(await world.leash(['run'])).outcome, world.state()?.kept]).toEqual(['skipped', []]);
+});
+
 const ledgerOf = (world: World) => world.state()?.ledger.reduce((sum, { usd }) => sum + usd, 0);
 const expireLease = (world: World) =>
   world.editState(({ leases }) => Object.assign(leases[0], { expiresAt: new Date(0).toISOString() }));

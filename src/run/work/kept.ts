@@ -123,9 +123,10 @@ function withoutStuckSteps(work: EarlierWork): EarlierWork {
   return { ...work, steps };
 }
 
-/** Whether all that the patches were to fix has gone without them. */
-function isObsolete(steps: readonly KeptStep[], { targets: now }: Findings): boolean {
-  return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(now ?? [], old)));
+/** Whether all that the patches were to fix has gone without them, or has another fix. */
+function isObsolete(steps: readonly KeptStep[], found: Findings): boolean {
+  const open = (found.targets ?? []).filter((target) => found.eligibilityOf(target) !== 'proposed');
+  return steps.every(({ targets }) => targets.length > 0 && !targets.some((old) => includesTarget(open, old)));
 }
 
 function withStepsAt(work: EarlierWork, stage: 'started' | 'written'): EarlierWork {
