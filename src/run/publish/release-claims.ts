@@ -31,10 +31,14 @@ export function releaseUntriedClaims(state: State, { request, admittedAt }: Tick
 function wasTried(claim: string, report: Report): boolean {
   const { outcome, steps, spentUsd } = report;
   if (claim.startsWith('refresh=')) return outcome !== 'error' && outcome !== 'stopped';
-  // A run that lacked a key, money or a sandbox has not dealt with the head.
-  if (claim.startsWith('look=')) return stepWasPaid(report) || (outcome !== 'error' && outcome !== 'stopped');
+  if (claim.startsWith('look=')) return stepWasPaid(report) || cameToAFinding(report);
   if (!claim.startsWith('rebase=')) return stepWasPaid(report);
   const isDecided = (step: StepReport): boolean => wasWorkedOn(step) || step.stop === 'needs-human';
   const isUnexplained = spentUsd > 0 && !steps.some(({ iterations }) => iterations > 0);
   return outcome === 'proposed' || isUnexplained || steps.filter(({ id }) => isRebaseStep(id)).some(isDecided);
+}
+
+/** A run that lacked a key, money or a sandbox did not, and nor did one that the loop's `if` turned away. */
+function cameToAFinding({ outcome, failures }: Report): boolean {
+  return outcome === 'skipped' ? failures.length > 0 : outcome !== 'error' && outcome !== 'stopped';
 }

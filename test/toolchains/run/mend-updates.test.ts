@@ -68,3 +68,12 @@ test('a rebase of the same update is free, and a newer version is paid for once'
     reason: expect.stringContaining('has had its paid run'),
   });
 });
+
+test('an update that `if` turns away waits, and one that cannot be set up is reported once', async () => {
+  const { world } = await withUpdate(useWorld, { 'README.md': '' });
+  world.push(config('loops: { mend-updates: { if: exit 1 } }'));
+  expect(await world.leash(RUN)).toMatchObject({ outcome: 'skipped' });
+  world.push(config('setup: exit 1'));
+  expect(await world.leash(RUN)).toMatchObject({ outcome: 'failing', reason: expect.stringContaining('be set up') });
+  expect([(await world.leash(RUN)).outcome, world.model.requests]).toEqual(['clean', []]);
+});
