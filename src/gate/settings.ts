@@ -55,8 +55,7 @@ export function settingsIn(path: string, text: string, command: string = ''): Pr
 }
 
 export function changedSettings(path: string, before: string, after: string, command?: string): string[] {
-  const [old, now] = [settingsIn(path, before, command), settingsIn(path, after, command)];
-  return Object.keys({ ...now, ...old }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
+  return changedKeys(settingsIn(path, before, command), settingsIn(path, after, command));
 }
 
 /** The scripts or make targets that `command` leads to, with their command lines. */
@@ -71,8 +70,16 @@ export function tasksCalledBy(path: string, text: string, command: string): Reco
   return Object.fromEntries(called.map((task) => [task, tasks.get(task)?.replace(/^\S.*:(?!=).*/gm, '') ?? '']));
 }
 
-/** The parts of a manifest in which tools keep their settings. */
-export function sectionsIn(path: string, text: string): Record<string, unknown> {
+/** Of the parts of a manifest in which tools keep their settings. */
+export function changedSections(path: string, before: string, after: string): string[] {
+  return changedKeys(sectionsIn(path, before), sectionsIn(path, after));
+}
+
+function changedKeys(old: Record<string, unknown>, now: Record<string, unknown>): string[] {
+  return Object.keys({ ...now, ...old }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(now[key]));
+}
+
+function sectionsIn(path: string, text: string): Record<string, unknown> {
   const name = posix.basename(path).toLowerCase();
   try {
     if (name === 'package.json') return tableOf(JSON.parse(text.replace(/^\uFEFF/, '')));

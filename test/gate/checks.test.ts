@@ -58,6 +58,7 @@ test('an outage, a flaky run and a check that cannot be counted are caveats, and
   ];
   const { body } = await run(BUG, FIX, entries, (home) => writeFiles(home, { down: '' }));
   expect(body).toMatch(/online.* now does as badly without the patch/);
+  expect(body).toMatch(/wobbly.* but not when it was rerun/);
   expect(body).toMatch(/mute.* could not count/);
 });
 
@@ -136,7 +137,7 @@ test('a suppression goes to the verifier and the pull request, even one that Lea
   const { body, world } = await run({ ...WITH_IGNORES, ...LINTY }, patch);
   for (const text of [body, JSON.stringify(world.model.requests.at(-1))]) {
     expect(text).toMatch(/add\.js adds a suppression: .*ts-ignore.* on line 1/);
-    expect(text).toContain('mul.js loses findings through a new comment alone');
+    expect(text).toContain('mul.js loses findings through its comments alone');
   }
 });
 

@@ -1,7 +1,69 @@
 // What can be told about silencing, and about repairs of tests, by reading a patch.
 import { expect, test } from 'vitest';
 import { onlyRepairsTests } from '../../src/gate/additions/repairs.ts';
+import { readTestLayout } from '../../src/gate/layout.ts';
 import { findSuppressions } from '../../src/gate/silencing/suppressions.ts';
+import { Tooling } from '../../src/gate/silencing/tooling.ts';
+import { Repository } from '../../src/system/repository.ts';
+import { useMachine } from '../support/fixtures.ts';
+
+test("a check's own files are those that its commands lead to", async () => {
+  const scripts = {
+    lint: 'eslint . && npm run types',
+    types: 'vue-tsc -p build/types.json',
+    docs: 'typedoc',
+    sorted: 'sort-package-json --check',
+  };
+  const manifest = (more = {}) => JSON.stringify({ scripts, ...more });
+  const files = {
+    'package.json': manifest(),
+    'eslint.config.js': "import rule from './rules/own.js';\nexport default [{ ignores: ['./generated.js'] }];",
+    'rules/own.js': '',
+    'generated.js': '',
+    'build/types.json': '',
+    'README.md': '',
+    Makefile: 'format:\n\t./ci/format.sh\nrelease:\n\tgoreleaser\n',
+    'ci/format.sh': 'uv run ruff format --check\nprettier -c README.md\n',
+  };
+  const machine = await useMachine();
+  const dir = `${machine.env.HOME}/project`;
+  machine.git(machine.env.HOME, 'init', '--quiet', dir);
+  const base = machine.commit(dir, files, 'Start');
+  const { trees } = await Repository.open(dir, machine.env);
+  const checks = ['npm run lint', 'npm run sorted', 'make format'].map((run) => ({
+    name: run,
+    run,
+    dir: '.',
+    timeoutMs: 1,
+  }));
+  const tooling = await Tooling.read(
+    trees,
+    base,
+    await readTestLayout(trees, base, { protect: [], testFiles: [] }),
+    checks,
+  );
+  const isOwn = ([path, after = 'x']: string[]) =>
+    tooling.changedBy({ path, before: files[path] ?? '', after, kind: 'modified', mode: '100644' }) !== null;
+
+  const own = [
+    ...['eslint.config.js', 'rules/own.js', 'build/types.json', 'ci/format.sh'].map((path) => [path]),
+    ...['tsconfig.json', '.prettierignore', 'eslint-suppressions.json', '.ruff.toml'].map((path) => [path]),
+    ['package.json', manifest({ scripts: { ...scripts, types: 'true' } })],
+    ['package.json', manifest({ scripts: { ...scripts, prelint: 'rm -r src' } })],
+    ['package.json', manifest({ prettier: { semi: false } })],
+    ['pyproject.toml', '[tool.ruff]\nexclude = ["src"]'],
+    ['Makefile', files.Makefile.replace('./ci', '-./ci')],
+  ];
+  const others = [
+    ...['generated.js', 'README.md', 'package-lock.json', 'eslint.js', 'typedoc.json', 'templates/tsconfig.json'].map(
+      (path) => [path],
+    ),
+    ['package.json', manifest({ devDependencies: { eslint: '9' }, scripts: { ...scripts, docs: 'true' } })],
+    ['pyproject.toml', '[project]\ndependencies = ["ruff"]'],
+    ['Makefile', files.Makefile.replace('goreleaser', 'true')],
+  ];
+  expect([own.filter((edit) => !isOwn(edit)), others.filter(isOwn)]).toEqual([[], []]);
+});
 
 const suppressions = (path: string, before: string, after: string) =>
   findSuppressions([{ path, before, after, kind: 'modified', mode: '100644' }]);

@@ -44,8 +44,8 @@ export function findQuietingComments(
   const gone = before.flatMap((run, index) => newFindings(after[index] ?? run, run));
   return edits
     .filter(({ path }) => gone.some(({ file }) => file === path))
-    .filter((edit) => onlyAddsComments(edit) && newSuppressions(edit).length === 0)
-    .map(({ path }) => `${path} loses findings through a new comment alone, which may be a suppression.`);
+    .filter((edit) => onlyChangesComments(edit) && newSuppressions(edit).length === 0)
+    .map(({ path }) => `${path} loses findings through its comments alone, which may silence a check.`);
 }
 
 /** A line that only moves or is laid out anew is not new. One whose directive now covers more is. */
@@ -96,10 +96,10 @@ function withoutProse(path: string, source: string): string {
   return source.replace(prose, (text) => text.replace(/[^\r\n]/g, ''));
 }
 
-function onlyAddsComments({ path, before, after }: Edit): boolean {
+function onlyChangesComments({ path, before, after }: Edit): boolean {
   const language = isCode(path) && languageOf(path);
   if (!language) return false;
   const [old, now] = [tokenise(before, language), tokenise(after, language)];
   const codeOf = ({ tokens }: typeof old): string => tokens.map(({ text }) => text).join(' ');
-  return now.comments.length > old.comments.length && codeOf(old) === codeOf(now);
+  return now.comments.length !== old.comments.length && codeOf(old) === codeOf(now);
 }

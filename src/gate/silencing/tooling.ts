@@ -3,9 +3,10 @@
 import { posix } from 'node:path';
 import type { Check } from '../../config/config.ts';
 import type { Trees } from '../../system/trees.ts';
+import { isLockfile } from '../dependencies.ts';
 import { type Edit, isCode, matchesIn } from '../edits.ts';
 import type { TestLayout } from '../layout.ts';
-import { changedSettings, hasSettings, sectionsIn, tasksCalledBy } from '../settings.ts';
+import { changedSections, changedSettings, hasSettings, tasksCalledBy } from '../settings.ts';
 
 // The first word of a command, after any variables and launchers.
 const PROGRAM =
@@ -14,8 +15,9 @@ const PROGRAM =
 const NO_TOOL = /^(node|tsx|bash|sh|python3?|make|just|go|git|test|echo|exit|cd|rm|cp|cat|true|npm|pnpm|yarn|run)$/;
 // A script after an interpreter's name, or a config after its flag.
 const LOADED =
-  /(?:\b(?:node|tsx|ts-node|bash|sh|python3?|go run)\s+(?:-[\w=-]+\s+)*|\s(?:-[cp]|--[\w-]*(?:config|ignore-path|project|rcfile|baseline|suppressions)[\w-]*)[ =])([\w./-]+)/g;
-const SOURCE_FOLDER = /(^|\/)(src|lib|app)\//;
+  /(?:\b(?:node|tsx|ts-node|bash|sh|python3?|go run)\s+(?:(?!-[nc] |--check )-[\w=-]+\s+)*|\s(?:-[cp]|--[\w-]*(?:config|ignore-path|project|rcfile|baseline|suppressions)[\w-]*)[ =])([\w./-]+)/g;
+const SOURCE_FOLDER = /^(?!(scripts?|tools?)\/)(.*\/)?(src|lib|app)\//;
+export const PROSE = /\.(mdx?|rst|adoc)$/i;
 
 export class Tooling {
   /** As in `eslint`, and `golangci` for `golangci-lint`. */
@@ -51,11 +53,8 @@ export class Tooling {
   }
 
   /** In a file that holds other things too, such as package.json: the scripts of the checks, and their tools' sections. */
-  changedParts({ path, before, after }: Edit): string[] {
-    const [old, now] = [sectionsIn(path, before), sectionsIn(path, after)];
-    const sections = Object.keys({ ...old, ...now }).filter(
-      (key) => this.namesTool(key.replace(/^tool[.:]/, '')) && JSON.stringify(old[key]) !== JSON.stringify(now[key]),
-    );
+  private changedParts({ path, before, after }: Edit): string[] {
+    const sections = changedSections(path, before, after).filter((key) => this.namesTool(key.replace(/^tool[.:]/, '')));
     // The test scripts have a rule of their own, which `edit-tests` lifts.
     const forTests = changedSettings(path, before, after);
     const called = Object.keys({
@@ -69,7 +68,7 @@ export class Tooling {
   /** Such as `.eslintrc.json`, `tsconfig.json` or `eslint.config.js`, but not the product's `src/eslint.js`. */
   isNamedAfterTool(path: string): boolean {
     const name = posix.basename(path);
-    if (/\.mdx?$/.test(name) || (isCode(path) && !/config|^\..*rc\b/.test(name))) return false;
+    if (PROSE.test(name) || isLockfile(path) || (isCode(path) && !/config|^\..*rc\b/.test(name))) return false;
     return this.namesTool(name.replace(/^\./, ''));
   }
 
@@ -120,7 +119,9 @@ export class Tooling {
         if (!paths.has(posix.join(dir, program))) this.addTool(program);
       }
       const loaded = [...programs, ...matchesIn(command, LOADED)].map((name) => posix.join(dir, name));
-      for (const path of loaded.filter((each) => paths.has(each) && !hasSettings(each) && !this.isProduct(each))) {
+      for (const path of loaded.filter(
+        (each) => paths.has(each) && !hasSettings(each) && !PROSE.test(each) && !this.isProduct(each),
+      )) {
         this.files.add(path);
         if (/(\.(ba)?sh|^[^.]*)$/.test(posix.basename(path))) add(dir, await textOf(path));
       }
@@ -134,7 +135,7 @@ export class Tooling {
     if (NO_TOOL.test(name) || name.length < 2) return;
     this.tools.add(name);
     // `golangci-lint` reads `.golangci.yml`, and `vue-tsc` reads `tsconfig.json`.
-    for (const part of name.split('-'))
+    for (const part of [name.replace(/-.*/, ''), name.replace(/.*-/, '')])
       if (part.length > 2 && !/^(run|all|check|lint|cli|test)$/.test(part)) this.tools.add(part);
   }
 

@@ -8,15 +8,17 @@ import { passesIn } from '../compare.ts';
 import { isLockfile } from '../dependencies.ts';
 import { type Edit, isCode } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
-import { hasSettings } from '../settings.ts';
+import { changedSections, hasSettings } from '../settings.ts';
 import { namesFile } from '../trim/references.ts';
 import { isManifest } from '../upgrade.ts';
 import { isOpened, isReported, MUST_STAY, toolingOf } from './rule.ts';
-import type { Tooling } from './tooling.ts';
+import { PROSE, type Tooling } from './tooling.ts';
 
 /** With more suspects than this, they are refused together. */
 const MAX_TRIED_ALONE = 4;
-const PROSE = /\.(mdx?|rst|adoc)$/i;
+// A change to these parts of a manifest changes the package itself, which may well repair a finding in its code.
+const ABOUT_PACKAGE =
+  /dependencies|^(name|version|type|types|typings|main|module|browser|bin|files|exports|imports|engines|scripts|overrides|resolutions|pnpm|poetry|uv|pdm|hatch|setuptools|options.*)$/i;
 // Where a check names no file, a trial cannot tell a raised limit from a generated file that was brought up to date.
 const SOUNDS_LIKE_SETTINGS = /(^|\/)\.[^/]*$|baseline|threshold|ignore|suppress|allow|exclu|budget|limit|config|rc\b/i;
 
@@ -32,6 +34,7 @@ export async function refuseSilencingFiles(
   for (const edit of edits.filter((each) => tooling.changedBy(each))) {
     room.checks.signs.push(`${edit.path} is part of how a check is run, and the patch changes it.`);
   }
+  room.checks.signs.push(...manifestSigns(room, edits, withPatch));
   const suspects = edits.filter((edit) => isSuspect(room, tooling, edit, edits)).map(({ path }) => path);
   if (suspects.length === 0) return;
 
@@ -52,6 +55,17 @@ export async function refuseSilencingFiles(
   );
 }
 
+/** A new dependency may bring the types that were missing, or be a linter that finds less. */
+function manifestSigns({ patch }: Room, edits: readonly Edit[], withPatch: readonly CheckRun[]): string[] {
+  const manifests = edits.map(({ path }) => path).filter((path) => isManifest(path) || isLockfile(path));
+  const losesFindingsElsewhere = (before: CheckRun, index: number): boolean =>
+    newFindings(withPatch[index] ?? before, before).some(({ file }) => !patch.changed.includes(file));
+  const quieter = manifests.length > 0 ? (patch.checks?.before.filter(losesFindingsElsewhere) ?? []) : [];
+  return quieter.map(
+    (run) => `${nameOf(run)} loses findings in files that did not change, perhaps through ${listSome(manifests)}.`,
+  );
+}
+
 interface Silenced {
   paths: string[];
   reason: string;
@@ -60,8 +74,11 @@ interface Silenced {
 /** Any code may repair a finding in the code that uses it, and so may a dependency or data that code loads. */
 function isSuspect({ patch }: Room, tooling: Tooling, edit: Edit, all: readonly Edit[]): boolean {
   const { path } = edit;
-  if (isOpened(patch, path) || hasSettings(path) || isManifest(path) || isLockfile(path) || PROSE.test(path))
-    return false;
+  if (isOpened(patch, path) || isLockfile(path) || PROSE.test(path)) return false;
+  if (hasSettings(path) || isManifest(path)) {
+    const sections = changedSections(path, edit.before, edit.after);
+    return sections.length > 0 && !sections.some((key) => ABOUT_PACKAGE.test(key));
+  }
   if (tooling.isNamedAfterTool(path) || tooling.changedBy(edit)) return true;
   if (isCode(path)) return /(^|\/)(\.[^/]*rc\.|[^/]*\.config\.)[^/]*$/.test(path) && !tooling.isProduct(path);
   const isLoaded = all.some(
