@@ -13,8 +13,7 @@ export function compareRuns(before: CheckRun, after: CheckRun, isWritten: (findi
   if (before.count === null || after.count === null) return 'uncounted';
   if (after.count <= before.count) return 'no worse';
   // `lint && tsc`, or a compiler that stops at a syntax error, shows more once the first findings have gone.
-  const isListed = before.count === before.findings.length;
-  const mayBeUncovered = isListed && newFindings(after, before).length === before.count;
+  const mayBeUncovered = !isCutShort(before) && newFindings(after, before).length === before.count;
   return mayBeUncovered && after.findings.filter(isWritten).length <= before.count ? 'uncounted' : 'worse';
 }
 
@@ -22,6 +21,11 @@ export function compareRuns(before: CheckRun, after: CheckRun, isWritten: (findi
 export function newFindings(before: Pick<CheckRun, 'findings'>, after: Pick<CheckRun, 'findings'>): Finding[] {
   const known = indexBy(before.findings, keyOf);
   return after.findings.filter((finding) => known.get(keyOf(finding))?.pop() === undefined);
+}
+
+/** Then a finding that is not listed may still be there. Which ones a tool lists can differ from run to run. */
+export function isCutShort({ count, findings }: CheckRun): boolean {
+  return (count ?? 0) > findings.length;
 }
 
 function keyOf({ file, message }: Finding): string {

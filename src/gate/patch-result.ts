@@ -35,7 +35,7 @@ export interface TestGoal {
   isExcused: TestFilter;
 }
 
-export interface CheckGoal {
+interface CheckGoal {
   /** Each of the config's checks, on the base commit. */
   before: CheckRun[];
   /** The ids of the checks that the patch is meant to fix. */

@@ -1,6 +1,6 @@
 // A finding also goes away when its code is deleted, or moved to where the check does not look. A planted fault tells.
 import { posix } from 'node:path';
-import { newFindings } from '../../checks/compare.ts';
+import { isCutShort, newFindings } from '../../checks/compare.ts';
 import type { Finding } from '../../checks/findings.ts';
 import { type CheckRun, idOfCheck, runCheck } from '../../checks/run.ts';
 import { nameOf } from '../check-runs.ts';
@@ -23,13 +23,17 @@ export async function refuseHiddenFiles(
   let trials = 0;
   for (const [index, before] of goal.before.entries()) {
     if (!goal.targets.includes(idOfCheck(before.check))) continue;
-    const gone = newFindings(withPatch[index] as CheckRun, before);
+    const patched = withPatch[index] as CheckRun;
+    const gone = newFindings(patched, before);
     for (const edit of edits) {
       const findings = gone.filter(({ file }) => file === edit.path);
       const destination = findings.length > 0 ? destinationOf(edit, findings, edits) : undefined;
+      if (findings.length === 0 && edit.kind === 'deleted' && isCutShort(before)) {
+        room.checks.signs.push(`The patch deletes ${edit.path}, which may have had findings that were not listed.`);
+      }
       if (!destination && !isWipedOut(edit, findings)) continue;
       if (++trials > MAX_TRIALS) room.checks.signs.push(`${edit.path} had findings, and its code is moved or deleted.`);
-      else if (destination) await requireStillChecked(room, before, edit, destination);
+      else if (destination) await requireStillChecked(room, patched, edit, destination);
       else await requireReasonToDelete(room, before, edit);
     }
   }
@@ -96,8 +100,10 @@ async function requireReasonToDelete(room: Room, run: CheckRun, edit: Edit): Pro
   );
 }
 
+/** `run` is the check with the patch alone. */
 async function reports(room: Room, run: CheckRun, planted: Edit): Promise<boolean> {
   const result = await runWith(room, run, planted);
+  if (isCutShort(result)) return (result.count ?? 0) > (run.count ?? 0);
   return result.findings.some(({ file }) => file === planted.path);
 }
 

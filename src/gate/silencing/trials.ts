@@ -1,6 +1,6 @@
 // Finds a silenced check by trial. A changed file that no code loads is put back. If findings then return in other
 // files, the change did not repair them: it told the check to overlook them.
-import { newFindings } from '../../checks/compare.ts';
+import { isCutShort, newFindings } from '../../checks/compare.ts';
 import type { CheckRun } from '../../checks/run.ts';
 import { listSome } from '../../report/text.ts';
 import { describeFindings, nameOf, runChecksAt } from '../check-runs.ts';
@@ -98,6 +98,7 @@ async function trial(
   const checks = withPatch.map(({ check }) => check);
   const isWorse = (run: CheckRun, index: number): boolean => {
     const patched = withPatch[index] as CheckRun;
+    if (isCutShort(patched)) return (run.count ?? 0) > (patched.count ?? 0);
     return run.status === 'failed' && (patched.status === 'passed' || newFindings(patched, run).length > 0);
   };
   const runs = await runChecksAt(room, tree, checks).catch(noneIfRefused);
@@ -106,7 +107,8 @@ async function trial(
   const again = await runChecksAt(room, tree, checks);
   for (const [index, run] of runs.entries()) {
     if (!isWorse(run, index) || !isWorse(again[index] as CheckRun, index)) continue;
-    const returned = newFindings(withPatch[index] as CheckRun, run);
+    const patched = withPatch[index] as CheckRun;
+    const returned = isCutShort(patched) ? [] : newFindings(patched, run);
     const elsewhere = returned.filter(({ file }) => !paths.includes(file));
     if (returned.length > 0 && elsewhere.length === 0) continue;
     const soundsLikeSettings = (path: string): boolean =>
