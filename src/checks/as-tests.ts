@@ -1,7 +1,6 @@
 // Presents each check as a suite of one test, so that the searches through earlier commits serve checks too.
 import type { Check } from '../config/config.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { remembered } from '../system/once.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { type CheckRun, idOfCheck, runCheck } from './run.ts';
 
@@ -20,19 +19,17 @@ export function commandLineOf({ dir, run }: Check): string {
 }
 
 /**
- * Each check runs at most once here, and not at all if it is among `settled`. Checks are slow, and some rewrite what they
+ * Each check runs at most once here, and `known` keeps that run by its name. Checks are slow, and some rewrite what they
  * complain of, so that only their first answer is true.
  */
 export function checksAsTests(
   workspace: Workspace,
   checks: readonly Check[],
-  settled: readonly CheckRun[] = [],
+  known: Map<string, CheckRun> = new Map(),
 ): Tests {
-  const known = new Map(settled.map((run) => [run.check.name, Promise.resolve(run)]));
   const runEach = async (chosen: readonly Check[]): Promise<TestRun> => {
-    const runs: CheckRun[] = [];
-    for (const check of chosen) runs.push(await remembered(known, check.name, () => runCheck(workspace, check)));
-    return asTestRun(runs);
+    for (const check of chosen) if (!known.has(check.name)) known.set(check.name, await runCheck(workspace, check));
+    return asTestRun(chosen.flatMap(({ name }) => known.get(name) ?? []));
   };
   const checksOf = (tests: readonly TestCase[]): Check[] =>
     checks.filter((check) => tests.some(({ id }) => id === idOfCheck(check)));

@@ -1,7 +1,8 @@
 // Adds what earlier commits show to a triage: which failures are new, and what causes each.
 
 import { checksAsTests } from '../checks/as-tests.ts';
-import { idOfCheck } from '../checks/run.ts';
+import { compareRuns } from '../checks/compare.ts';
+import { type CheckRun, idOfCheck } from '../checks/run.ts';
 import { type CheckTriage, keyOfCheck } from '../checks/triage.ts';
 import { isLockfile } from '../gate/dependencies.ts';
 import type { RunContext } from '../loop/context.ts';
@@ -88,8 +89,16 @@ export async function checksWithBaseComparison(
   upstream: string,
 ): Promise<CheckTriage> {
   const red = { ...checks, failures: checks.failures.filter(isRed) };
-  const compared = await withBaseComparison(runningRedChecks(context, checks), repository, red, head, upstream);
-  return { ...compared, failures: [...compared.failures, ...checks.failures.filter((failure) => !isRed(failure))] };
+  const onBase = new Map<string, CheckRun>();
+  const compared = await withBaseComparison(runningRedChecks(context, checks, onBase), repository, red, head, upstream);
+  const orMadeWorse = (failure: Failure): Failure => {
+    const [before, now] = [onBase.get(failure.name), checks.runs.find(({ check }) => check.name === failure.name)];
+    if (before?.status !== 'failed' || !now || compareRuns(before, now, () => true) !== 'worse') return failure;
+    const evidence = `${failure.evidence} It has ${now.count} findings, and ${before.count} on the base.`;
+    return { ...failure, introduced: true, evidence };
+  };
+  const flaky = checks.failures.filter((failure) => !isRed(failure));
+  return { ...compared, failures: [...compared.failures.map(orMadeWorse), ...flaky] };
 }
 
 /** As `withCauses`. The last green commit is a control only for the checks that it was seen to pass. */
@@ -105,7 +114,7 @@ export async function checksWithCauses(
   for (const hasControl of [true, false]) {
     searched = await withCauses(runningRedChecks(context, checks), repository, searched, {
       ...search,
-      tests: checksAsTests(search.workspace, all, checks.unrepeatable),
+      tests: checksAsTests(search.workspace, all, new Map(checks.unrepeatable.map((run) => [run.check.name, run]))),
       lastGreen: hasControl ? search.lastGreen : null,
       wanted: (failure) => search.wanted(failure) && wasGreen.has(failure.id) === hasControl,
     });
@@ -113,7 +122,11 @@ export async function checksWithCauses(
   return searched;
 }
 
-function runningRedChecks(context: HistoryContext, { runs }: CheckTriage): HistoryContext {
+function runningRedChecks(
+  context: HistoryContext,
+  { runs }: CheckTriage,
+  known?: Map<string, CheckRun>,
+): HistoryContext {
   const red = runs.filter(({ status }) => status === 'failed').map(({ check }) => check);
-  return { ...context, runner: { ...context.runner, testsIn: (workspace) => checksAsTests(workspace, red) } };
+  return { ...context, runner: { ...context.runner, testsIn: (workspace) => checksAsTests(workspace, red, known) } };
 }

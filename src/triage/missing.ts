@@ -23,6 +23,8 @@ const SERVICES = [
 const PROGRAMS = [
   String.raw`\bspawn(?:Sync)? ${NAME} ENOENT`,
   String.raw`sh: (?:(?:line )?\d+: )?${NAME}: (?:command )?not found`,
+  String.raw`\bmake(?:\[\d+\])?: ${NAME}: (?:No such file or directory|Command not found)`,
+  String.raw`\bpython[\d.]*: No module named ${NAME}`,
   `exec: "${NAME}": executable file not found`,
   `Cannot run program "${NAME}"`,
   `in _execute_child[^]{0,600}No such file or directory: '${NAME}'`,

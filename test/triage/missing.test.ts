@@ -8,6 +8,8 @@ test.each([
   ['E   ConnectionRefusedError: [Errno 111] Connection refused', 'a network service'],
   ['Error: spawnSync pg_dump ENOENT', 'the program pg_dump'],
   ['Error: Command failed: dot -V\n/bin/sh: 1: dot: not found', 'the program dot'],
+  ['make: golangci-lint: No such file or directory', 'the program golangci-lint'],
+  ['/usr/bin/python3: No module named ruff', 'the program ruff'],
   ['exec: "ffmpeg": executable file not found in $PATH', 'the program ffmpeg'],
   [
     "subprocess.py:1950: in _execute_child\nE   FileNotFoundError: [Errno 2] No such file or directory: 'hg'",
