@@ -24,7 +24,7 @@ export interface TestRunner {
 }
 
 /** The project has no tests at all, which is not the same as a suite that does not start. */
-export class NoSuite extends LeashError {}
+class NoSuite extends LeashError {}
 
 /** For `catch`. A project with checks needs no suite. */
 export function nullIfOnlyChecks(checks: readonly unknown[]): (error: unknown) => null {

@@ -1,6 +1,7 @@
 // The workflow that the built `leash init` writes, run by act.
 import { expect, test } from 'vitest';
 import { comment, openPull, replies } from '../../action/rig.ts';
+import { CHECKED, FORMAT, LINT, LINTY, UNTIDY } from '../../support/checked.ts';
 import { useRealWorld } from '../../support/fixtures.ts';
 import { toolchain } from '../../support/machine.ts';
 import { write } from '../../support/model.ts';
@@ -107,4 +108,22 @@ test('one event with a free loop and a paying one gives each a job of its own, a
   expect([exitCode, jobs.sort()], output).toEqual([0, ['admit', 'publish', 'work', 'work-free']]);
   expect(world.repo.checks).toMatchObject([{ name: 'Leash triage', conclusion: 'success' }]);
   expect(world.state()).toMatchObject({ leases: [], history: [{ loop: 'fix-tests', outcome: 'clean' }] });
+});
+
+test("with no key, a formatter's fix is proposed; with one, the fix of a red check joins it", async () => {
+  const loops = config(`checks: [${LINT}, ${FORMAT}]\nloops: { fix-tests: { on: { webhook: red } } }\n`);
+  const script = fixer([write('src/mul.js', FIXES.mul)]);
+  const world = await useRealWorld({ files: { ...CHECKED, ...UNTIDY, ...loops }, script, path: [toolchain('main')] });
+  const { repo, model } = world;
+  await init(world, '--action', 'acme/leash@v1');
+
+  const free = await runWorkflow(world, repo.events.repositoryDispatch('red'), { secrets: { ANTHROPIC_API_KEY: '' } });
+  expect(free, free.output).toMatchObject(MODEL_JOBS);
+  expect([repo.pulls, model.requests], free.output).toMatchObject([[{ title: 'Fix the failing check "format"' }], []]);
+
+  world.push(LINTY);
+  const paid = await runWorkflow(world, repo.events.repositoryDispatch('red', { id: 2 }));
+  expect(paid, paid.output).toMatchObject(MODEL_JOBS);
+  expect(repo.pulls, paid.output).toMatchObject([{ title: 'Fix 2 failing checks' }]);
+  expect(repo.file('src/mul.js', 'leash/fix-tests/main')).toBe(FIXES.mul);
 });
