@@ -55,7 +55,7 @@ test("a model's patch cannot pass for a formatter's, and a formatter deletes no 
     ...(await changeOf(files)),
     change: { ...CHANGE, fixCommands: ['format'], targets, iterations: 0, spentUsd: 0, ...claims },
   });
-  const edit = { 'test/add.test.js': `${maths()['test/add.test.js']}\n`.replaceAll("'", '"') };
+  const edit = { 'test/add.test.js': `${maths()['test/add.test.js']}`.replace('equal', 'strictEqual') };
   const forgeries: [WorkResult, string][] = [
     [resultOf(await formatted(edit, { fixCommands: undefined })), 'belongs to the existing tests'],
     [resultOf(await formatted(edit, { fixCommands: ['lint'] })), 'and cannot have'],
