@@ -43,6 +43,18 @@ test('a fix may not turn a check red, and is refused before the suite runs', asy
   expect(readFileSync(join(world.env.HOME, 'suites'), 'utf8')).toBe('.');
 });
 
+test('a task is held to the checks, and may change one only if it names that file', async () => {
+  const loops =
+    'loops: { plain: { steps: { prompt: Do it., edit-tests: true } }, named: { steps: { prompt: Do it., edit-tests: [tools/lint.sh] } } }';
+  const settings = config(`checks: [${LINT}]\nlimits: { iterations: 1 }\n${loops}`);
+  const world = await useWorld({
+    files: { ...CHECKED, ...settings },
+    script: fixer([write('tools/lint.sh', 'true\n')]),
+  });
+  expect((await world.leash(['run', 'plain'])).steps[0].tries[0].refusal).toContain('changes how a check is run');
+  expect((await world.leash(['run', 'named'])).outcome).toBe('proposed');
+});
+
 test('a red check does not block another fix, even if its findings move, but may not get worse', async () => {
   const moved = await run({ ...BUG, ...LINTY }, { ...FIX, 'src/mul.js': `\n\n${LINTY['src/mul.js']}` });
   expect(moved).toMatchObject({ outcome: 'proposed', remaining: [expect.stringContaining('lint')] });

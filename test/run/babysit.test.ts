@@ -160,6 +160,15 @@ test('a rebase that breaks a test, conflicts in one or leaves nothing is left to
   expect([pulls.map(({ head }) => world.repo.sha(head)), world.model.requests]).toEqual([heads, []]);
 });
 
+test('a rebase that turns a check red is left to a person', async () => {
+  const settings = config(`checks: [{ name: apart, run: '! ls a.txt b.txt' }]\n${PUSHING['.github/leash.yml']}`);
+  const world = await useWorld({ files: { ...maths(), ...settings } });
+  const { headSha } = openPull(world, 'feature', { 'a.txt': '' });
+  world.push({ 'b.txt': '' });
+  expect((await world.leash(RUN)).reason).toContain('new failures: apart');
+  expect(world.repo.sha('feature')).toBe(headSha);
+});
+
 test("a conflict's resolution outlasts an API fault at the verifier", async () => {
   const script = fixer([write('greeting.txt', 'Hi there\n')]);
   const overloaded = apiError(529, 'Overloaded', { 'x-should-retry': 'false' });
