@@ -46,7 +46,9 @@ export async function findKeptWork(
     if (stored.steps.length > 0 && !sharesStep && !rebaseOntoOf(ticket.request.job)) continue;
 
     const work = withoutStuckSteps({ ...withExactIds(stored, secrets), runId });
-    const isAnswer = includesAll(work.asked, askedNow);
+    // Each failure of CI brings a message of its own, which asks nothing new of a fix.
+    const isSameFix = ticket.request.trigger === 'ci-failure' && isAnyLoopsFix(work);
+    const isAnswer = isSameFix || includesAll(work.asked, askedNow);
     if (work.steps.some((kept) => lacksConsent(steps, kept))) {
       // Nothing is paid for a failure whose change waits, so a lone fix need not hold up the other failures.
       const isLoneFix = work.steps.length === 1 && Boolean(work.waiting?.targets.length);
