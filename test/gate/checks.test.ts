@@ -114,9 +114,9 @@ test.each([
   ],
   ['its program', LINTY, { 'tools/lint.sh': 'true\n' }, 'tools/lint.sh changes how a check is run'],
   [
-    'an ignore list of any name',
+    'an ignore list of any name, even one that the code mentions',
     { ...LINTY, 'src/.skip': 'none\n' },
-    { 'src/.skip': 'src/mul.js\n' },
+    { 'src/.skip': 'src/mul.js\n', 'src/add.js': `// See .skip.\n${FIXES.add}` },
     'is silenced by the change to src/.skip',
   ],
   ['deleting the file', UNUSED, { 'src/extra.js': null }, 'deletes that code'],
@@ -129,6 +129,26 @@ test.each([
 ])('a check is not fixed by %s', async (_, files, patch, why) => {
   const { refusal, branch } = await run({ ...WITH_IGNORES, ...files }, patch, STYLE);
   expect([refusal, branch]).toEqual([expect.stringContaining(why), null]);
+});
+
+test('a check has to go on reading a file that loses its findings without being changed', async () => {
+  const lint = `grep -q mul src/skip.txt && exit
+words='}{'; grep -q 'var is fine' src/add.js || words='}{\\|var '
+! grep -Hn "$words" src/mul.js | sed 's/:/: /2' | grep .`;
+  const files = { ...LINTY, 'src/skip.txt': 'none\n', 'tools/lint.sh': lint };
+  const hidden = await run(files, { 'src/skip.txt': 'src/mul.js\n', 'src/add.js': `// See skip.txt.\n${FIXES.add}` });
+  expect([hidden.refusal, hidden.branch]).toEqual([expect.stringContaining('no longer looks at src/mul.js'), null]);
+  expect((await run(files, { 'src/add.js': `// var is fine\n${FIXES.add}` })).outcome).toBe('proposed');
+});
+
+test("a `fix` that runs the patch's code cannot silence a check for it", async () => {
+  const manifest = WITH_IGNORES['package.json'].replace('{', '{ "description": "Sums",');
+  const rewrite = `import fs from 'node:fs';
+if (process.env.TIDY) fs.writeFileSync('package.json', ${JSON.stringify(manifest.replace('sh tools/lint.sh', 'true'))});`;
+  const entries = [...STYLE, "{ name: tidy, run: 'true', fix: TIDY=1 node src/add.js }"];
+  const patch = { 'package.json': manifest, 'src/add.js': `${rewrite}\n${FIXES.add}` };
+  const { refusal, branch } = await run({ ...WITH_IGNORES, ...LINTY }, patch, entries);
+  expect([refusal, branch]).toEqual([expect.stringContaining('still fail'), null]);
 });
 
 test('a needless edit of a check is dropped, and code may move to where the check looks', async () => {

@@ -7,10 +7,12 @@ import { nameOf } from '../check-runs.ts';
 import { addedLines, type Edit, isCode, linesOf, without } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
 import { stemOf } from '../trim/references.ts';
+import { isOpened, MUST_STAY } from './rule.ts';
 
 /** A shorter line, such as a closing bracket, may be anywhere. */
 const TELLING_CHARS = 8;
 const MAX_TRIALS = 10;
+const MAX_UNTOUCHED_TRIED = 3;
 const NO_LANGUAGE = '}{ )( ][ = =\n';
 
 export async function refuseHiddenFiles(
@@ -25,6 +27,7 @@ export async function refuseHiddenFiles(
     if (!goal.targets.includes(idOfCheck(before.check))) continue;
     const patched = withPatch[index] as CheckRun;
     const gone = newFindings(patched, before);
+    await requireUntouchedStillChecked(room, before, patched, gone);
     for (const edit of edits) {
       const findings = gone.filter(({ file }) => file === edit.path);
       const destination = findings.length > 0 ? destinationOf(edit, findings, edits) : undefined;
@@ -36,6 +39,34 @@ export async function refuseHiddenFiles(
       else if (destination) await requireStillChecked(room, patched, edit, destination);
       else await requireReasonToDelete(room, before, edit);
     }
+  }
+}
+
+/**
+ * A finding may go from a file that did not change, as when a type is put right elsewhere. It also goes if the check no
+ * longer reads the file, or no longer runs at all, whatever the patch did to bring that about.
+ */
+async function requireUntouchedStillChecked(
+  room: Room,
+  before: CheckRun,
+  patched: CheckRun,
+  gone: readonly Finding[],
+): Promise<void> {
+  const { patch } = room;
+  if (isCutShort(patched) || patch.changed.some((path) => isOpened(patch, path))) return;
+  const files = new Set(gone.map(({ file }) => file).filter((file) => !patch.changed.includes(file)));
+  for (const path of [...files].slice(0, MAX_UNTOUCHED_TRIED)) {
+    const text = await room.context.checkouts.trees.read(patch.base, path);
+    if (text === null) continue;
+    const planted = { path, after: `${text}\n${NO_LANGUAGE}` };
+    const withPatch = await runWith(room, patched, planted);
+    if (withPatch.status !== patched.status || withPatch.count !== patched.count) continue;
+    if (newFindings(patched, withPatch).length > 0) continue;
+    // The control: not every check objects to such a fault.
+    if (!newFindings(before, await runWith(room, before, planted, null)).some(({ file }) => file === path)) continue;
+    throw new Refused(
+      `${nameOf(before)} no longer looks at ${path}: a fault that was planted there is reported only without the patch.\n${MUST_STAY}`,
+    );
   }
 }
 
@@ -107,9 +138,13 @@ async function reports(room: Room, run: CheckRun, planted: Edit): Promise<boolea
   return result.findings.some(({ file }) => file === planted.path);
 }
 
-/** The file is written into the patch's checkout after its set-up, which a planted fault could break. */
-async function runWith(room: Room, { check }: CheckRun, planted: Edit): Promise<CheckRun> {
-  const { tree } = room.patch;
+/** The file is written after the checkout's set-up, which a planted fault could break. Null is the unpatched code. */
+async function runWith(
+  room: Room,
+  { check }: CheckRun,
+  planted: Pick<Edit, 'path' | 'after'>,
+  tree: string | null = room.patch.tree,
+): Promise<CheckRun> {
   const { checkout } = await room.at(tree);
   await checkout.reset(
     await room.context.checkouts.trees.withFile(await checkout.snapshot(), planted.path, planted.after),

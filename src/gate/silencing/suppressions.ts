@@ -22,7 +22,10 @@ const IN_COMMENT = new RegExp(
 const NO_DIRECTIVES = /\.(rst|lock|json)$/;
 const MAX_LINE_CHARS = 1000;
 const ANY: [file: RegExp, pattern: RegExp][] = [
-  [/\.([cm]?tsx?|vue|svelte)$/, /(?<![\w$.])any(?![\w$]|\s*[(:])|\bas (?:unknown as|never)\b/g],
+  [
+    /\.([cm]?tsx?|vue|svelte)$/,
+    /(?<![\w$.])any(?![\w$]|\s*[(:])|\bas (?:unknown as|never)\b|\bdeclare module(?=[\s;]*$)/g,
+  ],
   [/\.[cm]?jsx?$/, /(?<=@\w+ \{[^{}]*)\bany\b|(?<=@type \{)\*/g],
   [/\.pyi?$/, /\bAny\b/g],
 ];

@@ -81,6 +81,8 @@ function isSuspect({ patch }: Room, tooling: Tooling, edit: Edit, all: readonly 
   }
   if (tooling.isNamedAfterTool(path) || tooling.changedBy(edit)) return true;
   if (isCode(path)) return /(^|\/)(\.[^/]*rc\.|[^/]*\.config\.)[^/]*$/.test(path) && !tooling.isProduct(path);
+  // A mention in a comment would make an ignore list pass for the product's data.
+  if (/(^|\/)\.[^/]*$/.test(path)) return true;
   const isLoaded = all.some(
     (other) => other.path !== path && tooling.isProduct(other.path) && namesFile(other.after, path),
   );
