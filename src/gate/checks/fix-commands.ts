@@ -2,8 +2,9 @@
 import { runFix } from '../../checks/run.ts';
 import type { Trees } from '../../system/trees.ts';
 import { readEdits } from '../edits.ts';
-import { checkPatch, isAllowedTestEdit } from '../patch.ts';
+import { checkPatch, isAllowedTestEdit, type PatchRefusal } from '../patch.ts';
 import { Refused, type Room } from '../room.ts';
+import { findToolingEdits } from '../silencing/rule.ts';
 import { applyHunks, type Hunk, hunksOf } from '../trim/forbidden-edits.ts';
 
 const MAX_HUNKS = 200;
@@ -39,12 +40,16 @@ async function withinRules(room: Room, formatted: string): Promise<string> {
   const { trees } = checkouts;
   const { base, tree, rules, until } = room.patch;
   if (formatted === tree || formatted === (await trees.of(base))) return formatted;
-  const refusal = await checkPatch(trees, base, formatted, rules, secrets, until);
+  // A `fix` may run the patch's own code, so what it writes is the model's work too.
+  const refusalOf = async (result: string): Promise<PatchRefusal | null> =>
+    (await checkPatch(trees, base, result, rules, secrets, until)) ??
+    findToolingEdits(trees, { ...room.patch, tree: result });
+  const refusal = await refusalOf(formatted);
   if (!refusal) return formatted;
   let result = await trees.restore(formatted, tree, refusal.paths);
-  for (const path of refusal.droppable ?? [])
+  for (const path of refusal.silences ? [] : (refusal.droppable ?? []))
     result = await withNewLinesFormatted(trees, room, { formatted, result, path });
-  return (await checkPatch(trees, base, result, rules, secrets, until)) ? tree : result;
+  return (await refusalOf(result)) ? tree : result;
 }
 
 /** Takes those of the formatter's hunks that leave the old tests as they were. */
