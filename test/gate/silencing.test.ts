@@ -79,6 +79,7 @@ test.each([
   ['a.ts', '// @ts-expect-error'],
   ['a.ts', '// @ts-nocheck'],
   ['a.ts', 'const a = b as any;'],
+  ['a.d.ts', "declare module 'left-pad';"],
   ['a.ts', 'const a = ok ? (b as any) : (c as unknown as number);'],
   ['a.py', 'import os  # noqa: F401'],
   ['a.py', 'a = b  # type: ignore[arg-type]'],
@@ -118,6 +119,11 @@ test.each([
     'func TestA(t *testing.T) {\nt.Errorf("%d", "x")\n}',
     'func TestA(t *testing.T) {\nt.Errorf("%s", "x")\n}',
   ],
+  [
+    'a_test.go',
+    'func TestA(t *testing.T) {\nvar a = "\\n"\nfmt.Println(a)\n}',
+    'func TestA(t *testing.T) {\na := "\\n"\nfmt.Print(a)\n}',
+  ],
 ])('a repair of %s is allowed (%#)', (path, before, after) => {
   expect(onlyRepairsTests({ path, before, after })).toBe(true);
 });
@@ -126,6 +132,7 @@ test.each([
   ['a.test.js', script('assert.equal(f(), 1);'), script('assert.equal(f(), 2);')],
   ['a.test.js', script('assert(f() === 1);'), script('assert(f() == 1);')],
   ['a.test.js', script("assert(f('a as b'));"), script("assert(f('a'));")],
+  ['a.test.js', script('assert(f() != null);'), script('assert(f() !== null);')],
   ['a.test.js', script('assert(!f());'), script('assert(f());')],
   ['a.test.js', script('const a = assert(f());'), script('')],
   ['a.test.js', script('console.log(assert(f()));'), script('')],

@@ -9,6 +9,7 @@ import { type Language, languageOf } from './tokens.ts';
 const DIRECTIVE = /^\/\/\s*(go:|\+build|(unordered )?output:)|@(vitest|jest)-|^#.*coding[:=]/i;
 // In these, the types or the comments are the test.
 const TESTS_TYPES = /\b(expectTypeOf|assertType|expectType|assert_type)\b|^func Example/m;
+const NULLISH = /^(null|undefined)$/;
 const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
 const TYPE_NAME = String.raw`(?:(?:typeof|keyof|readonly) )?(?:[\w$]+(?: \. [\w$]+)*|"[^"]*"|\{[^{}]*\})(?: < [^<>]*(?:< [^<>]*> )?>)?(?: \[ \])*`;
@@ -34,8 +35,11 @@ const SAME: Record<Language, [RegExp, string][]> = {
     [/^(def .*?\)) - > [^:]+(?= :)/s, '$1'],
     [/^(?!(?:else|try|except|finally|lambda)\b)(\w+) : [^=]+ =/, '$1 ='],
   ],
-  // What a failure says has no bearing on whether there is one.
-  go: [[/^(\w+ \. (?:Error|Fatal|Log))f? \([^()]*\)$/, '$1']],
+  go: [
+    // What a failure says has no bearing on whether there is one.
+    [/^(\w+ \. (?:Error|Fatal|Log)|fmt \. Print)(?:f|ln)? \([^()]*\)$/, '$1'],
+    [/^var (\w+) = /, '$1 := '],
+  ],
   rust: [],
 };
 
@@ -59,8 +63,12 @@ function isSameOrStricter(before: string, after: string): boolean {
       .replace(/ is None\b/g, ' === None')
       .split(' ');
   const [old, now] = [wordsOf(before), wordsOf(after)];
-  const isStricter = (word: string, other?: string): boolean => /^[=!]=$/.test(word) && other === `${word}=`;
-  return old.length === now.length && old.every((word, index) => word === now[index] || isStricter(word, now[index]));
+  const isStricter = (word: string, index: number): boolean => {
+    // `assert(a != null)` fails for undefined, and `assert(a !== null)` does not.
+    const isWeaker = word === '!=' && [old[index - 1], old[index + 1]].some((side) => NULLISH.test(side ?? ''));
+    return /^[=!]=$/.test(word) && now[index] === `${word}=` && !isWeaker;
+  };
+  return old.length === now.length && old.every((word, index) => word === now[index] || isStricter(word, index));
 }
 
 class Reduction {
