@@ -22,10 +22,10 @@ const RUST = { 'Cargo.toml': '[package]\nname = "a"\n', 'src/lib.rs': '' };
 const PYTHON = { 'pyproject.toml': '[dependency-groups]\ntest = ["mypy>=1"]\nlint = ["ruff"]\n', 'test_a.py': '' };
 
 /** Each check as `name: run => fix`, the reasons by what was left out, and the lines that the tools add. */
-async function find(files, steps = [], settings = {}) {
+async function find(files, steps = [], settings = {}, configured = {}) {
   const dir = useMachine().folder('project');
   writeFiles(dir, { ...files, [CI]: workflow({ quality: job(steps, settings) }) });
-  const config = defaultConfig();
+  const config = { ...defaultConfig(), ...configured };
   const found = await checksFor(dir, config, await detectProject(dir, config));
   return {
     ...withChecks({}, found),
@@ -134,6 +134,14 @@ test.each([
 test('a check in `pretest` stays out of the set-up', async () => {
   const files = jestProject({ pretest: 'npm run build && npm run lint' });
   expect((await readJob(['npm ci', 'npm test'], {}, files)).setup).toEqual([INSTALL, 'npm run build']);
+});
+
+test("pnpm's build in the set-up is not repeated as a check", async () => {
+  const files = { ...js({ build: 'tsc' }), 'pnpm-lock.yaml': "lockfileVersion: '9.0'\n" };
+  const { checks } = await find(files, ['pnpm install', 'pnpm build']);
+  const line = checks[0]?.replace('build: ', '');
+  expect(line).toContain('command -v pnpm');
+  expect((await find(files, ['pnpm install', 'pnpm build'], {}, { setup: [line] })).checks).toEqual([]);
 });
 
 test('an input of a workflow in another repository names a script', async () => {

@@ -116,6 +116,8 @@ function outcomesOf({ steps, problem, isInCi }: Source, provided: Provided): Out
         step.condition?.message ??
         (needsOtherJob ? 'It may need what another job has made.' : refusalOf(part, root, isCompared));
       const result = why === undefined ? checkOf(part, before, provided, job) : { why };
+      // A line that first looks for its package manager has no identity, so it is compared as text.
+      if ('run' in result && result.dir === '.' && setup.includes(result.run)) continue;
       const labels = kind === 'coverage' ? [] : [step.label, ...[...commands, ...withInner(command)].map(quote)];
       const common = { labels, identity: identityOf(part) };
       outcomes.push('why' in result ? { ...common, what: quote(command), ...result } : { ...common, check: result });
