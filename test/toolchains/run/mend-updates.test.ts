@@ -77,3 +77,15 @@ test('an update that `if` turns away waits, and one that cannot be set up is rep
   expect(await world.leash(RUN)).toMatchObject({ outcome: 'failing', reason: expect.stringContaining('be set up') });
   expect([(await world.leash(RUN)).outcome, world.model.requests]).toEqual(['clean', []]);
 });
+
+test("a check that the update turns red gets its `fix`, in the sandbox and without the manifest's change", async () => {
+  const { world, marker, head } = await withUpdate(useWorld, { 'README.md': '' });
+  const run = 'grep -q greeter-1 package.json || grep -q tidy README.md';
+  const fix = `touch ${marker}; echo tidy > README.md; echo >> package.json`;
+  const setup = 'mkdir -p node_modules && ln -sfn ../vendor/greeter-1 node_modules/greeter';
+  world.push(config(`setup: ${setup}\nchecks: [{ name: format, run: ${run}, fix: ${fix} }]`));
+  const report = await world.leash(RUN);
+  expect(report, report.reason).toMatchObject({ outcome: 'proposed', branch: PROPOSAL });
+  expect(world.repo.git('diff', '--name-only', head, PROPOSAL)).toBe('README.md');
+  expect([existsSync(marker), world.model.requests]).toEqual([false, []]);
+});
