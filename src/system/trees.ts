@@ -12,28 +12,33 @@ export interface FileChange {
 }
 
 const KINDS: Record<string, FileChange['kind']> = { A: 'added', D: 'deleted' };
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+const MOST_REMEMBERED_CHARS = 16_000_000;
 
 /**
  * Reads and builds git trees with no work tree and no ref. Every "tree" argument may also be a commit.
  * A rename is always a deletion and an addition, so that rules see both paths.
  */
 export class Trees {
+  private readonly answers = new Map<string, string>();
+  private rememberedChars = 0;
+
   constructor(
     readonly git: Git,
     readonly gitDir: string,
   ) {}
 
   of(commit: string): Promise<string> {
-    return this.git.text(['rev-parse', '--verify', `${commit}^{tree}`]);
+    return this.ask([commit], ['rev-parse', '--verify', `${commit}^{tree}`]);
   }
 
   async paths(tree: string): Promise<string[]> {
-    return nulSeparated(await this.git.text(['ls-tree', '-r', '-z', '--name-only', '--full-tree', tree]));
+    return nulSeparated(await this.ask([tree], ['ls-tree', '-r', '-z', '--name-only', '--full-tree', tree]));
   }
 
   /** The commit of each submodule, by its path. */
   async submoduleCommits(tree: string): Promise<Map<string, string>> {
-    const entries = nulSeparated(await this.git.text(['ls-tree', '-r', '-d', '-z', '--full-tree', tree]));
+    const entries = nulSeparated(await this.ask([tree], ['ls-tree', '-r', '-d', '-z', '--full-tree', tree]));
     const links = entries.map((entry) => /^160000 commit (\w+)\t(.+)$/s.exec(entry)).filter((link) => link !== null);
     return new Map(links.map(([, commit = '', path = '']) => [path, commit]));
   }
@@ -51,8 +56,11 @@ export class Trees {
 
   /** A file's text, or null if the tree has no such file. */
   async read(tree: string, path: string): Promise<string | null> {
-    const { ok, stdout } = await this.git.attempt(['cat-file', 'blob', `${tree}:${path}`], { keepsNewline: true });
-    return ok ? stdout : null;
+    const args = ['cat-file', 'blob', `${tree}:${path}`];
+    const known = this.answers.get(args.join(' '));
+    if (known !== undefined) return known;
+    const { ok, stdout } = await this.git.attempt(args, { keepsNewline: true });
+    return ok ? this.remember([tree], args, stdout) : null;
   }
 
   /** Whether any file of the tree holds exactly this text. */
@@ -77,7 +85,7 @@ export class Trees {
   }
 
   async changes(from: string, to: string): Promise<FileChange[]> {
-    const listing = await this.git.text(['diff-tree', '-r', '-z', '--no-renames', from, to]);
+    const listing = await this.ask([from, to], ['diff-tree', '-r', '-z', '--no-renames', from, to]);
     const entries = [...listing.matchAll(/:\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)];
     return entries.map(([, mode = '', status = '', path = '']) => ({ path, kind: KINDS[status] ?? 'modified', mode }));
   }
@@ -133,5 +141,19 @@ export class Trees {
     } finally {
       await rm(env.GIT_INDEX_FILE, { force: true });
     }
+  }
+
+  private async ask(revisions: readonly string[], args: readonly string[]): Promise<string> {
+    return this.answers.get(args.join(' ')) ?? this.remember(revisions, args, await this.git.text(args));
+  }
+
+  /** The gate asks the same things many times. What an id names never changes, unlike a name such as HEAD. */
+  private remember(revisions: readonly string[], args: readonly string[], answer: string): string {
+    const fits = this.rememberedChars + answer.length <= MOST_REMEMBERED_CHARS;
+    if (fits && revisions.every((revision) => OBJECT_ID.test(revision))) {
+      this.answers.set(args.join(' '), answer);
+      this.rememberedChars += answer.length;
+    }
+    return answer;
   }
 }
