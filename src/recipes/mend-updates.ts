@@ -1,6 +1,5 @@
 // Adapts the code to the update in a dependency bot's pull request, if that update breaks a test or a check.
 import { createHash } from 'node:crypto';
-import { identifyUpdate } from '../gate/updates.ts';
 import { listOpenPullRequests, type PullRequest } from '../github/pulls.ts';
 import { headOfBranch, type Remote } from '../proposals/remote.ts';
 import { blocks } from '../report/markdown.ts';
@@ -72,6 +71,8 @@ async function claimOnUpdate(
   { head, base, title }: PullRequest,
   tip: string,
 ): Promise<Claim | null> {
+  // Loaded on demand: every tick loads the recipes, and this brings the parsers of manifests.
+  const { identifyUpdate } = await import('../gate/updates.ts');
   await repository.fetch([head.sha, tip]);
   const start = await repository.mergeBase(head.sha, tip);
   const versions = start && (await identifyUpdate(repository.trees, start, head.sha, title));
