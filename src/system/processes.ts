@@ -45,8 +45,9 @@ export function withProcessMark(
   return { argv: [...limit, ...argv], env: { ...env, [`LEASH_MARK_${mark}`]: '1' } };
 }
 
+/** Bubblewrap's own process does not count: it outlives the last command in its sandbox by a moment. */
 export function isRunning(selector: ProcessSelector): boolean {
-  return find(selector).length > 0;
+  return find(selector).some((pid) => process.platform !== 'linux' || !/^(bwrap\n)?$/.test(readProc(`${pid}`, 'comm')));
 }
 
 /** Sends SIGINT to all but `except`. */
