@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{execFile as i}from"node:child_process";import{promisify as n}from"node:util";var e='rm -rf -- "$@" || { chmod -R -- u+rwx "$@"; rm -rf -- "$@"; }';async function m(r){await n(i)("/bin/sh",["-c",`{ ${e}; } 2>/dev/null`,"sh",...r],{env:{}})}function c(r,o){return r.startsWith(`${o}/`)}export{m as a,c as b};

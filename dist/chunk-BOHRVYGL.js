@@ -1,0 +1,2 @@
+import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
+var e=class extends Error{name="LeashError"},s=class extends e{},t=class extends Error{constructor(r,a){super(a);this.stop=r}stop;name="Interrupted"},o=class extends Error{};function c(n){return n instanceof Error?n.message:String(n)}function l(n){if(n instanceof e)return null;throw n}function u(n){return n instanceof e||n instanceof t?n.message:`Leash failed unexpectedly. Please report this: ${n instanceof Error?n.stack:n}`}export{e as a,s as b,t as c,o as d,c as e,l as f,u as g};

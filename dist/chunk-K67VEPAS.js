@@ -1,0 +1,2 @@
+import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
+import{c as r}from"./chunk-BOHRVYGL.js";import{constants as t}from"node:os";function l({exitOnSecondSignal:e}){let o=new AbortController;for(let n of["SIGINT","SIGTERM","SIGHUP"])process.on(n,()=>{e&&o.signal.aborted&&n!=="SIGHUP"&&process.exit(128+t.signals[n]),o.abort(new r("cancelled",`The run was cancelled by ${n}.`))});return o.signal}export{l as a};

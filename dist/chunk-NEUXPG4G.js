@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-var e=class extends Error{name="LeashError"},t=class extends Error{constructor(o,a){super(a);this.stop=o}stop;name="Interrupted"},s=class extends Error{};function r(n){return n instanceof Error?n.message:String(n)}function c(n){if(n instanceof e)return null;throw n}function l(n){return n instanceof e||n instanceof t?n.message:`Leash failed unexpectedly. Please report this: ${n instanceof Error?n.stack:n}`}export{e as a,t as b,s as c,r as d,c as e,l as f};

@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{d as a,e as b}from"./chunk-L6M3VBOL.js";import"./chunk-FGOZFQII.js";import"./chunk-26ZQ3X7O.js";import"./chunk-5KAWRTXE.js";import"./chunk-XZQH4EGB.js";import"./chunk-NBE66KHJ.js";import"./chunk-PC7ANP2H.js";import"./chunk-34CHMQ7B.js";import"./chunk-46RZXFFY.js";import"./chunk-LKYFAJOM.js";import"./chunk-4J6DIEEV.js";import"./chunk-NEUXPG4G.js";import"./chunk-GZRZEFF6.js";export{b as decline,a as ordersFor};
