@@ -154,3 +154,16 @@ test('after a refusal that ran no test, the prompt lists no failure that may be 
   expect(second).toContain('CLAUDE.md is protected');
   expect(second).not.toContain('This is what fails now');
 });
+
+test('a new row that renumbers the failing test stays behind, and the fix is proposed', async () => {
+  const table = (rows: string) => `${OLD.slice(0, OLD.indexOf('test("adds"'))}const rows = [
+${rows}  [2, 3, 5],
+];
+for (const [index, [a, b, sum]] of rows.entries()) {
+  test('adds ' + index + ' giving ' + sum, () => assert.equal(add(a, b), sum));
+}
+`;
+  const { run, tries, shipped } = await runWith([FIX, write(TEST, table('  [1, 1, 2],\n'))], { [TEST]: table('') });
+  expect([run.outcome, tries.length, shipped]).toEqual(['proposed', 1, ['src/add.js']]);
+  expect(tries[0].leftOut).toEqual([{ path: TEST, kind: 'test-edit' }]);
+});

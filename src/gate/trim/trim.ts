@@ -84,22 +84,29 @@ class Trimming {
   private async dropMore(result: PatchResult, judged: string): Promise<boolean> {
     const { trees, patch, tree } = this;
     const { refusal } = result;
-    if (!refusal || !hasGoal(patch)) return false;
-    const { droppable = [] } = refusal;
+    const losesTarget = this.losesTarget(result);
+    if (!(refusal || losesTarget) || !hasGoal(patch)) return false;
+    const droppable = refusal?.droppable ?? [];
     const layout = await readTestLayout(trees, patch.base, patch.rules);
-    if (droppable.length > 0 && refusal.paths.every((path) => droppable.includes(path))) {
+    if (refusal && droppable.length > 0 && refusal.paths.every((path) => droppable.includes(path))) {
       this.reasons.add(refusal.reason);
       this.tree = await withoutForbiddenEdits(trees, { ...patch, tree }, layout, droppable);
-    } else if (this.dropped.size > 0 && this.failsInAdditions(result)) {
+    } else if (losesTarget || (this.dropped.size > 0 && this.failsInAdditions(result))) {
       const changed = (await trees.changes(patch.base, judged)).map(({ path }) => path);
       const additions = changed.filter((path) => layout.isTestSide(path) && !mayEditTest(patch.rules, path));
       this.tree = await trees.restore(tree, patch.base, additions);
     }
     for (const { path } of await trees.changes(tree, this.tree)) {
       const isHarness = layout.roleOf(path) === 'harness' || hasSettings(path);
-      this.dropped.set(path, refusal.silences ? 'check-edit' : isHarness ? 'harness-edit' : 'test-edit');
+      this.dropped.set(path, refusal?.silences ? 'check-edit' : isHarness ? 'harness-edit' : 'test-edit');
     }
     return this.tree !== tree;
+  }
+
+  /** A new row of a table renames the tests below it if they are numbered, and then a target cannot be found. */
+  private losesTarget({ after, fixed }: PatchResult): boolean {
+    const unfixed = this.patch.tests?.targets.filter(({ id, kind }) => kind === 'test' && !fixed.includes(id)) ?? [];
+    return after !== null && unfixed.some((target) => !after.cases.some(({ id }) => id === target.id));
   }
 
   /** What was added to the tests may rely on a dropped edit, such as a change to a helper. */
