@@ -1,7 +1,4 @@
-export interface Rate {
-  failed: number;
-  runs: number;
-}
+import type { Rate } from '../report/rate.ts';
 
 /**
  * The chance that at least this many of all the failures would fall on the patched runs if the patch made no

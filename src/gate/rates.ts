@@ -1,10 +1,11 @@
 // Whether a patch makes a test fail more often. Its file is run without and with the patch, in turns that grow longer,
 // until the difference is beyond chance or there is none to be seen.
 import { MINUTE } from '../config/duration.ts';
+import type { Rate } from '../report/rate.ts';
 import { type TestCase, unitOf } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { resultIn } from '../triage/cases.ts';
-import { chanceIfAlike, type Rate } from './chance.ts';
+import { chanceIfAlike } from './chance.ts';
 import { failingEntry, names, Refused, type Room } from './room.ts';
 
 /** A test that has failed with the patch, and how often so far. */

@@ -1,7 +1,9 @@
 // The report of one run. Its JSON is part of the public interface: fields may be added, never changed.
 
 import * as z from 'zod';
+import { conditionSchema } from './condition.ts';
 import { leftOutSchema } from './left-out.ts';
+import { rateSchema } from './rate.ts';
 import { testChangeSchema } from './test-change.ts';
 
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
@@ -35,6 +37,10 @@ export const failureSchema = z.object({
   introduced: z.boolean().nullable(),
   /** Whether the quarantine already excused it when the run began. */
   quarantined: z.boolean(),
+  /** What was measured, in `condition` if there is one. */
+  rate: rateSchema.optional(),
+  /** What brings the failure out. Absent if it fails as the suite is usually run. */
+  condition: conditionSchema.optional(),
   /** For a check: the first places that its output points at. */
   findings: z.array(z.object({ file: z.string(), line: z.number().nullable(), message: z.string() })).optional(),
 });

@@ -1,4 +1,5 @@
 // What the rest of Leash knows about test runners.
+import type { Condition } from '../report/condition.ts';
 
 export interface TestCase {
   /**
@@ -61,6 +62,11 @@ export interface Tests {
   /** A command line for a person that does what `runAfter` does. */
   commandFor(earlier: readonly TestCase[], test: TestCase): string;
   traitsOf(test: TestCase): SuiteTraits;
+  /**
+   * The same tests, run in `condition`, which `commandFor` then shows too. Its order holds for `runAll`, `runSuiteOf`,
+   * `runFiles` and `runWithFile`, whose cases are listed in the order in which they ran.
+   */
+  under?(condition: Condition): Tests;
   /** Call it before a run, to be able to ask afterwards what has been left behind. */
   recordFiles?(): Promise<FindLeftovers>;
 }
