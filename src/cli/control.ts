@@ -9,7 +9,8 @@ import { statusOf } from '../run/control/status.ts';
 import { resumeLoops, stopLoops } from '../run/control/stop.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
 import { readState, updateState } from '../state/store.ts';
-import { addToQuarantine, removeFromQuarantine, type TestName } from '../triage/quarantine.ts';
+import { addToQuarantine, removeFromQuarantine, type TestName } from '../triage/quarantine-by-name.ts';
+import { replaceQuarantine } from '../triage/quarantine-history.ts';
 import { configOf, hostHere } from './checkout.ts';
 import type { Invocation } from './invocation.ts';
 import type { Result } from './terminal.ts';
@@ -59,7 +60,7 @@ async function changeQuarantine(
   reason: string,
 ): Promise<Result> {
   await updateState((await hostHere(cli)).repository, (state) => {
-    state.quarantine = change(state.quarantine);
+    replaceQuarantine(state, change(state.quarantine), new Date().toISOString());
   });
   return { report: createReport('clean', reason) };
 }

@@ -10,6 +10,7 @@ const KEPT_PATCHES = 5;
 const KEPT_UNFINISHED = 20;
 const KEPT_ATTEMPTS = 5000;
 const KEPT_BRANCHES = 50;
+const KEPT_HISTORIES = 200;
 // GitHub redelivers a webhook for at most a week, and a workflow can be rerun for a month.
 const EVENT_RETENTION = MONTH;
 const LONG_RETENTION = 180 * DAY;
@@ -33,6 +34,7 @@ export function prune(state: State, now: Date): void {
   state.kept = within(state.kept, MONTH).slice(-KEPT_UNFINISHED);
   state.attempts = within(state.attempts, LONG_RETENTION).slice(-KEPT_ATTEMPTS);
   state.outages = within(state.outages, MONTH).slice(-KEPT_ATTEMPTS);
+  state.leftQuarantine = within(state.leftQuarantine, LONG_RETENTION).slice(-KEPT_HISTORIES);
   state.greens = state.greens.slice(-KEPT_BRANCHES);
   state.proposals = state.proposals.filter((entry) => entry.status === 'open' || recentProposals.includes(entry));
 }

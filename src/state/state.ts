@@ -6,7 +6,7 @@ import { outcomeSchema, stageSchema } from '../report/report.ts';
 import { targetSchema } from '../report/target.ts';
 import { freshJobSchema } from '../requests/job.ts';
 import { requestSchema } from '../requests/request.ts';
-import { quarantineEntrySchema } from './quarantine.ts';
+import { leftQuarantineSchema, quarantineEntrySchema } from './quarantine.ts';
 import { scheduleRecordSchema } from './schedule.ts';
 
 /** Of every proposal's branch. On these only a person starts a run, so that Leash cannot set itself off. */
@@ -161,6 +161,8 @@ export const stateSchema = z.object({
   schedules: z.array(scheduleRecordSchema.extend({ loop: z.string() })),
   foreground: z.array(foregroundLoopSchema),
   quarantine: z.array(quarantineEntrySchema),
+  /** Oldest first. */
+  leftQuarantine: z.array(leftQuarantineSchema).default([]),
   attempts: z.array(attemptSchema),
   proposals: z.array(proposalSchema),
   saved: z.array(savedPatchSchema),
@@ -195,6 +197,7 @@ export function emptyState(): State {
     schedules: [],
     foreground: [],
     quarantine: [],
+    leftQuarantine: [],
     attempts: [],
     proposals: [],
     saved: [],

@@ -1,30 +1,33 @@
 // The quarantine's life cycle, as pure functions over its entries.
-import { posix } from 'node:path';
 import * as z from 'zod';
 import type { Failure } from '../report/report.ts';
+import { historyOf } from '../report/test-history.ts';
 import type { TestRun } from '../runners/tests.ts';
-import { type QuarantineEntry, quarantineEntrySchema } from '../state/quarantine.ts';
-import { LeashError } from '../system/errors.ts';
+import { type QuarantineEntry, quarantineEntrySchema, testIdentitySchema } from '../state/quarantine.ts';
 import { mayHideTestsIn } from './cases.ts';
 import { normaliseMessage } from './fingerprint.ts';
 
-const MESSAGE_KEPT = 500;
+export const MESSAGE_KEPT = 500;
+const MOST_RERUNS_TO_RELEASE = 200;
 
-const entryResultSchema = z.object({
-  ...quarantineEntrySchema.pick({ id: true, name: true, file: true }).shape,
-  result: z.enum(['passed', 'failed', 'real', 'absent']),
-});
+const entryResultSchema = testIdentitySchema.extend({ result: z.enum(['passed', 'failed', 'real', 'absent']) });
 
 /** What one run saw. It is applied later, to a quarantine that other runs may have changed meanwhile. */
 export const quarantineObservationsSchema = z.object({
   unstable: z.array(quarantineEntrySchema),
   /** The result in this run of each test that was already quarantined. */
   sightings: z.array(entryResultSchema),
+  /** The suite ran as usual on the default branch, with no mass failure. */
+  isOrdinaryRun: z.boolean().optional(),
+  /** What a hunt found, whether or not it was already quarantined. */
+  hunted: z.array(quarantineEntrySchema).optional(),
+  /** Of tests that an earlier hunt found, each in its own condition. */
+  reruns: z.array(testIdentitySchema.extend({ passes: z.int(), failed: z.boolean() })).optional(),
 });
 
 export type QuarantineObservations = z.infer<typeof quarantineObservationsSchema>;
 type EntryResult = z.infer<typeof entryResultSchema>;
-type TestIdentity = Pick<QuarantineEntry, 'id' | 'name' | 'file'>;
+export type TestIdentity = z.infer<typeof testIdentitySchema>;
 
 interface TriagedRun {
   run: TestRun;
@@ -41,7 +44,7 @@ export interface QuarantineUpdate {
   dropped: string[];
 }
 
-function covers(entry: TestIdentity, test: TestIdentity): boolean {
+export function covers(entry: TestIdentity, test: TestIdentity): boolean {
   if (entry.id !== null) return entry.id === test.id;
   return entry.name === test.name && (entry.file === null || entry.file === test.file);
 }
@@ -60,16 +63,16 @@ function resultFor(entry: TestIdentity, { run, failures, massFailure }: TriagedR
   return mayHideTestsIn(run, entry.file) ? null : 'absent';
 }
 
-function entryFor(failure: Failure, now: number): QuarantineEntry[] {
+function entryFor(failure: Failure, now: number, run: 'f' | ''): QuarantineEntry[] {
   if (failure.introduced || (failure.class !== 'flaky' && failure.class !== 'order-dependent')) return [];
-  const { id, name, file, reruns, evidence, polluter, reproduce } = failure;
+  const { id, name, file, reruns, evidence, polluter, reproduce, rate, condition } = failure;
   const message = normaliseMessage(failure.message).slice(0, MESSAGE_KEPT);
-  return [
-    { id, name, file, class: failure.class, reruns, message, evidence, polluter, reproduce, ...initialCounters(now) },
-  ];
+  const found = { class: failure.class, reruns, message, evidence, polluter, reproduce, rate, condition };
+  const counters = initialCounters(now);
+  return [{ id, name, file, ...found, ...counters, history: historyOf(run, counters.since) }];
 }
 
-function initialCounters(now: number): Pick<QuarantineEntry, 'since' | 'passes' | 'absences'> {
+export function initialCounters(now: number): Pick<QuarantineEntry, 'since' | 'passes' | 'absences'> {
   return { since: new Date(now).toISOString(), passes: 0, absences: 0 };
 }
 
@@ -81,7 +84,8 @@ export function observeQuarantine(
 ): QuarantineObservations {
   const fresh = triage.massFailure ? [] : triage.failures.filter((failure) => !isQuarantined(entries, failure));
   return {
-    unstable: fresh.flatMap((failure) => entryFor(failure, now)),
+    unstable: fresh.flatMap((failure) => entryFor(failure, now, 'f')),
+    isOrdinaryRun: !triage.massFailure,
     sightings: entries.flatMap(({ id, name, file }) => {
       const result = resultFor({ id, name, file }, triage);
       return result ? [{ id, name, file, result }] : [];
@@ -89,75 +93,73 @@ export function observeQuarantine(
   };
 }
 
-function isSame(a: TestIdentity, b: TestIdentity): boolean {
+/** Adds a hunt's findings to what the same run saw before it, if anything. */
+export function observeHunt(
+  findings: readonly Failure[],
+  before: QuarantineObservations | null,
+  now: number,
+): QuarantineObservations {
+  const hunted = findings.flatMap((failure) => entryFor(failure, now, ''));
+  return { unstable: [], sightings: [], ...before, hunted: hunted.map((entry) => ({ ...entry, rerunsPassed: 0 })) };
+}
+
+export function isSame(a: TestIdentity, b: TestIdentity): boolean {
   return a.id === b.id && (a.id !== null || (a.name === b.name && a.file === b.file));
 }
 
-function withResultCounted(entry: QuarantineEntry, result: EntryResult['result'] | undefined): QuarantineEntry {
+export function resultSeenFor(
+  entry: TestIdentity,
+  { unstable, sightings }: QuarantineObservations,
+): EntryResult['result'] | undefined {
+  // Another run may have added the entry since this one began.
+  if (unstable.some((test) => covers(entry, test))) return 'failed';
+  return sightings.find((seen) => isSame(seen, entry))?.result;
+}
+
+/** How many more reruns a test that a hunt found must pass. Unrepaired, it passes them all less than once in 20. */
+export function rerunsOwed({ rate, rerunsPassed }: QuarantineEntry): number {
+  if (rerunsPassed === undefined) return 0;
+  const needed = rate?.failed ? Math.ceil((3 * rate.runs) / rate.failed) : 1;
+  return Math.max(0, Math.min(needed, MOST_RERUNS_TO_RELEASE) - rerunsPassed);
+}
+
+function withRunCounted(entry: QuarantineEntry, observations: QuarantineObservations): QuarantineEntry {
+  const result = resultSeenFor(entry, observations);
   if (result === undefined) return entry;
   if (result === 'absent') return { ...entry, absences: entry.absences + 1 };
-  return { ...entry, passes: result === 'passed' ? entry.passes + 1 : 0, absences: 0 };
+  const present = { ...entry, absences: 0 };
+  if (entry.rerunsPassed === undefined) return { ...present, passes: result === 'passed' ? entry.passes + 1 : 0 };
+
+  const rerun = observations.reruns?.find((each) => isSame(each, entry));
+  if (result !== 'passed' || rerun?.failed) return { ...present, passes: 0, rerunsPassed: 0 };
+  if (!rerun?.passes) return present;
+  return { ...present, passes: entry.passes + 1, rerunsPassed: entry.rerunsPassed + rerun.passes };
+}
+
+/** The hunt knows better how the test fails. Who the entry stands for, its past and a person's reason stay. */
+function withFinding(entry: QuarantineEntry, hunted: readonly QuarantineEntry[]): QuarantineEntry {
+  const finding = hunted.find((test) => covers(entry, test));
+  if (!finding) return entry;
+  const { id, file, since, history, evidence } = entry;
+  return { ...finding, id, file, since, history, ...(entry.class === 'manual' && { class: 'manual', evidence }) };
 }
 
 export function updateQuarantine(
   entries: readonly QuarantineEntry[],
-  { unstable, sightings }: QuarantineObservations,
+  observations: QuarantineObservations,
   releaseAfter: number,
 ): QuarantineUpdate {
+  const { unstable, hunted = [] } = observations;
   const update: QuarantineUpdate = { entries: [], added: [], released: [], madeReal: [], dropped: [] };
   for (const before of entries) {
-    // Another run may have added the entry since this one began.
-    const failedHere = unstable.some((test) => covers(before, test));
-    const result = failedHere ? 'failed' : sightings.find((seen) => isSame(seen, before))?.result;
-    const entry = withResultCounted(before, result);
-    if (result === 'real') update.madeReal.push(entry.name);
-    else if (entry.passes >= releaseAfter) update.released.push(entry.name);
+    const entry = withFinding(withRunCounted(before, observations), hunted);
+    if (resultSeenFor(before, observations) === 'real') update.madeReal.push(entry.name);
+    else if (entry.passes >= releaseAfter && rerunsOwed(entry) === 0) update.released.push(entry.name);
     else if (entry.absences >= releaseAfter) update.dropped.push(entry.name);
     else update.entries.push(entry);
   }
-  const added = unstable.filter((test) => !isQuarantined(entries, test));
+  const added = [...unstable, ...hunted.filter((test) => !isQuarantined(unstable, test))]
+    .filter((test) => !isQuarantined(entries, test))
+    .map((entry) => withFinding(entry, hunted));
   return { ...update, entries: [...update.entries, ...added], added: added.map(({ name }) => name) };
-}
-
-/** A test as a person names it. `file` is from the repository's root. */
-export interface TestName {
-  name: string;
-  file?: string;
-}
-
-function identityOf({ name, file }: TestName): TestIdentity {
-  if (name.trim() === '') throw new LeashError('Give the name of a test, as `leash triage` prints it.');
-  return { id: null, name, file: file ? posix.normalize(file) : null };
-}
-
-/** Adding a test again replaces its reason and resets its counters. */
-export function addToQuarantine(
-  entries: readonly QuarantineEntry[],
-  test: TestName & { reason?: string },
-  now: number,
-): QuarantineEntry[] {
-  const identity = identityOf(test);
-  const evidence = test.reason?.slice(0, MESSAGE_KEPT) || 'A person quarantined it.';
-  const added: QuarantineEntry = {
-    ...identity,
-    class: 'manual',
-    evidence,
-    reruns: [],
-    message: '',
-    polluter: null,
-    reproduce: null,
-    ...initialCounters(now),
-  };
-  return [...entries.filter((entry) => !isSame(entry, identity)), added];
-}
-
-/** Removes every entry of that name, or only those in `file`. Throws if there is none. */
-export function removeFromQuarantine(entries: readonly QuarantineEntry[], test: TestName): QuarantineEntry[] {
-  const identity = identityOf(test);
-  const kept = entries.filter((entry) => !covers(identity, entry));
-  if (kept.length < entries.length) return kept;
-  const place = identity.file === null ? '' : ` in ${identity.file}`;
-  throw new LeashError(
-    `No test named "${identity.name}"${place} is in quarantine. \`leash quarantine list\` shows those that are.`,
-  );
 }

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { testRunnerFor } from '../../src/runners/project.ts';
 import { checkSuite } from '../../src/triage/check-suite.ts';
-import { addToQuarantine } from '../../src/triage/quarantine.ts';
+import { addToQuarantine } from '../../src/triage/quarantine-by-name.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { useProject } from '../runners/rig.ts';
 import { type Files, writeFiles } from '../support/machine.ts';

@@ -2,13 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import type { QuarantineEntry } from '../../src/state/quarantine.ts';
 import { checkSuite } from '../../src/triage/check-suite.ts';
-import {
-  addToQuarantine,
-  observeQuarantine,
-  quarantineObservationsSchema,
-  removeFromQuarantine,
-  updateQuarantine,
-} from '../../src/triage/quarantine.ts';
+import { observeQuarantine, quarantineObservationsSchema, updateQuarantine } from '../../src/triage/quarantine.ts';
+import { addToQuarantine, removeFromQuarantine } from '../../src/triage/quarantine-by-name.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { fails, passing, pollutedBy, runs, type SimulationOptions, type Spec, simulate } from './simulated.ts';
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../src/config/duration.ts';
 import { silent } from '../../src/report/progress.ts';
 import { Interrupted } from '../../src/system/errors.ts';
-import { addToQuarantine } from '../../src/triage/quarantine.ts';
+import { addToQuarantine } from '../../src/triage/quarantine-by-name.ts';
 import { type TriageOptions, triage } from '../../src/triage/triage.ts';
 import { fails, passing, pollutedBy, runs, type SimulationOptions, type Spec, seeded, simulate } from './simulated.ts';
 

@@ -15,6 +15,7 @@ import type { KeptEntry, PastRun, Proposal, SavedPatch, State } from '../../stat
 import { updateState } from '../../state/store.ts';
 import { isLastingOutage } from '../../triage/ended-outage.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
+import { countRun, replaceQuarantine } from '../../triage/quarantine-history.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
 import type { FinishedRun } from './finished-run.ts';
 import { noteOnKept, replaceKept, storeKeptWork, wasNotPushed } from './keep-work.ts';
@@ -98,7 +99,7 @@ function applyFindings(state: State, run: FinishedRun, record: RunRecord, at: st
   if (schedule && result.pace) schedule.pace = result.pace;
   if (result.targets) applyTargets(state, run, result.targets, record, at);
   if (isGreen(run)) recordGreen(state, run, at);
-  return result.observations ? applyQuarantine(state, run, result.observations) : [];
+  return result.observations ? applyQuarantine(state, run, result.observations, at) : [];
 }
 
 function applyTargets(
@@ -163,13 +164,19 @@ function recordGreen(
   ];
 }
 
-function applyQuarantine(state: State, { config }: FinishedRun, observations: QuarantineObservations): string[] {
+function applyQuarantine(
+  state: State,
+  { config }: FinishedRun,
+  observations: QuarantineObservations,
+  at: string,
+): string[] {
+  countRun(state, observations, at);
   const { entries, released, madeReal, dropped } = updateQuarantine(
     state.quarantine,
     observations,
     config.releaseAfter,
   );
-  state.quarantine = entries;
+  replaceQuarantine(state, entries, at);
   const changes = {
     [`Released from quarantine after ${config.releaseAfter} passes in a row`]: released,
     'Out of quarantine, because it now fails every time': madeReal,
