@@ -41,6 +41,8 @@ export const failureSchema = z.object({
   rate: rateSchema.optional(),
   /** What brings the failure out. Absent if it fails as the suite is usually run. */
   condition: conditionSchema.optional(),
+  /** From a hunt: what ran with the test when its rate was measured. `after` is after its polluter. */
+  scope: z.enum(['alone', 'file', 'after', 'suite']).optional(),
   /** For a check: the first places that its output points at. */
   findings: z.array(z.object({ file: z.string(), line: z.number().nullable(), message: z.string() })).optional(),
 });

@@ -12,7 +12,7 @@ const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
 const NEIGHBOURS_TRIED = 3;
 
 /** The smallest thing that the runner can put before a test: one test, or several that share a selector. */
-interface Suspect {
+export interface Suspect {
   name: string;
   cases: TestCase[];
 }
@@ -52,9 +52,19 @@ function suspectLists(run: TestRun, victim: TestCase, tests: Tests): Suspect[][]
 export class PolluterSearch {
   /** `known` holds the names of proven polluters, which are tried first: one often has many victims. */
   constructor(
-    private readonly context: TriageContext,
+    private readonly context: Pick<TriageContext, 'run' | 'reruns' | 'progress'>,
     private readonly known: Set<string>,
+    private readonly rounds = PROOF_ROUNDS,
   ) {}
+
+  /** The proven polluter, for a caller that has already seen the victim fail again in the suite. */
+  async find(victim: TestCase, expired: TimeBox): Promise<Suspect | null> {
+    for await (const suspect of this.suspects(victim, expired)) {
+      const proof = await this.prove(suspect, victim);
+      if (proof) return proof.polluter ? { ...suspect, name: proof.polluter } : null;
+    }
+    return null;
+  }
 
   async classify(victim: TestCase, expired: TimeBox): Promise<Classification> {
     const { reruns, progress } = this.context;
@@ -106,7 +116,7 @@ export class PolluterSearch {
    */
   private async prove(suspect: Suspect, victim: TestCase): Promise<Classification | null> {
     const { tests } = this.context.reruns;
-    for (let round = 0; round < PROOF_ROUNDS; round++) {
+    for (let round = 0; round < this.rounds; round++) {
       if (!(await this.breaks([suspect], victim))) return null;
       const { result } = await tests.runAlone(victim);
       if (result === 'fail') return { class: 'flaky', evidence: 'It both passed and failed on its own.' };
@@ -116,7 +126,7 @@ export class PolluterSearch {
     const polluter = (await this.pollutingFile(suspect, victim)) ?? suspect.name;
     return {
       class: 'order-dependent',
-      evidence: `It passes alone, and failed ${PROOF_ROUNDS} times out of ${PROOF_ROUNDS} after ${polluter}.`,
+      evidence: `It passes alone, and failed ${this.rounds} times out of ${this.rounds} after ${polluter}.`,
       polluter,
       reproduce: tests.commandFor(suspect.cases, victim),
     };
