@@ -1,6 +1,6 @@
 // A step's patch as the gate takes it, and the proof that most kinds of step use.
 import type { PatchResult, PatchUnderTest } from '../gate/test-patch.ts';
-import { isRed } from '../report/report.ts';
+import { isUnstable } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { failedIn } from '../triage/cases.ts';
 import { isQuarantined } from '../triage/quarantine.ts';
@@ -20,7 +20,7 @@ export async function proveInCleanRoom(context: RunContext, input: StepInput, tr
 export function patchUnderTest(context: RunContext, input: StepInput, tree: string): PatchUnderTest {
   const { step, at, suiteBefore, testFiles, targets, setUpControl } = input;
   const targeted = new Set(targets.filter(({ kind }) => kind === 'test').map(({ id }) => id));
-  const flaky = new Set(suiteBefore?.failures.filter((failure) => !isRed(failure)).map(({ id }) => id));
+  const flaky = new Set(suiteBefore?.failures.filter(isUnstable).map(({ id }) => id));
   const tests = suiteBefore && {
     before: suiteBefore.run,
     targets: failedIn(suiteBefore.run).filter(({ id }) => targeted.has(id)),
@@ -47,7 +47,7 @@ function checkGoalOf({ checksBefore, targets }: StepInput): PatchUnderTest['chec
   return {
     before: checksBefore.runs,
     targets: targets.filter(({ kind }) => kind === 'check').map(({ id }) => id),
-    flaky: checksBefore.failures.filter((failure) => !isRed(failure)).map(({ id }) => id),
+    flaky: checksBefore.failures.filter(isUnstable).map(({ id }) => id),
   };
 }
 

@@ -5,6 +5,7 @@ import { conditionSchema } from './condition.ts';
 import { leftOutSchema } from './left-out.ts';
 import { rateSchema } from './rate.ts';
 import { testChangeSchema } from './test-change.ts';
+import { waySchema } from './way.ts';
 
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
 const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
@@ -43,6 +44,8 @@ export const failureSchema = z.object({
   condition: conditionSchema.optional(),
   /** From a hunt: what ran with the test when its rate was measured. `after` is after its polluter. */
   scope: z.enum(['alone', 'file', 'after', 'suite']).optional(),
+  /** How to run it to see the failure, if that had to be found out. */
+  way: waySchema.optional(),
   /** For a check: the first places that its output points at. */
   findings: z.array(z.object({ file: z.string(), line: z.number().nullable(), message: z.string() })).optional(),
 });
@@ -99,9 +102,13 @@ export type Failure = z.infer<typeof failureSchema>;
 export type StepReport = z.infer<typeof stepSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
-/** Flaky and order-dependent failures block nothing. */
+export function isUnstable(failure: Failure): boolean {
+  return failure.class === 'flaky' || failure.class === 'order-dependent';
+}
+
+/** An unstable test blocks nothing, unless the change under test is what made it unstable. */
 export function isRed(failure: Failure): boolean {
-  return failure.class !== 'flaky' && failure.class !== 'order-dependent';
+  return !isUnstable(failure) || failure.introduced === true;
 }
 
 /** Whether an agent worked on the step, in this run or in one that kept its patch. */

@@ -26,6 +26,7 @@ export const ticketSchema = admittedRunSchema.extend({
   /** For a run that failed CI started. */
   failedCi: failedCiSchema.optional(),
   quarantine: stateSchema.shape.quarantine,
+  regressions: stateSchema.shape.regressions,
   attempts: stateSchema.shape.attempts,
   outages: stateSchema.shape.outages,
   /** What earlier runs left unfinished on this branch. */

@@ -7,6 +7,7 @@ import { targetSchema } from '../report/target.ts';
 import { freshJobSchema } from '../requests/job.ts';
 import { requestSchema } from '../requests/request.ts';
 import { leftQuarantineSchema, quarantineEntrySchema } from './quarantine.ts';
+import { regressionSchema } from './regression.ts';
 import { scheduleRecordSchema } from './schedule.ts';
 
 /** Of every proposal's branch. On these only a person starts a run, so that Leash cannot set itself off. */
@@ -163,6 +164,7 @@ export const stateSchema = z.object({
   quarantine: z.array(quarantineEntrySchema),
   /** Oldest first. */
   leftQuarantine: z.array(leftQuarantineSchema).default([]),
+  regressions: z.array(regressionSchema).default([]),
   attempts: z.array(attemptSchema),
   proposals: z.array(proposalSchema),
   saved: z.array(savedPatchSchema),
@@ -198,6 +200,7 @@ export function emptyState(): State {
     foreground: [],
     quarantine: [],
     leftQuarantine: [],
+    regressions: [],
     attempts: [],
     proposals: [],
     saved: [],

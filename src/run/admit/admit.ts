@@ -62,6 +62,7 @@ export async function admit(
       lease: lease && { reservedUsd: lease.reservedUsd, expiresAt: lease.expiresAt },
       attempt: host.env.GITHUB_RUN_ATTEMPT,
       quarantine: state.quarantine,
+      regressions: state.regressions,
       attempts: state.attempts.filter(isOnBranch),
       proposals: state.proposals.filter(isOnBranch),
       outages: state.outages.filter(isOnBranch),
