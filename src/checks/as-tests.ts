@@ -1,6 +1,6 @@
 // Presents each check as a suite of one test, so that the searches through earlier commits serve checks too.
 import type { Check } from '../config/config.ts';
-import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
+import { NO_VARIATIONS, type Rerun, type TestCase, type TestRun, type Tests } from '../runners/tests.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { type CheckRun, idOfCheck, runCheck } from './run.ts';
 
@@ -46,6 +46,8 @@ export function checksAsTests(
     runWithFile: rerun,
     runAfter: (_earlier, test) => rerun(test),
     commandFor: (_earlier, test) => checksOf([test]).map(commandLineOf).join(),
-    traitsOf: () => ({ parallel: false, selectsOne: false, orders: false }),
+    hasExactCommand: () => true,
+    traitsOf: () => ({ parallel: false, selectsOne: false, orders: false, varies: NO_VARIATIONS }),
+    under: () => checksAsTests(workspace, checks, known),
   };
 }

@@ -13,3 +13,16 @@ export const conditionSchema = z.object({
 });
 
 export type Condition = z.infer<typeof conditionSchema>;
+
+export type Order = NonNullable<Condition['order']>;
+
+/** A phrase to follow "it fails", such as "in reversed order and under CPU load". */
+export function describeCondition({ order, cpuLoad, timeZone, hashSeed }: Condition): string {
+  const phrases = [
+    order && (order === 'reversed' ? 'in reversed order' : `in shuffled order (seed ${order.seed})`),
+    cpuLoad && 'under CPU load',
+    timeZone && `in the time zone ${timeZone}`,
+    hashSeed !== undefined && `with hash seed ${hashSeed}`,
+  ].filter((phrase) => typeof phrase === 'string');
+  return phrases.length > 0 ? new Intl.ListFormat('en-GB').format(phrases) : 'in an ordinary run';
+}

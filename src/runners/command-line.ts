@@ -104,6 +104,16 @@ export function lineOf(call: RunnerCall, { before, args, after = [] }: CallArgum
   return `${call.prelude}${[...call.program, ...before, ...args.map(shellQuote), ...after].join(' ')}${call.rest}`;
 }
 
+/** A line in which every command sees `variables`, and which leaves a person's shell as it was. */
+export function withVariables(line: string, variables: Readonly<Record<string, string>>): string {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${shellQuote(value)}`);
+  if (assignments.length === 0) return line;
+  const [only, second] = simpleCommands(line);
+  return only?.start === 0 && !second
+    ? `${assignments.join(' ')} ${line}`
+    : `(export ${assignments.join(' ')}; ${line})`;
+}
+
 export function shellQuote(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

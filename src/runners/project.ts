@@ -47,7 +47,10 @@ export function testRunnerFor(project: Project): TestRunner {
 
 /** A project with no suite is an error only once its tests are run: a task need not be about tests. */
 export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds = new TestIds()): Tests {
-  const byName = new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite, ids)]));
+  return testsOf(new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite, ids)])));
+}
+
+function testsOf(byName: ReadonlyMap<string, SuiteRuns>): Tests {
   const suiteOf = ({ suite }: TestCase): SuiteRuns => {
     const runs = byName.get(suite);
     if (!runs) throw new LeashError(`There is no suite named ${suite}. Check \`tests.name\` in the config.`);
@@ -57,7 +60,7 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
     others.filter(({ suite }) => suite === test.suite);
   return {
     async runAll() {
-      if (suites.length === 0) {
+      if (byName.size === 0) {
         throw new NoSuite(
           'Found no test suite. Set `tests.runner` in the config, and `tests.dir` if it is in a folder.',
         );
@@ -78,6 +81,8 @@ export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds 
     runWithFile: (test) => suiteOf(test).rerun([], test, { wholeUnit: true }),
     runAfter: (earlier, test) => suiteOf(test).rerun(inSuiteOf(test, earlier), test),
     commandFor: (earlier, test) => suiteOf(test).commandFor(inSuiteOf(test, earlier), test),
+    hasExactCommand: (_earlier, test) => suiteOf(test).hasExactCommand(),
     traitsOf: (test) => suiteOf(test).traits,
+    under: (condition) => testsOf(new Map([...byName].map(([name, runs]) => [name, runs.under(condition)]))),
   };
 }

@@ -35,6 +35,7 @@ export async function writeTempFile({ tempDir }: RunnerInvocation, name: string,
 export async function launchWithReporter(invocation: RunnerInvocation, options: LaunchOptions): Promise<RunnerOutput> {
   const selections = invocation.selections.map(({ unit, names }) => ({ unit: resolve(invocation.dir, unit), names }));
   await writeTempFile(invocation, 'selections.json', JSON.stringify(selections));
+  if (invocation.order) await writeTempFile(invocation, 'order.json', JSON.stringify(invocation.order));
   const exit = await invocation.launch({ ...options, env: { ...options.env, LEASH_JOB: invocation.tempDir } });
   const events = await readEvents(join(invocation.tempDir, 'events.jsonl')).catch(asProblem);
   return { events, exit };

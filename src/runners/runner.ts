@@ -1,8 +1,10 @@
 // The interface between Leash and one kind of test runner.
+import type { Order } from '../report/condition.ts';
 import type { CommandSpec, Exit } from '../system/workspace.ts';
 import type { CallArguments, CallPattern, RunnerCall } from './command-line.ts';
 import type { RunEvent, UnitSelection } from './events.ts';
 import type { Suite } from './suite.ts';
+import type { Variations } from './tests.ts';
 
 export interface LaunchOptions extends CallArguments, Pick<CommandSpec, 'env' | 'onLine'> {
   /** Shell text of Leash's own that runs first. */
@@ -24,6 +26,8 @@ export interface RunnerInvocation {
   words: string[];
   /** What to run, in order. Empty: the whole suite. */
   selections: UnitSelection[];
+  /** For whatever `selections` leaves open. With any order, a selection's names run in the order in which they stand. */
+  order?: Order;
   launch(options: LaunchOptions): Promise<Exit>;
 }
 
@@ -40,9 +44,11 @@ export interface RunnerAdapter {
    * needs a command for each. `calls`: only by a call for each. `none`: not at all.
    */
   ordering: 'arguments' | 'plugin' | 'calls' | 'none';
+  /** What `order` moves. Without this, nothing. */
+  reorders?: Pick<Variations, 'reversed' | 'shuffled'>;
   run(invocation: RunnerInvocation): Promise<RunnerOutput>;
   /** The selection as a person would type it. */
   reproduce(
-    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections'>,
+    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections' | 'order'>,
   ): CallArguments & Pick<LaunchOptions, 'call'>;
 }

@@ -2,12 +2,15 @@
 import { lstat, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE, SECOND } from '../config/duration.ts';
+import type { Condition } from '../report/condition.ts';
 import type { Workspace } from '../system/workspace.ts';
-import { argvOf, callIn, lineOf, type RunnerCall, shellQuote } from './command-line.ts';
+import { argvOf, callIn, lineOf, type RunnerCall, shellQuote, withVariables } from './command-line.ts';
+import { SLOWDOWN_UNDER_LOAD, START_CPU_LOAD, variablesOf, variationsOf } from './conditions.ts';
 import type { UnitSelection } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
 import { hasDate } from './name-parts.ts';
 import { binFolders, USE_BIN_FOLDERS } from './own-programs.ts';
+import { inOrder } from './reporters/order.ts';
 import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
@@ -41,17 +44,25 @@ export class SuiteRuns {
     private readonly workspace: Workspace,
     private readonly suite: Suite,
     private readonly ids: TestIds,
+    private readonly condition: Condition = {},
   ) {
     this.runner = RUNNER_BY_NAME[suite.runner];
     this.call = callIn(suite.command, this.runner.callPattern);
     this.rerunTimeoutMs = suite.timeoutMs;
     const generic = this.runner.ordering === 'none';
     this.traits = {
-      // Two runs of a `junit` command would write the same report files.
-      parallel: suite.parallel && !generic,
+      // Two runs of a `junit` command would write the same report files, and two loads would add up.
+      parallel: suite.parallel && !generic && !condition.cpuLoad,
       selectsOne: !generic || suite.one !== undefined,
       orders: !generic,
+      varies: variationsOf(suite, this.runner),
     };
+  }
+
+  under(condition: Condition): SuiteRuns {
+    const { rerunTimeoutMs, lastEndedAt, lastWhole } = this;
+    const runs = new SuiteRuns(this.workspace, this.suite, this.ids, condition);
+    return Object.assign(runs, { rerunTimeoutMs, lastEndedAt, lastWhole });
   }
 
   async runWhole(): Promise<TestRun> {
@@ -71,7 +82,7 @@ export class SuiteRuns {
   /** Runs the units of `tests` whole, or the suite if nothing less can be selected. */
   async runUnitsOf(tests: readonly TestCase[], timeoutMs = this.rerunTimeoutMs): Promise<TestRun> {
     for (const test of tests) if (await this.wasEdited(test)) this.lastWhole = undefined;
-    const selections = selectionsOf(tests.map(withWholeUnit));
+    const selections = inOrder(selectionsOf(tests.map(withWholeUnit)), this.condition.order, ({ unit }) => unit);
     if (!this.traits.selectsOne || selections.some(({ unit }) => unit === BUILD_UNIT)) return this.runWhole();
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const runs: TestRun[] = [];
@@ -108,10 +119,15 @@ export class SuiteRuns {
     const all = this.select([...earlier, test]);
     const separately = runner.ordering === 'calls' || runner.ordering === 'plugin';
     const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
-      const shown = runner.reproduce({ suite, words: call.words, selections });
+      const shown = runner.reproduce({ suite, words: call.words, selections, order: this.condition.order });
       return lineOf(shown.call ?? withLauncher(call, suite), shown);
     });
-    return suite.dir === '.' ? lines.join('; ') : `cd ${shellQuote(suite.dir)} && (${lines.join('; ')})`;
+    const line = withVariables(lines.join('; '), variablesOf(this.condition));
+    return suite.dir === '.' ? line : `cd ${shellQuote(suite.dir)} && (${line})`;
+  }
+
+  hasExactCommand(): boolean {
+    return !this.condition.cpuLoad;
   }
 
   private select(tests: readonly TestCase[]): UnitSelection[] {
@@ -133,8 +149,9 @@ export class SuiteRuns {
     return this.lastWhole ? this.ids.learn(this.lastWhole, run) : run;
   }
 
-  private async start(selections: UnitSelection[], timeoutMs: number): Promise<{ run: TestRun; hung: boolean }> {
-    const { workspace, suite } = this;
+  private async start(selections: UnitSelection[], usualMs: number): Promise<{ run: TestRun; hung: boolean }> {
+    const { workspace, suite, condition } = this;
+    const [load, timeoutMs] = condition.cpuLoad ? [START_CPU_LOAD, usualMs * SLOWDOWN_UNDER_LOAD] : ['', usualMs];
     const root = await realpath(workspace.dir);
     const tempDir = await mkdtemp(join(workspace.scratch, 'tests-'));
     const invocation: RunnerInvocation = {
@@ -144,11 +161,12 @@ export class SuiteRuns {
       scratch: workspace.scratch,
       words: this.call.words,
       selections,
+      order: condition.order,
       launch: ({ call = this.call, preamble = '', env, onLine, ...args }) =>
         workspace.run({
-          argv: argvOf(call, args, `${USE_BIN_FOLDERS}${preamble}`),
+          argv: argvOf(call, args, `${load}${USE_BIN_FOLDERS}${preamble}`),
           cwd: suite.dir,
-          env: { LEASH_BINS: binFolders(root, suite.dir), ...env },
+          env: { LEASH_BINS: binFolders(root, suite.dir), ...variablesOf(condition), ...env },
           timeoutMs,
           onLine,
         }),

@@ -61,12 +61,15 @@ export interface Tests {
   runAfter(earlier: readonly TestCase[], test: TestCase): Promise<Rerun>;
   /** A command line for a person that does what `runAfter` does. */
   commandFor(earlier: readonly TestCase[], test: TestCase): string;
+  /** False if no plain command can bring about the condition, or this order, so that `commandFor` only comes near. */
+  hasExactCommand(earlier: readonly TestCase[], test: TestCase): boolean;
   traitsOf(test: TestCase): SuiteTraits;
   /**
-   * The same tests, run in `condition`, which `commandFor` then shows too. Its order holds for `runAll`, `runSuiteOf`,
-   * `runFiles` and `runWithFile`, whose cases are listed in the order in which they ran.
+   * The same tests, run in `condition` in place of any earlier one. Its order holds for `runAll`, `runSuiteOf`,
+   * `runFiles` and `runWithFile`, whose cases are listed in the order in which they ran. With any order, `runAfter` puts
+   * `earlier` first even where it stands later in the test's file.
    */
-  under?(condition: Condition): Tests;
+  under(condition: Condition): Tests;
   /** Call it before a run, to be able to ask afterwards what has been left behind. */
   recordFiles?(): Promise<FindLeftovers>;
 }
@@ -87,7 +90,22 @@ export interface SuiteTraits {
   selectsOne: boolean;
   /** False if `runAfter` cannot put chosen tests before another. */
   orders: boolean;
+  varies: Variations;
 }
+
+/** What a condition's order moves. `tests` are those within one file or package. */
+export type Reordered = 'files and tests' | 'files' | 'tests' | 'nothing';
+
+/** Which conditions make a difference to a suite. CPU load always does. */
+export interface Variations {
+  reversed: Reordered;
+  shuffled: Reordered;
+  /** False if the suite's command sets `TZ` itself. */
+  timeZone: boolean;
+  hashSeed: boolean;
+}
+
+export const NO_VARIATIONS: Variations = { reversed: 'nothing', shuffled: 'nothing', timeZone: false, hashSeed: false };
 
 /** The unit of a failed build, which keeps all of its suite's tests from running. */
 export const BUILD_UNIT = 'the build';

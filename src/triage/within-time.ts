@@ -46,6 +46,7 @@ export class RerunTimer {
     const { suiteMs } = this.context;
     return {
       ...tests,
+      under: (condition) => this.timed(tests.under(condition)),
       runSuiteOf: (test) => this.ifItFits(`suite ${test.suite}`, suiteMs, () => tests.runSuiteOf(test)),
       runFiles: (chosen) => this.ifItFits('files', 0, () => tests.runFiles(chosen)),
       runAfter: (earlier, test) => this.ifItFits(`after ${test.id}`, suiteMs, () => tests.runAfter(earlier, test)),

@@ -94,7 +94,7 @@ test('without `one`, a rerun is a run of the suite', async () => {
     '<testsuite><testcase name="a"/><testcase name="b"><failure message="short">long</failure></testcase></testsuite>';
   const { tests } = await reporting({ 'samples/report.xml': xml }, 'cp samples/* .; exit 1');
   const run = await tests.runAll();
-  expect(tests.traitsOf(named(run, 'a'))).toEqual({ parallel: false, selectsOne: false, orders: false });
+  expect(tests.traitsOf(named(run, 'a'))).toMatchObject({ parallel: false, selectsOne: false, orders: false });
   expect(await tests.runAlone(named(run, 'a'))).toEqual({ result: 'pass', message: '' });
   expect(await tests.runAlone(named(run, 'b'))).toEqual({ result: 'fail', message: 'short\nlong' });
 });

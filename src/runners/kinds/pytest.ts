@@ -30,6 +30,7 @@ function importRoots(dir: string): string[] {
 export const pytest: RunnerAdapter = {
   callPattern: { program: /^py\.?test$/ },
   ordering: 'arguments',
+  reorders: { reversed: 'files and tests', shuffled: 'files and tests' },
 
   async run(invocation) {
     await writeTempFile(invocation, 'leash_pytest.py', plugin);

@@ -1,14 +1,16 @@
 // Leash's own runner code, with a function in place of the `node --test` process. The function loads the checkout's
 // modules afresh and runs their tests, so a wrong patch fails. Any other test command is started as usual.
 import assert from 'node:assert';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { SourceTextModule, SyntheticModule } from 'node:vm';
 import { globSync } from 'tinyglobby';
 import type { Config } from '../../../src/config/config.ts';
+import type { Order } from '../../../src/report/condition.ts';
 import type { RunEvent, UnitSelection } from '../../../src/runners/events.ts';
 import { detectProject, testRunnerFor } from '../../../src/runners/project.ts';
+import { inOrder } from '../../../src/runners/reporters/order.ts';
 import { childEnvironment } from '../../../src/system/environment.ts';
 import type { Command, Environment, Exit, Workspace } from '../../../src/system/workspace.ts';
 import { ROOT } from '../machine.ts';
@@ -31,12 +33,15 @@ async function play(workspace: Workspace, command: Command, env: Environment): P
   await workspace.run({ ...command, signal: AbortSignal.abort() });
   const folder = command.env.LEASH_JOB;
   const chosen: UnitSelection[] = JSON.parse(readFileSync(join(folder, 'selections.json'), 'utf8'));
+  const orderFile = join(folder, 'order.json');
+  const order = existsSync(orderFile) ? JSON.parse(readFileSync(orderFile, 'utf8')) : undefined;
+  const { TZ = env.TZ } = command.env;
   const all = () => globSync(TEST_FILES, { cwd: resolve(workspace.dir, command.cwd), absolute: true }).sort();
   const events: RunEvent[] = [];
   const printed: string[] = [];
-  const globals = { process: { env }, console: { log: (text) => printed.push(text) } };
+  const globals = { process: { env: { ...env, TZ } }, console: { log: (text) => printed.push(text) } };
   for (const selection of chosen.length > 0 ? chosen : all().map((unit) => ({ unit, names: null }))) {
-    events.push(...(await runFile(selection, globals)));
+    events.push(...(await inTimeZone(TZ, () => runFile(selection, order, globals))));
   }
   const lines = [...events, { type: 'end' }].map((event) => `${JSON.stringify(event)}\n`);
   appendFileSync(join(folder, 'events.jsonl'), lines.join(''));
@@ -44,7 +49,20 @@ async function play(workspace: Workspace, command: Command, env: Environment): P
   return { code: failed ? 1 : 0, timedOut: false, output: printed.join('\n') };
 }
 
-async function runFile({ unit, names }: UnitSelection, globals: object): Promise<RunEvent[]> {
+/** The time zone belongs to the whole process, so runs in different zones must not overlap. */
+async function inTimeZone<T>(zone: string | undefined, run: () => Promise<T>): Promise<T> {
+  if (zone === undefined) return run();
+  const { TZ: before } = process.env;
+  process.env.TZ = zone;
+  try {
+    return await run();
+  } finally {
+    if (before === undefined) delete process.env.TZ;
+    else process.env.TZ = before;
+  }
+}
+
+async function runFile({ unit, names }: UnitSelection, order: Order | undefined, globals: object): Promise<RunEvent[]> {
   const tests = [];
   const test = (name: string, body: () => unknown) => {
     const line = Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split('\n')[2])[1]);
@@ -61,7 +79,9 @@ async function runFile({ unit, names }: UnitSelection, globals: object): Promise
     return [{ type: 'broken', unit, message: describe(error) }];
   }
   const events: RunEvent[] = [];
-  for (const { name, body, line } of tests.filter(({ name }) => names?.includes(name) ?? true)) {
+  const chosen = tests.filter(({ name }) => names?.includes(name) ?? true);
+  if (order && names) chosen.sort((one, other) => names.indexOf(one.name) - names.indexOf(other.name));
+  for (const { name, body, line } of names ? chosen : inOrder(chosen, order, ({ name }) => name)) {
     try {
       await body();
       events.push({ type: 'test', unit, name, line, status: 'passed' });
