@@ -67,6 +67,19 @@ function addTestCommands(program: Command, cli: Invocation, finish: Finish): voi
     .option('--base <ref>', 'tell failures that are new since this commit from older ones')
     .option('--culprit', 'search the history for the commit that broke each real failure')
     .action(async (options) => finish((await tests()).triage(cli, options)));
+  command(
+    program,
+    'hunt',
+    'rerun the suite in varied conditions to find unstable tests; needs no key',
+    'hunt --time 10m',
+  )
+    .option('--runs <n>', 'the most runs of the suite (default: 200, or as many as fit in --time)', parsedBy(count))
+    .option(
+      '--time <duration>',
+      'the longest that it may take (default: 2m, or more for a slow suite)',
+      parsedBy(duration),
+    )
+    .action(async (options) => finish((await tests()).hunt(cli, options)));
   command(program, 'test', 'run the suite as a CI check that excuses quarantined tests', 'test').action(async () =>
     finish((await tests()).test(cli)),
   );

@@ -5,7 +5,7 @@ import type { Rate } from '../report/rate.ts';
 import { type TestCase, unitOf } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { resultIn } from '../triage/cases.ts';
-import { chanceIfAlike } from './chance.ts';
+import { chanceIfAlike } from '../triage/chance.ts';
 import { failingEntry, names, Refused, type Room } from './room.ts';
 
 /** A test that has failed with the patch, and how often so far. */

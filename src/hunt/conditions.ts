@@ -3,7 +3,7 @@ import type { Condition } from '../report/condition.ts';
 import type { Tests } from '../runners/tests.ts';
 
 // At any hour, one of the first two has another date than UTC. The others are off the full hour, and have summer time.
-const TIME_ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/St_Johns', 'Australia/Lord_Howe'];
+export const TIME_ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/St_Johns', 'Australia/Lord_Howe'];
 const SEEDS = 1_000_000;
 
 export function isPlain(condition: Condition): boolean {
@@ -11,7 +11,7 @@ export function isPlain(condition: Condition): boolean {
 }
 
 export function inCondition(tests: Tests, condition: Condition): Tests {
-  return isPlain(condition) ? tests : (tests.under?.(condition) ?? tests);
+  return isPlain(condition) ? tests : tests.under(condition);
 }
 
 export function timeZoneFor(turn: number): string | undefined {
@@ -20,4 +20,14 @@ export function timeZoneFor(turn: number): string | undefined {
 
 export function newSeed(random: () => number): number {
   return 1 + Math.floor(random() * SEEDS);
+}
+
+/** The same for equal conditions. */
+export function keyOf({ order, cpuLoad, timeZone, hashSeed }: Condition): string {
+  return JSON.stringify([order, cpuLoad, timeZone, hashSeed]);
+}
+
+/** One condition for each thing that it varies. */
+export function partsOf(condition: Condition): Condition[] {
+  return Object.entries(condition).flatMap(([name, value]) => (value === undefined ? [] : { [name]: value }));
 }

@@ -7,8 +7,8 @@ import { inCondition } from './conditions.ts';
 import type { Setting } from './reproduction.ts';
 
 // Chance alone gives four failures after a suspect and four passes without it at most once in 256 tries. That is fewer
-// rounds than triage makes, because here the test has already failed several times in this order.
-const PROOF_ROUNDS = 4;
+// rounds than triage makes, because a hunt has many tests to explain in little time.
+export const PROOF_ROUNDS = 4;
 
 interface Search {
   tests: Tests;

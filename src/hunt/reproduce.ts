@@ -138,6 +138,8 @@ class Candidates {
   }
 
   private next(): Candidate | undefined {
+    const untried = this.all.find((one) => one.setting.scope === 'after' && one.rate.runs === 0);
+    if (untried && this.fits(untried)) return untried;
     const hope = (one: Candidate): number => (one.rate.failed + one.share) / (one.spentMs + this.nextRunMs(one) + 1);
     const [best] = this.all.filter((one) => this.fits(one)).toSorted((a, b) => hope(b) - hope(a));
     if (!best || best.rate.failed < FAILURES_WANTED || this.passingOutput.has(best.setting.test.id)) return best;
@@ -166,6 +168,8 @@ class Candidates {
     if (result !== 'fail') return;
     counted.rate.failed++;
     counted.message ??= message;
+    // Its file may be as quick, but does not tell a repair which other test it may change.
+    if (setting.scope === 'after') this.all = this.all.filter((one) => ['alone', 'after'].includes(one.setting.scope));
     if (run && counted.rate.failed >= 2) await this.addPolluter(setting, run);
   }
 

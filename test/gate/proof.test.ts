@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { chanceIfAlike } from '../../src/gate/chance.ts';
+import { chanceIfAlike } from '../../src/triage/chance.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { type Files, writeFiles } from '../support/machine.ts';
 import { write } from '../support/model.ts';

@@ -1,6 +1,8 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import { type CheckTriage, statusesOf, triageChecks } from '../../checks/triage.ts';
 import type { Config } from '../../config/config.ts';
+import { type HuntOptions, huntIn } from '../../hunt/hunt.ts';
+import { reportOfHunt } from '../../hunt/report.ts';
 import { createReport, type Failure, type Report } from '../../report/report.ts';
 import { PreparedCheckouts } from '../../runners/prepared.ts';
 import { nullIfOnlyChecks } from '../../runners/project.ts';
@@ -129,6 +131,17 @@ async function withHistory(
     suite: suite && (await withCauses(context, repository, suite, search)),
     checks: await checksWithCauses(context, repository, checks, search),
   };
+}
+
+export function huntWorkingTree(
+  host: Host,
+  config: Config,
+  limits: Pick<HuntOptions, 'runs' | 'timeMs'>,
+  tools = realTools,
+): Promise<Report> {
+  return inWorkingTree(host, config, tools, async ({ runner, workspace, progress }) =>
+    reportOfHunt(await huntIn(runner, workspace, { ...limits, progress })),
+  );
 }
 
 /** The suite as a check. Unreadable state is an error: without the quarantine, nobody knows what is excused. */

@@ -1,0 +1,58 @@
+// Whether the results show that a condition, or the company of other tests, is why a test fails.
+
+import { firstOfEach } from '../system/groups.ts';
+import { chanceIfAlike } from '../triage/chance.ts';
+import { isPlain, keyOf, partsOf } from './conditions.ts';
+import { isSamePlace, type Place, rateIn, type Suspect } from './results.ts';
+
+// Four failures in four runs, against none in four, just meet this.
+const CHANCE = 0.015;
+const LEAST_FAILURES = 3;
+const SCOPES: Place['scope'][] = ['alone', 'file', 'suite'];
+
+export const ALONE: Place = { scope: 'alone', condition: {} };
+export const WITH_FILE: Place = { scope: 'file', condition: {} };
+export const ORDINARY: Place = { scope: 'suite', condition: {} };
+
+/** The test fails in `place`, and far less often in `control`. */
+export interface Cause {
+  place: Place;
+  control: Place;
+}
+
+/** The same runs without the condition. With no condition, it is the company that is in question. */
+export function controlsOf(place: Place): Place[] {
+  if (!isPlain(place.condition)) return [{ ...place, condition: {} }];
+  return place.scope === 'alone' ? [WITH_FILE, ORDINARY] : [ALONE];
+}
+
+export function isShown(suspect: Suspect, { place, control }: Cause): boolean {
+  const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
+  if (there.failed < LEAST_FAILURES || chanceIfAlike(there, without) > CHANCE) return false;
+  // A test that passes now and then among the same tests is flaky, and one that fails in the control needs no order.
+  const isAboutOrder = isPlain(place.condition) || place.condition.order !== undefined;
+  if (isAboutOrder && (without.failed > 0 || (isPlain(place.condition) && there.failed < there.runs))) return false;
+  // Passes from before the first failure are no control: something else may have changed since.
+  const since = suspect.results.slice(suspect.results.findIndex(({ failed }) => failed));
+  return since.some((result) => isSamePlace(result, control) && !result.failed);
+}
+
+/** The simplest cause that is shown: the fewest parts of a condition, and then the fewest other tests. */
+export function findCause(suspect: Suspect): Cause | undefined {
+  const failures = suspect.results.filter(({ failed }) => failed);
+  const size = ({ scope, condition }: Place): number =>
+    SCOPES.length * partsOf(condition).length + SCOPES.indexOf(scope);
+  return firstOfEach(failures, ({ scope, condition }) => scope + keyOf(condition))
+    .toSorted((a, b) => size(a) - size(b))
+    .flatMap(({ scope, condition }) =>
+      controlsOf({ scope, condition }).map((control) => ({ place: { scope, condition }, control })),
+    )
+    .find((cause) => isShown(suspect, cause));
+}
+
+/** How many of its last runs it has failed in a row, if they include an ordinary run and it passed the first of those. */
+export function failuresSinceFirstRuns({ results }: Suspect): number {
+  const last = results.slice(results.findLastIndex(({ failed }) => !failed) + 1);
+  const passedFirst = results[0]?.failed === false;
+  return passedFirst && last.some((result) => isSamePlace(result, ORDINARY)) ? last.length : 0;
+}

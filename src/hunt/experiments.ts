@@ -1,0 +1,159 @@
+// Chooses the runs that may explain why a test failed. The cheap ones come first: alone, then with its file, then in the
+// suite. What they show is read from the results, so they can be cut off at any point.
+import type { Condition } from '../report/condition.ts';
+import type { Progress } from '../report/progress.ts';
+import type { Rate } from '../report/rate.ts';
+import type { FindLeftovers, TestRun } from '../runners/tests.ts';
+import { OutOfTime, type TimeBox, timeBox } from '../triage/reruns.ts';
+import { ALONE, type Cause, controlsOf, findCause, isShown, ORDINARY, WITH_FILE } from './causes.ts';
+import { isPlain, partsOf } from './conditions.ts';
+import { afterPolluter } from './polluters.ts';
+import { runOnce } from './reproduction.ts';
+import { isSamePlace, type Place, rateIn, type Suspect } from './results.ts';
+import type { HuntRuns } from './runs.ts';
+
+const FAILURES_IN_A_ROW = 4;
+const MOST_RUNS_ON_A_SIDE = 16;
+/** For a failure that does not come back at once. */
+const RETRIES = 10;
+const RETRIES_SHARE_OF_TIME = 0.1;
+const ROUNDS_IN_COPIES = 3;
+
+export interface ExperimentContext {
+  runs: HuntRuns;
+  progress: Progress;
+  findLeftovers?: FindLeftovers;
+  knownPolluters: Set<string>;
+}
+
+export class Experiments {
+  private readonly expired: TimeBox;
+  private readonly canRunAlone: boolean;
+
+  constructor(
+    private readonly context: ExperimentContext,
+    private readonly suspect: Suspect,
+    timeMs: number,
+  ) {
+    const { now, tests } = context.runs;
+    this.expired = timeBox(now, timeMs);
+    this.canRunAlone = suspect.test.kind === 'test' && tests.traitsOf(suspect.test).selectsOne;
+  }
+
+  /** Rejects with `OutOfTime` or `Hung`. */
+  async explain(): Promise<void> {
+    if (this.canRunAlone && (await this.keepsFailing(ALONE))) return this.explainFailingAlone();
+    const { runs } = this.context;
+    const retriesExpired = timeBox(runs.now, runs.leftMs() * RETRIES_SHARE_OF_TIME);
+    let open = this.placesToTry();
+    for (let round = 0; round <= RETRIES && (round === 0 || !retriesExpired()); round++) {
+      for (const place of open) {
+        const { failed, ran, run } = await this.run(place);
+        if (failed && (await this.narrow(place, run))) return;
+        if (failed || !ran || place.scope === 'suite') open = open.filter((other) => other !== place);
+      }
+      // These measure the rate of a test that fails by chance.
+      if (this.canRunAlone) await this.run(ALONE);
+    }
+  }
+
+  /** One run of the suite in this order explains all the tests that failed in it, if not by their polluters. */
+  async explainTogether(): Promise<void> {
+    const { order } = this.suspect.origin.condition;
+    const place: Place = { scope: 'suite', condition: { order } };
+    if (order && (await this.run(place)).failed) await this.compare({ place, control: ORDINARY });
+  }
+
+  private placesToTry(): Place[] {
+    const { test, origin } = this.suspect;
+    const { order, ...others } = origin.condition;
+    const ordered = order ? { order } : {};
+    const hasFileRuns = origin.scope !== 'alone' && this.context.runs.tests.traitsOf(test).selectsOne;
+    const places: (Place | false)[] = [
+      this.canRunAlone && !isPlain(others) && { scope: 'alone', condition: others },
+      hasFileRuns && { scope: 'file', condition: order ? ordered : others },
+      origin.scope === 'suite' && order !== undefined && !isPlain(others) && { scope: 'suite', condition: ordered },
+      origin.scope === 'suite' && origin,
+    ];
+    return places.filter((place) => place !== false);
+  }
+
+  /** The test has failed again in `place`. True if a cause has now been shown. */
+  private async narrow(place: Place, run?: TestRun): Promise<boolean> {
+    const parts = partsOf(place.condition);
+    for (const condition of parts.length > 1 ? parts : []) {
+      const again = await this.run({ ...place, condition });
+      if (again.failed && (await this.narrow({ ...place, condition }, again.run))) return true;
+    }
+    const isAboutOrder = parts.every(({ order }) => order !== undefined);
+    const onlyPassesAlone = this.canRunAlone && rateIn(this.suspect, ALONE).failed === 0;
+    if (run && isAboutOrder && onlyPassesAlone && (await this.findPolluter(place, run))) return true;
+
+    const [control = ORDINARY] = controlsOf(place);
+    if (isSamePlace(control, ALONE) && !this.canRunAlone) return false;
+    // If it fails without the condition too, it may be the other tests that break it.
+    if (!isPlain(place.condition) && place.scope !== 'alone') {
+      const plain = await this.run(control);
+      if (plain.failed && (await this.narrow(control, plain.run))) return true;
+    }
+    await this.compare({ place, control });
+    return findCause(this.suspect) !== undefined;
+  }
+
+  private async findPolluter(place: Place, run: TestRun): Promise<boolean> {
+    const { runs, progress, knownPolluters: known } = this.context;
+    const search = { tests: runs.tests, progress, known, expired: this.expired };
+    const found = await afterPolluter({ ...place, test: this.suspect.test }, run, search);
+    if (found) this.suspect.afterPolluter = found;
+    return found !== null;
+  }
+
+  /** It may need an earlier test, or trip over what its first run left behind. */
+  private async explainFailingAlone(): Promise<void> {
+    for (const control of [WITH_FILE, ORDINARY]) {
+      if (!(await this.run(control)).failed) return this.compare({ place: ALONE, control });
+    }
+    const leftovers = await this.context.findLeftovers?.();
+    if (!leftovers) return;
+    const setting = { ...ALONE, test: this.suspect.test };
+    for (let round = 0; round < ROUNDS_IN_COPIES; round++) {
+      if (this.expired() || (await runOnce(leftovers.without, setting)).result !== 'pass') return;
+      // A copy has another path and no `.git`. If that is what helped, the test passes with the leftovers too.
+      if ((await runOnce(leftovers.with, setting)).result !== 'fail') return;
+    }
+    this.suspect.failsOnLeftovers = true;
+  }
+
+  /** Gives both sides the same time, until the cause is shown or looks unlikely. */
+  private async compare(cause: Cause): Promise<void> {
+    const { suspect } = this;
+    const { runs } = this.context;
+    const { place, control } = cause;
+    const usedMs = (side: Place): number => (rateIn(suspect, side).runs + 1) * (runs.expectedMs(side) + 1);
+    for (let count = 0; count < 2 * MOST_RUNS_ON_A_SIDE && !isShown(suspect, cause); count++) {
+      const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
+      if (looksAlike(there, without, place.condition)) return;
+      const isControlDue = count === 0 || there.runs >= MOST_RUNS_ON_A_SIDE || usedMs(control) < usedMs(place);
+      if (!(await this.run(isControlDue ? control : place)).ran) return;
+    }
+  }
+
+  private async keepsFailing(place: Place): Promise<boolean> {
+    for (;;) {
+      const { failed, runs } = rateIn(this.suspect, place);
+      if (failed < runs || failed >= FAILURES_IN_A_ROW) return failed === runs;
+      if (!(await this.run(place)).ran) return false;
+    }
+  }
+
+  private run(place: Place): ReturnType<HuntRuns['runOne']> {
+    if (this.expired()) throw new OutOfTime();
+    return this.context.runs.runOne(this.suspect.test, place);
+  }
+}
+
+/** An ordinary run has a random hash seed and may meet some load, so with those the control may fail too. */
+function looksAlike(there: Rate, without: Rate, { hashSeed, cpuLoad }: Condition): boolean {
+  if (cpuLoad) return without.failed >= 2 && 2 * without.failed * there.runs > there.failed * without.runs;
+  return there.failed < there.runs || (without.failed > 0 && hashSeed === undefined);
+}

@@ -1,0 +1,102 @@
+// What the results so far say about a test that has failed.
+import { describeCondition } from '../report/condition.ts';
+import type { Rate } from '../report/rate.ts';
+import type { Failure } from '../report/report.ts';
+import { plural } from '../report/text.ts';
+import type { Tests } from '../runners/tests.ts';
+import { groupBy } from '../system/groups.ts';
+import { type Classification, failureOf } from '../triage/cases.ts';
+import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY } from './causes.ts';
+import { inCondition, isPlain } from './conditions.ts';
+import { PROOF_ROUNDS } from './polluters.ts';
+import { commandOf } from './reproduction.ts';
+import { type Place, rateIn, rateOf, type Suspect } from './results.ts';
+
+const RUNS_TO_BE_REAL = 3;
+const FAILURES_TO_BE_STUCK = 6;
+
+const WHERE = { alone: 'alone', file: 'with its file', after: 'after its polluter', suite: 'in the suite' };
+
+export function findingOf(suspect: Suspect, tests: Tests): Failure {
+  const { test } = suspect;
+  const { place, ...classification } = classify(suspect);
+  const setting = suspect.afterPolluter ?? { ...place, test };
+  const isExact = inCondition(tests, setting.condition).hasExactCommand(setting.polluter?.cases ?? [], test);
+  const caveats = [
+    !isExact && 'No plain command does just the same, so the one given only comes near.',
+    test.kind === 'file' && 'A failure outside any test is never excused.',
+  ];
+  return failureOf(test, {
+    ...classification,
+    ...(test.kind === 'file' && classification.class !== 'real' && { class: 'unknown' }),
+    evidence: [classification.evidence, ...caveats].filter(Boolean).join(' '),
+    reproduce: commandOf(tests, setting),
+  });
+}
+
+/** `place` is where the command runs it. */
+type Verdict = Classification & { place: Place };
+
+function classify(suspect: Suspect): Verdict {
+  const { afterPolluter, results, origin } = suspect;
+  if (afterPolluter?.polluter) {
+    const { name } = afterPolluter.polluter;
+    const evidence = `It passes alone, and fails after ${name}.`;
+    const rate = { failed: PROOF_ROUNDS, runs: PROOF_ROUNDS };
+    return { class: 'order-dependent', evidence, polluter: name, ...measured(afterPolluter, rate) };
+  }
+  if (!suspect.hasPassed) {
+    const found = { rate: rateOf(results), place: rateIn(suspect, ALONE).failed > 0 ? ALONE : origin };
+    return results.length < RUNS_TO_BE_REAL
+      ? {
+          class: 'unknown',
+          evidence: 'It has not passed, but it had too few runs to say that it never does.',
+          ...found,
+        }
+      : { class: 'real', evidence: 'It failed in every run and every condition, so it is not flaky.', ...found };
+  }
+  const inARow = failuresSinceFirstRuns(suspect);
+  if (suspect.failsOnLeftovers || (inARow >= FAILURES_TO_BE_STUCK && !failedBefore(suspect, inARow))) {
+    const evidence = suspect.failsOnLeftovers
+      ? 'It fails on files that an earlier run left behind: it passes in a copy of the folder without them.'
+      : 'It passed at first, and has failed in every run since. An earlier run may have left something behind.';
+    const place = rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY;
+    return { class: 'flaky', evidence, ...measured(place, rateIn(suspect, place)) };
+  }
+  const cause = findCause(suspect);
+  return cause ? withCause(suspect, cause) : withoutCause(suspect);
+}
+
+function failedBefore({ results }: Suspect, lastRuns: number): boolean {
+  return results.slice(0, -lastRuns).some(({ failed }) => failed);
+}
+
+function measured({ scope, condition }: Place, rate: Rate): Omit<Verdict, 'class' | 'evidence'> {
+  return { rate, scope, ...(!isPlain(condition) && { condition }), place: { scope, condition } };
+}
+
+function withCause(suspect: Suspect, { place, control }: Cause): Verdict {
+  const { failed, runs } = rateIn(suspect, control);
+  const passes = `passed ${runs - failed} of ${plural(runs, 'run')}`;
+  const found = measured(place, rateIn(suspect, place));
+  if (!isPlain(place.condition)) {
+    const evidence = `It ran ${WHERE[place.scope]}. Without that condition, it ${passes}.`;
+    return { class: place.condition.order ? 'order-dependent' : 'flaky', evidence, ...found };
+  }
+  const evidence =
+    place.scope === 'alone'
+      ? `It needs another test to run before it: it fails alone, and ${passes} ${WHERE[control.scope]}.`
+      : `It fails ${WHERE[place.scope]}, and ${passes} alone. The polluter was not found.`;
+  return { class: 'order-dependent', evidence, ...found };
+}
+
+function withoutCause({ results, origin }: Suspect): Verdict {
+  const [most = []] = groupBy(results, ({ scope }) => scope).toSorted((a, b) => rateOf(b).failed - rateOf(a).failed);
+  const scope = most[0]?.scope ?? origin.scope;
+  const found = { class: 'flaky', ...measured({ scope, condition: {} }, rateOf(most)) } as const;
+  if (results.some(({ failed, condition }) => failed && isPlain(condition))) {
+    return { ...found, evidence: `It both passes and fails ${WHERE[scope]}, and needs no special condition to fail.` };
+  }
+  const evidence = `It first failed ${describeCondition(origin.condition)}, but the runs do not show that this is the cause.`;
+  return { ...found, evidence, place: origin };
+}
