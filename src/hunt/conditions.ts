@@ -29,5 +29,5 @@ export function keyOf({ order, cpuLoad, timeZone, hashSeed }: Condition): string
 
 /** One condition for each thing that it varies. */
 export function partsOf(condition: Condition): Condition[] {
-  return Object.entries(condition).flatMap(([name, value]) => (value === undefined ? [] : { [name]: value }));
+  return Object.entries(condition).flatMap(([name, value]) => (value === undefined ? [] : [{ [name]: value }]));
 }
