@@ -3,10 +3,12 @@
 import { firstOfEach } from '../system/groups.ts';
 import { chanceIfAlike } from '../triage/chance.ts';
 import { isPlain, keyOf, partsOf } from './conditions.ts';
-import { isSamePlace, type Place, rateIn, type Suspect } from './results.ts';
+import { isSamePlace, type Place, type Result, rateIn, type Suspect } from './results.ts';
 
 // Four failures in four runs, against none in four, just meet this.
 const CHANCE = 0.015;
+/** Where runs are cheap, a cause is tested on to this: six failures in six runs, against none in six. */
+export const SMALL_CHANCE = 0.0011;
 const LEAST_FAILURES = 3;
 const SCOPES: Place['scope'][] = ['alone', 'file', 'suite'];
 
@@ -26,9 +28,9 @@ export function controlsOf(place: Place): Place[] {
   return place.scope === 'alone' ? [WITH_FILE, ORDINARY] : [ALONE];
 }
 
-export function isShown(suspect: Suspect, { place, control }: Cause): boolean {
+export function isShown(suspect: Suspect, { place, control }: Cause, chance = CHANCE): boolean {
   const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
-  if (there.failed < LEAST_FAILURES || chanceIfAlike(there, without) > CHANCE) return false;
+  if (there.failed < LEAST_FAILURES || chanceIfAlike(there, without) > chance) return false;
   // A test that passes now and then among the same tests is flaky, and one that fails in the control needs no order.
   const isAboutOrder = isPlain(place.condition) || place.condition.order !== undefined;
   if (isAboutOrder && (without.failed > 0 || (isPlain(place.condition) && there.failed < there.runs))) return false;
@@ -55,4 +57,13 @@ export function failuresSinceFirstRuns({ results }: Suspect): number {
   const last = results.slice(results.findLastIndex(({ failed }) => !failed) + 1);
   const passedFirst = results[0]?.failed === false;
   return passedFirst && last.some((result) => isSamePlace(result, ORDINARY)) ? last.length : 0;
+}
+
+/** A run in which it passed, if it has failed whenever no condition was varied, and never where it has passed. */
+export function onlyPassInCondition(suspect: Suspect): Result | undefined {
+  const passes = suspect.results.filter(({ failed }) => !failed);
+  if (passes.some((pass) => isPlain(pass.condition) || rateIn(suspect, pass).failed > 0)) return undefined;
+  // Unless it fails alone too, the usual order may just put it after a polluter.
+  const mayBePolluted = rateIn(suspect, ALONE).failed === 0 && passes.some(({ condition }) => condition.order);
+  return mayBePolluted ? undefined : passes[0];
 }

@@ -4,8 +4,19 @@ import type { Condition } from '../report/condition.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Rate } from '../report/rate.ts';
 import type { FindLeftovers, TestRun } from '../runners/tests.ts';
+import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
 import { OutOfTime, type TimeBox, timeBox } from '../triage/reruns.ts';
-import { ALONE, type Cause, controlsOf, findCause, isShown, ORDINARY, WITH_FILE } from './causes.ts';
+import {
+  ALONE,
+  type Cause,
+  controlsOf,
+  findCause,
+  isShown,
+  ORDINARY,
+  onlyPassInCondition,
+  SMALL_CHANCE,
+  WITH_FILE,
+} from './causes.ts';
 import { isPlain, partsOf } from './conditions.ts';
 import { afterPolluter } from './polluters.ts';
 import { runOnce } from './reproduction.ts';
@@ -17,6 +28,9 @@ const MOST_RUNS_ON_A_SIDE = 16;
 /** For a failure that does not come back at once. */
 const RETRIES = 10;
 const RETRIES_SHARE_OF_TIME = 0.1;
+/** Runs are cheap if the time that is left holds this many pairs. */
+const CHEAP_PAIRS = 15;
+const PASSES_IN_CONDITION = 2;
 const ROUNDS_IN_COPIES = 3;
 
 export interface ExperimentContext {
@@ -113,6 +127,7 @@ export class Experiments {
     for (const control of [WITH_FILE, ORDINARY]) {
       if (!(await this.run(control)).failed) return this.compare({ place: ALONE, control });
     }
+    if (onlyPassInCondition(this.suspect)) return this.checkThatItNeedsCondition();
     const leftovers = await this.context.findLeftovers?.();
     if (!leftovers) return;
     const setting = { ...ALONE, test: this.suspect.test };
@@ -124,13 +139,24 @@ export class Experiments {
     this.suspect.failsOnLeftovers = true;
   }
 
+  /** A test that fails most of the time may have passed in that condition by luck. */
+  private async checkThatItNeedsCondition(): Promise<void> {
+    await this.keepsFailing(ALONE, RERUNS_TO_BE_REAL);
+    for (let count = 0; count < PASSES_IN_CONDITION; count++) {
+      const pass = onlyPassInCondition(this.suspect);
+      if (pass) await this.run({ scope: pass.scope, condition: pass.condition });
+    }
+  }
+
   /** Gives both sides the same time, until the cause is shown or looks unlikely. */
   private async compare(cause: Cause): Promise<void> {
     const { suspect } = this;
     const { runs } = this.context;
     const { place, control } = cause;
     const usedMs = (side: Place): number => (rateIn(suspect, side).runs + 1) * (runs.expectedMs(side) + 1);
-    for (let count = 0; count < 2 * MOST_RUNS_ON_A_SIDE && !isShown(suspect, cause); count++) {
+    const isCheap = CHEAP_PAIRS * (runs.expectedMs(place) + runs.expectedMs(control)) < runs.leftMs();
+    const chance = isCheap ? SMALL_CHANCE : undefined;
+    for (let count = 0; count < 2 * MOST_RUNS_ON_A_SIDE && !isShown(suspect, cause, chance); count++) {
       const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
       if (looksAlike(there, without, place.condition)) return;
       const isControlDue = count === 0 || there.runs >= MOST_RUNS_ON_A_SIDE || usedMs(control) < usedMs(place);
@@ -138,10 +164,10 @@ export class Experiments {
     }
   }
 
-  private async keepsFailing(place: Place): Promise<boolean> {
+  private async keepsFailing(place: Place, inARow = FAILURES_IN_A_ROW): Promise<boolean> {
     for (;;) {
       const { failed, runs } = rateIn(this.suspect, place);
-      if (failed < runs || failed >= FAILURES_IN_A_ROW) return failed === runs;
+      if (failed < runs || failed >= inARow) return failed === runs;
       if (!(await this.run(place)).ran) return false;
     }
   }

@@ -6,7 +6,8 @@ import { plural } from '../report/text.ts';
 import type { Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { type Classification, failureOf } from '../triage/cases.ts';
-import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY } from './causes.ts';
+import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
+import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY, onlyPassInCondition } from './causes.ts';
 import { inCondition, isPlain } from './conditions.ts';
 import { PROOF_ROUNDS } from './polluters.ts';
 import { commandOf } from './reproduction.ts';
@@ -55,6 +56,8 @@ function classify(suspect: Suspect): Verdict {
         }
       : { class: 'real', evidence: 'It failed in every run and every condition, so it is not flaky.', ...found };
   }
+  const pass = onlyPassInCondition(suspect);
+  if (pass) return failingAsUsual(suspect, pass);
   const inARow = failuresSinceFirstRuns(suspect);
   if (suspect.failsOnLeftovers || (inARow >= FAILURES_TO_BE_STUCK && !failedBefore(suspect, inARow))) {
     const evidence = suspect.failsOnLeftovers
@@ -65,6 +68,19 @@ function classify(suspect: Suspect): Verdict {
   }
   const cause = findCause(suspect);
   return cause ? withCause(suspect, cause) : withoutCause(suspect);
+}
+
+/** A test that is red in every ordinary run is broken, even if another time zone or order hides that. */
+function failingAsUsual(suspect: Suspect, pass: Place): Verdict {
+  const rate = rateOf(suspect.results.filter(({ condition }) => isPlain(condition)));
+  const isSure = rate.runs >= RERUNS_TO_BE_REAL;
+  const doubt = isSure ? '' : ' It had too few runs to say that it needs that.';
+  return {
+    class: isSure ? 'real' : 'unknown',
+    evidence: `It has passed only when a condition was varied, first ${describeCondition(pass.condition)}.${doubt}`,
+    rate,
+    place: rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY,
+  };
 }
 
 function failedBefore({ results }: Suspect, lastRuns: number): boolean {

@@ -18,7 +18,7 @@ import { Hung, type RunLimit, withRunLimit } from './run-limit.ts';
 import { HuntRuns } from './runs.ts';
 import { SuiteSearch } from './suite-search.ts';
 
-export const DEFAULT_RUNS = 200;
+const DEFAULT_RUNS = 200;
 const DEFAULT_TIME = { least: 2 * MINUTE, suites: 10, most: 30 * MINUTE };
 /** A command that is ended has this long to go. */
 const ENDING_MS = 2 * SECOND;
@@ -88,7 +88,9 @@ export async function hunt(testsWithin: (limit: RunLimit) => Tests, options: Hun
 
 function explainFirstRun(error: unknown): never {
   if (!(error instanceof OutOfTime)) throw error;
-  throw new LeashError('The suite did not end even once in the time that the hunt had. Give it more time.');
+  throw new LeashError(
+    'The suite did not end even once in the time that the hunt had. Give it more time, or see whether a test hangs.',
+  );
 }
 
 type Work = 'suite' | 'alone' | 'explain';

@@ -5,6 +5,7 @@ import type { Step } from '../config/config.ts';
 import type { Limits } from '../config/limits.ts';
 import type { PatchRules } from '../gate/patch.ts';
 import type { PatchResult } from '../gate/test-patch.ts';
+import type { huntIn } from '../hunt/hunt.ts';
 import type { Change } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import type { Target, TargetKind } from '../report/target.ts';
@@ -30,6 +31,8 @@ export interface StepKind {
   prompt(step: PlannedStep, targets: readonly FoundTarget[]): string;
   /** These replace the step's own rules. */
   patchRules: Partial<Pick<PatchRules, 'editTests' | 'versionsOnly' | 'keepsDependencies'>>;
+  /** For a kind that looks for more unstable tests than one run of the suite shows. They go to the quarantine. */
+  findUnstable?: typeof huntIn;
   /** A quick look in the agent's own checkout, when it wants to finish: what is still wrong, or null. It proves nothing. */
   quickCheck(context: RunContext, input: StepInput, workspace: Workspace): Promise<string | null>;
   /** Checks the patch rules, and runs the patched code in a clean checkout. The verifier comes afterwards. */

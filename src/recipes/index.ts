@@ -4,6 +4,7 @@ import { type ConfigSource, parseConfigWith } from '../config/load.ts';
 import { babysit } from './babysit.ts';
 import { feedback } from './feedback.ts';
 import { fixTests } from './fix-tests.ts';
+import { hunt } from './hunt.ts';
 import { maintain } from './maintain.ts';
 import { mendUpdates } from './mend-updates.ts';
 import type { Recipe } from './recipe.ts';
@@ -11,7 +12,7 @@ import { task } from './task.ts';
 import { triage } from './triage.ts';
 import { upgrade } from './upgrade.ts';
 
-const RECIPES: readonly Recipe[] = [fixTests, triage, upgrade, babysit, feedback, maintain, mendUpdates];
+const RECIPES: readonly Recipe[] = [fixTests, triage, hunt, upgrade, babysit, feedback, maintain, mendUpdates];
 
 /** A step with a `prompt` or a `skill` names no recipe, and is a task. */
 export function recipeNamed(name: string | undefined): Recipe {

@@ -103,6 +103,14 @@ export function observeHunt(
   return { unstable: [], sightings: [], ...before, hunted: hunted.map((entry) => ({ ...entry, rerunsPassed: 0 })) };
 }
 
+/** How many tests these observations add to the quarantine. */
+export function countNewcomers(
+  { unstable, hunted = [] }: QuarantineObservations,
+  entries: readonly QuarantineEntry[],
+): number {
+  return unstable.length + hunted.filter((test) => !isQuarantined([...entries, ...unstable], test)).length;
+}
+
 export function isSame(a: TestIdentity, b: TestIdentity): boolean {
   return a.id === b.id && (a.id !== null || (a.name === b.name && a.file === b.file));
 }

@@ -8,6 +8,7 @@ import { adviceOnTime } from '../../loop/time-plan.ts';
 import { createReport } from '../../report/report.ts';
 import { includesTarget, plainTarget, targetOf } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
+import { countNewcomers } from '../../triage/quarantine.ts';
 import { paceFrom, paceSchema } from '../../triggers/interval.ts';
 import { type Conclusion, conclude } from '../outcome.ts';
 import { planWarnings, targetKindsOf } from '../plan.ts';
@@ -95,7 +96,7 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
     ran: { suite: found.suite !== null, checks: Boolean(found.checks?.runs.length) },
     results: found.results,
     eligibilities: targetKindsOf(steps).length > 0 ? fixable.map(found.eligibilityOf) : null,
-    quarantining: found.observations?.unstable.length ?? 0,
+    quarantining: found.observations ? countNewcomers(found.observations, ticket.quarantine) : 0,
   });
 }
 
