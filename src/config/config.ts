@@ -22,6 +22,7 @@ export interface RecipeSummary {
   usesModel: boolean;
   /** It picks the branches that it works on, and so cannot share a loop with other steps. */
   findsItsJobs: boolean;
+  takesRuns?: boolean;
   refusedTriggers?: Partial<Record<keyof Triggers, string>>;
 }
 
@@ -36,6 +37,7 @@ export interface Step {
   allow?: string[];
   /** A list holds globs of the only existing tests that may change. */
   editTests: boolean | string[];
+  runs?: number;
   model: string;
   context: 'fresh' | 'keep';
   /** Only those that the step sets itself. */
@@ -158,6 +160,7 @@ export function resolveLoop(
       until: step.until,
       allow: step.allow,
       editTests: step['edit-tests'] ?? false,
+      runs: step.runs,
       model: step.model ?? entry.model ?? config.model,
       context: step.context ?? entry.context ?? 'fresh',
       limits: writtenLimits(step.limits),

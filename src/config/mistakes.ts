@@ -71,6 +71,9 @@ function* stepMistakes(step: Step, { steps }: Loop, { recipes }: Config): Genera
     const names = recipes.map(({ name }) => name);
     yield { key: ['uses'], message: `must be one of ${names.join(', ')}.${suggest(step.uses, names)}` };
   }
+  if (step.runs !== undefined && !recipe?.takesRuns) {
+    yield { key: ['runs'], message: 'is only for a step that hunts for unstable tests' };
+  }
   if (recipe?.findsItsJobs && steps.length > 1) {
     yield { key: ['uses'], message: `is ${step.uses}, which picks its own target and so must be its loop's only step` };
   }

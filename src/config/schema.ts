@@ -85,6 +85,7 @@ const step = z
     'edit-tests': flagOrGlobs.describe(
       'Lets the step change existing tests: `true`, or globs of the only test files that may change. The pull request says so first.',
     ),
+    runs: count.describe('For `hunt`: the most runs of the suite, by default 200.'),
     model: model.describe("Replaces the loop's model."),
     context,
     limits: runLimits.describe("This step's limits. None can be above the loop's."),

@@ -20,11 +20,12 @@ export function recipeNamed(name: string | undefined): Recipe {
 }
 
 export function parseConfig(source: ConfigSource): Config {
-  const summaries = RECIPES.map(({ name, usesModel, findJobs, refusedTriggers }) => ({
+  const summaries = RECIPES.map(({ name, usesModel, findJobs, findUnstable, refusedTriggers }) => ({
     name,
     usesModel,
     refusedTriggers,
     findsItsJobs: Boolean(findJobs),
+    takesRuns: Boolean(findUnstable),
   }));
   return parseConfigWith(summaries, source);
 }

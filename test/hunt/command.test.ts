@@ -4,36 +4,33 @@ import { parseConfig } from '../../src/recipes/index.ts';
 import { Interrupted } from '../../src/system/errors.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
-import { maths } from '../support/projects.ts';
+import { config, maths, testFile } from '../support/projects.ts';
 
-const cart = (cleanUp: string) => ({
-  'test/cart.test.js': `import assert from 'node:assert/strict';
-import { test } from 'node:test';
-const cart = [];
-test('starts empty', () => assert.equal(cart.length, 0));
-test('adds an item', () => { cart.push('tea'); ${cleanUp} });
-`,
+// At this moment, Kiritimati alone has reached the next day.
+const dates = (getter: string) => ({
+  'test/date.test.js': testFile('keeps the date', `assert.equal(new Date('2020-01-01T10:05Z').${getter}(), 1);`),
 });
-const [POLLUTED, TIDY] = [cart(''), cart('cart.pop();')];
+const [LOCAL, UTC] = [dates('getDate'), dates('getUTCDate')];
 const PACKAGE = { 'package.json': maths()['package.json'] };
-const VICTIM = { name: 'starts empty', class: 'order-dependent', polluter: 'adds an item' };
+const HUNT = config('loops:\n  hunt:\n    steps: [{ uses: hunt, runs: 2 }]\n');
+const FOUND = { name: 'keeps the date', class: 'flaky', condition: { timeZone: 'Pacific/Kiritimati' } };
 const NO_KEY = { env: { ANTHROPIC_API_KEY: undefined } };
 
 test('the command hunts in the working tree, with no key, and writes no state', async () => {
-  const world = await useWorld({ files: { ...PACKAGE, ...TIDY } });
-  expect(await world.leash(['hunt', '--runs', '3'], NO_KEY)).toMatchObject({ exitCode: 0, outcome: 'clean' });
+  const world = await useWorld({ files: { ...PACKAGE, ...UTC } });
+  expect(await world.leash(['hunt', '--runs', '2'], NO_KEY)).toMatchObject({ exitCode: 0, outcome: 'clean' });
 
-  writeFiles(world.dir, POLLUTED);
-  const report = await world.leash(['hunt', '--runs', '3'], NO_KEY);
-  expect(report).toMatchObject({ exitCode: 1, failures: [{ ...VICTIM, rate: { failed: 4, runs: 4 } }] });
-  expect(report.stderr).toContain('Run 2, in reversed order');
+  writeFiles(world.dir, LOCAL);
+  const report = await world.leash(['hunt', '--runs', '2'], NO_KEY);
+  expect(report).toMatchObject({ exitCode: 1, failures: [{ ...FOUND, reproduce: expect.stringContaining('TZ=Pacific/Kiritimati') }] });
+  expect(report.stderr).toContain('Run 1, as usual: 1 passed, 0 failed.');
   expect(world.state()).toBeNull();
 
   const stop = new AbortController();
   const onLog = (log: string) => log.includes('Run 3') && stop.abort(new Interrupted('cancelled', 'Stopped.'));
   expect(await world.leash(['hunt'], { signal: stop.signal, onLog })).toMatchObject({
     outcome: 'stopped',
-    failures: [VICTIM],
+    failures: [FOUND],
   });
 
   for (const flags of ['--runs=0', '--runs=many', '--time=5']) {
@@ -42,10 +39,10 @@ test('the command hunts in the working tree, with no key, and writes no state', 
 });
 
 test('the recipe quarantines what it finds, except a test that always fails, and only on the default branch', async () => {
-  const world = await useWorld({ files: { ...maths('add'), ...POLLUTED } });
+  const world = await useWorld({ files: { ...maths('add'), ...LOCAL, ...HUNT } });
   world.machine.git(world.dir, 'switch', '--quiet', '--create', 'topic');
   world.push({ 'notes.txt': '' });
-  const failures = [{ name: 'adds', class: 'real' }, VICTIM];
+  const failures = [{ name: 'adds', class: 'real' }, FOUND];
   expect(await world.leash(['run', 'hunt'], NO_KEY)).toMatchObject({ failures });
   expect(world.state()?.quarantine).toEqual([]);
 
@@ -54,11 +51,13 @@ test('the recipe quarantines what it finds, except a test that always fails, and
     reason: 'Found 1 real failure; quarantined 1 flaky test.',
     failures,
   });
-  expect(world.state()?.quarantine).toMatchObject([VICTIM]);
+  expect(world.state()?.quarantine).toMatchObject([FOUND]);
   expect(world.model.requests).toEqual([]);
 });
 
-test('a pull request cannot start the recipe', () => {
-  const text = 'loops:\n  hunt:\n    on: { pull-request: true }\n';
-  expect(() => parseConfig({ path: 'leash.yml', text })).toThrow('cannot start hunt');
+test.each([
+  ['hunt: { on: { pull-request: true } }', 'cannot start hunt'],
+  ['look: { steps: [{ uses: triage, runs: 5 }] }', 'only for a step that hunts'],
+])('the config refuses %s', (loop, message) => {
+  expect(() => parseConfig({ path: 'leash.yml', text: `loops:\n  ${loop}\n` })).toThrow(message);
 });

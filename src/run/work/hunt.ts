@@ -10,7 +10,7 @@ import type { Findings, Run } from './run.ts';
 
 /** The rest is for the comparison with the last green commit, and for the loop's other steps. */
 const SHARE_OF_TIME = 0.5;
-const MOST_RUNS = 200;
+const DEFAULT_RUNS = 200;
 /** A suite that was written for one order can yield hundreds of findings, and the quarantine must not swallow it. */
 const MOST_QUARANTINED = 20;
 
@@ -43,12 +43,13 @@ export async function huntIfAsked(run: Run, found: Findings): Promise<Partial<Fi
 }
 
 /** In the commit's own checkout, a test that trips over what the triage left behind would seem never to pass. */
-async function huntInFreshCheckout({ context, base }: Run, { kind, limits }: PlannedStep): Promise<Hunt | undefined> {
+async function huntInFreshCheckout({ context, base }: Run, step: PlannedStep): Promise<Hunt | undefined> {
+  const { kind, limits, runs = DEFAULT_RUNS } = step;
   const { prepared, runner, progress, deadline } = context;
   const { checkout, close } = await prepared.open(base.commit, 'people');
   try {
     const timeMs = Math.min(limits.timeMs, (deadline - Date.now()) * SHARE_OF_TIME);
-    return await kind.findUnstable?.(runner, checkout.workspace, { runs: MOST_RUNS, timeMs, progress });
+    return await kind.findUnstable?.(runner, checkout.workspace, { runs, timeMs, progress });
   } finally {
     await close();
   }
