@@ -22,7 +22,10 @@ test('the command hunts in the working tree, with no key, and writes no state', 
 
   writeFiles(world.dir, LOCAL);
   const report = await world.leash(['hunt', '--runs', '2'], NO_KEY);
-  expect(report).toMatchObject({ exitCode: 1, failures: [{ ...FOUND, reproduce: expect.stringContaining('TZ=Pacific/Kiritimati') }] });
+  expect(report).toMatchObject({
+    exitCode: 1,
+    failures: [{ ...FOUND, reproduce: expect.stringContaining('TZ=Pacific/Kiritimati') }],
+  });
   expect(report.stderr).toContain('Run 1, as usual: 1 passed, 0 failed.');
   expect(world.state()).toBeNull();
 
