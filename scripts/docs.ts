@@ -26,6 +26,7 @@ const DEFAULTS: Record<string, unknown> = {
   model: config.model,
   sandbox: config.sandbox,
   'release-after': config.releaseAfter,
+  'burn-in': formatDuration(config.burnInMs),
   dashboard: config.dashboard,
   'limits.usd': config.limits.usd,
   'limits.iterations': config.limits.iterations,

@@ -1,10 +1,10 @@
 // `leash status`, `stop`, `resume` and `quarantine`.
 import { hostname } from 'node:os';
 import { findLoop } from '../config/config.ts';
-import { quarantineListing } from '../report/listings.ts';
 import { createReport } from '../report/report.ts';
 import { renderListing, renderStatus } from '../report/status-views.ts';
 import { plural } from '../report/text.ts';
+import { quarantineListing, rankQuarantine } from '../report/unstable-tests.ts';
 import { statusOf } from '../run/control/status.ts';
 import { resumeLoops, stopLoops } from '../run/control/stop.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
@@ -38,7 +38,8 @@ export async function resume(cli: Invocation, loop: string | undefined): Promise
 }
 
 export async function listQuarantine(cli: Invocation): Promise<Result> {
-  const { quarantine } = await readState((await hostHere(cli)).repository);
+  const state = await readState((await hostHere(cli)).repository);
+  const quarantine = rankQuarantine(state.quarantine, new Date());
   const report = { ...createReport('clean', `${plural(quarantine.length, 'test')} in quarantine.`), quarantine };
   return {
     report,

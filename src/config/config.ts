@@ -86,6 +86,8 @@ export interface Config {
   passEnv: string[];
   protect: string[];
   releaseAfter: number;
+  /** 0 turns burn-in off. */
+  burnInMs: number;
   dashboard: boolean;
   prices: Record<string, PriceEntry>;
   connectors: Record<string, Connector>;
@@ -125,6 +127,7 @@ export function resolveConfig(file: ConfigFile, recipes: readonly RecipeSummary[
     passEnv: file['pass-env'] ?? [],
     protect: file.protect ?? [],
     releaseAfter: file['release-after'] ?? 10,
+    burnInMs: file['burn-in'] ?? 2 * MINUTE,
     dashboard: file.dashboard ?? true,
     prices: file.prices ?? {},
     connectors: file.connectors ?? {},

@@ -220,6 +220,11 @@ export const configFile = z
     'pass-env': listOf(text).describe('Environment variables that children get even though they look like secrets.'),
     protect: listOf(relativePath).describe('Globs of more paths that no patch may change.'),
     'release-after': count.describe('Passes in a row that release a test from quarantine.'),
+    'burn-in': z
+      .union([z.literal(false).transform(() => 0), duration])
+      .describe(
+        "How long a pull request's triage may rerun the tests that it adds or changes, or `false` for not at all.",
+      ),
     dashboard: flag.describe('Whether Leash keeps a dashboard issue.'),
     prices: z.record(text, price).describe('Prices by model name, over the built-in table.'),
     connectors: z.record(name, connector).describe('MCP servers by name.'),

@@ -1,7 +1,8 @@
 // Failures in words and in Markdown, alike wherever they are shown.
+import { describeCondition } from './condition.ts';
 import { blocks, code, codeBlock, folded, prose, table } from './markdown.ts';
 import type { Failure, Report } from './report.ts';
-import { shortSha } from './text.ts';
+import { plural, shortSha } from './text.ts';
 
 const MESSAGES_SHOWN = 10;
 
@@ -22,6 +23,19 @@ export function rerunsOf({ reruns, confirmations }: Failure): string {
   return `${reruns.join(', ') || 'none'}${confirmations > 0 ? `, and ${confirmations} more` : ''}`;
 }
 
+/** Such as "failed 3 of 20 runs in reversed order". Null if nothing was measured. */
+export function describeRate({ rate, condition = {} }: Pick<Failure, 'rate' | 'condition'>): string | null {
+  const count = rate && `${rate.failed} of ${plural(rate.runs, 'run')}`;
+  const how = Object.values(condition).some((value) => value !== undefined) && describeCondition(condition);
+  return count || how ? ['failed', count, how].filter(Boolean).join(' ') : null;
+}
+
+/** The evidence, after what was measured. */
+export function evidenceOf(failure: Failure): string {
+  const measured = describeRate(failure);
+  return measured ? `It ${measured}. ${failure.evidence}` : failure.evidence;
+}
+
 /** What is known beyond its class. */
 export function remarksOn(failure: Failure): string[] {
   const introduced = isFromOutside(failure) ? null : failure.introduced;
@@ -40,7 +54,7 @@ export function failureTable(failures: readonly Failure[]): string {
       .join('<br>'),
     [`**${failure.class}**`, ...remarksOn(failure)].join(', '),
     rerunsOf(failure),
-    [prose(failure.evidence, 600), failure.culprit && `First failed in ${shortSha(failure.culprit)}.`]
+    [prose(evidenceOf(failure), 700), failure.culprit && `First failed in ${shortSha(failure.culprit)}.`]
       .filter(Boolean)
       .join(' '),
   ]);

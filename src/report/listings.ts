@@ -1,29 +1,10 @@
 // The status as tables, the same for a terminal and for Markdown.
+import type { Cell, Listing } from './listing.ts';
 import type { SpendWindow, Status } from './status.ts';
 import { money, utcMinute } from './text.ts';
-
-/** Plain text, a name to be shown exactly, or an address that Leash itself made. */
-export type Cell = string | { exact: string } | { link: string };
-
-export interface Listing {
-  title: string;
-  header: string[];
-  rows: Cell[][];
-}
+import { quarantineListing, regressionListing } from './unstable-tests.ts';
 
 const exact = (text: string): Cell => ({ exact: text });
-
-export function quarantineListing(quarantine: Status['quarantine']): Listing {
-  const rows = quarantine.map((entry) => [
-    exact(entry.name),
-    exact(entry.file ?? '-'),
-    entry.class,
-    utcMinute(entry.since),
-    `${entry.passes}`,
-    entry.evidence,
-  ]);
-  return { title: 'Quarantine', header: ['Test', 'File', 'Class', 'Since', 'Passes in a row', 'Evidence'], rows };
-}
 
 export function listings(status: Status): Listing[] {
   const spend = (label: string, { spentUsd, reservedUsd, capUsd }: SpendWindow): Cell[] => [
@@ -31,6 +12,7 @@ export function listings(status: Status): Listing[] {
     ...[spentUsd, reservedUsd, capUsd].map(money),
   ];
   const all: Listing[] = [
+    regressionListing(status.regressions),
     {
       title: 'Paused',
       header: ['Loop', 'By', 'Since'],

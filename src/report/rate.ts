@@ -4,3 +4,8 @@ import * as z from 'zod';
 export const rateSchema = z.object({ failed: z.int(), runs: z.int() });
 
 export type Rate = z.infer<typeof rateSchema>;
+
+/** How many runs a test with this rate passes in a row less than once in 20. */
+export function runsToShow({ failed, runs }: Rate): number {
+  return Math.ceil((3 * runs) / failed);
+}

@@ -1,5 +1,6 @@
 // The status as terminal text and as Markdown.
-import { type Cell, type Listing, listings } from './listings.ts';
+import type { Cell, Listing } from './listing.ts';
+import { listings } from './listings.ts';
 import { blocks, bullets, code, prose, section, table } from './markdown.ts';
 import type { Status } from './status.ts';
 import type { Paint } from './terminal.ts';

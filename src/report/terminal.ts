@@ -1,9 +1,9 @@
 // A report as text for a terminal or a log.
 
 import { styleText } from 'node:util';
-import { placeOf, remarksOn, rerunsOf, tallyOfChecks } from './failures.ts';
+import { evidenceOf, placeOf, remarksOn, rerunsOf, tallyOfChecks } from './failures.ts';
 import { describeLeftOut } from './left-out.ts';
-import type { Failure, Outcome, Report, StepReport } from './report.ts';
+import { type Failure, isRed, isUnstable, type Outcome, type Report, type StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
 import { listSome, money, oneLine, plural, printable, shortSha, tally } from './text.ts';
 
@@ -62,13 +62,15 @@ export function joinSections(sections: readonly string[][]): string {
 }
 
 function renderFailure(failure: Failure, paint: Paint): string[] {
-  const { name, reruns, evidence, culprit, reproduce, message } = failure;
+  const { name, reruns, culprit, reproduce, message } = failure;
   const remarks = [failure.kind, placeOf(failure), ...remarksOn(failure)].filter(Boolean).join(', ');
+  // An excused flake asks nothing of the reader, unless they went looking for it.
+  const needsAction = failure.class !== 'flaky' || isRed(failure) || failure.scope !== undefined;
   const details = [
-    failure.class !== 'flaky' && gistOf(failure.findings?.[0]?.message || message),
-    `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidence, 600)}`,
+    needsAction && gistOf(failure.findings?.[0]?.message || message),
+    `${reruns.length > 0 ? `Alone: ${rerunsOf(failure)}. ` : ''}${oneLine(evidenceOf(failure), 700)}`,
     culprit && `First failed in ${shortSha(culprit)}.`,
-    failure.class === 'order-dependent' && reproduce && `To reproduce: ${reproduce}`,
+    isUnstable(failure) && needsAction && reproduce && `To reproduce: ${reproduce}`,
   ];
   return [
     `${paint(failure.class, COLOURS[failure.class])}  ${paint(oneLine(name), 'bold')}  ${paint(oneLine(remarks), 'dim')}`,

@@ -6,7 +6,7 @@ export const quarantineEntrySchema = z.object({
   /** Null if a person named the test: the entry then matches by name, and by file if it has one. */
   id: z.string().nullable(),
   ...failureSchema.pick({ name: true, file: true, reruns: true, message: true, polluter: true, reproduce: true }).shape,
-  ...failureSchema.pick({ rate: true, condition: true }).shape,
+  ...failureSchema.pick({ rate: true, condition: true, scope: true }).shape,
   class: z.enum(['flaky', 'order-dependent', 'manual']),
   /** What triage saw, or the person's reason. */
   evidence: z.string(),

@@ -1,5 +1,6 @@
 // The quarantine's life cycle, as pure functions over its entries.
 import * as z from 'zod';
+import { runsToShow } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import { historyOf } from '../report/test-history.ts';
 import type { TestRun } from '../runners/tests.ts';
@@ -65,9 +66,9 @@ function resultFor(entry: TestIdentity, { run, failures, massFailure }: TriagedR
 
 function entryFor(failure: Failure, now: number, run: 'f' | ''): QuarantineEntry[] {
   if (failure.introduced || (failure.class !== 'flaky' && failure.class !== 'order-dependent')) return [];
-  const { id, name, file, reruns, evidence, polluter, reproduce, rate, condition } = failure;
+  const { id, name, file, reruns, evidence, polluter, reproduce, rate, condition, scope } = failure;
   const message = normaliseMessage(failure.message).slice(0, MESSAGE_KEPT);
-  const found = { class: failure.class, reruns, message, evidence, polluter, reproduce, rate, condition };
+  const found = { class: failure.class, reruns, message, evidence, polluter, reproduce, rate, condition, scope };
   const counters = initialCounters(now);
   return [{ id, name, file, ...found, ...counters, history: historyOf(run, counters.since) }];
 }
@@ -124,10 +125,10 @@ export function resultSeenFor(
   return sightings.find((seen) => isSame(seen, entry))?.result;
 }
 
-/** How many more reruns a test that a hunt found must pass. Unrepaired, it passes them all less than once in 20. */
+/** How many more reruns a test that a hunt found must pass before its rate says that it is repaired. */
 export function rerunsOwed({ rate, rerunsPassed }: QuarantineEntry): number {
   if (rerunsPassed === undefined) return 0;
-  const needed = rate?.failed ? Math.ceil((3 * rate.runs) / rate.failed) : 1;
+  const needed = rate?.failed ? runsToShow(rate) : 1;
   return Math.max(0, Math.min(needed, MOST_RERUNS_TO_RELEASE) - rerunsPassed);
 }
 

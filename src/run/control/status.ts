@@ -8,6 +8,7 @@ import { isParked } from '../../proposals/attempts.ts';
 import type { Status } from '../../report/status.ts';
 import { commandToAccept } from '../../report/test-change.ts';
 import { oneLine } from '../../report/text.ts';
+import { daysSince, rankQuarantine } from '../../report/unstable-tests.ts';
 import { messageIn } from '../../requests/job.ts';
 import { isParkedMessage } from '../../state/inbox.ts';
 import { expireLeases, MONTH, usageIn } from '../../state/ledger.ts';
@@ -16,6 +17,7 @@ import type { State } from '../../state/state.ts';
 import { commandToApply, readState } from '../../state/store.ts';
 import { nullIfExpected } from '../../system/errors.ts';
 import { isDead } from '../../system/liveness.ts';
+import { isQuarantined } from '../../triage/quarantine.ts';
 import { isOverdue, nextTime } from '../../triggers/schedule.ts';
 import { roundingNotes } from '../../triggers/ticks.ts';
 import { type Host, scheduleSeedOf } from '../host.ts';
@@ -39,6 +41,7 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
     .map(({ loop }) => `The schedule of ${loop} has gone quiet: a run is long overdue. Check the workflow.`);
   return {
     warnings: [...(await workflowWarnings(host)), ...quiet, ...roundingNotes(config)],
+    regressions: regressionsIn(state, now),
     paused: state.pauses,
     live: state.leases
       .filter((lease) => isStoppedWith(lease, only ?? null))
@@ -72,7 +75,7 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
       .flatMap(({ loop, targetBranch: target, waiting }) =>
         waiting ? { loop, target, files: waiting.files, command: commandToAccept(loop) } : [],
       ),
-    quarantine: state.quarantine,
+    quarantine: rankQuarantine(state.quarantine, now),
     savedPatches: state.saved.map((patch) => ({
       loop: patch.loop,
       target: patch.targetBranch,
@@ -96,6 +99,14 @@ function withTarget<T extends { targetBranch: string }>({
   ...rest
 }: T): Omit<T, 'targetBranch'> & { target: string } {
   return { ...rest, target: targetBranch };
+}
+
+/** Those that are certain come first. One that a person has quarantined is listed there. */
+function regressionsIn({ regressions, quarantine }: State, now: Date): Status['regressions'] {
+  return regressions
+    .filter(({ failure }) => !isQuarantined(quarantine, failure))
+    .map(({ failure, comparedWith, since }) => ({ ...failure, comparedWith, since, ageDays: daysSince(since, now) }))
+    .toSorted((a, b) => Number(b.introduced) - Number(a.introduced));
 }
 
 function schedulesOf(state: State, { loops }: Config, now: Date, seed: string): Status['schedules'] {

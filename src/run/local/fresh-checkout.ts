@@ -84,7 +84,7 @@ async function betterCheckout(
 }
 
 /** In the run's private store, so the user's index and refs are not touched. */
-async function commitWorkingTree(trees: Trees, root: string, head: string): Promise<string> {
+export async function commitWorkingTree(trees: Trees, root: string, head: string): Promise<string> {
   const tree = await trees.withIndex(head, async (index) => {
     const env = { ...index, GIT_DIR: trees.gitDir, GIT_WORK_TREE: root };
     await trees.git.attempt(['-C', root, 'add', '--all', '--ignore-errors'], { env });

@@ -15,13 +15,14 @@ import { redactor, secretsIn } from '../../system/redact.ts';
 import { checkSuite } from '../../triage/check-suite.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { type Triage, triage } from '../../triage/triage.ts';
+import { withBurnIn } from '../burn-in.ts';
 import { checksWithBaseComparison, checksWithCauses, withBaseComparison, withCauses } from '../history.ts';
 import type { Host } from '../host.ts';
 import { conclude } from '../outcome.ts';
 import { redacting, withExactIds, withoutSecrets } from '../redaction.ts';
 import { superviseFor } from '../supervise.ts';
 import { realTools, type Tools } from '../tools.ts';
-import { triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
+import { commitWorkingTree, triageWhereSetUp, type WorkingTree } from './fresh-checkout.ts';
 
 export interface WorkingTreeTriageOptions {
   reruns?: number;
@@ -73,7 +74,8 @@ export async function triageWorkingTree(
     const seen = await triageWhereSetUp(host.repository, config, at, triageIn).catch(nullIfOnlyChecks(config.checks));
     const { workspace } = seen ?? at;
     const own = { suite: seen?.triage ?? null, checks: await triageChecks(workspace, config.checks, at.progress) };
-    const { suite, checks } = await withHistory(host, { ...at, workspace }, own, asked);
+    const { suite: compared, checks } = await withHistory(host, { ...at, workspace }, own, asked);
+    const suite = compared && (await burntIn(host, config, { ...at, workspace }, compared, asked.base));
     const failures = [...(suite?.failures ?? []), ...checks.failures];
     const { outcome, reason } = conclude({
       failures,
@@ -97,6 +99,22 @@ async function resolveBase({ repository }: Host, base: string | undefined): Prom
   const commit = await repository.resolve(base);
   if (!commit) throw new LeashError(`--base ${base} names no commit here. Fetch it first.`);
   return commit;
+}
+
+/** Edits that are not committed count as part of the change. */
+async function burntIn(
+  { repository }: Host,
+  { burnInMs: timeMs }: Config,
+  { runner, workspace, history }: WorkingTree,
+  suite: Triage,
+  upstream: string | null,
+): Promise<Triage> {
+  const head = upstream && timeMs > 0 && (await repository.resolve('HEAD'));
+  if (!head) return suite;
+  const context = await history();
+  const tree = await commitWorkingTree(context.checkouts.trees, repository.root, head);
+  const tests = runner.testsIn(workspace);
+  return withBurnIn(context, repository, suite, { tests, head, tree, upstream, quarantine: [], timeMs });
 }
 
 interface Found {

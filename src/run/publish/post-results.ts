@@ -5,7 +5,8 @@ import { upsertComment } from '../../github/comments.ts';
 import type { GitHub } from '../../github/github.ts';
 import { getPullRequest } from '../../github/pulls.ts';
 import { answerThreads } from '../../proposals/reviews.ts';
-import { createReport, type Failure, isRed, type Report } from '../../report/report.ts';
+import { evidenceOf } from '../../report/failures.ts';
+import { createReport, type Failure, isRed, isUnstable, type Report } from '../../report/report.ts';
 import { summarise } from '../../report/summary.ts';
 import { inert, oneLine, shortSha, withoutControls } from '../../report/text.ts';
 import { isReviewJob } from '../../requests/job.ts';
@@ -93,8 +94,10 @@ function levelOf(failure: Failure): Annotation['level'] {
 
 /** A test gets one, and a check one for each place that its output names. */
 function annotationsOf(failure: Failure): Annotation[] {
-  const { file, line, name, evidence, message, findings } = failure;
-  const places = findings ?? (file === null ? [] : [{ file, line, message: `${evidence}\n\n${message}` }]);
+  const { file, line, name, evidence, message, findings, reproduce } = failure;
+  const command = isUnstable(failure) && reproduce && `To reproduce: ${reproduce}`;
+  const text = [evidenceOf(failure), command, message].filter(Boolean).join('\n\n');
+  const places = findings ?? (file === null ? [] : [{ file, line, message: text }]);
   return places.map((place) => ({
     path: place.file,
     line: place.line ?? 1,

@@ -6,6 +6,7 @@ import { withExactIds, withoutSecrets } from '../redaction.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
 import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
+import { burnInChangedTests, recheckHuntedTests } from './extra-reruns.ts';
 import { huntIfAsked } from './hunt.ts';
 import { keepTestChange, keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
@@ -30,6 +31,8 @@ const STAGES: Stage[] = [
   checkWaitingWork, // the same work, done already, that a person has yet to accept
   findCauses, // the code or the environment, and which commit
   keepProposalInOutage,
+  burnInChangedTests, // whether a pull request's new tests are stable
+  recheckHuntedTests, // whether what a hunt quarantined still fails
   huntIfAsked, // which tests are unstable in other conditions
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
