@@ -1,47 +1,29 @@
 // Burn-in: reruns the tests that a change adds or edits, to find an unstable one before it is merged.
 import { formatDuration } from '../config/duration.ts';
-import type { Progress } from '../report/progress.ts';
-import { runsToShow } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import { listSome, oneLine, plural } from '../report/text.ts';
 import { type TestCase, type Tests, unitOf } from '../runners/tests.ts';
-import { nullIfExpected } from '../system/errors.ts';
+import { type ControlOptions, findOrigins, type Origin } from './burn-in-control.ts';
 import { countIn, planReruns, type Repeated, rerunInTurns } from './burn-in-runs.ts';
 import { failureOf } from './cases.ts';
-import type { OpenedCommit } from './test-commit.ts';
 
 // A test that fails one time in ten shows it 7 times out of 8.
 const RERUNS = 20;
 
-export interface BurnInOptions {
+export interface BurnInOptions extends ControlOptions {
   /** Every case of the suite's first run. */
   all: readonly TestCase[];
-  /** Whether the base is known not to have the test. */
-  isNew(test: TestCase): boolean;
-  openBase(): Promise<Pick<OpenedCommit, 'tests' | 'close'>>;
-  /** For the reruns, and as much again for the base. */
-  timeMs: number;
-  progress: Progress;
-  now?: () => number;
 }
 
-type Origin = Pick<Failure, 'introduced' | 'evidence'>;
-
-const NEW_TEST: Origin = { introduced: true, evidence: 'The base does not run this test.' };
-
-function ranIn(record: Repeated): number {
-  return countIn(record, 'pass') + countIn(record, 'fail');
-}
-
-function hasOnly(record: Repeated, result: 'fail' | 'missing'): boolean {
-  return record.results.length > 0 && countIn(record, result) === record.results.length;
+function neverRan(record: Repeated): boolean {
+  return record.results.length > 0 && countIn(record, 'missing') === record.results.length;
 }
 
 function isUnstable(record: Repeated): boolean {
   return countIn(record, 'pass') > 0 && countIn(record, 'fail') > 0;
 }
 
-/** Each of `changed` has passed in the suite. The base is opened only if one is unstable and may be there. */
+/** Each of `changed` has passed in the suite. `timeMs` is for the reruns, and as much again for the base. */
 export async function burnIn(
   changed: readonly TestCase[],
   tests: Tests,
@@ -57,60 +39,25 @@ export async function burnIn(
   for (const record of records.filter((each) => countIn(each, 'pass') === 0)) {
     Object.assign(record, { isAlone: false, results: [] });
   }
-  const wanted = (record: Repeated): number => (hasOnly(record, 'missing') ? 1 : RERUNS);
+  const wanted = (record: Repeated): number => (neverRan(record) ? 1 : RERUNS);
   await rerunInTurns(records, tests, { wanted, timeMs: end - now(), now });
 
-  const unstable = records.filter(isUnstable);
-  const onBase = await rerunOnBase(unstable, { ...options, now });
-  const failures = unstable.map((record) => {
-    const origin = options.isNew(record.test) ? NEW_TEST : originOf(record, onBase.get(record.test));
-    return toFailure(record, origin, all, tests);
-  });
+  const origins = await findOrigins(records.filter(isUnstable), tests, options);
+  const failures = origins.map((origin) => toFailure(origin, all, tests));
   return { failures, notes: notesOn(records, timeMs) };
 }
 
-function runsNeededOnBase(record: Repeated): number {
-  return runsToShow({ failed: countIn(record, 'fail'), runs: ranIn(record) });
-}
-
-/** Runs each test there as it was run here. Empty if the base cannot be set up. */
-async function rerunOnBase(
-  unstable: readonly Repeated[],
-  { isNew, openBase, timeMs, progress, now }: Required<BurnInOptions>,
-): Promise<Map<TestCase, Repeated>> {
-  const old = unstable.filter(({ test }) => !isNew(test));
-  if (old.length > 0) progress.phase('Rerunning the unstable ones on the base');
-  const base = old.length > 0 && (await openBase().catch(nullIfExpected));
-  if (!base) return new Map();
-  const needed = new Map(old.map((record) => [record.test, Math.max(RERUNS, runsNeededOnBase(record))]));
-  const records = old.map((record): Repeated => ({ ...record, results: [] }));
-  const wanted = (record: Repeated): number =>
-    countIn(record, 'fail') > 0 || hasOnly(record, 'missing') ? 0 : (needed.get(record.test) ?? 0);
-  await rerunInTurns(records, base.tests, { wanted, timeMs, now }).finally(() => base.close());
-  return new Map(records.map((record) => [record.test, record]));
-}
-
-function originOf(here: Repeated, base: Repeated | undefined): Origin {
-  if (!base)
-    return { introduced: null, evidence: 'The base could not be set up, so it may have been unstable before.' };
-  if (hasOnly(base, 'missing')) return NEW_TEST;
-  if (countIn(base, 'fail') > 0) return { introduced: false, evidence: 'It fails on the base too.' };
-  const passes = countIn(base, 'pass');
-  return passes >= runsNeededOnBase(here)
-    ? { introduced: true, evidence: `On the base it passed ${passes} of ${passes} runs.` }
-    : { introduced: null, evidence: `The base had time for only ${plural(passes, 'run')}, too few to compare.` };
-}
-
-function toFailure(record: Repeated, origin: Origin, all: readonly TestCase[], tests: Tests): Failure {
+function toFailure({ record, ...origin }: Origin, all: readonly TestCase[], tests: Tests): Failure {
   const { test, isAlone, results } = record;
   const before = all.slice(0, all.indexOf(test)).filter((other) => unitOf(other) === unitOf(test));
+  const failed = countIn(record, 'fail');
   const way = isAlone ? 'on its own' : 'with its file';
   return failureOf(test, {
     class: 'flaky',
     message: results.find(({ result }) => result === 'fail')?.message,
     evidence: `It is new or changed, so it was rerun ${way} after it passed in the suite. ${origin.evidence}`,
     introduced: origin.introduced,
-    rate: { failed: countIn(record, 'fail'), runs: ranIn(record) },
+    rate: { failed, runs: failed + countIn(record, 'pass') },
     reproduce: tests.commandFor(isAlone ? [] : before, test),
   });
 }

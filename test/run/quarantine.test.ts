@@ -86,3 +86,25 @@ test('a test that a person quarantined by name does not get a fix refused', asyn
   await world.leash(['quarantine', 'add', 'wobbles']);
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', steps: [{ iterations: 1 }] });
 });
+
+test('a test that a hunt quarantined stays until it passes in the condition that made it fail', async () => {
+  const world = await useWorld({ files: { ...PROJECT, ...wobbles("assert.ok(process.env.TZ !== 'Asia/Tokyo');") } });
+  await world.leash(['quarantine', 'add', 'wobbles']);
+  const found = {
+    condition: { timeZone: 'Asia/Tokyo' },
+    scope: 'alone',
+    rate: { failed: 5, runs: 5 },
+    rerunsPassed: 0,
+  };
+  world.editState(({ quarantine }) => Object.assign(quarantine[0], found));
+  await world.leash(['run', 'look']);
+  await world.leash(['run', 'look']);
+  expect((await world.leash(['quarantine', 'list'])).quarantine).toMatchObject([
+    { name: 'wobbles', passes: 0, history: { runs: 2, failures: 0 }, trend: 'unknown', ageDays: 0 },
+  ]);
+
+  world.push(wobbles(''));
+  await world.leash(['run', 'look']);
+  await world.leash(['run', 'look']);
+  expect(quarantined(world)).toEqual([]);
+});
