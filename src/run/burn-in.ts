@@ -70,8 +70,7 @@ async function changedFiles(
   const files = [];
   for (const [, from, status, path = ''] of listing.matchAll(/(?:R\d+\0([^\0]+)|([AM]))\0([^\0]+)\0/g)) {
     if (!reported.has(path) && !(lacksLines && UNREPORTED_SOURCE.test(path))) continue;
-    const pathspecs = [from ?? path, path].map((each) => `:(literal)${each}`);
-    const hunks = await diff('--patch', '--text', '--unified=0', base, tree, '--', ...pathspecs);
+    const hunks = await diff('--patch', '--text', '--unified=0', base, tree, '--', from ?? path, path);
     const lines = ((await trees.read(tree, path)) ?? '').split('\n');
     files.push({ path, lines, ...changedLinesIn(hunks), isTestFile: mayHoldTests(path), isNewPath: status !== 'M' });
   }

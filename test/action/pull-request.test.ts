@@ -24,10 +24,10 @@ test('one comment and a check tell what is introduced, already failing and flaky
   expect(repo.checks[0]?.annotations.map((it) => [it.path, it.start_line, it.annotation_level, it.title])).toEqual([
     ['test/add.test.js', 5, 'failure', expect.stringMatching(/^real: adds /)],
     ['test/mul.test.js', 5, 'notice', 'real: multiplies'],
-    ['test/teeter.test.js', 5, 'warning', 'flaky: teeters'],
+    ['test/teeter.test.js', 5, 'failure', 'flaky: teeters'],
     ['test/wobble.test.js', 5, 'notice', expect.stringMatching(/^flaky: wobbles /)],
   ]);
-  const sections = /Introduced here.*adds.*on the base.*multiplies.*Flaky.*teeters.*introduced here.*wobbles/s;
+  const sections = /Introduced here.*adds.*teeters.*on the base.*multiplies.*Flaky.*wobbles/s;
   expect(replies(world, number)).toEqual([expect.stringMatching(sections)]);
   expect(red.summary).toMatch(sections);
   expect(world.state()?.quarantine.map(({ name }) => name)).toEqual([`wobbles ${HOSTILE}`]);

@@ -32,7 +32,7 @@ async function burn(changed: Spec[], onBase: Spec[] | null, options: Options = {
   return { ...(await burnIn(all.slice(1), head.tests, given)), opened, calls: head.calls, ms: now() };
 }
 
-const everyThird: Behaviour = ({ count }) => count % 3 !== 1 || 'it wobbled';
+const everyThird: Behaviour = ({ count }) => count % 3 !== 2 || 'it wobbled';
 const flake = [{ name: 't', behaves: everyThird }];
 
 describe('reruns', () => {
@@ -135,7 +135,7 @@ test('two', () => {
     ['an edited line', '-6 +6', ['one']],
     ['an added test', '-7,0 +8,4', ['two']],
     ['a removed line', '-11 +10,0', ['two']],
-    ['a removed test', '-8,4 +7,0', []],
+    ['a removed test', '-9,4 +8,0', []],
     ['a comment', '-4,0 +5', []],
     ['an import', '-1 +1', []],
     ['shared code', '-2 +2', ['one', 'two']],
