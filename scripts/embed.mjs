@@ -5,13 +5,16 @@ import { extname, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const SUFFIX = /\?embed$/;
-const FORMATS = { '.ts': 'esm', '.cts': 'cjs' };
+const FORMATS = { '.ts': 'esm', '.mts': 'esm', '.cts': 'cjs' };
+// These go into commands that people paste, so they are made as short as can be. Not every runner can load a module.
+const ORDER_SCRIPT = /\/runners\/ordering\/[^/]+$/;
 
 async function embed(path) {
   const format = FORMATS[extname(path)];
   if (!format) return readFile(path, 'utf8');
   const options = { entryPoints: [path], bundle: true, write: false, platform: 'node', target: 'node18', format };
-  return (await build({ ...options, minifyWhitespace: true })).outputFiles[0].text;
+  const short = ORDER_SCRIPT.test(path) && { minify: true, format: extname(path) === '.mts' ? 'esm' : 'cjs' };
+  return (await build({ ...options, minifyWhitespace: true, ...short })).outputFiles[0].text;
 }
 
 export const embedForEsbuild = {

@@ -81,7 +81,7 @@ function testsOf(byName: ReadonlyMap<string, SuiteRuns>): Tests {
     runWithFile: (test) => suiteOf(test).rerun([], test, { wholeUnit: true }),
     runAfter: (earlier, test) => suiteOf(test).rerun(inSuiteOf(test, earlier), test),
     commandFor: (earlier, test) => suiteOf(test).commandFor(inSuiteOf(test, earlier), test),
-    hasExactCommand: (_earlier, test) => suiteOf(test).hasExactCommand(),
+    hasExactCommand: (earlier, test) => suiteOf(test).hasExactCommand(inSuiteOf(test, earlier), test),
     traitsOf: (test) => suiteOf(test).traits,
     under: (condition) => testsOf(new Map([...byName].map(([name, runs]) => [name, runs.under(condition)]))),
   };

@@ -24,7 +24,11 @@ export async function checkSize(paths: readonly string[]): Promise<void> {
 }
 
 /** Saves code that the runner is to load, and gives its path. */
-export async function writeTempFile({ tempDir }: RunnerInvocation, name: string, code: string): Promise<string> {
+export async function writeTempFile(
+  { tempDir }: Pick<RunnerInvocation, 'tempDir'>,
+  name: string,
+  code: string,
+): Promise<string> {
   const path = join(tempDir, name);
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, code);

@@ -3,6 +3,7 @@ import type { Order } from '../report/condition.ts';
 import type { CommandSpec, Exit } from '../system/workspace.ts';
 import type { CallArguments, CallPattern, RunnerCall } from './command-line.ts';
 import type { RunEvent, UnitSelection } from './events.ts';
+import type { OrderPlan, Scripts } from './order-scripts.ts';
 import type { Suite } from './suite.ts';
 import type { Variations } from './tests.ts';
 
@@ -26,8 +27,10 @@ export interface RunnerInvocation {
   words: string[];
   /** What to run, in order. Empty: the whole suite. */
   selections: UnitSelection[];
-  /** For whatever `selections` leaves open. With any order, a selection's names run in the order in which they stand. */
+  /** For whatever `selections` leaves open. */
   order?: Order;
+  /** The adapter's `orderScripts` are in `SCRIPTS_FOLDER`, and the runner is to load them. */
+  hasScripts?: boolean;
   launch(options: LaunchOptions): Promise<Exit>;
 }
 
@@ -36,6 +39,8 @@ export interface RunnerOutput {
   exit: Exit;
   notes?: string[];
 }
+
+export const REORDERS_ALL = { reversed: 'files and tests', shuffled: 'files and tests' } as const;
 
 export interface RunnerAdapter {
   callPattern?: CallPattern;
@@ -46,9 +51,13 @@ export interface RunnerAdapter {
   ordering: 'arguments' | 'plugin' | 'calls' | 'none';
   /** What `order` moves. Without this, nothing. */
   reorders?: Pick<Variations, 'reversed' | 'shuffled'>;
+  /** For a runner that follows a plan only with Leash's code inside it. */
+  orderScripts?(plan: OrderPlan): Scripts | undefined;
+  /** For a runner that can only be given a seed: what its shuffle moves as one, given a test's name. */
+  shuffledAs?(name: string): string;
   run(invocation: RunnerInvocation): Promise<RunnerOutput>;
   /** The selection as a person would type it. */
   reproduce(
-    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections' | 'order'>,
-  ): CallArguments & Pick<LaunchOptions, 'call'>;
+    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections' | 'order' | 'hasScripts'>,
+  ): CallArguments & Pick<LaunchOptions, 'call' | 'preamble'> & { variables?: Record<string, string> };
 }

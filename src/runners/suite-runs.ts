@@ -1,21 +1,31 @@
 // Runs one suite of one checkout, whole or in part.
 import { lstat, mkdtemp, realpath, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Condition } from '../report/condition.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { argvOf, callIn, lineOf, type RunnerCall, shellQuote, withVariables } from './command-line.ts';
-import { SLOWDOWN_UNDER_LOAD, START_CPU_LOAD, variablesOf, variationsOf } from './conditions.ts';
+import {
+  SLOWDOWN_IN_TURN,
+  SLOWDOWN_UNDER_LOAD,
+  START_CPU_LOAD,
+  variablesOf,
+  variationsOf,
+  withCpuLoad,
+} from './conditions.ts';
 import type { UnitSelection } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
 import { hasDate } from './name-parts.ts';
+import { withScripts } from './order-scripts.ts';
 import { binFolders, USE_BIN_FOLDERS } from './own-programs.ts';
+import { writeTempFile } from './report-file.ts';
 import { inOrder } from './reporters/order.ts';
 import { toRerun } from './rerun-result.ts';
 import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { TestIds } from './test-ids.ts';
+import { type Arrangement, arrangementFor, TestOrders } from './test-orders.ts';
 import {
   BUILD_UNIT,
   joinRuns,
@@ -45,6 +55,7 @@ export class SuiteRuns {
     private readonly suite: Suite,
     private readonly ids: TestIds,
     private readonly condition: Condition = {},
+    private readonly orders: TestOrders = new TestOrders(RUNNER_BY_NAME[suite.runner]),
   ) {
     this.runner = RUNNER_BY_NAME[suite.runner];
     this.call = callIn(suite.command, this.runner.callPattern);
@@ -61,18 +72,19 @@ export class SuiteRuns {
 
   under(condition: Condition): SuiteRuns {
     const { rerunTimeoutMs, lastEndedAt, lastWhole } = this;
-    const runs = new SuiteRuns(this.workspace, this.suite, this.ids, condition);
+    const runs = new SuiteRuns(this.workspace, this.suite, this.ids, condition, this.orders);
     return Object.assign(runs, { rerunTimeoutMs, lastEndedAt, lastWhole });
   }
 
   async runWhole(): Promise<TestRun> {
     const { name, command, timeoutMs } = this.suite;
     const began = performance.now();
-    const { run: found, hung } = await this.start([], timeoutMs);
+    const { run: found, hung } = await this.start([], this.condition.order ? timeoutMs * SLOWDOWN_IN_TURN : timeoutMs);
     const estimate = hung ? RERUN_AFTER_HANG : Math.ceil(RERUN_ALLOWANCE + 3 * (performance.now() - began));
     if (this.traits.selectsOne) this.rerunTimeoutMs = Math.min(timeoutMs, estimate);
     const run = await this.ids.findRecorded(this.comparedWithLast(found), (unit) => this.runUnit(unit));
     this.lastWhole = run;
+    if (!this.condition.order) this.orders.learnUsual(run);
     if (run.problems.length > 0 || run.cases.some(({ status }) => status !== 'skipped')) return run;
     const outcome = run.cases.length > 0 ? 'skipped all its tests' : 'found no tests';
     const problem = `The suite ${name} ${outcome} with \`${command}\`. Check \`tests.command\` and \`tests.dir\`.`;
@@ -97,11 +109,16 @@ export class SuiteRuns {
     { wholeUnit, isExcused }: { wholeUnit?: boolean; isExcused?: TestFilter } = {},
   ): Promise<Rerun> {
     if (await this.wasEdited(test)) this.lastWhole = undefined;
-    const selections = this.select([...earlier, wholeUnit ? withWholeUnit(test) : test]);
+    const tests = this.selectable([...earlier, wholeUnit ? withWholeUnit(test) : test]);
+    const selections = selectionsOf(tests);
     const calls = this.runner.ordering === 'calls' ? selections.map((selection) => [selection]) : [selections];
     const last = calls.pop() ?? [];
-    for (const call of calls) await this.start(call, this.rerunTimeoutMs);
-    const { run } = await this.start(last, last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs);
+    const timeoutMs = last.length > 1 ? this.suite.timeoutMs : this.rerunTimeoutMs;
+    const run = await this.orders.runInOrder(tests, this.condition.order, async (arrangement) => {
+      for (const call of calls) await this.start(call, this.rerunTimeoutMs, arrangement);
+      return (await this.start(last, timeoutMs, arrangement)).run;
+    });
+    if (!run) return { result: 'missing', message: 'No seed that Leash tried put the tests in this order.' };
     const rerun = toRerun(run, test, isExcused);
     if (rerun.result !== 'missing' || test.kind === 'file' || run.cases.some(({ id }) => id === test.id)) return rerun;
 
@@ -115,23 +132,30 @@ export class SuiteRuns {
   }
 
   commandFor(earlier: readonly TestCase[], test: TestCase): string {
-    const { suite, runner, call } = this;
-    const all = this.select([...earlier, test]);
-    const separately = runner.ordering === 'calls' || runner.ordering === 'plugin';
+    const { suite, runner, call, condition } = this;
+    const tests = this.selectable([...earlier, test]);
+    // A test without a selector stands for the whole suite.
+    const all = test.selector.length > 0 ? selectionsOf(tests) : [];
+    const { order, needsScripts } = this.orders.arrangementOf(tests, condition.order);
+    const scripts = needsScripts ? runner.orderScripts?.({ order, selections: all }) : undefined;
+    const separately = all.length > 1 && (runner.ordering === 'calls' || runner.ordering === 'plugin');
     const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
-      const shown = runner.reproduce({ suite, words: call.words, selections, order: this.condition.order });
-      return lineOf(shown.call ?? withLauncher(call, suite), shown);
+      const shown = runner.reproduce({ suite, words: call.words, selections, order, hasScripts: Boolean(scripts) });
+      const line = lineOf(shown.call ?? withLauncher(call, suite), shown);
+      return withVariables(`${shown.preamble ?? ''}${line}`, shown.variables ?? {});
     });
-    const line = withVariables(lines.join('; '), variablesOf(this.condition));
+    const plain = withVariables(lines.join('; '), variablesOf(condition));
+    const ordered = scripts ? withScripts(plain, scripts) : plain;
+    const line = condition.cpuLoad ? withCpuLoad(ordered) : ordered;
     return suite.dir === '.' ? line : `cd ${shellQuote(suite.dir)} && (${line})`;
   }
 
-  hasExactCommand(): boolean {
-    return !this.condition.cpuLoad;
+  hasExactCommand(earlier: readonly TestCase[], test: TestCase): boolean {
+    return this.orders.arrangementOf(this.selectable([...earlier, test]), this.condition.order).isExact;
   }
 
-  private select(tests: readonly TestCase[]): UnitSelection[] {
-    return selectionsOf(tests.map((test) => (this.ids.varies(test) ? withWholeUnit(test) : test)));
+  private selectable(tests: readonly TestCase[]): TestCase[] {
+    return tests.map((test) => (this.ids.varies(test) ? withWholeUnit(test) : test));
   }
 
   private async runUnit(unit: string): Promise<TestRun> {
@@ -149,29 +173,43 @@ export class SuiteRuns {
     return this.lastWhole ? this.ids.learn(this.lastWhole, run) : run;
   }
 
-  private async start(selections: UnitSelection[], usualMs: number): Promise<{ run: TestRun; hung: boolean }> {
+  private async start(
+    selections: UnitSelection[],
+    usualMs: number,
+    { order, needsScripts }: Arrangement = arrangementFor(this.condition.order),
+  ): Promise<{ run: TestRun; hung: boolean }> {
     const { workspace, suite, condition } = this;
     const [load, timeoutMs] = condition.cpuLoad ? [START_CPU_LOAD, usualMs * SLOWDOWN_UNDER_LOAD] : ['', usualMs];
     const root = await realpath(workspace.dir);
     const tempDir = await mkdtemp(join(workspace.scratch, 'tests-'));
+    const dir = join(root, suite.dir);
+    const absolute = selections.map(({ unit, names }) => ({ unit: resolve(dir, unit), names }));
+    const scripts = needsScripts ? this.runner.orderScripts?.({ order, selections: absolute }) : undefined;
     const invocation: RunnerInvocation = {
       suite,
-      dir: join(root, suite.dir),
+      dir,
       tempDir,
       scratch: workspace.scratch,
       words: this.call.words,
       selections,
-      order: condition.order,
+      order,
+      hasScripts: Boolean(scripts),
       launch: ({ call = this.call, preamble = '', env, onLine, ...args }) =>
         workspace.run({
           argv: argvOf(call, args, `${load}${USE_BIN_FOLDERS}${preamble}`),
           cwd: suite.dir,
-          env: { LEASH_BINS: binFolders(root, suite.dir), ...variablesOf(condition), ...env },
+          env: {
+            LEASH_BINS: binFolders(root, suite.dir),
+            ...(scripts && { LEASH_ORDER: tempDir }),
+            ...variablesOf(condition),
+            ...env,
+          },
           timeoutMs,
           onLine,
         }),
     };
     try {
+      for (const [name, code] of Object.entries(scripts ?? {})) await writeTempFile(invocation, name, code);
       const output: RunnerOutput = await this.runner.run(invocation);
       const ranWhole = (unit: string): boolean => !selections.some((one) => one.unit === unit && one.names !== null);
       const run = this.ids.identify(toTestRun(output, { suite, root, timeoutMs }), ranWhole);

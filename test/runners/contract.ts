@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { TestCase } from '../../src/runners/tests.ts';
+import type { TestCase, TestRun } from '../../src/runners/tests.ts';
 import { shell } from '../../src/system/workspace.ts';
 import { useMachine } from '../support/fixtures.ts';
 import { type Files, writeFiles } from '../support/machine.ts';
@@ -67,6 +67,9 @@ export async function checkContract({ runner, files, mainFile, names, unloadable
   expect(byHand).toEqual([0, ...earlier, 'awkward']);
   expect(existsSync(join(dir, 'pwned'))).toBe(false);
 
+  await checkOrders({ tests, workspace, traced }, run, names);
+  expect(existsSync(join(dir, 'pwned'))).toBe(false);
+
   const withoutTest = files[mainFile]?.replaceAll(/tax/gi, 'duty') ?? '';
   writeFiles(dir, { [mainFile]: withoutTest });
   expect((await tests.runAlone(test('longer'))).result).toBe('missing');
@@ -81,6 +84,48 @@ export async function checkContract({ runner, files, mainFile, names, unloadable
   });
   rmSync(trace, { force: true });
   expect(await tests.runAlone(broken as TestCase)).toEqual({ result: 'pass', message: '' });
+}
+
+/** Every order is checked against the trace that the tests leave, and so is the command that is to reproduce it. */
+async function checkOrders(
+  { tests, workspace, traced }: Pick<Awaited<ReturnType<typeof useTracedProject>>, 'tests' | 'workspace' | 'traced'>,
+  usual: TestRun,
+  names: Sample['names'],
+) {
+  const [adds, polluter, victim] = [names.adds, names.polluter, names.victim].map((name) => named(usual, name));
+  const { reversed, shuffled } = tests.traitsOf(victim).varies;
+  if (shuffled === 'nothing') return;
+  const keyOf = (name: string) =>
+    /bystander/i.test(name) ? 'bystander' : Object.entries(names).find((entry) => entry[1] === name)?.[0];
+  const inMainFile = (keys: unknown[]) => keys.filter((key) => key !== 'outsider' && key !== 'bystander');
+  // Go runs its packages side by side.
+  const comparable = shuffled === 'tests' ? inMainFile : (keys: unknown[]) => keys;
+  const listed = ({ cases }: TestRun) =>
+    cases.flatMap(({ name, status }) => (status === 'skipped' ? [] : (keyOf(name) ?? [])));
+  const pasted = async (command: string) =>
+    (await traced(() => workspace.run({ argv: shell(command.replaceAll('npx ', '')) }))).slice(1);
+
+  for (const order of [{ seed: 5 }, ...(reversed === 'nothing' ? [] : ['reversed' as const])]) {
+    const varied = tests.under({ order });
+    const [run, ...ran] = await traced(() => varied.runAll());
+    expect((run as TestRun).problems).toEqual([]);
+    expect(comparable(listed(run as TestRun))).toEqual(comparable(ran));
+    expect(ran.toSorted()).toEqual(listed(usual).toSorted());
+    if (shuffled !== 'files') expect(inMainFile(ran)).not.toEqual(inMainFile(listed(usual)));
+    if (order === 'reversed' && reversed === 'files and tests') {
+      expect(inMainFile(ran)).toEqual(inMainFile(listed(usual)).reverse());
+    }
+    if (order === 'reversed') expect(['outsider', 'bystander']).toContain(ran[0]);
+    else expect(comparable(await pasted(varied.commandFor([], { ...victim, selector: [] })))).toEqual(comparable(ran));
+  }
+  if (shuffled === 'files') return;
+
+  const backwards = await traced(async () => (await tests.runAfter([polluter], adds)).result);
+  expect(backwards).toEqual(['pass', 'polluter', 'adds']);
+  expect(tests.hasExactCommand([polluter], adds)).toBe(true);
+  expect(await pasted(tests.commandFor([polluter], adds))).toEqual(['polluter', 'adds']);
+  // The usual order needs no help, whatever the condition.
+  expect(tests.under({ order: 'reversed' }).commandFor([polluter], victim)).toBe(tests.commandFor([polluter], victim));
 }
 
 async function useTracedProject(files: Files, rig: Rig) {

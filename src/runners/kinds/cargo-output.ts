@@ -75,7 +75,7 @@ export class CargoOutput {
       this.printing = { ...this.printing };
     } else if (this.printing) {
       this.printing.message = appendBounded(this.printing.message, `${line}\n`);
-    } else if (/^running \d+ tests?$/.test(line)) {
+    } else if (/^running \d+ tests?( \(shuffle seed: \d+\))?$/.test(line)) {
       this.all.push({ type: 'start', ...target });
       this.announced = Number(line.split(' ')[1]);
       this.tests = new Map();

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Order } from '../../report/condition.ts';
 import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
-import type { UnitSelection } from '../events.ts';
-import type { RunnerAdapter } from '../runner.ts';
+import type { RunnerAdapter, RunnerInvocation } from '../runner.ts';
 import { CargoOutput } from './cargo-output.ts';
 
 const VALUED =
@@ -15,9 +15,24 @@ const REPORTING = ['--no-fail-fast', '--message-format=json', '--color=never', '
 /** Well inside the 1 MB that macOS allows for all arguments together. */
 const MAX_NAMES = 5000;
 
-function argumentsFor(words: string[], [selection]: UnitSelection[], flags: string[]): CallArguments {
+/**
+ * The harness shuffles only where this variable is set. The compiler reads it as the name of a crate that may use unstable
+ * features, so with a name that no crate has, everything compiles as usual.
+ */
+function variablesFor(order: Order | undefined): Record<string, string> {
+  return typeof order === 'object' ? { RUSTC_BOOTSTRAP: 'only_to_shuffle' } : {};
+}
+
+function argumentsFor(
+  { words, selections: [selection], order }: Pick<RunnerInvocation, 'words' | 'selections' | 'order'>,
+  flags: string[],
+): CallArguments {
   const [own, harness] = splitAt(withoutOptions(words, REPLACED, VALUED), '--');
-  if (!selection) return { before: own, args: [...flags, '--'], after: harness };
+  const shuffle = typeof order === 'object' ? ['-Zunstable-options', `--shuffle-seed=${order.seed >>> 0}`] : [];
+  if (!selection && shuffle.length === 0) return { before: own, args: [...flags, '--'], after: harness };
+  const inTurn = ['--', '--test-threads=1', ...shuffle];
+  if (!selection)
+    return { before: own, args: [...flags, ...inTurn], after: withoutOptions(harness, /^--test-threads$/, VALUED) };
 
   const subcommand = own.splice(0, own.indexOf('test') + 1);
   const options = (all: string[]): string[] => optionsAndOperands(withoutOptions(all, SELECTING, VALUED), VALUED)[0];
@@ -27,7 +42,7 @@ function argumentsFor(words: string[], [selection]: UnitSelection[], flags: stri
   const filters = target === '--doc' ? names.filter(Boolean) : ['--exact', ...names];
   return {
     before: [...subcommand, ...options(own)],
-    args: [...flags, `--manifest-path=${manifest}`, target, '--', '--test-threads=1', ...filters],
+    args: [...flags, `--manifest-path=${manifest}`, target, ...inTurn, ...filters],
     after: options(harness),
   };
 }
@@ -45,17 +60,20 @@ function targetFlags(dir: string, scratch: string, words: string[]): string[] {
 export const cargo: RunnerAdapter = {
   callPattern: { program: /^cargo$/, needs: 'test' },
   ordering: 'calls',
+  reorders: { reversed: 'nothing', shuffled: 'tests' },
+  shuffledAs: (name) => name,
 
-  async run({ words, selections, dir, scratch, launch }) {
+  async run(invocation) {
+    const { words, order, dir, scratch, launch } = invocation;
     const output = new CargoOutput(dir);
     const lockfile = join(dir, 'Cargo.lock');
     const locked = existsSync(lockfile);
     try {
       const exit = await launch({
-        ...argumentsFor(words, selections, [...REPORTING, ...targetFlags(dir, scratch, words)]),
+        ...argumentsFor(invocation, [...REPORTING, ...targetFlags(dir, scratch, words)]),
         // Targets are announced on one stream and their results on the other. Only one pipe keeps them in order.
         preamble: 'exec 2>&1',
-        env: { CARGO_TERM_QUIET: undefined, RUST_TEST_NOCAPTURE: undefined },
+        env: { CARGO_TERM_QUIET: undefined, RUST_TEST_NOCAPTURE: undefined, ...variablesFor(order) },
         onLine: output.read,
       });
       return { events: output.events(), exit: { ...exit, output: exit.output.replace(/^\{"reason":.*\n?/gm, '') } };
@@ -64,5 +82,8 @@ export const cargo: RunnerAdapter = {
     }
   },
 
-  reproduce: ({ words, selections }) => argumentsFor(words, selections, []),
+  reproduce: (invocation) => ({
+    ...argumentsFor(invocation, invocation.selections.length === 0 ? ['--no-fail-fast'] : []),
+    variables: variablesFor(invocation.order),
+  }),
 };

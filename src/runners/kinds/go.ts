@@ -7,9 +7,8 @@ import {
   splitAt,
   withoutOptions,
 } from '../command-line.ts';
-import type { UnitSelection } from '../events.ts';
 import { anyOf, escapeRegExp, MAX_PATTERN_BYTES } from '../name-pattern.ts';
-import type { RunnerAdapter } from '../runner.ts';
+import type { RunnerAdapter, RunnerInvocation } from '../runner.ts';
 import { GoOutput } from './go-output.ts';
 import { locate } from './go-sources.ts';
 import { isSupportedGo, OLDEST_GO } from './go-version.ts';
@@ -27,7 +26,12 @@ function runPattern(names: string[]): string {
   return Buffer.byteLength(exact) <= MAX_PATTERN_BYTES ? exact : anyOf(levels.map(([top = '']) => top));
 }
 
-function argumentsFor(words: string[], [selection]: UnitSelection[], flags: string[]): CallArguments {
+function argumentsFor(
+  { words, selections: [selection], order }: Pick<RunnerInvocation, 'words' | 'selections' | 'order'>,
+  usualFlags: string[],
+): CallArguments {
+  // Of two `-shuffle` flags, the last counts.
+  const flags = typeof order === 'object' ? [...usualFlags, `-shuffle=${order.seed}`] : usualFlags;
   const [own, forTests] = splitAt(words, '-args');
   const [options, operands] = optionsAndOperands(withoutOptions(own, REPLACED, VALUED), VALUED);
   const subcommand = operands.splice(0, 1);
@@ -53,13 +57,15 @@ function afterVersion(command: string): RunnerCall {
 export const go: RunnerAdapter = {
   callPattern,
   ordering: 'calls',
+  reorders: { reversed: 'nothing', shuffled: 'tests' },
+  shuffledAs: (name) => name.replace(/\/.*/s, ''),
 
   async run(invocation) {
-    const { suite, words, selections, dir, launch } = invocation;
+    const { suite, words, dir, launch } = invocation;
     const output = new GoOutput();
     // Without `-count=1`, a second run replays the cached result of the first.
     const exit = await launch({
-      ...argumentsFor(words, selections, ['-json', '-count=1']),
+      ...argumentsFor(invocation, ['-json', '-count=1']),
       call: afterVersion(suite.command),
       onLine: output.read,
     });
@@ -79,5 +85,5 @@ export const go: RunnerAdapter = {
     };
   },
 
-  reproduce: ({ words, selections }) => argumentsFor(words, selections, ['-count=1']),
+  reproduce: (invocation) => argumentsFor(invocation, ['-count=1']),
 };

@@ -1,9 +1,11 @@
 import { withoutOptions } from '../command-line.ts';
 import { escapeRegExp, selectByName } from '../name-pattern.ts';
+import { SCRIPTS_FOLDER, withPlan } from '../order-scripts.ts';
+import orderScript from '../ordering/jest.ts?embed';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/jest.ts?embed';
 import sequencer from '../reporters/jest-sequencer.ts?embed';
-import type { RunnerAdapter } from '../runner.ts';
+import { REORDERS_ALL, type RunnerAdapter } from '../runner.ts';
 
 const VALUED = /^(-[tw]|--(testNamePattern|maxWorkers|reporters|outputFile|testSequencer))$/;
 const REPLACED =
@@ -12,9 +14,15 @@ const NAME_OPTIONS = ['--testNamePattern', '-t'];
 const ORDERING = /^(-[wi]|--(maxWorkers|runInBand|testSequencer))$/;
 const AS_IN_CI = ['--ci', '--bail=0', '--coverage=false', '--forceExit', '--testLocationInResults'];
 
+function inOrder(words: string[]): string[] {
+  return [...withoutOptions(words, ORDERING, VALUED), '--runInBand', `--testSequencer=${SCRIPTS_FOLDER}/order.cjs`];
+}
+
 export const jest: RunnerAdapter = {
   callPattern: { program: /^jest(\.js)?$/ },
   ordering: 'plugin',
+  reorders: REORDERS_ALL,
+  orderScripts: (plan) => ({ 'order.cjs': withPlan(orderScript, plan) }),
 
   async run(invocation) {
     const { before, args } = selectByName(
@@ -27,13 +35,17 @@ export const jest: RunnerAdapter = {
       '--reporters=default',
       `--reporters=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
     );
+    if (invocation.hasScripts) return launchWithReporter(invocation, { before: inOrder(before), args });
     if (invocation.selections.length === 0) return launchWithReporter(invocation, { before, args });
     args.push('--runInBand', `--testSequencer=${await writeTempFile(invocation, 'sequencer.mjs', sequencer)}`);
     return launchWithReporter(invocation, { before: withoutOptions(before, ORDERING, VALUED), args });
   },
 
-  reproduce({ words, selections }) {
+  reproduce({ words, selections, hasScripts }) {
     const { before, args } = selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS);
-    return { before, args: ['--coverage=false', ...selections.map(({ unit }) => `${escapeRegExp(unit)}$`), ...args] };
+    return {
+      before: hasScripts ? inOrder(before) : before,
+      args: ['--coverage=false', ...selections.map(({ unit }) => `${escapeRegExp(unit)}$`), ...args],
+    };
   },
 };

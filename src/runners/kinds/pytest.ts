@@ -2,9 +2,11 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { optionsAndOperands } from '../command-line.ts';
+import { SCRIPTS_FOLDER } from '../order-scripts.ts';
+import orderScript from '../ordering/leash_order.py?embed';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import plugin from '../reporters/leash_pytest.py?embed';
-import type { RunnerAdapter } from '../runner.ts';
+import { REORDERS_ALL, type RunnerAdapter } from '../runner.ts';
 import { startupFailure } from '../startup-failure.ts';
 
 const VALUED =
@@ -15,6 +17,9 @@ const PREAMBLE = `export PYTHONPATH="$LEASH_IMPORTS:$PYTHONPATH"
 if [ ! -x "$(dirname "$(command -v python3)")/pytest" ] && python3 -c 'import _pytest' 2>/dev/null; then
   pytest() { python3 -m pytest "$@"; }
 fi`;
+
+const IN_ORDER = ['-p', 'leash_order'];
+const COMMENT_OR_BLANK = /^ *(#.*|""".*)?\n/gm;
 
 const OWN_CRASH = /^(INTERNALERROR> )?\s*File ".*\/_pytest\//m;
 const MISSING_PLUGIN = /Error importing plugin "([\w.]+)": No module named '\1'/;
@@ -30,13 +35,17 @@ function importRoots(dir: string): string[] {
 export const pytest: RunnerAdapter = {
   callPattern: { program: /^py\.?test$/ },
   ordering: 'arguments',
-  reorders: { reversed: 'files and tests', shuffled: 'files and tests' },
+  reorders: REORDERS_ALL,
+  // pytest runs named tests in the order of its arguments.
+  orderScripts: ({ order }) =>
+    order && { 'leash_order.py': `ORDER = ${JSON.stringify(order)}\n${orderScript.replace(COMMENT_OR_BLANK, '')}` },
 
   async run(invocation) {
     await writeTempFile(invocation, 'leash_pytest.py', plugin);
     const output = await launchWithReporter(invocation, {
       before: invocation.words,
       args: [
+        ...(invocation.hasScripts ? IN_ORDER : []),
         ...['-p', 'leash_pytest'],
         '--continue-on-collection-errors',
         '--maxfail=0',
@@ -55,8 +64,12 @@ export const pytest: RunnerAdapter = {
     return { exit, events: [{ type: 'problem', message: startupFailure(exit.output, CRASH_ADVICE) }] };
   },
 
-  reproduce: ({ words, selections }) => ({
-    before: optionsAndOperands(words, VALUED)[0],
-    args: selections.flatMap(({ unit, names }) => names?.map((name) => `${unit}::${name}`) ?? [unit]),
+  reproduce: ({ words, selections, hasScripts }) => ({
+    before: selections.length > 0 ? optionsAndOperands(words, VALUED)[0] : words,
+    args: [
+      ...(hasScripts ? [...IN_ORDER, '--maxfail=0'] : []),
+      ...selections.flatMap(({ unit, names }) => names?.map((name) => `${unit}::${name}`) ?? [unit]),
+    ],
+    preamble: hasScripts ? `export PYTHONPATH=${SCRIPTS_FOLDER}:"$PYTHONPATH"; ` : '',
   }),
 };

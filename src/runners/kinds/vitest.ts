@@ -4,9 +4,11 @@ import { join, resolve } from 'node:path';
 import { type CallArguments, withoutOptions } from '../command-line.ts';
 import type { UnitSelection } from '../events.ts';
 import { escapeRegExp, selectByName } from '../name-pattern.ts';
+import { SCRIPTS_FOLDER, withPlan } from '../order-scripts.ts';
+import orderScript from '../ordering/vitest.mts?embed';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/vitest.ts?embed';
-import type { RunnerAdapter } from '../runner.ts';
+import { REORDERS_ALL, type RunnerAdapter } from '../runner.ts';
 
 // Vite may refuse to read a file outside the project, but it leaves what is in a node_modules folder to Node.
 const REPORTER_PATH = 'node_modules/reporter.mjs';
@@ -27,6 +29,13 @@ function argumentsFor(words: string[], selections: UnitSelection[]): CallArgumen
   return selectByName(withoutOptions(words, REPLACED, VALUED), selections, NAME_OPTIONS, sourceOf);
 }
 
+const SIDE_BY_SIDE = /^--(no-)?file-?parallelism$/i;
+
+/** The order script is a reporter. */
+function inOrder(words: string[]): string[] {
+  return [...withoutOptions(words, SIDE_BY_SIDE, VALUED), `--reporter=${SCRIPTS_FOLDER}/node_modules/order.mjs`];
+}
+
 /** Vitest refuses a flag that it does not know, and some that Leash passes came with 1.4. */
 function knowsNewerFlags(dir: string): boolean {
   try {
@@ -41,6 +50,11 @@ function knowsNewerFlags(dir: string): boolean {
 export const vitest: RunnerAdapter = {
   callPattern: { program: /^vitest(\.mjs)?$/ },
   ordering: 'plugin',
+  reorders: REORDERS_ALL,
+  orderScripts: (plan) => ({
+    'node_modules/order.mjs': withPlan(orderScript, plan),
+    'node_modules/set-up.mjs': 'export { setUp as then } from "./order.mjs"',
+  }),
 
   async run(invocation) {
     const { before, args } = argumentsFor(invocation.words, invocation.selections);
@@ -52,20 +66,27 @@ export const vitest: RunnerAdapter = {
       '--reporter=dot',
       `--reporter=${await writeTempFile(invocation, REPORTER_PATH, reporter)}`,
     );
+    if (invocation.hasScripts) {
+      const file = first && !second ? [resolve(invocation.dir, first.unit)] : [];
+      return launchWithReporter(invocation, {
+        before: inOrder(before),
+        args: [...args, ...newer('--no-file-parallelism'), ...file],
+      });
+    }
     if (!first) return launchWithReporter(invocation, { before, args });
     // The reporter picks the files. Naming a single one as well spares Vitest from preparing the others.
     if (!second)
       return launchWithReporter(invocation, { before, args: [...args, resolve(invocation.dir, first.unit)] });
     return launchWithReporter(invocation, {
-      before: withoutOptions(before, /^--(no-)?file-?parallelism$/i, VALUED),
+      before: withoutOptions(before, SIDE_BY_SIDE, VALUED),
       args: [...args, ...newer('--no-file-parallelism')],
     });
   },
 
-  reproduce({ words, selections }) {
+  reproduce({ words, selections, hasScripts }) {
     const { before, args } = argumentsFor(words, selections);
     return {
-      before,
+      before: hasScripts ? [...inOrder(before), '--reporter=default', '--no-file-parallelism'] : before,
       args: [...(before.includes('run') ? [] : ['--run']), ...selections.map(({ unit }) => unit), ...args],
     };
   },

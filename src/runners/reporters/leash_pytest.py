@@ -3,14 +3,11 @@
 import os
 import traceback
 from fnmatch import fnmatch
-from hashlib import sha256
 from json import dumps, load
 
 import pytest
 
 MAX_MESSAGE = 8000
-# Tests with these marks rely on those before them, and no plugin puts them back in order.
-ORDERED_MARKS = ("dependency", "incremental")
 
 
 def read_job(name):
@@ -60,7 +57,7 @@ def pytest_load_initial_conftests(early_config, args):
         # A coverage threshold would fail every rerun, and its files would stay behind.
         early_config.known_args_namespace.no_cov = True
         args.append("--no-cov")
-    if (SELECTIONS or ORDER) and has("xdist"):
+    if SELECTIONS and has("xdist"):
         args.append("-n0")
     outcome = yield
     error = outcome.excinfo and outcome.excinfo[1]
@@ -78,34 +75,7 @@ def pytest_configure(config):
     if SELECTIONS:
         # In place of the paths from the command and from addopts.
         config.args[:] = [selection["unit"] for selection in SELECTIONS]
-    if ORDER:
-        # pytest-randomly still seeds the random numbers. Neither it nor pytest-random-order moves a test.
-        vars(config.option).update(randomly_reorganize=False, random_order_enabled=False, random_order_bucket="none")
     config.pluginmanager.register(Reporter(config))
-
-
-def in_order(items, depth=0):
-    """Reorders each level by itself, so that the tests of a folder, file or class stay together. See order.ts."""
-    groups = {}
-    for item in items:
-        chain = item.listchain()
-        groups.setdefault(chain[min(depth, len(chain) - 1)], []).append(item)
-    nodes = list(groups)
-    if ORDER == "reversed":
-        moved = nodes[::-1]
-    else:
-        moved = sorted(nodes, key=lambda node: sha256(ascii((ORDER["seed"], node.nodeid)).encode()).digest())
-    fixed = {node for node in nodes if any(map(relies_on_order, groups[node]))}
-    in_written_order = (node for node in nodes if node in fixed)
-    ordered = []
-    for node in moved:
-        node = next(in_written_order) if node in fixed else node
-        ordered += groups[node] if isinstance(node, pytest.Item) else in_order(groups[node], depth + 1)
-    return ordered
-
-
-def relies_on_order(item):
-    return any(mark.name in ORDERED_MARKS for mark in item.iter_markers())
 
 
 class Reporter:
@@ -122,9 +92,6 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items):
         in_source_order = list(items)
-        if ORDER:
-            # First, so that plugins and conftest.py files can restore an order that the project has declared.
-            items[:] = in_order(items)
         yield
         if not SELECTIONS:
             return

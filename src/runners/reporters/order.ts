@@ -22,7 +22,7 @@ export function inOrder<Item>(
   return sortedBy(items, hashOf);
 }
 
-function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
+export function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
   const ranked = items.map((item) => ({ item, rank: rankOf(item) }));
   return ranked.sort((one, other) => one.rank - other.rank).map(({ item }) => item);
 }

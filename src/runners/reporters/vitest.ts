@@ -1,5 +1,6 @@
 // Vitest's JSON reporter calls a run with unhandled errors or a dead worker a success, and hides `it.fails`.
 import { describeError, inSelectedOrder, openChannel, statusOf } from './channel.ts';
+import { sortedBy } from './order.ts';
 
 interface VitestTask {
   name: string;
@@ -8,8 +9,9 @@ interface VitestTask {
   location?: { line: number };
   result?: { state: string; errors?: unknown[]; retryCount?: number };
   tasks?: VitestTask[];
+  meta?: { typecheck?: boolean; leashPlace?: number };
 }
-type FileTask = VitestTask & { filepath: string; meta?: { typecheck?: boolean } };
+type FileTask = VitestTask & { filepath: string };
 type VitestModule = { moduleId: string; task: FileTask };
 type VitestProject = { config: { sequence: { sequencer: unknown }; includeTaskLocation?: boolean } };
 /** A file to run: an object since Vitest 2.1, and a pair of project and path before. */
@@ -79,7 +81,8 @@ function visit({ tasks, result, ...task }: VitestTask, file: FileTask, path: str
   const finished = result?.state !== 'run' && result?.state !== 'queued';
   if (tasks) {
     if (message) emit({ type: 'broken', unit, message });
-    return tasks.map((child) => visit(child, file, [...path, child.name])).every(Boolean) && finished;
+    const asRun = sortedBy(tasks, ({ meta }) => meta?.leashPlace ?? -1);
+    return asRun.map((child) => visit(child, file, [...path, child.name])).every(Boolean) && finished;
   }
   const passed = result?.state === 'pass' && !task.fails;
   const status = statusOf({ failed: result?.state === 'fail', passed });
