@@ -4,9 +4,11 @@ import type { Workspace } from '../system/workspace.ts';
 import { withFileRecord } from './copied-tests.ts';
 import type { Project } from './detect/project.ts';
 import { installedPackages } from './installed.ts';
+import { RUNNER_BY_NAME } from './kinds/index.ts';
 import { type Reuse, type SetUp, setUp } from './set-up.ts';
 import { SuiteRuns } from './suite-runs.ts';
 import { TestIds } from './test-ids.ts';
+import { TestOrders } from './test-orders.ts';
 import { joinRuns, type TestCase, type TestRun, type Tests } from './tests.ts';
 
 export { detectProject, type Project } from './detect/project.ts';
@@ -36,18 +38,30 @@ export function nullIfOnlyChecks(checks: readonly unknown[]): (error: unknown) =
 
 export function testRunnerFor(project: Project): TestRunner {
   const ids = new TestIds();
+  const orders = new Map<string, TestOrders>();
   return {
     needsSetUp: project.setup.length > 0,
     setUp: (workspace, reuse) => setUp(workspace, project, reuse),
     installedIn: ({ dir }) => installedPackages(dir),
-    testsIn: (workspace) => withFileRecord(workspace, (place) => testsIn(place, project, ids)),
+    testsIn: (workspace) => withFileRecord(workspace, (place) => testsIn(place, project, ids, orders)),
     recognise: (recorded) => ids.recognise(recorded),
   };
 }
 
 /** A project with no suite is an error only once its tests are run: a task need not be about tests. */
-export function testsIn(workspace: Workspace, { suites }: Project, ids: TestIds = new TestIds()): Tests {
-  return testsOf(new Map(suites.map((suite) => [suite.name, new SuiteRuns(workspace, suite, ids)])));
+export function testsIn(
+  workspace: Workspace,
+  { suites }: Project,
+  ids: TestIds = new TestIds(),
+  orders: Map<string, TestOrders> = new Map(),
+): Tests {
+  const byName = new Map<string, SuiteRuns>();
+  for (const suite of suites) {
+    const known = orders.get(suite.name) ?? new TestOrders(RUNNER_BY_NAME[suite.runner]);
+    orders.set(suite.name, known);
+    byName.set(suite.name, new SuiteRuns(workspace, suite, ids, known));
+  }
+  return testsOf(byName);
 }
 
 function testsOf(byName: ReadonlyMap<string, SuiteRuns>): Tests {

@@ -5,7 +5,7 @@ import type { CallArguments, CallPattern, RunnerCall } from './command-line.ts';
 import type { RunEvent, UnitSelection } from './events.ts';
 import type { OrderPlan, Scripts } from './order-scripts.ts';
 import type { Suite } from './suite.ts';
-import type { Variations } from './tests.ts';
+import type { TestCase, Variations } from './tests.ts';
 
 export interface LaunchOptions extends CallArguments, Pick<CommandSpec, 'env' | 'onLine'> {
   /** Shell text of Leash's own that runs first. */
@@ -53,8 +53,8 @@ export interface RunnerAdapter {
   reorders?: Pick<Variations, 'reversed' | 'shuffled'>;
   /** For a runner that follows a plan only with Leash's code inside it. */
   orderScripts?(plan: OrderPlan): Scripts | undefined;
-  /** For a runner that can only be given a seed: what its shuffle moves as one, given a test's name. */
-  shuffledAs?(name: string): string;
+  /** For a runner that can only be given a seed: what its shuffle moves as one. */
+  shuffledAs?(test: TestCase): string;
   run(invocation: RunnerInvocation): Promise<RunnerOutput>;
   /** The selection as a person would type it. */
   reproduce(

@@ -25,7 +25,7 @@ import { toTestRun } from './results.ts';
 import type { RunnerAdapter, RunnerInvocation, RunnerOutput } from './runner.ts';
 import type { Suite } from './suite.ts';
 import type { TestIds } from './test-ids.ts';
-import { type Arrangement, arrangementFor, TestOrders } from './test-orders.ts';
+import { type Arrangement, arrangementFor, type TestOrders } from './test-orders.ts';
 import {
   BUILD_UNIT,
   joinRuns,
@@ -54,8 +54,8 @@ export class SuiteRuns {
     private readonly workspace: Workspace,
     private readonly suite: Suite,
     private readonly ids: TestIds,
+    private readonly orders: TestOrders,
     private readonly condition: Condition = {},
-    private readonly orders: TestOrders = new TestOrders(RUNNER_BY_NAME[suite.runner]),
   ) {
     this.runner = RUNNER_BY_NAME[suite.runner];
     this.call = callIn(suite.command, this.runner.callPattern);
@@ -72,7 +72,7 @@ export class SuiteRuns {
 
   under(condition: Condition): SuiteRuns {
     const { rerunTimeoutMs, lastEndedAt, lastWhole } = this;
-    const runs = new SuiteRuns(this.workspace, this.suite, this.ids, condition, this.orders);
+    const runs = new SuiteRuns(this.workspace, this.suite, this.ids, this.orders, condition);
     return Object.assign(runs, { rerunTimeoutMs, lastEndedAt, lastWhole });
   }
 
@@ -141,7 +141,7 @@ export class SuiteRuns {
     const separately = all.length > 1 && (runner.ordering === 'calls' || runner.ordering === 'plugin');
     const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
       const shown = runner.reproduce({ suite, words: call.words, selections, order, hasScripts: Boolean(scripts) });
-      const line = lineOf(shown.call ?? withLauncher(call, suite), shown);
+      const line = lineOf(withLauncher(shown.call ?? call, suite), shown);
       return withVariables(`${shown.preamble ?? ''}${line}`, shown.variables ?? {});
     });
     const plain = withVariables(lines.join('; '), variablesOf(condition));
@@ -151,7 +151,7 @@ export class SuiteRuns {
   }
 
   hasExactCommand(earlier: readonly TestCase[], test: TestCase): boolean {
-    return this.orders.arrangementOf(this.selectable([...earlier, test]), this.condition.order).isExact;
+    return this.orders.isExact(this.selectable([...earlier, test]), this.condition.order);
   }
 
   private selectable(tests: readonly TestCase[]): TestCase[] {

@@ -59,15 +59,15 @@ export interface Tests {
   runWithFile(test: TestCase): Promise<Rerun>;
   /** Runs `earlier` and then `test`, as exactly as the runner can select and order them. */
   runAfter(earlier: readonly TestCase[], test: TestCase): Promise<Rerun>;
-  /** A command line for a person that does what `runAfter` does. */
+  /** A command line for a person that does what `runAfter` does. A test with no selector stands for its suite. */
   commandFor(earlier: readonly TestCase[], test: TestCase): string;
-  /** False if no plain command can bring about the condition, or this order, so that `commandFor` only comes near. */
+  /** False if no command is known to bring about this order, so that `commandFor` only comes near. */
   hasExactCommand(earlier: readonly TestCase[], test: TestCase): boolean;
   traitsOf(test: TestCase): SuiteTraits;
   /**
    * The same tests, run in `condition` in place of any earlier one. Its order holds for `runAll`, `runSuiteOf`,
-   * `runFiles` and `runWithFile`, whose cases are listed in the order in which they ran. With any order, `runAfter` puts
-   * `earlier` first even where it stands later in the test's file.
+   * `runFiles` and `runWithFile`, whose cases are listed in the order in which they ran. In any condition, `runAfter` puts
+   * `earlier` first even where it stands later in the test's file, if the runner can move tests.
    */
   under(condition: Condition): Tests;
   /** Call it before a run, to be able to ask afterwards what has been left behind. */

@@ -115,13 +115,14 @@ async function checkOrders(
     if (order === 'reversed' && reversed === 'files and tests') {
       expect(inMainFile(ran)).toEqual(inMainFile(listed(usual)).reverse());
     }
-    if (order === 'reversed') expect(['outsider', 'bystander']).toContain(ran[0]);
+    if (order === 'reversed') expect(ran[0]).toBe('bystander');
     else expect(comparable(await pasted(varied.commandFor([], { ...victim, selector: [] })))).toEqual(comparable(ran));
   }
   if (shuffled === 'files') return;
 
-  const backwards = await traced(async () => (await tests.runAfter([polluter], adds)).result);
-  expect(backwards).toEqual(['pass', 'polluter', 'adds']);
+  const [result, ...backwards] = await traced(async () => (await tests.runAfter([polluter], adds)).result);
+  // Go and cargo take only a seed, so runs in other orders may come first.
+  expect([result, ...backwards.slice(shuffled === 'tests' ? -2 : 0)]).toEqual(['pass', 'polluter', 'adds']);
   expect(tests.hasExactCommand([polluter], adds)).toBe(true);
   expect(await pasted(tests.commandFor([polluter], adds))).toEqual(['polluter', 'adds']);
   // The usual order needs no help, whatever the condition.

@@ -61,7 +61,7 @@ export const cargo: RunnerAdapter = {
   callPattern: { program: /^cargo$/, needs: 'test' },
   ordering: 'calls',
   reorders: { reversed: 'nothing', shuffled: 'tests' },
-  shuffledAs: (name) => name,
+  shuffledAs: ({ name }) => name,
 
   async run(invocation) {
     const { words, order, dir, scratch, launch } = invocation;

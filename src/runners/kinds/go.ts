@@ -58,7 +58,7 @@ export const go: RunnerAdapter = {
   callPattern,
   ordering: 'calls',
   reorders: { reversed: 'nothing', shuffled: 'tests' },
-  shuffledAs: (name) => name.replace(/\/.*/s, ''),
+  shuffledAs: ({ name }) => name.replace(/\/.*/s, ''),
 
   async run(invocation) {
     const { suite, words, dir, launch } = invocation;
