@@ -37,7 +37,7 @@ export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch)
     await applyFixCommands(room);
     // Even with nothing to run, the patch must not break the set-up.
     await room.at(room.patch.fixTree);
-    for (const check of CHECKS) await check(room);
+    for (const check of checksFor(patch)) await check(room);
     await room.checkFiles();
     const fixed = [...room.fixed.map(({ id }) => id), ...room.checks.fixed.map(({ check }) => idOfCheck(check))];
     return { ...findingsOf(room), fixed, refusal: null };
@@ -49,6 +49,10 @@ export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch)
   } finally {
     await room.close();
   }
+}
+
+function checksFor({ proveTargets }: ClassifiedPatch): Check[] {
+  return proveTargets ? [proveTargets, ...CHECKS.filter((each) => each !== checkTargets && each !== checkCause)] : CHECKS;
 }
 
 function findingsOf({ findings, checks, patch }: Room): Omit<PatchResult, 'fixed' | 'refusal'> {

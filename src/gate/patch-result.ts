@@ -1,8 +1,10 @@
 // The input and the result of `testPatch`.
 import type { CheckRun } from '../checks/run.ts';
 import type { LeftOut } from '../report/left-out.ts';
+import type { Repair } from '../report/repair.ts';
 import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
+import type { Check } from './room.ts';
 
 export interface PatchUnderTest {
   /** The commit that the patch applies to. */
@@ -18,6 +20,8 @@ export interface PatchUnderTest {
   untilFailedBefore?: boolean;
   tests?: TestGoal;
   checks?: CheckGoal;
+  /** For targets that do not fail every time. It replaces the checks that they pass with the patch and fail without. */
+  proveTargets?: Check;
   /** The checks' `fix` commands wrote all of it, and no model any. */
   byFixCommands?: boolean;
   /** What the agent was asked to do. A file that it names is not scratch. */
@@ -61,6 +65,8 @@ export interface PatchResult {
   /** The ids of the targets that now pass without the patch too, as after an outage. `until` stands for the command. */
   recovered?: string[];
   after: TestRun | null;
+  /** From `proveTargets`. */
+  repair?: Repair;
   /** The raw results, for the verifier. */
   results: string;
   /** What the pull request should say about the limits of the proof. */

@@ -1,4 +1,5 @@
 // The gate's first stage: the rules that can be checked by reading the patch. It runs none of the repository's code.
+import type { OpenTest } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
 import { indexBy } from '../system/groups.ts';
 import { findNewSecret, type Secrets } from '../system/redact.ts';
@@ -10,6 +11,7 @@ import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
 import { changesInlineTests } from './inline.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
+import { countBeyondRepair, isOpenFile } from './open-tests.ts';
 import { findOutsideContent, type Violation } from './outside-content.ts';
 import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
@@ -22,6 +24,8 @@ export interface PatchRules {
   allow?: string[];
   /** Whether existing tests may change, or globs of the only ones that may. Ask `mayEditTest` about a path. */
   editTests: boolean | string[];
+  /** An unstable test and its polluters. They, their set-up and their shared fixtures may change without `editTests`. */
+  openTests?: OpenTest[];
   protect: string[];
   /** The files in which the runner reported tests on the base. */
   testFiles: string[];
@@ -54,9 +58,11 @@ const EXISTING_TEST =
   'belongs to the existing tests, which must stay as they are. Fix the code; tests may only be added';
 const HARNESS = 'is part of how the tests are run and checked, which must stay as it is';
 const INLINE_TESTS = 'has tests inside it, which must stay as they are. Change only the code around them';
+const BEYOND_REPAIR =
+  'changes more than a repair may. Every test must keep its name and its place, the other tests and the hooks of the runner must stay as they are, and a shared helper must keep its assertions';
 const SETTINGS = 'changes how the tests or checks are set up or run';
 // The rest of a patch is judged without such an edit. Any other violation refuses all of it.
-const DROPPABLE = [EXISTING_TEST, HARNESS, INLINE_TESTS, SETTINGS];
+const DROPPABLE = [EXISTING_TEST, HARNESS, INLINE_TESTS, BEYOND_REPAIR, SETTINGS];
 
 /**
  * Why the patch is refused, or null if it breaks no rule. Scripts and make targets that `until` calls are protected
@@ -115,7 +121,7 @@ export async function pathChecker(
   const layout = await readTestLayout(trees, base, rules);
   const findPathViolation = pathRule(layout, rules);
   return (path) => {
-    const isOldTest = !mayEditTest(rules, path) && layout.paths.has(path) && layout.roleOf(path) === 'test';
+    const isOldTest = !isEditable(path, layout, rules) && layout.paths.has(path) && layout.roleOf(path) === 'test';
     const violation = findPathViolation(path) ?? (isOldTest ? EXISTING_TEST : null);
     return violation && `${path} ${violation}.`;
   };
@@ -126,28 +132,38 @@ export function mayEditTest({ editTests }: Pick<PatchRules, 'editTests'>, path: 
   return Array.isArray(editTests) ? globMatcher(editTests)(path) : editTests;
 }
 
+function isEditable(path: string, layout: TestLayout, rules: PatchRules): boolean {
+  return mayEditTest(rules, path) || isOpenFile(path, layout, rules);
+}
+
+/** The changed files that would be refused without `editTests` and `openTests`. */
+export function testsToReview(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
+  return editedTests(trees, base, tree, rules.openTests ? { ...rules, editTests: true, openTests: undefined } : rules);
+}
+
 /** The changed files that would be refused without `editTests`. */
 export async function editedTests(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
   if (!rules.editTests) return [];
   const layout = await readTestLayout(trees, base, rules);
   const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
+  const isHarness = (path: string): boolean => layout.roleOf(path) === 'harness' && !isOpenFile(path, layout, rules);
   return edits
     .filter(({ path }) => mayEditTest(rules, path))
-    .filter((edit) => layout.roleOf(edit.path) === 'harness' || findTestViolation(edit, layout, rules) !== null)
+    .filter((edit) => isHarness(edit.path) || findTestViolation(edit, layout, rules) !== null)
     .map(({ path }) => path);
 }
 
-function pathRule({ roleOf }: TestLayout, rules: PatchRules): (path: string) => string | null {
+function pathRule(layout: TestLayout, rules: PatchRules): (path: string) => string | null {
   const isAllowed = globMatcher(rules.allow ?? ['**']);
   return (path) => {
-    const role = roleOf(path);
+    const role = layout.roleOf(path);
     if (role === 'locked') return 'is protected, and no patch may change it';
     if (role === 'installed') return 'belongs to an installed dependency or a cache, which is no part of the project';
     if (!isAllowed(path)) return `is outside what this step may change (${listSome(rules.allow ?? [])})`;
     if (rules.keepsDependencies && decidesDependencies(path))
       return 'decides which dependencies are installed, and the update must stay as it is. Adapt the code instead';
     if (rules.versionsOnly && !isLockfile(path) && !isManifest(path)) return 'is neither a manifest nor a lockfile';
-    return role === 'harness' && !mayEditTest(rules, path) ? HARNESS : null;
+    return role === 'harness' && !isEditable(path, layout, rules) ? HARNESS : null;
   };
 }
 
@@ -178,7 +194,16 @@ export function isAllowedTestEdit(edit: Edit, layout: TestLayout, rules: PatchRu
   return findTestViolation(edit, layout, rules) === null;
 }
 
-function findTestViolation(
+function findTestViolation(edit: Edit, layout: TestLayout, rules: PatchRules, until?: string): string | null {
+  const violation = findChangeOfTests(edit, layout, rules, until);
+  if (!isOpenFile(edit.path, layout, rules)) return violation;
+  if (violation === null && layout.roleOf(edit.path) !== 'harness') return null;
+  // To the outline, a doctest is a string like any other.
+  if (violation === INLINE_TESTS && edit.path.endsWith('.py')) return violation;
+  return countBeyondRepair(edit, rules) > 0 ? BEYOND_REPAIR : null;
+}
+
+function findChangeOfTests(
   edit: Edit,
   layout: TestLayout,
   { testFiles, repairTests = [] }: PatchRules,

@@ -56,7 +56,7 @@ const SHARE_OF_TIME_LEFT = 0.15;
 
 export class Room {
   /** What the checks have found so far. It is filled in even if one of them fails. */
-  readonly findings: Pick<PatchResult, 'failing' | 'after' | 'results' | 'caveats' | 'recovered'> = {
+  readonly findings: Pick<PatchResult, 'failing' | 'after' | 'results' | 'caveats' | 'recovered' | 'repair'> = {
     failing: [],
     after: null,
     results: '',

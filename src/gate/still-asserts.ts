@@ -28,7 +28,8 @@ export async function checkStillAsserts(
   for (const test of fixed) {
     const { file } = test;
     const text = file && patch.layout.references.texts.get(file);
-    if (!file || !text || test.kind !== 'test' || (patch.rules.editTests && patch.changed.includes(file))) continue;
+    const mayBeEdited = patch.rules.editTests || patch.rules.openTests;
+    if (!file || !text || test.kind !== 'test' || (mayBeEdited && patch.changed.includes(file))) continue;
     const name = JSON.stringify(test.name);
     const run = (where: CleanCheckout, changed: string): Promise<Rerun> => runWith(context, where, test, file, changed);
     const isNew = (place: string): boolean => tried.size < MAX_EXPERIMENTS && tried.size < tried.add(place).size;

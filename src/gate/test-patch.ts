@@ -7,6 +7,7 @@ import { runCleanRoom } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
 import { withExpectedValues } from './moved-values.ts';
+import { isPartOfRepair } from './open-tests.ts';
 import { findOverfitting } from './overfitting.ts';
 import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
@@ -55,7 +56,9 @@ async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<Class
   const { base, tree, rules, tests } = patch;
   const layout = await readTestLayout(trees, base, rules);
   const changed = (await trees.changes(base, tree)).map(({ path }) => path);
-  const deferredTests = tests ? changed.filter((path) => layout.isTestSide(path) && !mayEditTest(rules, path)) : [];
+  const isDeferred = (path: string): boolean =>
+    layout.isTestSide(path) && !mayEditTest(rules, path) && !isPartOfRepair(path, layout, rules);
+  const deferredTests = tests ? changed.filter(isDeferred) : [];
   const fixTree = deferredTests.length > 0 ? await trees.restore(tree, base, deferredTests) : tree;
   const targetsWithoutTests: TestCase[] = [];
   for (const target of tests?.targets ?? []) {

@@ -4,7 +4,7 @@ import { blocks } from '../report/markdown.ts';
 import { redactor } from '../system/redact.ts';
 import type { GateContext } from './clean-checkout.ts';
 import { diffToReview } from './diff.ts';
-import { editedTests } from './patch.ts';
+import { testsToReview } from './patch.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { quoteAsData } from './quote.ts';
 import { COMMAND_SECONDS } from './trials.ts';
@@ -51,7 +51,7 @@ export async function promptFor(
     ...list(
       'It changes these tests or their settings, as this step may. Check that none got weaker:',
       'tests',
-      await editedTests(trees, base, tree, rules),
+      await testsToReview(trees, base, tree, rules),
     ),
     ...list(
       'The agent changed more, which is no part of the patch:',

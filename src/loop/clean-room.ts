@@ -10,11 +10,16 @@ import { describeTask } from './prompts.ts';
 import type { StepInput } from './step-kind.ts';
 
 /** In a clean checkout, the targeted tests and the step's `until` pass, and the suite is no worse. */
-export async function proveInCleanRoom(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
+export async function proveInCleanRoom(
+  context: RunContext,
+  input: StepInput,
+  tree: string,
+  amend = (patch: PatchUnderTest): PatchUnderTest => patch,
+): Promise<PatchResult> {
   // Loaded on demand: every tick loads the recipes to read the config, and most ticks find nothing due.
   const { testPatch } = await import('../gate/test-patch.ts');
   const [task, rewritten] = [describeTask(input, input.targets), await input.at.rewritten()];
-  return testPatch(context, { ...patchUnderTest(context, input, tree), task, rewritten });
+  return testPatch(context, amend({ ...patchUnderTest(context, input, tree), task, rewritten }));
 }
 
 export function patchUnderTest(context: RunContext, input: StepInput, tree: string): PatchUnderTest {
@@ -27,7 +32,7 @@ export function patchUnderTest(context: RunContext, input: StepInput, tree: stri
     isExcused: (test: TestCase) =>
       !targeted.has(test.id) && (flaky.has(test.id) || isQuarantined(context.quarantine, test)),
   };
-  const rules = patchRulesOf(step, context.protect, testFiles);
+  const rules = patchRulesOf(step, context.protect, testFiles, targets);
   const untilFailedBefore = input.alsoFailing?.some(({ name }) => name === step.until);
   return {
     base: at.commit,

@@ -3,8 +3,12 @@
 import { onlyRepairsTests } from '../gate/additions/repairs.ts';
 import { mayShipTestEdit } from '../gate/additions/test-edits.ts';
 import { readTestLayout } from '../gate/layout.ts';
+import { countBeyondRepair, isOpenFile } from '../gate/open-tests.ts';
 import { mayEditTest, type PatchRules, pathChecker } from '../gate/patch.ts';
 import type { Trees } from '../system/trees.ts';
+
+const BEYOND_REPAIR =
+  'With this edit, the file renames or moves a test, or changes another test, a hook of the runner or a shared assertion. That part will be left out of your change.';
 
 export interface EditRules {
   /** Whether the gate would not take the file as a whole, whatever it held. */
@@ -23,9 +27,11 @@ export async function editRulesOf(trees: Trees, base: string, rules: PatchRules)
     isProtected: (path) => strictly(path) !== null,
     reasonToDenyEdit: (path) => (isOldTest(path) ? withTestsOpen(path) : strictly(path)),
     async warningAboutEdit(path, apply) {
-      if (!isOldTest(path) || mayEditTest(rules, path)) return null;
+      const isOpen = isOpenFile(path, layout, rules);
+      if (!(isOldTest(path) || isOpen) || mayEditTest(rules, path)) return null;
       const before = (await trees.read(base, path)) ?? '';
       const after = apply(before);
+      if (after !== null && isOpen) return countBeyondRepair({ path, before, after }, rules) > 0 ? BEYOND_REPAIR : null;
       if (after === null || mayShipTestEdit({ path, before, after }, layout, rules.testFiles)) return null;
       // The gate allows it where a check has findings.
       if (onlyRepairsTests({ path, before, after })) return null;

@@ -29,12 +29,12 @@ export class Fixer {
   /** `keptTree` holds a patch of an earlier run, from which the agent goes on. */
   static async start(context: RunContext, input: StepInput, keptTree?: string): Promise<Fixer> {
     const { trees } = context.checkouts;
-    const { step, at, testFiles, savedPatch } = input;
+    const { step, at, testFiles, targets, savedPatch } = input;
     const own = await at.handToAgent();
     const patched = keptTree ?? (savedPatch && (await trees.apply(at.tree, savedPatch)));
     if (patched) await own.checkout.reset(patched);
     else if (savedPatch) context.progress.note('The saved patch no longer applies, so the agent starts afresh.');
-    const rules = patchRulesOf(step, context.protect, testFiles);
+    const rules = patchRulesOf(step, context.protect, testFiles, targets);
     return new Fixer(context, input, own, await editRulesOf(trees, at.commit, rules));
   }
 

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { editedTests, mayEditTest } from '../gate/patch.ts';
 import { changeSchema } from '../report/change.ts';
 import { leftOutSchema } from '../report/left-out.ts';
+import { repairSchema } from '../report/repair.ts';
 import { reportSchema, type Stage, stageSchema } from '../report/report.ts';
 import { includesTarget, targetSchema } from '../report/target.ts';
 import type { RunContext } from './context.ts';
@@ -16,6 +17,7 @@ const keptProofSchema = z.object({
   caveats: z.array(z.string()),
   overfitWarnings: z.array(z.string()),
   after: reportSchema.shape.tests.nullable(),
+  repair: repairSchema.optional(),
 });
 
 const progressSchema = z.discriminatedUnion('stage', [
@@ -98,7 +100,7 @@ export async function applyKept(context: RunContext, input: StepInput): Promise<
 
 export async function toKeptStep(
   { checkouts: { trees }, protect }: RunContext,
-  { step, at, testFiles }: StepInput,
+  { step, at, testFiles, targets: wanted }: StepInput,
   { tree, summary, targets, leftOut, cost, progress }: AppliedPatch,
 ): Promise<KeptStep> {
   return {
@@ -106,7 +108,7 @@ export async function toKeptStep(
     key: keyOf(step),
     baseTree: at.tree,
     patch: (await trees.patch(at.tree, tree)).toString('base64'),
-    editedTests: await editedTests(trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
+    editedTests: await editedTests(trees, at.commit, tree, patchRulesOf(step, protect, testFiles, wanted)),
     ...{ summary, targets, leftOut, cost, progress },
   };
 }

@@ -1,14 +1,20 @@
 import type { PatchRules } from '../gate/patch.ts';
+import type { Target } from '../report/target.ts';
 import type { Trees } from '../system/trees.ts';
 import type { PlannedStep } from './step-kind.ts';
+
+/** An unstable test, and a few polluters. */
+const MOST_OPEN_TESTS = 6;
 
 /** Work and publishing both call this, so that they hold a patch to the same rules. */
 export function patchRulesOf(
   { allow, editTests, kind }: PlannedStep,
   protect: string[],
   testFiles: string[],
+  [target]: readonly Target[] = [],
 ): PatchRules {
-  return { allow, editTests, versionsOnly: false, ...kind.patchRules, protect, testFiles };
+  const openTests = kind.opensTests && target?.openTests?.slice(0, MOST_OPEN_TESTS);
+  return { allow, editTests, openTests, versionsOnly: false, ...kind.patchRules, protect, testFiles };
 }
 
 /**

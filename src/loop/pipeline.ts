@@ -156,7 +156,12 @@ class PipelineRun {
 
     // This check only saves paying for a patch that cannot be proved.
     await (kept ? this.at.setUp() : this.at.prepareCleanRoom());
-    return iterate(context, await this.inputFor(step, targets));
+    const input = await this.inputFor(step, targets);
+    const choice = (await step.kind.chooseTargets?.(context, input)) ?? { targets, notes: [] };
+    const { notes } = choice;
+    if ('targets' in choice) return { ...(await iterate(context, { ...input, targets: choice.targets })), notes };
+    if (choice.isShortOfTime) return { ...withoutAgent(step, 'stopped', choice.reason, 'time'), notes };
+    return { ...(await this.withNothingToFix(step, choice.reason)), notes };
   }
 
   private async inputFor(step: PlannedStep, targets: FoundTarget[]): Promise<StepInput> {

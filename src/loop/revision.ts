@@ -28,7 +28,7 @@ export class Revision {
   private build: Build = { commands: [], created: [] };
 
   private constructor(
-    private readonly context: RunContext,
+    readonly context: RunContext,
     readonly commit: string,
     readonly tree: string,
     private readonly author: CodeAuthor,

@@ -126,9 +126,10 @@ export function withTestsOpen(input: StepInput): StepInput {
 }
 
 /** None if the patch also changes how the tests are run, which no stale test calls for. */
-async function testsEditedIn(context: RunContext, { step, at, testFiles }: StepInput, tree: string): Promise<string[]> {
+async function testsEditedIn(context: RunContext, input: StepInput, tree: string): Promise<string[]> {
+  const { step, at, testFiles, targets } = input;
   const { trees } = context.checkouts;
-  const rules = patchRulesOf(step, context.protect, testFiles);
+  const rules = patchRulesOf(step, context.protect, testFiles, targets);
   const files = await editedTests(trees, at.commit, tree, rules);
   const { roleOf } = await readTestLayout(trees, at.commit, rules);
   return files.some((path) => roleOf(path) === 'harness') ? [] : files;

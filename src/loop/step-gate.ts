@@ -1,5 +1,5 @@
 // The gate, as one step meets it: the proof of its kind, then the verifier.
-import { editedTests } from '../gate/patch.ts';
+import { testsToReview } from '../gate/patch.ts';
 import type { PatchResult } from '../gate/test-patch.ts';
 import { type VerifierAnswer, verify } from '../gate/verifier.ts';
 import { trialReserveUsd } from '../gate/verifier-limits.ts';
@@ -118,7 +118,8 @@ export class StepGate {
       until: step.until ?? null,
       before: suiteBefore?.counts ?? null,
       after,
-      editedTests: await editedTests(checkouts.trees, at.commit, tree, patchRulesOf(step, protect, testFiles)),
+      repair: proof.repair,
+      editedTests: await testsToReview(checkouts.trees, at.commit, tree, patchRulesOf(step, protect, testFiles, fixed)),
       leftOut,
       caveats: proof.caveats,
       signs: proof.overfitWarnings,
@@ -132,6 +133,6 @@ export class StepGate {
   }
 }
 
-export function keptProofOf({ proof: { results, caveats, overfitWarnings }, after }: Candidate): KeptProof {
-  return { results, caveats, overfitWarnings, after };
+export function keptProofOf({ proof: { results, caveats, overfitWarnings, repair }, after }: Candidate): KeptProof {
+  return { results, caveats, overfitWarnings, after, repair };
 }

@@ -25,6 +25,11 @@ export interface StepKind {
   needs: 'targets' | 'message' | 'nothing';
   /** What is wrong at `at`. `start` is the revision on which the loop's first step began. */
   findTargets(at: Revision, start: Revision): Promise<FoundTarget[]>;
+  /**
+   * For a kind that works on only some of its targets, and has to run code to pick them. It gets those that may be paid
+   * for, before any money is spent.
+   */
+  chooseTargets?(context: RunContext, input: StepInput): Promise<Choice>;
   /** What it would do, for a dry run: "fix the real test failures". */
   describe(step: PlannedStep): string;
   /** The task, for the fixer and the verifier. Nothing that it says is a guarantee. */
@@ -33,13 +38,20 @@ export interface StepKind {
   patchRules: Partial<Pick<PatchRules, 'editTests' | 'versionsOnly' | 'keepsDependencies'>>;
   /** For a kind that looks for more unstable tests than one run of the suite shows. They go to the quarantine. */
   findUnstable?: typeof huntIn;
+  /** Whether a patch may change the `openTests` of its target. */
+  opensTests?: true;
   /** A quick look in the agent's own checkout, when it wants to finish: what is still wrong, or null. It proves nothing. */
   quickCheck(context: RunContext, input: StepInput, workspace: Workspace): Promise<string | null>;
   /** Checks the patch rules, and runs the patched code in a clean checkout. The verifier comes afterwards. */
   prove(context: RunContext, input: StepInput, tree: string): Promise<PatchResult>;
   /** Whether a change that is waiting in an open proposal still has a purpose at `at`. */
   stillNeeded(change: Change, at: Revision): Promise<boolean>;
+  /** For targets that one run of the suite does not show: whether the change still fixes them at `patched`. */
+  stillFixes?(change: Change, patched: Revision): Promise<boolean>;
 }
+
+/** With no target, `reason` says why. `isShortOfTime`: there would be one if the run had more time. */
+export type Choice = { notes: string[] } & ({ targets: FoundTarget[] } | { reason: string; isShortOfTime: boolean });
 
 export interface FoundTarget extends Target {
   /** What triage knows about it. */

@@ -9,6 +9,8 @@ export interface Timings {
   suiteMs: number;
   /** One run of each of the config's checks. */
   checksMs?: number;
+  /** The many runs that show an unstable test to be repaired. */
+  targetsMs?: number;
   /** The slowest command, such as a goal's `until`. */
   commandMs: number;
 }
@@ -36,9 +38,9 @@ const SHARE_OF_SHORT_LIMIT = 0.1;
 /** For the agent's process to end, and its files to be read. */
 const WIND_DOWN_MS = 2 * SECOND;
 
-function proofMs({ setUpMs, cleanRoomMs = setUpMs, suiteMs, checksMs = 0, commandMs }: Timings): number {
+function proofMs({ setUpMs, cleanRoomMs = setUpMs, suiteMs, checksMs = 0, targetsMs = 0, commandMs }: Timings): number {
   // A check runs with the patch, and its `fix` before that.
-  return (cleanRoomMs + suiteMs + 2 * checksMs + commandMs) * PROOF_MARGIN;
+  return (cleanRoomMs + suiteMs + 2 * checksMs + targetsMs + commandMs) * PROOF_MARGIN;
 }
 
 /** Whether a run that has only to set up and prove a kept patch could do so in `timeMs`. */
@@ -59,9 +61,10 @@ export function planTime(timings: Timings, { now, deadline, timeMs }: Clock): Ti
 
 /** Names a `time` in which one run could do everything. `usedMs` is what it takes to reach the fixer. */
 export function adviceOnTime(timings: Timings, usedMs: number): string {
-  const { setUpMs, suiteMs, checksMs } = timings;
+  const { setUpMs, suiteMs, checksMs, targetsMs } = timings;
   const checks = checksMs ? `, the checks ${formatDuration(checksMs)}` : '';
+  const targets = targetsMs ? ` A proof takes about ${formatDuration(targetsMs)}.` : '';
   const neededMs = usedMs + proofMs(timings) + USUAL_FIXER_MS + VERIFIER_MS;
   const time = formatDuration(Math.ceil(neededMs / MINUTE) * MINUTE);
-  return `The set-up took ${formatDuration(setUpMs)}${checks} and the suite ${formatDuration(suiteMs)}, so one run needs about \`time: ${time}\`.`;
+  return `${targets} The set-up took ${formatDuration(setUpMs)}${checks} and the suite ${formatDuration(suiteMs)}, so one run needs about \`time: ${time}\`.`.trim();
 }

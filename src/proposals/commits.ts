@@ -1,6 +1,6 @@
 // Turns proven patches into commits. It believes nothing from work: each patch is applied and checked again.
 import type { Check } from '../config/config.ts';
-import { checkPatch, editedTests } from '../gate/patch.ts';
+import { checkPatch, testsToReview } from '../gate/patch.ts';
 import { conflictStep } from '../loop/conflict-step.ts';
 import { forFixCommands, patchRulesOf } from '../loop/patch-rules.ts';
 import type { ProvenPatch } from '../loop/result.ts';
@@ -155,11 +155,11 @@ async function recheck(
     throw refusal("it is said to come from a check's `fix` command, and cannot have");
   }
   const heldTo = change.fixCommands ? await forFixCommands(trees, step, { base: commit, parent, tree }) : step;
-  const rules = patchRulesOf(heldTo, protect, proven.testFiles);
+  const rules = patchRulesOf(heldTo, protect, proven.testFiles, change.targets);
   // Only the work knows which test files had findings, and a repair weakens none.
   const broken = await checkPatch(trees, parent, tree, { ...rules, repairTests: true }, secrets, step.until);
   if (broken) throw refusal(broken.reason.replace(/\.$/, ''));
-  return { ...change, kind: step.kind.name, editedTests: await editedTests(trees, parent, tree, rules) };
+  return { ...change, kind: step.kind.name, editedTests: await testsToReview(trees, parent, tree, rules) };
 }
 
 /** Such a patch comes first in a step that fixes checks, costs nothing, and answers only checks that have a `fix`. */

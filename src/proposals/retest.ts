@@ -67,9 +67,11 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   const [before, after] = [await targetsAt(base), await targetsAt(revision)];
   // Whatever goes away with the proposal is fixed by it, under any name.
   const fixes = before.filter((target) => !includesTarget(after, target));
-  const isUseless = before.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
+  const triedApart = changes.filter((change) => kindOf(change).stillFixes);
+  for (const change of triedApart) if (await kindOf(change).stillFixes?.(change, revision)) fixes.push(...change.targets);
+  const isUseless = before.length + triedApart.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
   if (!isUseless) return { status: 'kept', revision, fixes };
-  if (before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))) {
+  if (triedApart.length > 0 || before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))) {
     return { status: 'stale', reason: 'It no longer works.', unproven: revision };
   }
   return (await mayHideTargets(base)) ? { status: 'kept', revision, fixes } : NOT_NEEDED;

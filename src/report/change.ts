@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { leftOutSchema } from './left-out.ts';
+import { repairSchema } from './repair.ts';
 import { failureSchema, reportSchema } from './report.ts';
 import { targetSchema } from './target.ts';
 
@@ -24,6 +25,8 @@ export const changeSchema = z.object({
   until: z.string().nullable(),
   before: reportSchema.shape.tests.nullable(),
   after: reportSchema.shape.tests.nullable(),
+  /** Present if its target is an unstable test. */
+  repair: repairSchema.optional(),
   editedTests: z.array(z.string()),
   /** What the fixer changed besides, and the commit does not hold. */
   leftOut: z.array(leftOutSchema).default([]),

@@ -4,6 +4,7 @@ import { type Change, type DroppedChange, withoutTargets } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
+import { describeBound, describeCounts, type Repair } from './repair.ts';
 import type { Report } from './report.ts';
 import { countByKind } from './target.ts';
 import { inert, listSome, money, oneLine, plural, shortSha, tally } from './text.ts';
@@ -34,6 +35,9 @@ function subjectOf(changes: readonly Change[], fallback: string): string {
   if (task) return `${fallback}: ${task.summary.split(/(?<=\.)\s|\n/)[0]?.replace(/\.$/, '')}`;
   const [first, ...more] = fixes;
   if (!first) return `Fix some findings of ${listSome(changes.flatMap(({ fixCommands = [] }) => fixCommands))}`;
+  if (fixes.every(({ kind }) => kind === 'flake')) {
+    return more.length > 0 ? `Repair ${countByKind(fixes, 'flaky ')}` : `Repair the flaky test "${first.name}"`;
+  }
   if (more.length > 0) return `Fix ${countByKind(fixes, 'failing ')}`;
   return `Fix the failing ${first.kind === 'check' ? 'check' : 'test'} "${first.name}"`;
 }
@@ -63,7 +67,8 @@ function bodyOf(view: ProposalView, inFull: number): string {
   const { loop, targetBranch, base, changes, dropped, report } = view;
   const editedBy = (some: readonly Change[]): string[] =>
     some.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
-  const edited = editedBy(changes.filter(({ fixCommands }) => !fixCommands));
+  const edited = editedBy(changes.filter(({ fixCommands, repair }) => !fixCommands && !repair));
+  const repaired = [...new Set(editedBy(changes.filter(({ repair }) => repair)))];
   const reformatted = editedBy(changes.filter(({ fixCommands }) => fixCommands));
   const fixed = new Set(changes.flatMap(({ targets }) => targets.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
@@ -73,6 +78,8 @@ function bodyOf(view: ProposalView, inFull: number): string {
   return blocks(
     edited.length > 0 &&
       `> [!WARNING]\n> **This changes existing tests**, which \`edit-tests\` allows: ${listSome(edited, 10)}. Review those first.`,
+    repaired.length > 0 &&
+      `> [!WARNING]\n> **This changes existing tests or their fixtures** to repair a flaky test: ${listSome(repaired, 10)}. Review those first.`,
     reformatted.length > 0 &&
       `> [!NOTE]\n> **A check’s \`fix\` command changed existing tests**, and every test still runs: ${listSome(reformatted, 10)}.`,
     `The loop ${code(loop)} proposes this for ${code(targetBranch)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
@@ -97,11 +104,12 @@ function describeDropped(dropped: readonly DroppedChange[]): string {
 }
 
 function describeChange(change: Change): string {
-  const { step, targets: fixes, evidence, before, after, until, fixCommands } = change;
+  const { step, targets: fixes, evidence, before, after, until, fixCommands, repair } = change;
   const facts = [
     fixCommands
       ? `**Fix**, with no model: ${prose(change.summary)}`
       : `**${fixes.length > 0 ? 'Cause and fix' : 'Change'}**, in the fixer’s words: ${prose(change.summary)}`,
+    ...(repair ? describeRepair(repair) : []),
     before &&
       after &&
       `**Before:** ${tally(before)}. **After**, in a clean checkout: ${tally(after)}${after.failed > 0 ? LEFT_OVER : ''}.`,
@@ -113,7 +121,7 @@ function describeChange(change: Change): string {
     !fixCommands && `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,
   ];
   return section(
-    fixes.length > 0 ? `Fixes ${countByKind(fixes)}` : `Step ${code(step)}`,
+    fixes.length > 0 ? `${repair ? 'Repairs' : 'Fixes'} ${countByKind(fixes, repair && 'flaky ')}` : `Step ${code(step)}`,
     blocks(
       failureTable(evidence),
       fixes.length > evidence.length && `…and ${fixes.length - evidence.length} more.`,
@@ -121,6 +129,14 @@ function describeChange(change: Change): string {
       failureMessages(evidence),
     ),
   );
+}
+
+function describeRepair(repair: Repair): string[] {
+  return [
+    `**Proof:** ${prose(describeCounts(repair))}`,
+    `**Could that be luck?** ${describeBound(repair)}`,
+    ...repair.shown.map((sentence) => `**Also shown:** ${prose(sentence, 600)}`),
+  ];
 }
 
 function describeVerdict({ verdict, verifierCommands }: Change): string[] {

@@ -16,6 +16,9 @@ const stablePartsSchema = z.object({
   varying: z.int(),
 });
 
+/** An existing test that a repair may change. Its name is null if only its file is known. */
+const openTestSchema = z.object({ name: z.string().nullable(), file: z.string().nullable() });
+
 /** One thing that is wrong, and that a patch can fix. Leash pays for each once, whichever loop meets it. */
 export const targetSchema = z.object({
   kind: z.enum(['test', 'flake', 'check']),
@@ -24,9 +27,12 @@ export const targetSchema = z.object({
   /** Changes when it goes wrong in a new way. It decides only where one of two runs has no `stable`. */
   fingerprint: z.string(),
   stable: stablePartsSchema.optional(),
+  /** For a flake that is being repaired: the test itself, and then its polluters. */
+  openTests: z.array(openTestSchema).optional(),
 });
 
 export type Target = z.infer<typeof targetSchema>;
+export type OpenTest = z.infer<typeof openTestSchema>;
 export type StableParts = z.infer<typeof stablePartsSchema>;
 export type TargetKind = Target['kind'];
 export type TargetId = Pick<Target, 'kind' | 'id'>;
@@ -40,8 +46,8 @@ export function includesTarget(targets: readonly TargetId[], target: TargetId): 
 }
 
 /** Without whatever else the object holds. */
-export function plainTarget({ kind, id, name, fingerprint, stable }: Target): Target {
-  return { kind, id, name, fingerprint, stable };
+export function plainTarget({ kind, id, name, fingerprint, stable, openTests }: Target): Target {
+  return { kind, id, name, fingerprint, stable, openTests };
 }
 
 export function targetOf({ kind, id }: Failure): TargetId {

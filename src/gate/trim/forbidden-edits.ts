@@ -6,6 +6,7 @@ import { mayShipTestEdit } from '../additions/test-edits.ts';
 import { type Edit, readEdits } from '../edits.ts';
 import { changesInlineTests } from '../inline.ts';
 import type { TestLayout } from '../layout.ts';
+import { countBeyondRepair, isOpenFile } from '../open-tests.ts';
 import type { PatchUnderTest } from '../patch-result.ts';
 import { changedSettings } from '../settings.ts';
 import { toolingOf } from '../silencing/rule.ts';
@@ -42,10 +43,14 @@ export async function withoutForbiddenEdits(
   for (const edit of await readEdits(trees, base, tree, changes)) {
     const role = layout.roleOf(edit.path);
     // Text that is not UTF-8 could not be written back as it was.
-    if (role === 'harness' || `${edit.before}${edit.after}`.includes('\uFFFD')) continue;
+    if (`${edit.before}${edit.after}`.includes('\uFFFD')) continue;
+    const isOpen = isOpenFile(edit.path, layout, rules);
+    if (role === 'harness' && !isOpen) continue;
     const hunks = await hunksOf(trees, patch, edit);
-    const after = withAllowedHunks(edit, hunks, role === 'test' ? keepsTests : keepsInnerTests);
-    const isWorthKeeping = after !== edit.before && (role !== 'test' || mayShip({ ...edit, after }));
+    const after = isOpen
+      ? withOnlyTheRepair(edit, hunks, (each) => countBeyondRepair(each, rules))
+      : withAllowedHunks(edit, hunks, role === 'test' ? keepsTests : keepsInnerTests);
+    const isWorthKeeping = after !== edit.before && (isOpen || role !== 'test' || mayShip({ ...edit, after }));
     // If every hunk looks harmless, the gate knows something about the file that its text does not show.
     if (isWorthKeeping && after !== edit.after) result = await trees.withFile(result, edit.path, after, edit.mode);
   }
@@ -74,6 +79,32 @@ function withAllowedHunks(edit: Edit, hunks: readonly Hunk[], isAllowed: (edit: 
     if (allowed) kept.push(allowed);
   }
   return applied(kept);
+}
+
+/**
+ * The hunks of a repair may be valid only together, as when they open and close a block. So this starts from all of
+ * them, and takes out the shortest runs of hunks that leave fewer faults.
+ */
+function withOnlyTheRepair(edit: Edit, hunks: readonly Hunk[], countFaults: (edit: Edit) => number): string {
+  const faultsWith = (chosen: readonly Hunk[]): number =>
+    countFaults({ ...edit, after: applyHunks(edit.before, chosen) });
+  const lines = hunks.flatMap(lineByLine);
+  let kept = [lines, hunks].find(({ length }) => length <= MAX_HUNKS) ?? [];
+  let faults = faultsWith(kept);
+  for (let length = 1; length <= kept.length && faults > 0; length++) {
+    for (let start = 0; start + length <= kept.length && faults > 0; start++) {
+      const fewer = kept.toSpliced(start, length);
+      const left = faultsWith(fewer);
+      if (left < faults) [kept, faults, start] = [fewer, left, start - 1];
+    }
+  }
+  return faults === 0 ? applyHunks(edit.before, kept) : edit.before;
+}
+
+/** Neighbouring lines may belong to different tests. */
+function lineByLine(hunk: Hunk): Hunk[] {
+  const { start, count, lines } = hunk;
+  return count === lines.length ? lines.map((line, index) => ({ start: start + index, count: 1, lines: [line] })) : [hunk];
 }
 
 /** A changed line and a new test right after it are one hunk, of which the new lines alone may do. */
