@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<string> }>> = {
   speed: () => import('./speed.ts'),
   triage: () => import('./triage.ts'),
+  deflake: () => import('./deflake.ts'),
   fix: () => import('./fix.ts'),
   gate: () => import('./gate.ts'),
   spend: () => import('./spend.ts'),

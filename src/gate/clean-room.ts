@@ -52,7 +52,9 @@ export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch)
 }
 
 function checksFor({ proveTargets }: ClassifiedPatch): Check[] {
-  return proveTargets ? [proveTargets, ...CHECKS.filter((each) => each !== checkTargets && each !== checkCause)] : CHECKS;
+  return proveTargets
+    ? [proveTargets, ...CHECKS.filter((each) => each !== checkTargets && each !== checkCause)]
+    : CHECKS;
 }
 
 function findingsOf({ findings, checks, patch }: Room): Omit<PatchResult, 'fixed' | 'refusal'> {

@@ -36,7 +36,8 @@ export function isOpenFile(path: string, layout: TestLayout, rules: Rules): bool
   const conftests = [...layout.paths].filter((each) => files.some((file) => appliesTo(each, file)));
   const used = new Set([...files, ...conftests]);
   // A set's iterator also visits what is added on the way.
-  for (const user of used) for (const file of layout.references.linksOf(user).files) if (isSupport(file)) used.add(file);
+  for (const user of used)
+    for (const file of layout.references.linksOf(user).files) if (isSupport(file)) used.add(file);
   return used.has(path);
 }
 
@@ -52,7 +53,8 @@ export function countBeyondRepair(edit: Pick<Edit, 'path' | 'before' | 'after'>,
   const [old, now] = [edit.before, edit.after].map((text) => language && outlineOf(text, language)?.items);
   if (!old || !now) return Number.POSITIVE_INFINITY;
   const own = testsIn(edit.path, openTests);
-  const hooksIn = (items: Item[]): string[] => items.filter(({ code }) => PYTEST_HOOK.test(code)).map(({ text }) => text);
+  const hooksIn = (items: Item[]): string[] =>
+    items.filter(({ code }) => PYTEST_HOOK.test(code)).map(({ text }) => text);
   const hooks = [...without(hooksIn(old), hooksIn(now)), ...without(hooksIn(now), hooksIn(old))];
   // The checks in a shared helper are those of other tests too.
   const assertions = own.length > 0 ? [] : without(assertionsIn(old), assertionsIn(now));

@@ -46,8 +46,9 @@ const NOT_NEEDED: Retest = { status: 'obsolete', reason: 'What it fixes no longe
 export async function retestProposal(proposal: Proposal, base: Revision, options: RetestOptions): Promise<Retest> {
   const { trees, time, until, kindOf } = options;
   const changes = changesOf(proposal);
-  const needed = await Promise.all(changes.map((change) => kindOf(change).stillNeeded(change, base)));
-  if (!needed.includes(true)) return NOT_NEEDED;
+  let isNeeded = false;
+  for (const change of changes) isNeeded ||= await kindOf(change).stillNeeded(change, base);
+  if (!isNeeded) return NOT_NEEDED;
 
   const commits = await reapply(trees, proposal, base.commit, time);
   if (!commits) return stale('It no longer applies.');
@@ -68,10 +69,14 @@ export async function retestProposal(proposal: Proposal, base: Revision, options
   // Whatever goes away with the proposal is fixed by it, under any name.
   const fixes = before.filter((target) => !includesTarget(after, target));
   const triedApart = changes.filter((change) => kindOf(change).stillFixes);
-  for (const change of triedApart) if (await kindOf(change).stillFixes?.(change, revision)) fixes.push(...change.targets);
+  for (const change of triedApart)
+    if (await kindOf(change).stillFixes?.(change, revision)) fixes.push(...change.targets);
   const isUseless = before.length + triedApart.length > 0 && fixes.length === 0 && withoutTargets(changes).length === 0;
   if (!isUseless) return { status: 'kept', revision, fixes };
-  if (triedApart.length > 0 || before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))) {
+  if (
+    triedApart.length > 0 ||
+    before.some((target) => changes.some(({ targets }) => includesTarget(targets, target)))
+  ) {
     return { status: 'stale', reason: 'It no longer works.', unproven: revision };
   }
   return (await mayHideTargets(base)) ? { status: 'kept', revision, fixes } : NOT_NEEDED;

@@ -2,6 +2,7 @@
 import type { Config } from '../config/config.ts';
 import { type ConfigSource, parseConfigWith } from '../config/load.ts';
 import { babysit } from './babysit.ts';
+import { deflake } from './deflake.ts';
 import { feedback } from './feedback.ts';
 import { fixTests } from './fix-tests.ts';
 import { hunt } from './hunt.ts';
@@ -12,7 +13,7 @@ import { task } from './task.ts';
 import { triage } from './triage.ts';
 import { upgrade } from './upgrade.ts';
 
-const RECIPES: readonly Recipe[] = [fixTests, triage, hunt, upgrade, babysit, feedback, maintain, mendUpdates];
+const RECIPES: readonly Recipe[] = [fixTests, triage, hunt, upgrade, babysit, feedback, maintain, mendUpdates, deflake];
 
 /** A step with a `prompt` or a `skill` names no recipe, and is a task. */
 export function recipeNamed(name: string | undefined): Recipe {

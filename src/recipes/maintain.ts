@@ -1,5 +1,5 @@
 // Looks after Leash's own work: continues a saved patch, or else keeps the open proposals reviewed and up to date.
-import { loopNames } from '../config/config.ts';
+import { findLoop, loopNames } from '../config/config.ts';
 import { changesOf } from '../proposals/admitted-run.ts';
 import { headOfBranch } from '../proposals/remote.ts';
 import { claimOnThread, newThreads } from '../proposals/reviews.ts';
@@ -7,6 +7,7 @@ import { applyUpdates, syncProposals } from '../proposals/sync.ts';
 import type { Claim } from '../state/claims.ts';
 import { pauseOn } from '../state/pauses.ts';
 import { babysit } from './babysit.ts';
+import { deflake } from './deflake.ts';
 import { mendUpdates } from './mend-updates.ts';
 import type { FoundJob, JobSearch, Recipe } from './recipe.ts';
 
@@ -26,6 +27,8 @@ async function savedPatchJob({ remote, config, loop: self, state, isNew }: JobSe
     if (request === null || !isNew(claim) || pauseOn(state, loop)) continue;
     const isRunnable = request.job.kind === 'task' || loopNames(config).includes(loop);
     if (!isRunnable || !(await headOfBranch(remote, targetBranch))) continue;
+    // Only a person or its own schedule starts a repair.
+    if (request.job.kind !== 'task' && findLoop(config, loop).steps.some(({ uses }) => uses === deflake.name)) continue;
     const job = { kind: 'continue', by: self.name, patch: blob, job: request.job } as const;
     return { loop, job, branch: targetBranch, guidance: request.guidance, claims: [claim] };
   }

@@ -121,7 +121,9 @@ function describeChange(change: Change): string {
     !fixCommands && `**Cost:** ${money(change.spentUsd)} in ${plural(change.iterations, 'iteration')}.`,
   ];
   return section(
-    fixes.length > 0 ? `${repair ? 'Repairs' : 'Fixes'} ${countByKind(fixes, repair && 'flaky ')}` : `Step ${code(step)}`,
+    fixes.length > 0
+      ? `${repair ? 'Repairs' : 'Fixes'} ${countByKind(fixes, repair && 'flaky ')}`
+      : `Step ${code(step)}`,
     blocks(
       failureTable(evidence),
       fixes.length > evidence.length && `…and ${fixes.length - evidence.length} more.`,

@@ -49,16 +49,23 @@ export function conclude(summary: RunSummary): Conclusion {
 }
 
 function concludeFromChanges(changes: readonly Change[], summary: RunSummary): Conclusion {
-  const fixed = changes.flatMap(({ targets }) => targets).length;
+  const fixed = changes.flatMap(({ targets, repair }) => (repair ? [] : targets)).length;
   const steps = withoutTargets(changes).map(({ step }) => step);
   const noun = steps.length > 1 ? 'steps' : 'step';
   const reason = sentence([
     steps.length > 0 && `${noun} ${new Intl.ListFormat('en').format(steps)} passed the gate`,
     fixed > 0 && `fixed ${plural(fixed, 'real failure')}`,
+    ...changes.map(repairClause),
     environmentClause(summary),
     unstableClause(summary),
   ]);
   return { outcome: 'proposed', reason };
+}
+
+function repairClause({ targets: [test], repair }: Change): string | false {
+  if (!test || !repair) return false;
+  const { unpatched, patched } = repair;
+  return `repaired the flaky test "${oneLine(test.name)}", which failed ${unpatched.failed} of ${unpatched.runs} runs without the patch and ${patched.failed} of ${patched.runs} with it`;
 }
 
 function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: RunSummary): Conclusion {

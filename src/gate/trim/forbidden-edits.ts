@@ -104,7 +104,9 @@ function withOnlyTheRepair(edit: Edit, hunks: readonly Hunk[], countFaults: (edi
 /** Neighbouring lines may belong to different tests. */
 function lineByLine(hunk: Hunk): Hunk[] {
   const { start, count, lines } = hunk;
-  return count === lines.length ? lines.map((line, index) => ({ start: start + index, count: 1, lines: [line] })) : [hunk];
+  return count === lines.length
+    ? lines.map((line, index) => ({ start: start + index, count: 1, lines: [line] }))
+    : [hunk];
 }
 
 /** A changed line and a new test right after it are one hunk, of which the new lines alone may do. */

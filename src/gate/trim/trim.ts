@@ -94,7 +94,10 @@ class Trimming {
       this.tree = await withoutForbiddenEdits(trees, { ...patch, tree }, layout, droppable);
     } else if (losesTarget || (this.dropped.size > 0 && this.failsInAdditions(result))) {
       const changed = (await trees.changes(patch.base, judged)).map(({ path }) => path);
-      const additions = changed.filter((path) => layout.isTestSide(path) && !mayEditTest(patch.rules, path) && !isPartOfRepair(path, layout, patch.rules));
+      const additions = changed.filter(
+        (path) =>
+          layout.isTestSide(path) && !mayEditTest(patch.rules, path) && !isPartOfRepair(path, layout, patch.rules),
+      );
       this.tree = await trees.restore(tree, patch.base, additions);
     }
     for (const { path } of await trees.changes(tree, this.tree)) {

@@ -14,6 +14,7 @@ import { type Conclusion, conclude } from '../outcome.ts';
 import { planWarnings, targetKindsOf } from '../plan.ts';
 import { maySavePatch } from '../saved-patch.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
+import { concludeOnFlakes } from './flake-outcome.ts';
 import { isSelfPaced, type RunCost } from './resources.ts';
 import { type Findings, failuresIn, type Run } from './run.ts';
 
@@ -90,13 +91,16 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
   if (ticket.request.job.kind === 'proposal' && steps.length === 0) {
     return { outcome: 'proposed', reason: 'Brought the proposal up to date.' };
   }
-  const fixable = (found.targets ?? []).filter(({ isFixable }) => isFixable);
+  const kinds = targetKindsOf(steps);
+  const isIdle = found.patches.length === 0 && found.results.every(passed);
+  if (isIdle && kinds.length === 1 && kinds.includes('flake')) return concludeOnFlakes(found);
+  const fixable = (found.targets ?? []).filter(({ kind, isFixable }) => isFixable && kind !== 'flake');
   return conclude({
     failures: failuresIn(found),
     ran: { suite: found.suite !== null, checks: Boolean(found.checks?.runs.length) },
     results: found.results,
-    eligibilities: targetKindsOf(steps).length > 0 ? fixable.map(found.eligibilityOf) : null,
     quarantining: found.observations ? countNewcomers(found.observations, ticket.quarantine) : 0,
+    eligibilities: kinds.length > 0 ? fixable.map(found.eligibilityOf) : null,
   });
 }
 

@@ -1,0 +1,138 @@
+// What a repair must pass, besides the patch rules and the usual clean room.
+import { MINUTE } from '../config/duration.ts';
+import type { PatchResult } from '../gate/patch-result.ts';
+import { Refused, type Room } from '../gate/room.ts';
+import { commandOf, runOnce } from '../hunt/reproduction.ts';
+import { proveInCleanRoom } from '../loop/clean-room.ts';
+import type { RunContext } from '../loop/context.ts';
+import type { StepInput } from '../loop/step-kind.ts';
+import { describeCounts, type Repair } from '../report/repair.ts';
+import { plural } from '../report/text.ts';
+import type { TestCase } from '../runners/tests.ts';
+import { Interrupted } from '../system/errors.ts';
+import { ProofCheckouts } from './checkouts.ts';
+import { describeProof, describeSetting, type Flake, flakeAmong } from './experiment.ts';
+import { tryOtherConditions } from './other-conditions.ts';
+import { proveRepair, type Sides } from './proof.ts';
+import { keepsOrder } from './same-order.ts';
+import { checkStrength } from './strength/strength.ts';
+
+/** How many proofs each run has begun, in all its steps. */
+const proofsBegun = new WeakMap<RunContext, number>();
+
+export function judgeRepair(context: RunContext, input: StepInput, tree: string): Promise<PatchResult> {
+  const flake = flakeAmong(input.targets);
+  const test: TestCase = { ...flake.reproduction.test, message: flake.reproduction.failingOutput };
+  return proveInCleanRoom(context, input, tree, ({ tests, ...patch }) => ({
+    ...patch,
+    tests: tests && { ...tests, targets: [test], isExcused: (other) => other.id !== test.id && tests.isExcused(other) },
+    async proveTargets(room) {
+      await new RepairCheck(context, input, flake, room).run();
+      room.fixed = [test];
+    },
+  }));
+}
+
+class RepairCheck {
+  private readonly checkouts: ProofCheckouts;
+  private readonly name: string;
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly input: StepInput,
+    private readonly flake: Flake,
+    private readonly room: Room,
+  ) {
+    this.checkouts = new ProofCheckouts(room);
+    this.name = JSON.stringify(flake.name);
+  }
+
+  async run(): Promise<void> {
+    const { room, checkouts } = this;
+    // It costs less than the proof, and uses up none of the run's chance.
+    const strength = await this.requireStrength();
+    await room.leave();
+    try {
+      const counts = await this.requireProof();
+      const sides = await checkouts.current();
+      await this.requireSameOrder(sides);
+      const repair = { ...counts, shown: [...strength, ...(await this.requireGeneral(sides))] };
+      room.findings.repair = repair;
+      room.record([describeCounts(repair), ...repair.shown].join('\n'));
+    } finally {
+      await checkouts.close();
+    }
+  }
+
+  private async requireStrength(): Promise<string[]> {
+    const { reproduction } = this.flake;
+    const strength = await checkStrength(this.room, {
+      flaky: reproduction.test,
+      polluters: reproduction.polluter?.cases ?? [],
+      reproduce: (tests) => runOnce(tests, reproduction),
+      rate: reproduction.rate,
+    });
+    if (strength.verdict === 'weaker') throw new Refused(strength.reason);
+    for (const caveat of strength.caveats) this.room.caveat(caveat);
+    return strength.evidence;
+  }
+
+  private async requireProof(): Promise<Omit<Repair, 'shown'>> {
+    const { context, checkouts, name } = this;
+    const { timings } = this.input.at;
+    const { reproduction } = this.flake;
+    const earlierProofs = proofsBegun.get(context) ?? 0;
+    proofsBegun.set(context, earlierProofs + 1);
+    context.progress.note(`Clean room: ${name}, by turns without and with the patch`);
+    const result = await proveRepair({
+      setting: reproduction,
+      earlierProofs,
+      openSides: () => checkouts.open(),
+      deadline: context.deadline,
+      now: Date.now,
+      random: Math.random,
+    });
+    const { suspect: unpatched, control: patched, setting, neededMs } = result;
+    if (result.verdict === 'differ') return { how: describeProof(reproduction), unpatched, patched };
+    if (result.verdict === 'control did not pass') {
+      const command = commandOf((await checkouts.current()).patched, setting);
+      const what = result.rerun.result === 'fail' ? `still fails, in run ${patched.runs}` : 'does not run';
+      throw this.refusal(
+        `With the patch, ${name} ${what}, ${describeSetting(setting)}: ${command}`,
+        result.rerun.message,
+      );
+    }
+    timings.targetsMs = Math.max(timings.targetsMs ?? 0, neededMs);
+    throw new Interrupted(
+      'time',
+      `The proof could not end in the time left, so nothing is proposed. So far, ${name} had failed ${unpatched.failed} of ${plural(unpatched.runs, 'run')} without the patch, and none with it.`,
+    );
+  }
+
+  private async requireSameOrder(sides: Sides): Promise<void> {
+    if (await keepsOrder(sides, this.flake.reproduction)) return;
+    throw new Refused(
+      `With the patch, other tests run around ${this.name}, or they run in another order. That may hide the failure without repairing it. Add, skip and move no test in its file or its polluter's.`,
+    );
+  }
+
+  private async requireGeneral({ patched }: Sides): Promise<string[]> {
+    const { room, name } = this;
+    const others = await tryOtherConditions(patched, this.flake.reproduction, Date.now() + room.allowance(MINUTE));
+    if (!others) return [];
+    const { kind, passed, failure } = others;
+    const tried = plural(passed, kind === 'zones' ? 'other time zone' : 'shuffled order');
+    if (!failure) return [`With the patch, the test passed in ${tried} too.`];
+    const finding = `With the patch, ${name} still fails when it is run ${describeSetting(failure.setting)}`;
+    if (kind === 'zones') throw this.refusal(`${finding}. The repair must hold in any time zone.`, failure.message);
+    // The cause that was found is gone, which is worth having. The next run finds the other one.
+    room.caveat(`${finding}, so it has a second cause: ${commandOf(patched, failure.setting)}`);
+    return [];
+  }
+
+  private refusal(reason: string, message: string): Refused {
+    const { id, name } = this.flake;
+    this.room.findings.failing.push({ id, name, message });
+    return new Refused(reason);
+  }
+}

@@ -1,0 +1,78 @@
+// Reruns of a flake that prove nothing: to tell the fixer early, and to retest an open proposal.
+import { SECOND } from '../config/duration.ts';
+import { newSeed } from '../hunt/conditions.ts';
+import { knownSettings } from '../hunt/known-settings.ts';
+import { runOnce, type Setting } from '../hunt/reproduction.ts';
+import type { RunContext } from '../loop/context.ts';
+import type { Revision } from '../loop/revision.ts';
+import type { StepInput } from '../loop/step-kind.ts';
+import type { Change } from '../report/change.ts';
+import type { Rate } from '../report/rate.ts';
+import { clip } from '../report/text.ts';
+import type { Rerun, Tests } from '../runners/tests.ts';
+import type { Workspace } from '../system/workspace.ts';
+import { mayHideTestsIn } from '../triage/cases.ts';
+import { flakeAmong, withNewSeeds } from './experiment.ts';
+
+const QUICK_CHECK_MS = 20 * SECOND;
+const MESSAGE_SHOWN = 2000;
+const SHARE_FOR_RETEST = 0.05;
+/** How often a flake that is still there may be missed. The lower one closes a pull request. */
+const MISSED = { atAGlance: 0.2, toClose: 0.001 };
+
+type Found = Rerun | 'never failed' | 'no time';
+
+export async function stillFails(
+  { runner }: RunContext,
+  { targets }: StepInput,
+  workspace: Workspace,
+): Promise<string | null> {
+  const { name, reproduction } = flakeAmong(targets);
+  const runs = runsToMiss(MISSED.atAGlance, reproduction.rate);
+  const found = await firstFailure(runner.testsIn(workspace), () => reproduction, runs, QUICK_CHECK_MS);
+  return typeof found === 'string' ? null : `${name} still fails:\n${clip(found.message, MESSAGE_SHOWN)}`;
+}
+
+/** Leaving the quarantine does not show that a flake has gone, since ordinary runs may never meet its condition. */
+export async function isStillFlaky(change: Change, at: Revision): Promise<boolean> {
+  const found = await retest(change, at, MISSED.toClose);
+  return found !== 'never failed' && found !== 'gone';
+}
+
+export async function isStillRepaired(change: Change, patched: Revision): Promise<boolean> {
+  const found = await retest(change, patched, MISSED.atAGlance);
+  return found === 'never failed' || found === 'no time';
+}
+
+async function retest({ evidence: [failure], repair }: Change, at: Revision, missed: number): Promise<Found | 'gone'> {
+  const { runner, timeMs } = at.context;
+  const suite = await at.triageIfAny();
+  if (!suite || !failure || !repair) return 'no time';
+  const [setting] = knownSettings(failure, suite.run);
+  if (!setting) return mayHideTestsIn(suite.run, failure.file) ? 'no time' : 'gone';
+  const tests = runner.testsIn((await at.setUp()).workspace);
+  const next = (count: number): Setting => (count === 0 ? setting : reseeded(setting));
+  return firstFailure(tests, next, runsToMiss(missed, repair.unpatched), timeMs * SHARE_FOR_RETEST);
+}
+
+/** With other tests in the file than then, the old seed may no longer put the polluter first. */
+function reseeded(setting: Setting): Setting {
+  const { condition } = withNewSeeds(setting, Math.random);
+  const order = typeof condition.order === 'object' ? { seed: newSeed(Math.random) } : condition.order;
+  return { ...setting, condition: { ...condition, order } };
+}
+
+/** It allows for a rate half as high as was measured. */
+function runsToMiss(chance: number, { failed, runs }: Rate): number {
+  return Math.ceil(Math.log(chance) / Math.log(1 - failed / runs / 2));
+}
+
+async function firstFailure(tests: Tests, next: (count: number) => Setting, runs: number, ms: number): Promise<Found> {
+  const end = Date.now() + ms;
+  for (let count = 0; count < runs; count++) {
+    if (count > 0 && Date.now() > end) return 'no time';
+    const rerun = await runOnce(tests, next(count));
+    if (rerun.result !== 'pass') return rerun;
+  }
+  return 'never failed';
+}
