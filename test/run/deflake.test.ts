@@ -1,0 +1,75 @@
+// The recipe from end to end, on a test that fails after another in its file.
+import { expect, test } from 'vitest';
+import { defaultConfig, parseConfig } from '../../src/recipes/index.ts';
+import { useWorld } from '../support/fixtures.ts';
+import { write } from '../support/model.ts';
+import { maths } from '../support/projects.ts';
+import { fixer } from '../support/world.ts';
+
+const PATH = 'test/cart.test.js';
+const HEAD =
+  "import assert from 'node:assert/strict';\nimport { test } from 'node:test';\nimport { add, clear, size } from '../src/cart.js';\n";
+const FILLS = "test('fills', () => {\n  add('pear');\n  assert.equal(size(), 1);\n});\n";
+const EMPTY = "test('starts empty', () => {\n  assert.equal(size(), 0);\n});\n";
+const OTHER = "test('clears', () => {\n  clear();\n  assert.equal(size(), 0);\n});\n";
+const TIDY = FILLS.replace('\n});', '\n  clear();\n});');
+const CART = {
+  'package.json': maths()['package.json'],
+  'src/cart.js':
+    'const items = [];\nexport const add = (item) => items.push(item);\nexport const clear = () => items.splice(0);\nexport const size = () => items.length;\n',
+  [PATH]: HEAD + FILLS + EMPTY + OTHER,
+};
+const edit = (...tests: string[]) => [write(PATH, HEAD + tests.join(''))];
+
+test('a repair is proved and proposed without its edit of another test, and is not paid for twice', async () => {
+  const script = fixer(edit(TIDY, EMPTY, OTHER.replace('size(), 0', '0, 0')));
+  const world = await useWorld({ files: CART, script });
+  const report = await world.leash(['run', 'deflake']);
+  expect(report).toMatchObject({ outcome: 'proposed', reason: expect.stringContaining('11 of 11 runs without') });
+  expect(world.repo.file(PATH, report.branch)?.trim()).toBe((HEAD + TIDY + EMPTY + OTHER).trim());
+  const [{ title, body }] = world.repo.pulls;
+  expect(title).toBe('Repair the flaky test "starts empty"');
+  expect(body).toMatch(/^> \[!WARNING\]\n.*cart\.test\.js[\s\S]*0 of 11 with it[\s\S]*1 time in 1,000/);
+
+  world.push({ 'README.md': 'A cart.\n' });
+  const again = await world.leash(['run', 'deflake']);
+  expect(again).toMatchObject({ outcome: 'skipped', spentUsd: 0, reason: expect.stringContaining('already proposed') });
+
+  world.push({ [PATH]: HEAD + FILLS + EMPTY.replace('{\n', '{\n  clear();\n') + OTHER });
+  await world.leash(['run', 'deflake']);
+  expect(world.repo.pulls).toMatchObject([{ state: 'closed' }]);
+});
+
+test('a comment, a new order and a new name are no repair, and the run counts towards parking', async () => {
+  const script = fixer(
+    edit(FILLS, '// Repaired.\n', EMPTY, OTHER),
+    edit(EMPTY, FILLS, OTHER),
+    edit(FILLS, EMPTY.replace('starts', 'is'), OTHER),
+  );
+  const world = await useWorld({ files: CART, script });
+  const { outcome, steps } = await world.leash(['run', 'deflake', '--iterations=3']);
+  expect([outcome, world.repo.pulls]).toEqual(['stopped', []]);
+  expect(steps[0].tries.map(({ refusal }) => refusal)).toEqual([
+    expect.stringContaining('still fails'),
+    expect.stringContaining('its name and its place'),
+    expect.stringContaining('its name and its place'),
+  ]);
+  expect(world.state()?.attempts).toMatchObject([{ kind: 'flake', name: 'starts empty', runs: 1 }]);
+});
+
+test('a quarantined test that fails every time earns no model request', async () => {
+  const world = await useWorld({ files: maths('add') });
+  await world.cli(['quarantine', 'add', 'adds']);
+  const report = await world.leash(['run', 'deflake']);
+  expect(report).toMatchObject({ outcome: 'failing', reason: expect.stringContaining('fails every time is not flaky') });
+  expect(world.model.requests).toEqual([]);
+});
+
+test('only a person or a schedule starts it', () => {
+  const configWith = (on: string) => parseConfig({ path: 'leash.yml', text: `loops: { deflake: { on: { ${on} } } }` });
+  expect(configWith('every: 7d, comment: deflake').loops).toMatchObject([{ steps: [{ uses: 'deflake' }] }]);
+  for (const on of ['pull-request: true', 'ci-failure: true', 'review: true', 'webhook: true', 'watch: tail log']) {
+    expect(() => configWith(on)).toThrow('runs only when it is asked for');
+  }
+  expect(defaultConfig().loops.map(({ name }) => name)).not.toContain('deflake');
+});
