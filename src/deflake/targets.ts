@@ -2,7 +2,7 @@
 import { knownSettings, type WantedTest } from '../hunt/known-settings.ts';
 import type { Revision } from '../loop/revision.ts';
 import type { FoundTarget } from '../loop/step-kind.ts';
-import type { Failure } from '../report/report.ts';
+import { type Failure, isUnstable } from '../report/report.ts';
 import { rankByHarm } from '../report/test-history.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { failureOf } from '../triage/cases.ts';
@@ -14,10 +14,14 @@ type Known = WantedTest & Pick<Failure, 'evidence' | 'message'> & Partial<Pick<F
 const FINGERPRINT = 'unstable';
 
 export async function findFlakes(at: Revision): Promise<FoundTarget[]> {
-  const { quarantine } = at.context;
+  const { quarantine, regressions } = at.context;
   const { run, failures } = await at.triage();
   const unstable = failures.filter(isUnstable);
-  const known: Known[] = [...unstable.filter(({ introduced }) => introduced), ...rankByHarm(quarantine), ...unstable];
+  const remembered = regressions
+    .map(({ failure }) => failure)
+    .filter((failure) => isUnstable(failure) && !isQuarantined(quarantine, failure));
+  const introduced = [...remembered, ...unstable].filter((failure) => failure.introduced);
+  const known: Known[] = [...introduced, ...rankByHarm(quarantine), ...unstable];
 
   const targets = new Map<string, FoundTarget>();
   for (const wanted of known) {
@@ -38,10 +42,6 @@ export async function findFlakes(at: Revision): Promise<FoundTarget[]> {
     }
   }
   return [...targets.values()];
-}
-
-function isUnstable(failure: Failure): boolean {
-  return failure.class === 'flaky' || failure.class === 'order-dependent';
 }
 
 function asFailure(known: Known, test: TestCase): Failure {

@@ -5,6 +5,7 @@ import type { Progress } from '../report/progress.ts';
 import type { PreparedCheckouts } from '../runners/prepared.ts';
 import type { TestRunner } from '../runners/project.ts';
 import type { QuarantineEntry } from '../state/quarantine.ts';
+import type { Regression } from '../state/regression.ts';
 import type { Checkouts } from '../system/checkouts.ts';
 import type { Secrets } from '../system/redact.ts';
 import type { Supervisor } from '../system/supervisor.ts';
@@ -29,6 +30,7 @@ export interface RunContext {
   protect: string[];
   checks: readonly Check[];
   quarantine: readonly QuarantineEntry[];
+  regressions: readonly Regression[];
   /** In milliseconds since the epoch. */
   deadline: number;
   /** The run's whole time limit. */

@@ -61,7 +61,10 @@ test('a quarantined test that fails every time earns no model request', async ()
   const world = await useWorld({ files: maths('add') });
   await world.cli(['quarantine', 'add', 'adds']);
   const report = await world.leash(['run', 'deflake']);
-  expect(report).toMatchObject({ outcome: 'failing', reason: expect.stringContaining('fails every time is not flaky') });
+  expect(report).toMatchObject({
+    outcome: 'failing',
+    reason: expect.stringContaining('fails every time is not flaky'),
+  });
   expect(world.model.requests).toEqual([]);
 });
 

@@ -96,6 +96,7 @@ export class RunResources {
       protect: config.protect,
       checks: config.checks,
       quarantine: ticket.quarantine,
+      regressions: ticket.regressions,
       deadline: this.cancellation.deadline,
       timeMs: loop.limits.timeMs,
       kept: earlierWork?.steps ?? [],
