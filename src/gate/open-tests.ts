@@ -69,7 +69,8 @@ function countChangedTests(old: Declaration[], now: Declaration[], open: readonl
   const moved = Number(gone === 0 && inOrder < oldKeys.length);
 
   const changed = old.filter((test) => !now.some((other) => keyOf(other) === keyOf(test) && other.text === test.text));
-  const allowed = changed.filter((test) => open.some(({ name }) => name === null || mayBeNamed(test, name)));
+  const meant = open.flatMap((test) => meantBy(test, old));
+  const allowed = changed.filter((test) => meant.includes(test));
   return gone + moved + changed.length - Math.min(allowed.length, open.length);
 }
 
@@ -102,10 +103,24 @@ function childrenOf({ parts }: Item): Item[] {
   return parts.flatMap((part) => (typeof part === 'object' ? part.items : []));
 }
 
-/** A runner adds the suites before a test's title, and its parameters or subtests after it. */
-function mayBeNamed({ titles }: Declaration, name: string): boolean {
-  const pieces = (titles.at(-1) ?? '').split(PLACEHOLDER).map((piece) => piece.replace(/[^\w\s]/gu, escaped));
-  return titles.at(-1) === '' || new RegExp(String.raw`(?<!\w)${pieces.join('.*')}(?:$|[[(/]| [>›] )`, 'su').test(name);
+/**
+ * A runner puts the suites before a test's title, and its parameters or subtests after it. So the test that is meant is
+ * the one whose title reaches furthest into the name, and then the one that explains the most of it.
+ */
+function meantBy({ name }: OpenTest, tests: readonly Declaration[]): Declaration[] {
+  if (name === null) return [...tests];
+  const find = (title = ''): RegExpExecArray | null => {
+    const pieces = title.split(PLACEHOLDER).map((piece) => piece.replace(/[^\w\s]/gu, escaped));
+    return new RegExp(String.raw`^.*(?<!\w)${pieces.join('.*?')}(?!\w)`, 'su').exec(name);
+  };
+  const scoreOf = ({ titles }: Declaration): number =>
+    (find(titles.at(-1))?.[0].length ?? 0) * name.length + titles.filter((title) => find(title)).join('').length;
+  const named = tests.filter(({ titles }) => titles.at(-1) !== '' && find(titles.at(-1)));
+  const best = Math.max(...named.map(scoreOf));
+  // A title with placeholders, or none, may stand for any name that fits.
+  const isLoose = (test: Declaration): boolean =>
+    test.titles.at(-1) === '' || (named.includes(test) && PLACEHOLDER.test(test.titles.at(-1) ?? ''));
+  return tests.filter((test) => isLoose(test) || (named.includes(test) && scoreOf(test) === best));
 }
 
 function escaped(character: string): string {

@@ -22,12 +22,12 @@ const CONFTEST =
 const [ADDS, TWICE] = SCRIPT.split('\n').slice(2, 4);
 
 test.each([
-  ['the test', 'a.test.js', 'cart > adds twice', SCRIPT, 'add(2)', 'await add(2)', true],
-  ['its set-up', 'a.test.js', 'cart > adds twice', SCRIPT, 'open()', 'reopen()', true],
-  ['a test with a computed title', 'a.test.js', 'cart > holds 2 items', SCRIPT, 'hold(n)', 'await hold(n)', true],
-  ['a test whose title starts alike', 'a.test.js', 'cart > adds twice', SCRIPT, 'add(1)', 'await add(1)', false],
-  ['its name', 'a.test.js', 'cart > adds twice', SCRIPT, 'adds twice', 'adds again', false],
-  ['its place', 'a.test.js', 'cart > adds twice', SCRIPT, `${ADDS}\n${TWICE}`, `${TWICE}\n${ADDS}`, false],
+  ['the test', 'a.test.js', 'cart adds twice', SCRIPT, 'add(2)', 'await add(2)', true],
+  ['its set-up', 'a.test.js', 'cart adds twice', SCRIPT, 'open()', 'reopen()', true],
+  ['a test with a computed title', 'a.test.js', 'cart holds 2 items', SCRIPT, 'hold(n)', 'await hold(n)', true],
+  ['a test whose title starts alike', 'a.test.js', 'cart adds twice', SCRIPT, 'add(1)', 'await add(1)', false],
+  ['its name', 'a.test.js', 'cart adds twice', SCRIPT, 'adds twice', 'adds again', false],
+  ['its place', 'a.test.js', 'cart adds twice', SCRIPT, `${ADDS}\n${TWICE}`, `${TWICE}\n${ADDS}`, false],
   ['a test with parameters', 'test_a.py', 'TestCart::test_add_many[1]', PYTHON, 'add(n)', 'add(n, wait=True)', true],
   ['its neighbour', 'test_a.py', 'TestCart::test_add_many[1]', PYTHON, 'add(1) == 1', 'True', false],
   ['the parent of a subtest', 'a_test.go', 'TestAdd/one', GO, 'check(t, 1)', 'wait(t, 1)', true],

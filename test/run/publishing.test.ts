@@ -46,6 +46,22 @@ test('a forged result pushes nothing, where the honest one is proposed', async (
   expect(await publish(host, ticket, resultOf(honest))).toMatchObject({ outcome: 'proposed', branch: BRANCH });
 });
 
+test('a repair may change only the test that it names, and no other step gets that leave', async () => {
+  const { world, host, ticket, changeOf, resultOf } = await useAdmitted(
+    'loops: { fix-tests: { steps: [{ uses: fix-tests }, { uses: deflake }] } }',
+  );
+  const openTests = [{ name: 'adds', file: 'test/add.test.js' }];
+  const targets = [{ kind: 'flake', id: 'adds', name: 'adds', fingerprint: '', fromEarlierStep: false, openTests }];
+  const published = async (step: string, path: string) => {
+    const proven = await changeOf({ [path]: `${maths()[path]}`.replace('(2, 3)', '(3, 2)') });
+    return publish(host, ticket, resultOf({ ...proven, change: { ...CHANGE, step, targets } }));
+  };
+  expect((await published('deflake', 'test/mul.test.js')).reason).toContain('belongs to the existing tests');
+  expect((await published('fix-tests', 'test/add.test.js')).reason).toContain('belongs to the existing tests');
+  expect(world.repo.pulls).toEqual([]);
+  expect(await published('deflake', 'test/add.test.js')).toMatchObject({ outcome: 'proposed' });
+});
+
 test("a model's patch cannot pass for a formatter's, and a formatter deletes no test", async () => {
   const { world, host, ticket, changeOf, resultOf } = await useAdmitted(`checks: [${LINT}, ${FORMAT}]`);
   const targets = [
