@@ -125,8 +125,13 @@ class RepairCheck {
     if (!failure) return [`With the patch, the test passed in ${tried} too.`];
     const finding = `With the patch, ${name} still fails when it is run ${describeSetting(failure.setting)}`;
     if (kind === 'zones') throw this.refusal(`${finding}. The repair must hold in any time zone.`, failure.message);
-    // The cause that was found is gone, which is worth having. The next run finds the other one.
-    room.caveat(`${finding}, so it has a second cause: ${commandOf(patched, failure.setting)}`);
+    const command = commandOf(patched, failure.setting);
+    // The fixer gets one chance to remove every cause. After that, the removal of one is worth having.
+    if (proofsBegun.get(this.context) === 1 && this.input.step.limits.iterations > 1) {
+      const advice = 'One cause is gone, but there is another. Make the test independent of whatever runs before it.';
+      throw this.refusal(`${finding}: ${command}\n${advice}`, failure.message);
+    }
+    room.caveat(`${finding}, so it has a second cause: ${command}`);
     return [];
   }
 
