@@ -12,7 +12,7 @@ export interface OtherConditions {
   failure?: { setting: Setting; message: string };
 }
 
-/** Stops at the first failure, or at `deadline`. Null if the proof's own runs were varied enough. */
+/** Stops at the first failure, or at `deadline`. Null if the proof's own runs were varied enough, or the runner cannot vary more. */
 export async function tryOtherConditions(
   patched: Tests,
   proved: Setting,
@@ -20,8 +20,10 @@ export async function tryOtherConditions(
 ): Promise<OtherConditions | null> {
   const kind = proved.condition.timeZone ? 'zones' : (proved.polluter || proved.condition.order) && 'orders';
   if (!kind) return null;
+  const settings = kind === 'zones' ? inOtherZones(proved) : inOtherOrders(patched, proved);
+  if (settings.length === 0) return null;
   let passed = 0;
-  for (const setting of kind === 'zones' ? inOtherZones(proved) : inOtherOrders(proved)) {
+  for (const setting of settings) {
     if (passed > 0 && Date.now() > deadline) break;
     const { result, message } = await runOnce(patched, setting);
     if (result !== 'pass') return { kind, passed, failure: { setting, message } };
@@ -35,8 +37,10 @@ function inOtherZones(setting: Setting): Setting[] {
   return others.map((timeZone) => ({ ...setting, condition: { ...setting.condition, timeZone } }));
 }
 
-function inOtherOrders({ test, condition, scope, polluter }: Setting): Setting[] {
+function inOtherOrders(tests: Tests, { test, condition, scope, polluter }: Setting): Setting[] {
   const spansFiles = scope === 'suite' || polluter?.cases.some(({ file }) => file !== test.file);
+  const { shuffled } = tests.traitsOf(test).varies;
+  if (shuffled === 'nothing' || (shuffled === 'files' && !spansFiles)) return [];
   return Array.from({ length: OTHER_ORDERS }, () => ({
     test,
     scope: spansFiles ? 'suite' : 'file',

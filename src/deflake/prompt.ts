@@ -8,7 +8,7 @@ const OUTPUT_SHOWN = 3000;
 
 const TASK = `Repair this flaky test, so that it never fails in the way described. Find the cause first, and name it in your summary. If the product is at fault, as with a race or state that leaks, fix the product.
 This task lets you change the flaky test, its polluter, the set-up and tear-down in their files, and the fixtures that they share, such as conftest.py. Use "done" for such a change. All other tests, and the runner's config and hooks, must stay as they are.
-Keep every assertion, and every test's name and place. Do not skip, retry, catch a failed assertion or mock the code under test. A fixed sleep is no cure: wait for the condition itself, with a limit, and assert after it. If the order of the tests matters, add no test.
+Keep every assertion, and every test's name and place. Do not skip, retry, catch a failed assertion or mock the code under test. A fixed sleep is no cure: wait for the condition itself, with a limit, and assert after it.
 The test will be run many times, by turns without and with the change. One failure with it refuses it.`;
 
 export function promptFor({ reproduction, failure }: Flake): string {

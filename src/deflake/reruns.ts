@@ -1,6 +1,5 @@
 // Reruns of a flake that prove nothing: to tell the fixer early, and to retest an open proposal.
 import { SECOND } from '../config/duration.ts';
-import { newSeed } from '../hunt/conditions.ts';
 import { knownSettings } from '../hunt/known-settings.ts';
 import { runOnce, type Setting } from '../hunt/reproduction.ts';
 import type { RunContext } from '../loop/context.ts';
@@ -51,15 +50,8 @@ async function retest({ evidence: [failure], repair }: Change, at: Revision, mis
   const [setting] = knownSettings(failure, suite.run);
   if (!setting) return mayHideTestsIn(suite.run, failure.file) ? 'no time' : 'gone';
   const tests = runner.testsIn((await at.setUp()).workspace);
-  const next = (count: number): Setting => (count === 0 ? setting : reseeded(setting));
+  const next = (count: number): Setting => (count === 0 ? setting : withNewSeeds(setting, Math.random));
   return firstFailure(tests, next, runsToMiss(missed, repair.unpatched), timeMs * SHARE_FOR_RETEST);
-}
-
-/** With other tests in the file than then, the old seed may no longer put the polluter first. */
-function reseeded(setting: Setting): Setting {
-  const { condition } = withNewSeeds(setting, Math.random);
-  const order = typeof condition.order === 'object' ? { seed: newSeed(Math.random) } : condition.order;
-  return { ...setting, condition: { ...condition, order } };
 }
 
 /** It allows for a rate half as high as was measured. */

@@ -8,16 +8,18 @@ import type { Sides } from './proof.ts';
 // Tests that run side by side end in any order, so one difference shows nothing.
 const TRIES = 3;
 
-/** Whether the tests around the flaky one run as they did. It is not asked where the proof tried many orders. */
+/** Whether the tests around the flaky one run as they did. */
 export async function keepsOrder({ unpatched, patched }: Sides, setting: Setting): Promise<boolean> {
   const { condition, polluter } = setting;
-  if (!polluter && condition.order !== 'reversed') return true;
+  // Under any order, a known polluter is put first or the run does not count. Without one, shuffled orders are drawn anew.
+  const needsOneOrder = polluter ? !condition.order : condition.order === 'reversed';
+  if (!needsOneOrder) return true;
   const orders = new Set<string>();
   for (let count = 0; count < TRIES; count++) {
     const before = await testsRun(unpatched, setting);
     const all = await testsRun(patched, setting);
-    // The proof ran only the polluter and the test. A new test can come between them only by shifting an order.
-    const after = condition.order ? all : all.filter(({ id }) => before.some((old) => old.id === id));
+    // A proof with a polluter runs only the two, so no new test came between them.
+    const after = polluter ? all.filter(({ id }) => before.some((old) => old.id === id)) : all;
     if (orderOf(before) === orderOf(after)) return true;
     if (before.length !== after.length) return false;
     orders.add(orderOf(before));

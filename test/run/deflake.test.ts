@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { defaultConfig, parseConfig } from '../../src/recipes/index.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { write } from '../support/model.ts';
-import { maths } from '../support/projects.ts';
+import { maths, testFile } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
 
 const PATH = 'test/cart.test.js';
@@ -55,6 +55,36 @@ test('a comment, a new order and a new name are no repair, and the run counts to
     expect.stringContaining('its name and its place'),
   ]);
   expect(world.state()?.attempts).toMatchObject([{ kind: 'flake', name: 'starts empty', runs: 1 }]);
+});
+
+test('a repair for one time zone is refused, and one for all is proposed', async () => {
+  const day = (body: string) => `export const day = (date) => ${body};\n`;
+  const body =
+    "assert.equal(day(new Date('2030-01-02T12:00Z')), 2);\n  assert.equal(day(new Date('2030-01-02T01:00Z')), 2);";
+  const world = await useWorld({
+    files: {
+      'package.json': CART['package.json'],
+      'src/day.js': day('date.getDate()'),
+      'test/day.test.js': testFile('names the day', body, "import { day } from '../src/day.js';\n"),
+    },
+    script: fixer(
+      [write('src/day.js', day("(process.env.TZ === 'Pacific/Kiritimati' ? date.getUTCDate() : date.getDate())"))],
+      [write('src/day.js', day('date.getUTCDate()'))],
+    ),
+  });
+  await world.cli(['quarantine', 'add', 'names the day']);
+  expect(await world.leash(['run', 'deflake'], { env: { TZ: 'UTC' } })).toMatchObject({
+    outcome: 'proposed',
+    steps: [{ tries: [{ refusal: expect.stringContaining('must hold in any time zone') }, { refusal: null }] }],
+  });
+});
+
+test('a flake that will not fail earns no model request', async () => {
+  const world = await useWorld({ files: maths() });
+  await world.cli(['quarantine', 'add', 'adds']);
+  const report = await world.leash(['run', 'deflake', '--time=20s']);
+  expect(report).toMatchObject({ outcome: 'skipped', notes: [expect.stringContaining('It did not fail in')] });
+  expect(world.model.requests).toEqual([]);
 });
 
 test('a quarantined test that fails every time earns no model request', async () => {
