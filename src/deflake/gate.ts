@@ -2,7 +2,7 @@
 import { MINUTE } from '../config/duration.ts';
 import type { PatchResult } from '../gate/patch-result.ts';
 import { Refused, type Room } from '../gate/room.ts';
-import { commandOf, runOnce } from '../hunt/reproduction.ts';
+import { commandOf } from '../hunt/reproduction.ts';
 import { proveInCleanRoom } from '../loop/clean-room.ts';
 import type { RunContext } from '../loop/context.ts';
 import type { StepInput } from '../loop/step-kind.ts';
@@ -65,16 +65,10 @@ class RepairCheck {
   }
 
   private async requireStrength(): Promise<string[]> {
-    const { reproduction } = this.flake;
-    const strength = await checkStrength(this.room, {
-      flaky: reproduction.test,
-      polluters: reproduction.polluter?.cases ?? [],
-      reproduce: (tests) => runOnce(tests, reproduction),
-      rate: reproduction.rate,
-    });
-    if (strength.verdict === 'weaker') throw new Refused(strength.reason);
-    for (const caveat of strength.caveats) this.room.caveat(caveat);
-    return strength.evidence;
+    this.context.progress.note(`Clean room: whether ${this.name} is as strong as it was`);
+    const { shown, doubts } = await checkStrength(this.room, this.flake.reproduction);
+    for (const doubt of doubts) this.room.caveat(doubt);
+    return shown;
   }
 
   private async requireProof(): Promise<Omit<Repair, 'shown'>> {

@@ -55,7 +55,7 @@ async function retest({ evidence: [failure], repair }: Change, at: Revision, mis
 }
 
 /** It allows for a rate half as high as was measured. */
-function runsToMiss(chance: number, { failed, runs }: Rate): number {
+export function runsToMiss(chance: number, { failed, runs }: Rate): number {
   return Math.ceil(Math.log(chance) / Math.log(1 - failed / runs / 2));
 }
 

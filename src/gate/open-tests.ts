@@ -2,7 +2,7 @@
 // and the fixtures that they share. Every other test in those files stays as it is, and so does their order.
 import { posix } from 'node:path';
 import type { OpenTest } from '../report/target.ts';
-import { type Item, outlineOf } from './additions/outline.ts';
+import { childrenOf, type Item, outlineOf } from './additions/outline.ts';
 import { declaresSuite, declaresTest, isAssertion, namesDeclaredBy, titleOf } from './additions/statements.ts';
 import { languageOf } from './additions/tokens.ts';
 import { type Edit, isCode, without } from './edits.ts';
@@ -15,7 +15,7 @@ type Rules = Pick<PatchRules, 'openTests' | 'testFiles' | 'testSide'>;
 interface Declaration {
   /** What the source calls the suites around it, and then the test itself. Empty where that is computed. */
   titles: string[];
-  text: string;
+  item: Item;
 }
 
 // These decide which tests pytest runs, in which order, and what it reports.
@@ -61,6 +61,11 @@ export function countBeyondRepair(edit: Pick<Edit, 'path' | 'before' | 'after'>,
   return hooks.length + assertions.length + countChangedTests(declaredIn(old), declaredIn(now), own);
 }
 
+/** The declarations among `items` that may be the test with this name. */
+export function declarationsOf(name: string, items: readonly Item[]): Item[] {
+  return meantBy({ name, file: null }, declaredIn(items)).map(({ item }) => item);
+}
+
 function countChangedTests(old: Declaration[], now: Declaration[], open: readonly OpenTest[]): number {
   const keyOf = ({ titles }: Declaration): string => JSON.stringify(titles);
   const [oldKeys, newKeys] = [old.map(keyOf), now.map(keyOf)];
@@ -68,7 +73,9 @@ function countChangedTests(old: Declaration[], now: Declaration[], open: readonl
   const inOrder = newKeys.reduce((found, key) => found + Number(key === oldKeys[found]), 0);
   const moved = Number(gone === 0 && inOrder < oldKeys.length);
 
-  const changed = old.filter((test) => !now.some((other) => keyOf(other) === keyOf(test) && other.text === test.text));
+  const changed = old.filter(
+    (test) => !now.some((other) => keyOf(other) === keyOf(test) && other.item.text === test.item.text),
+  );
   const meant = open.flatMap((test) => meantBy(test, old));
   const allowed = changed.filter((test) => meant.includes(test));
   return gone + moved + changed.length - Math.min(allowed.length, open.length);
@@ -90,17 +97,13 @@ function appliesTo(conftest: string, file: string): boolean {
 function declaredIn(items: readonly Item[], suites: string[] = []): Declaration[] {
   return items.flatMap((item) => {
     const title = titleOf(item) ?? namesDeclaredBy(item)[0] ?? '';
-    if (declaresTest(item)) return { titles: [...suites, title], text: item.text };
+    if (declaresTest(item)) return { titles: [...suites, title], item };
     return declaredIn(childrenOf(item), declaresSuite(item) ? [...suites, title] : suites);
   });
 }
 
 function assertionsIn(items: readonly Item[]): string[] {
   return items.flatMap((item) => (isAssertion(item) ? item.text : assertionsIn(childrenOf(item))));
-}
-
-function childrenOf({ parts }: Item): Item[] {
-  return parts.flatMap((part) => (typeof part === 'object' ? part.items : []));
 }
 
 /**

@@ -1,5 +1,7 @@
 import { type Rerun, sharesUnit, type TestCase, type TestFilter, type TestRun } from './tests.ts';
 
+export const PASSED_ON_RETRY = "It passed only on the runner's own retry.";
+
 /** The result of one test in a run. Other tests' failures are ignored, but a failure of its whole file counts. */
 export function toRerun({ cases, problems }: TestRun, test: TestCase, isExcused?: TestFilter): Rerun {
   const inUnit = cases.filter((other) => sharesUnit(test, other));
@@ -22,5 +24,5 @@ export function toRerun({ cases, problems }: TestRun, test: TestCase, isExcused?
   }
   const retried = own.find((found) => found.retried && found.id === test.id);
   if (!retried) return { result: 'pass', message: '' };
-  return { result: 'fail', message: `It passed only on the runner's own retry.\n${retried.message}`.trim() };
+  return { result: 'fail', message: `${PASSED_ON_RETRY}\n${retried.message}`.trim() };
 }

@@ -8,6 +8,9 @@ export interface Item {
   text: string;
   /** The same, with every string empty. */
   code: string;
+  /** Where it stands in the source, as for a token. */
+  start: number;
+  end: number;
 }
 
 export interface Group {
@@ -44,6 +47,10 @@ export function outlineOf(source: string, language: Language): { items: Item[]; 
   return reader.isComplete() ? { items, comments } : null;
 }
 
+export function childrenOf({ parts }: Item): Item[] {
+  return parts.flatMap((part) => (typeof part === 'object' ? part.items : []));
+}
+
 export function isString(part: string | Group | undefined): part is string {
   return typeof part === 'string' && STRING.test(part);
 }
@@ -65,9 +72,11 @@ class OutlineReader {
   statements(indent = 0): Item[] {
     const items: Item[] = [];
     let parts: Item['parts'] = [];
+    let first = this.at;
     const endStatement = (): void => {
-      if (parts.length > 0) items.push(itemOf(parts));
+      if (parts.length > 0) items.push(this.itemOf(parts, first, this.at));
       parts = [];
+      first = this.at;
     };
     for (let token = this.peek(); token; token = this.peek()) {
       const column = this.language === 'python' ? columnOf(token) : null;
@@ -103,14 +112,21 @@ class OutlineReader {
   private entries(): Item[] {
     const items: Item[] = [];
     let parts: Item['parts'] = [];
+    let first = this.at;
     while (this.peek()) {
       const part = this.part();
       if (part === ',') {
-        items.push(itemOf(parts));
+        items.push(this.itemOf(parts, first, this.at - 1));
         parts = [];
+        first = this.at;
       } else parts.push(part);
     }
-    return parts.length > 0 ? [...items, itemOf(parts)] : items;
+    return parts.length > 0 ? [...items, this.itemOf(parts, first, this.at)] : items;
+  }
+
+  private itemOf(parts: Item['parts'], first: number, next: number): Item {
+    const last = this.tokens[next - 1];
+    return { ...written(parts), start: this.tokens[first]?.start ?? 0, end: last ? last.start + last.text.length : 0 };
   }
 
   private part(): string | Group {
@@ -149,8 +165,8 @@ function columnOf({ gap }: Token): number | null {
   return gap.includes('\n') ? gap.length - gap.lastIndexOf('\n') - 1 : null;
 }
 
-function itemOf(parts: Item['parts']): Item {
-  const written = (form: 'text' | 'code'): string =>
+function written(parts: Item['parts']): Pick<Item, 'parts' | 'text' | 'code'> {
+  const inForm = (form: 'text' | 'code'): string =>
     parts
       .map((part) => {
         if (typeof part === 'string') return form === 'code' && STRING.test(part) ? '""' : part;
@@ -159,5 +175,5 @@ function itemOf(parts: Item['parts']): Item {
         return [open, inside, part.isTupleOfOne && ',', CLOSERS[part.open]].filter(Boolean).join(' ');
       })
       .join(' ');
-  return { parts, text: written('text'), code: written('code') };
+  return { parts, text: inForm('text'), code: inForm('code') };
 }

@@ -6,6 +6,8 @@ export interface Token {
   text: string;
   /** The white space and comments before it. */
   gap: string;
+  /** Its offset in the source, once each CRLF has become LF. */
+  start: number;
 }
 
 const LANGUAGES: [RegExp, Language][] = [
@@ -46,9 +48,9 @@ export function tokenise(source: string, language: Language): { tokens: Token[];
   const comments: string[] = [];
   let gap = '';
   const pattern = new RegExp(String.raw`${comment.source}|\s+|(?:${code})(?<isCode>)`, 'gu');
-  for (const { 0: found, groups } of source.replaceAll('\r\n', '\n').matchAll(pattern)) {
+  for (const { 0: found, groups, index } of source.replaceAll('\r\n', '\n').matchAll(pattern)) {
     if (groups?.isCode !== undefined) {
-      tokens.push({ text: found, gap });
+      tokens.push({ text: found, gap, start: index });
       gap = '';
     } else if (found.trim() === '') {
       gap += found;

@@ -1,0 +1,185 @@
+// Shows that each assertion of a repaired test still decides it: none is dropped, swallowed, skipped or retried.
+import type { Item } from '../../gate/additions/outline.ts';
+import { isFunction } from '../../gate/additions/statements.ts';
+import { Refused } from '../../gate/room.ts';
+import { listSome, oneLine, plural } from '../../report/text.ts';
+import { PASSED_ON_RETRY } from '../../runners/rerun-result.ts';
+import { type Assertion, type AssertionChanges, POLLS } from './assertions.ts';
+import type { Experiments, Findings, RepairedTest, Version } from './experiment.ts';
+import { FAULT, faultAt } from './faults.ts';
+import { bodyOf, isLoop, type Place, placesIn, surfaceOf, unmatched, whereIs } from './source.ts';
+
+const MOST_ASSERTIONS = 12;
+const MOST_RUNS_FOR_A_BRANCH = 20;
+/** The old test is flaky, so it may fail before it gets to an assertion. */
+const TRIES_OF_OLD = 3;
+const BRANCH = /\b(?:if|return|try|catch|except|switch|select|match|continue|break|suppress|recover)\b|\?|& &|\| \|/;
+const HAS_SET_UP = /\b(?:before(?:Each|All)?|setUp\w*|setup\w*|Before\w+) ?\(|\bfixture\b|\bdef test\w*\((?!self\)|\))/;
+// It guards a step of the set-up, and goes when that step does.
+const ERROR_GUARD = /^if (?:.* ; )?err != nil \{|^\w+ \. (?:NoError|ifError) \(/;
+
+export async function checkAssertions(
+  experiments: Experiments,
+  test: RepairedTest,
+  changes: AssertionChanges,
+): Promise<Findings> {
+  const { name } = test;
+  const { kept, added } = changes;
+  const lost = changes.lost.filter(({ item, isIndirect }) => !isIndirect && !ERROR_GUARD.test(item.code));
+  if (lost.length > 0 && added.length === 0) {
+    throw new Refused(`The patch drops an assertion of ${name}: ${quoted(lost)}. Keep every assertion.`);
+  }
+  const check = new AssertionCheck(experiments, test);
+  if (changes.lost.length > 0) {
+    const instead = added.length > 0 ? `It has ${quoted(added)} instead.` : '';
+    check.doubts.push(`${name} no longer has ${quoted(changes.lost)}. ${instead} Check that it demands as much.`);
+  }
+  // A new assertion answers for one that is gone. If none is gone, it is a gift.
+  const pairs = [...added.flatMap((now, at) => (lost[at] ? { old: lost[at], now } : [])), ...kept];
+  const direct = pairs.filter(({ now }) => !now.isIndirect);
+  // An early return or a retry shows best at the last assertion.
+  const ordered = direct.toSorted(
+    (a, b) => Number(isMoved(b)) - Number(isMoved(a)) || b.now.item.start - a.now.item.start,
+  );
+  const decisive: Pair[] = [];
+  for (const [index, pair] of ordered.slice(0, MOST_ASSERTIONS).entries()) {
+    if (index > 0 && !experiments.hasTime()) break;
+    if (await check.decides(pair)) decisive.push(pair);
+  }
+  await check.requireNoSkip(decisive);
+  check.noteLoops();
+
+  const untried = direct.length - decisive.length - check.unreached;
+  if (untried > 0)
+    check.doubts.push(`No experiment showed whether ${plural(untried, 'assertion')} can still fail ${name}.`);
+  if (pairs.length === 0) check.doubts.push(`Leash found no assertion in ${name} that it could make fail.`);
+  const which = decisive.length === 1 ? 'an assertion' : `each of ${decisive.length} assertions in turn`;
+  const shown = decisive.length > 0 ? [`With ${which} made to fail, ${name} failed.`] : [];
+  return { shown, doubts: check.doubts };
+}
+
+type Pair = AssertionChanges['kept'][number];
+
+class AssertionCheck {
+  readonly doubts: string[] = [];
+  /** How many assertions decide neither the old test nor the new one. */
+  unreached = 0;
+  private readonly newCode: Place[];
+
+  constructor(
+    private readonly experiments: Experiments,
+    private readonly test: RepairedTest,
+  ) {
+    const { old, now } = test.sources;
+    this.newCode = unmatched(now.flatMap(placesIn), old.flatMap(placesIn), ({ item }) => surfaceOf(item));
+  }
+
+  /** Whether the test fails when this assertion does. Refuses the patch if only the old test did. */
+  async decides({ old, now }: Pair): Promise<boolean> {
+    const { name } = this.test;
+    const once = await this.strike('now', now, 'first');
+    if (once !== 'passed') return once === 'struck';
+    const always = await this.strike('now', now, 'always');
+    if (always === 'unclear') return false;
+    if (!(await this.failedOldTest(old, always === 'passed' ? 'always' : 'first'))) {
+      if (always === 'passed') this.unreached++;
+      return always === 'struck';
+    }
+    if (always === 'passed') {
+      throw new Refused(
+        `With the patch, ${name} passes even when ${quoted([now])} is made to fail. The assertion is swallowed, skipped or not waited for.`,
+      );
+    }
+    const mayBePolling = this.newCode.some(({ item }) => POLLS.test(item.code) || /sleep|timeout/i.test(item.code));
+    const startsEarlier = this.test.sources.now.some(({ text }) => HAS_SET_UP.test(text));
+    if (!(mayBePolling && startsEarlier) && (await this.startsAgainAfter(now))) {
+      throw new Refused(
+        `With the patch, ${name} starts again when ${quoted([now])} fails. A retry hides the failure and repairs nothing.`,
+      );
+    }
+    this.doubts.push(
+      `${name} now tries ${quoted([now])} until it holds. That is right if it waits for something, and a retry if it repeats the action.`,
+    );
+    return true;
+  }
+
+  /** A new branch may avoid an assertion only in the runs that would have failed. */
+  async requireNoSkip(pairs: readonly Pair[]): Promise<void> {
+    if (!this.newCode.some(({ item }) => BRANCH.test(surfaceOf(item)))) return;
+    const { experiments, test } = this;
+    const runs = Math.min(test.flaky.runs, MOST_RUNS_FOR_A_BRANCH);
+    const passes = async (version: Version, assertion: Assertion): Promise<boolean> =>
+      (await experiments.run(version, test.flaky.next(), faultAt(assertion, 'always'))).result === 'pass';
+    let isComplete = runs === test.flaky.runs;
+    for (const { old, now } of pairs) {
+      let [count, isSkipped] = [0, false];
+      for (; count < runs && !isSkipped && experiments.hasTime(); count++) isSkipped = await passes('now', now);
+      isComplete &&= count === runs && !isSkipped;
+      // An assertion that had a condition around it may have been skipped before too.
+      if (!isSkipped || old.around.some((item) => /^(?:if|el\w+|switch|case|select)\b/.test(item.code))) continue;
+      if (await passes('old', old)) continue;
+      throw new Refused(
+        `With the patch, ${test.name} sometimes passes without checking ${quoted([now])}. It must check that in every run.`,
+      );
+    }
+    if (!isComplete) this.doubts.push(`The patch adds a branch near ${test.name}. Check that it avoids no assertion.`);
+  }
+
+  /** A loop that repeats an action until its result suits the assertion makes no assertion fail. */
+  noteLoops(): void {
+    const loops = this.newCode.filter(
+      ({ item }) => isLoop(item) && /^(?:while|do)\b|\b(?:break|return)\b/.test(item.code),
+    );
+    if (loops.length === 0) return;
+    const places = listSome(loops.map(({ source, item }) => whereIs(source, item.start)));
+    this.doubts.push(`The patch adds a loop (${places}). Check that it waits for something, and repeats no action.`);
+  }
+
+  private async failedOldTest(old: Assertion, timing: 'always' | 'first'): Promise<boolean> {
+    for (let count = 0; count < TRIES_OF_OLD; count++) {
+      const outcome = await this.strike('old', old, timing);
+      if (outcome !== 'unclear') return outcome === 'struck';
+    }
+    return false;
+  }
+
+  /** Whether the first thing that the old test did is done again after the assertion has failed. */
+  private async startsAgainAfter(assertion: Assertion): Promise<boolean> {
+    const { declarations, sources, calm } = this.test;
+    const acts = (item: Item): boolean => item.code.includes('(') && !isFunction(item);
+    const first = declarations.old.flatMap(bodyOf).find(acts);
+    if (!first) return false;
+    const isInTest = ({ around }: Place): boolean => around.some((item) => declarations.now.includes(item));
+    const places = sources.now.flatMap(placesIn).filter(({ item }) => item.text === first.text);
+    const start = places.find(isInTest) ?? places[0];
+    if (!start) return false;
+    if (start.item === assertion.item) return true;
+    const faults = [...faultAt(start, 'after first'), ...faultAt(assertion, 'first')];
+    const { message } = await this.experiments.run('now', calm, faults);
+    return message.includes(FAULT);
+  }
+
+  private async strike(
+    version: Version,
+    assertion: Assertion,
+    timing: 'always' | 'first',
+  ): Promise<'passed' | 'struck' | 'unclear'> {
+    const fault = faultAt(assertion, timing);
+    if (fault.length === 0) return 'unclear';
+    const { result, message } = await this.experiments.run(version, this.test.calm, fault);
+    // Leash counts a pass on the runner's own retry as a failure.
+    if (result === 'pass' || message.startsWith(PASSED_ON_RETRY)) return 'passed';
+    return message.includes(FAULT) ? 'struck' : 'unclear';
+  }
+}
+
+/** Whether it has new statements around it, or is new itself. */
+function isMoved({ old, now }: Pair): boolean {
+  return old.around.length !== now.around.length || old.item.text !== now.item.text;
+}
+
+function quoted(assertions: readonly Assertion[]): string {
+  const describe = ({ source, item }: Assertion): string =>
+    `\`${oneLine(source.text.slice(item.start, item.end).replace(/\s+/g, ' '), 100)}\` (${whereIs(source, item.start)})`;
+  return listSome(assertions.map(describe), 3);
+}
