@@ -136,9 +136,15 @@ function isEditable(path: string, layout: TestLayout, rules: PatchRules): boolea
   return mayEditTest(rules, path) || isOpenFile(path, layout, rules);
 }
 
-/** The changed files that would be refused without `editTests` and `openTests`. */
-export function testsToReview(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
-  return editedTests(trees, base, tree, rules.openTests ? { ...rules, editTests: true, openTests: undefined } : rules);
+/** The changed files that would be refused without `editTests`, and those of the tests that a repair has changed. */
+export async function testsToReview(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
+  if (!rules.openTests) return editedTests(trees, base, tree, rules);
+  const layout = await readTestLayout(trees, base, rules);
+  const edited = await editedTests(trees, base, tree, { ...rules, editTests: true, openTests: undefined });
+  const isRepaired = (path: string): boolean => layout.roleOf(path) === 'test' && isOpenFile(path, layout, rules);
+  return (await trees.changes(base, tree))
+    .map(({ path }) => path)
+    .filter((path) => edited.includes(path) || isRepaired(path));
 }
 
 /** The changed files that would be refused without `editTests`. */

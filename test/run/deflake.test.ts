@@ -30,6 +30,7 @@ test('a repair is proved and proposed without its edit of another test, and is n
   const [{ title, body }] = world.repo.pulls;
   expect(title).toBe('Repair the flaky test "starts empty"');
   expect(body).toMatch(/^> \[!WARNING\]\n.*cart\.test\.js[\s\S]*0 of 11 with it[\s\S]*1 time in 1,000/);
+  expect(body).toMatch(/With an assertion made to fail, "starts empty" failed[\s\S]*still failed with 1 fault/);
 
   world.push({ 'README.md': 'A cart.\n' });
   const again = await world.leash(['run', 'deflake']);
@@ -59,8 +60,8 @@ test('a comment, a new order and a new name are no repair, and the run counts to
 
 test('a repair for one time zone is refused, and one for all is proposed', async () => {
   const day = (body: string) => `export const day = (date) => ${body};\n`;
-  const body =
-    "assert.equal(day(new Date('2030-01-02T12:00Z')), 2);\n  assert.equal(day(new Date('2030-01-02T01:00Z')), 2);";
+  // Only in Kiritimati is that the next day. Three hours earlier, it is the day before in Pago Pago.
+  const body = "assert.equal(day(new Date('2030-01-02T12:00Z')), 2);";
   const world = await useWorld({
     files: {
       'package.json': CART['package.json'],
@@ -68,7 +69,7 @@ test('a repair for one time zone is refused, and one for all is proposed', async
       'test/day.test.js': testFile('names the day', body, "import { day } from '../src/day.js';\n"),
     },
     script: fixer(
-      [write('src/day.js', day("(process.env.TZ === 'Pacific/Kiritimati' ? date.getUTCDate() : date.getDate())"))],
+      [write('src/day.js', day('new Date(date - 3 * 3600_000).getDate()'))],
       [write('src/day.js', day('date.getUTCDate()'))],
     ),
   });
