@@ -3,7 +3,7 @@ import type { Condition } from '../report/condition.ts';
 import type { Tests } from '../runners/tests.ts';
 
 // At any hour, one of the first two has another date than UTC. The others are off the full hour, and have summer time.
-const TIME_ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/St_Johns', 'Australia/Lord_Howe'];
+export const TIME_ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/St_Johns', 'Australia/Lord_Howe'];
 const SEEDS = 1_000_000;
 
 export function isPlain(condition: Condition): boolean {
