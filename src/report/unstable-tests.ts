@@ -35,7 +35,7 @@ function describeAge(days: number): string {
 }
 
 function describeHarm(history: TestHistory | undefined): string {
-  if (!history?.runs) return 'unknown';
+  if (!history?.runs) return 'no runs yet';
   const { failed, runs } = rateIn(history.recent);
   const inAll = `${history.failures} of ${history.runs}`;
   return history.runs > runs ? `${failed} of the last ${runs}, ${inAll} in all` : inAll;
@@ -50,7 +50,7 @@ export function quarantineListing(quarantine: readonly QuarantinedTest[]): Listi
       { exact: entry.file ?? '-' },
       entry.class,
       describeHarm(entry.history),
-      entry.history ? TRENDS[entry.trend] : 'unknown',
+      TRENDS[entry.trend],
       describeAge(entry.ageDays),
       `${entry.passes}`,
       describeRate(entry) ?? '-',

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { comment, dashboard } from '../action/rig.ts';
 import { useWorld } from '../support/fixtures.ts';
 import { writeFiles } from '../support/machine.ts';
 import { write } from '../support/model.ts';
@@ -107,4 +108,17 @@ test('a test that a hunt quarantined stays until it passes in the condition that
   await world.leash(['run', 'look']);
   await world.leash(['run', 'look']);
   expect(quarantined(world)).toEqual([]);
+});
+
+test('the list, the status and the dashboard put the test that failed the most runs first', async () => {
+  const world = await useWorld({ files: PROJECT });
+  for (const name of ['mild', 'severe']) await world.leash(['quarantine', 'add', name]);
+  const seen = { runs: 3, failures: 2, recent: 'fpf', firstSeen: '2020-01-01T00:00:00.000Z', lastSeen: null };
+  world.editState(({ quarantine }) => Object.assign(quarantine[1], { history: seen }));
+  await world.action(comment(world, world.repo.openIssue({ title: 'Flakes' }).number, '/loop-stop'));
+
+  const ranked = /severe.*2 of 3.*too few runs.*\d+ days.*\n.*mild.*no runs yet.*under a day/;
+  expect((await world.cli(['quarantine', 'list'])).stdout).toMatch(ranked);
+  expect((await world.cli(['status'])).stdout).toMatch(ranked);
+  expect(dashboard(world)[0].body).toMatch(ranked);
 });

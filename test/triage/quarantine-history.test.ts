@@ -95,7 +95,7 @@ describe('history', () => {
       ['fading', '5 of the last 20, 7 of 22 in all', 'getting better', '22 days'],
       ['young', '2 of 3', 'too few runs', '3 days'],
       ['rare', '1 of the last 20, 2 of 22 in all', 'no clear change', '22 days'],
-      ['unseen', 'unknown', 'unknown', '22 days'],
+      ['unseen', 'no runs yet', 'too few runs', '22 days'],
     ]);
   });
 });
