@@ -37,6 +37,8 @@ test('a repair is proved and proposed without its edit of another test, and is n
   expect(again).toMatchObject({ outcome: 'skipped', spentUsd: 0, reason: expect.stringContaining('already proposed') });
 
   world.push({ [PATH]: HEAD + FILLS + EMPTY.replace('{\n', '{\n  clear();\n') + OTHER });
+  // Or the run would go on to spend minutes on trying to make it fail.
+  await world.cli(['quarantine', 'remove', 'starts empty']);
   await world.leash(['run', 'deflake']);
   expect(world.repo.pulls).toMatchObject([{ state: 'closed' }]);
 });
