@@ -86,7 +86,7 @@ function classify(reruns: readonly CheckRun[], rewritten: readonly string[]): Cl
   const results = reruns.map(({ status }) => (status === 'passed' ? 'pass' : 'fail'));
   const counted = { reruns: results.slice(0, LEAST_RERUNS), confirmations: results.slice(LEAST_RERUNS).length };
   return results.includes('pass')
-    ? { ...counted, class: 'flaky', evidence: 'The check failed, and then passed with no change.' }
+    ? { ...counted, class: 'flaky', evidence: 'The check failed, and then passed with no change.', rate: rateAfter(results) }
     : { ...counted, class: 'real', evidence: `The check failed, and so did ${plural(results.length, 'rerun')}.` };
 }
 

@@ -1,4 +1,5 @@
 // Looks up results in a test run, and turns failed cases into the report's failures.
+import type { Rate } from '../report/rate.ts';
 import type { Failure, Report } from '../report/report.ts';
 import { tidyMessage } from '../runners/message.ts';
 import type { Rerun, TestCase, TestRun } from '../runners/tests.ts';
@@ -75,6 +76,12 @@ export function resultIn(run: TestRun, { id, kind, file }: TestCase): RerunResul
   return statuses.includes('passed') || (kind === 'file' && !mayHideTestsIn(run, file)) ? 'pass' : 'missing';
 }
 
+/** Of a test that failed once, and then had these reruns. */
+export function rateAfter(reruns: readonly RerunResult[]): Rate {
+  const count = (wanted: RerunResult): number => reruns.filter((result) => result === wanted).length;
+  return { failed: 1 + count('fail'), runs: 1 + count('fail') + count('pass') };
+}
+
 export function failureOf(
   test: Pick<TestCase, 'id' | 'name' | 'file' | 'line' | 'message'>,
   classification: Classification,
@@ -100,7 +107,7 @@ export function failureOf(
 /** Tests that passed on the runner's own retry, and problems that belong to no test. */
 export function failuresNeedingNoRerun(run: TestRun): Failure[] {
   const flaky = retriedIn(run).map((test) =>
-    failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry." }),
+    failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry.", rate: rateAfter(['pass']) }),
   );
   if (run.problems.length === 0) return flaky;
   const message = [...run.problems, run.output.slice(-OUTPUT_SHOWN)].join('\n').trim();

@@ -33,7 +33,8 @@ export async function findCauses(
   failures: readonly Failure[],
   options: CauseOptions,
 ): Promise<{ failures: Failure[]; notes: string[] }> {
-  const real = new Set(failures.filter((failure) => failure.class === 'real').map(({ id }) => id));
+  // One that fails only in a certain way has been compared with the last green commit in that way.
+  const real = new Set(failures.filter((failure) => failure.class === 'real' && !failure.way).map(({ id }) => id));
   const cases = failedIn(options.run).filter(({ id }) => real.has(id));
   if (cases.length === 0) return { failures: [...failures], notes: [] };
 

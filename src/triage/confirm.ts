@@ -1,11 +1,11 @@
 // Rerunning failed tests until it is known whether they always fail.
 import { MINUTE } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
-import type { Failure } from '../report/report.ts';
+import { type Failure, isUnstable } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { FindLeftovers, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { type Classification, casesWithId, failureOf, type RerunResult, requireTests, resultIn } from './cases.ts';
+import { type Classification, casesWithId, failureOf, type RerunResult, rateAfter, requireTests, resultIn } from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { nullIfOutOfTime, Reruns, type TimeBox } from './reruns.ts';
 
@@ -201,7 +201,12 @@ export function toFailure(record: RerunRecord, context: TriageContext, override?
     reproduce: context.reruns.tests.commandFor([], test),
     ...(override ?? classifyByReruns(record, context)),
   });
-  if (test.kind === 'test' || failure.class !== 'flaky') return failure;
+  if (!isUnstable(failure)) return failure;
+  const inSuite = context.reruns.resultsInSuite(test);
+  // Where the reruns were runs of the suite, they must not count twice.
+  const wereInSuite = !context.reruns.tests.traitsOf(test).selectsOne || (always('fail', alone) && inSuite.length > 0);
+  const rate = rateAfter(wereInSuite ? inSuite : [...alone, ...confirmations, ...inSuite]);
+  if (test.kind === 'test' || failure.class !== 'flaky') return { rate, ...failure };
   // Excusing a whole file would excuse the tests that it keeps from running.
   return { ...failure, class: 'unknown', evidence: `${failure.evidence} A failure outside any test is never excused.` };
 }

@@ -6,8 +6,8 @@ import type { TestCase, TestRun } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Git } from '../system/git.ts';
 import { CommitHistory } from './history.ts';
-import { timeBox } from './reruns.ts';
-import { type OpenCommit, testCommit } from './test-commit.ts';
+import { type TimeBox, timeBox } from './reruns.ts';
+import { type OpenCommit, type StateAtCommit, testCommit } from './test-commit.ts';
 
 const TIME_MS = 5 * MINUTE;
 
@@ -30,6 +30,10 @@ export interface HistoryOptions {
   fetch: (commit: string) => Promise<void>;
   progress: Progress;
   timeMs?: number;
+  /** In place of `timeMs`. */
+  expired?: TimeBox;
+  /** In place of the usual runs, for a search for one test. */
+  stateAt?(commit: string): Promise<StateAtCommit>;
   now?: () => number;
 }
 
@@ -87,8 +91,8 @@ class HistorySearch {
     const { lastGreen, timeMs = TIME_MS, now = Date.now } = this.options;
     try {
       if (lastGreen) this.green = await this.history.find(lastGreen);
-      if (lastGreen && this.green < 0) await this.tryGreenElsewhere(lastGreen);
-      const expired = timeBox(now, timeMs);
+      if (lastGreen && this.green < 0 && !this.options.stateAt) await this.tryGreenElsewhere(lastGreen);
+      const expired = this.options.expired ?? timeBox(now, timeMs);
       for (const bisection of this.bisections) {
         while (!bisection.end) {
           const step = await this.nextStep(bisection);
@@ -165,8 +169,7 @@ class HistorySearch {
     const commit = `${this.history.commits[index]}`;
     this.options.progress.note(`Trying ${shortSha(commit)}.`);
     const undecided = this.bisections.filter(({ end, failing, before }) => !end && failing < index && index < before);
-    const { states, installed } = await testCommit(
-      this.options.open,
+    const { states, installed } = await this.statesAt(
       commit,
       undecided.map(({ test }) => test),
     );
@@ -178,6 +181,13 @@ class HistorySearch {
       else bisection.before = index;
       if (state === 'passes') bisection.passesOn = commit;
     }
+  }
+
+  private async statesAt(commit: string, tests: readonly TestCase[]): ReturnType<typeof testCommit> {
+    const { stateAt, open } = this.options;
+    if (!stateAt) return testCommit(open, commit, tests);
+    const state = await stateAt(commit);
+    return { states: new Map(tests.map(({ id }) => [id, state])), installed: null };
   }
 }
 

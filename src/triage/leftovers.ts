@@ -3,7 +3,7 @@
 import { SECOND } from '../config/duration.ts';
 import type { Leftovers, TestCase } from '../runners/tests.ts';
 import { once } from '../system/once.ts';
-import type { Classification } from './cases.ts';
+import { type Classification, rateAfter } from './cases.ts';
 import { always, RERUNS_TO_BE_REAL, type RerunRecord, type TriageContext } from './confirm.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { PolluterSearch } from './polluter.ts';
@@ -49,7 +49,7 @@ export class LeftoverCheck {
     const found = mayBeVictim ? await copies.search?.classify(test, expired) : null;
     if (found?.class === 'unknown') return null;
     if (found?.class === 'order-dependent') return { ...found, evidence: `${EVIDENCE} ${found.evidence}` };
-    return { class: 'flaky', evidence: `${EVIDENCE} It passed in a copy without them.` };
+    return { class: 'flaky', evidence: `${EVIDENCE} It passed in a copy without them.`, rate: rateAfter([...record.alone, ...record.confirmations, 'pass']) };
   }
 
   private readonly copies = once(async (): Promise<Copies | null> => {

@@ -1,8 +1,8 @@
 // When too many tests fail to rerun each one, groups them by error and reruns a sample of each group.
-import type { Failure } from '../report/report.ts';
+import { type Failure, isUnstable } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { type Classification, failureOf } from './cases.ts';
+import { type Classification, failureOf, rateAfter } from './cases.ts';
 import type { TriageContext } from './confirm.ts';
 import { ENDED_OUTAGE } from './ended-outage.ts';
 import { causeOf } from './fingerprint.ts';
@@ -61,7 +61,10 @@ export async function classifyBySample(
   const passedAgain: Classification = { class: 'flaky', evidence: 'It passed when the suite was run again.' };
   const failures = groups.flatMap(({ untried, samples }) => [
     ...samples,
-    ...untried.map((test) => failureOf(test, reruns.passedInSuite(test) ? passedAgain : classifyRest(samples))),
+    ...untried.map((test) => {
+      const failure = failureOf(test, reruns.passedInSuite(test) ? passedAgain : classifyRest(samples));
+      return isUnstable(failure) ? { ...failure, rate: rateAfter(reruns.resultsInSuite(test)) } : failure;
+    }),
   ]);
   const left = failures.filter((failure) => failure.reruns.length === 0).length;
   const causes = groups.length === 1 ? 'one cause' : `${groups.length} causes`;

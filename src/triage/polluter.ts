@@ -128,6 +128,7 @@ export class PolluterSearch {
       class: 'order-dependent',
       evidence: `It passes alone, and failed ${this.rounds} times out of ${this.rounds} after ${polluter}.`,
       polluter,
+      way: { run: 'after-polluter', after: suspect.cases.map(({ id }) => id) },
       reproduce: tests.commandFor(suspect.cases, victim),
     };
   }

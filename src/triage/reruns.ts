@@ -54,7 +54,12 @@ export class Reruns {
 
   /** Whether any rerun of its suite so far, for whichever test, saw it pass. */
   passedInSuite(test: TestCase): boolean {
-    return (this.suiteRuns.get(test.suite) ?? []).some((run) => resultIn(run, test) === 'pass');
+    return this.resultsInSuite(test).includes('pass');
+  }
+
+  /** Its result in each rerun of its suite so far. */
+  resultsInSuite(test: TestCase): RerunResult[] {
+    return (this.suiteRuns.get(test.suite) ?? []).map((run) => resultIn(run, test));
   }
 
   /** Whether `inSuite` can answer from a run that was made for another test. */
