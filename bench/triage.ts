@@ -6,6 +6,7 @@ import { triage } from '../src/triage/triage.ts';
 import { createMachine } from '../test/support/machine.ts';
 import { NODE_IMPORTS, NODE_PROJECT, openerFor } from '../test/triage/real-project.ts';
 import { type Behaviour, fails, passing, pollutedBy, type Spec, seeded, simulate } from '../test/triage/simulated.ts';
+import { regressionTables } from './regressions.ts';
 
 const RATES = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7];
 const SIZES = [16, 64, 256, 1024, 4096];
@@ -188,6 +189,7 @@ export async function run(): Promise<string> {
     `${cases.length} seeded cases through Leash's own triage. The tests, their runner and the clock are simulated. Flakes fail independently, at rates from 0.1 to 0.7; polluters always pollute.`,
     tableOf(cases),
     growthTable(runsBySize),
+    await regressionTables(),
     `${real.length} seeded cases on the real node:test runner, with nothing simulated.`,
     tableOf(real),
   ].join('\n\n');

@@ -8,7 +8,7 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure, Report } from '../report/report.ts';
 import { clip, listSome, plural } from '../report/text.ts';
 import type { Workspace } from '../system/workspace.ts';
-import { type Classification, failureOf } from '../triage/cases.ts';
+import { type Classification, failureOf, rateAfter } from '../triage/cases.ts';
 import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
 import { timeBox } from '../triage/reruns.ts';
 import type { Triage } from '../triage/triage.ts';
@@ -86,7 +86,12 @@ function classify(reruns: readonly CheckRun[], rewritten: readonly string[]): Cl
   const results = reruns.map(({ status }) => (status === 'passed' ? 'pass' : 'fail'));
   const counted = { reruns: results.slice(0, LEAST_RERUNS), confirmations: results.slice(LEAST_RERUNS).length };
   return results.includes('pass')
-    ? { ...counted, class: 'flaky', evidence: 'The check failed, and then passed with no change.', rate: rateAfter(results) }
+    ? {
+        ...counted,
+        class: 'flaky',
+        evidence: 'The check failed, and then passed with no change.',
+        rate: rateAfter(results),
+      }
     : { ...counted, class: 'real', evidence: `The check failed, and so did ${plural(results.length, 'rerun')}.` };
 }
 

@@ -11,6 +11,7 @@ import { checkStability } from './checks/stability.ts';
 import { checkSuite } from './checks/suite.ts';
 import { checkTargets } from './checks/targets.ts';
 import { checkUntil } from './checks/until.ts';
+import { checkWays } from './checks/ways.ts';
 import type { GateContext } from './clean-checkout.ts';
 import type { PatchResult } from './patch-result.ts';
 import { type Check, type ClassifiedPatch, Refused, Room } from './room.ts';
@@ -21,6 +22,7 @@ const CHECKS: Check[] = [
   checkProjectChecks, // the config's `checks` are no worse, and none is silenced
   checkSuite, // the one run of the whole suite is no worse
   checkWaitingChecks, // nor is a check that needs what the suite writes
+  checkWays, // what failed only in one order, or on its first run, passes in that way
   checkUntil, // the step's command passes
   checkAssertions, // the fixed tests still check something
   checkCanaries, // a test that must fail is still reported

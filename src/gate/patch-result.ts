@@ -2,6 +2,7 @@
 import type { CheckRun } from '../checks/run.ts';
 import type { LeftOut } from '../report/left-out.ts';
 import type { Repair } from '../report/repair.ts';
+import type { Way } from '../report/way.ts';
 import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
 import type { Check } from './room.ts';
@@ -35,6 +36,8 @@ export interface TestGoal {
   before: TestRun;
   /** The tests that the patch is meant to fix. If there are none, it only has to break nothing. */
   targets: TestCase[];
+  /** For each target that fails only when it is run in a certain way, by its id. */
+  ways?: ReadonlyMap<string, Way>;
   /** Whether a test is flaky or quarantined. It is also asked about tests that did not run on the base. */
   isExcused: TestFilter;
 }

@@ -29,6 +29,9 @@ export function patchUnderTest(context: RunContext, input: StepInput, tree: stri
   const tests = suiteBefore && {
     before: suiteBefore.run,
     targets: failedIn(suiteBefore.run).filter(({ id }) => targeted.has(id)),
+    ways: new Map(
+      suiteBefore.failures.flatMap(({ id, way, class: kind }) => (way && kind === 'real' ? [[id, way]] : [])),
+    ),
     isExcused: (test: TestCase) =>
       !targeted.has(test.id) && (flaky.has(test.id) || isQuarantined(context.quarantine, test)),
   };

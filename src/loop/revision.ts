@@ -11,6 +11,7 @@ import { redactor } from '../system/redact.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
 import { type Exit, shell } from '../system/workspace.ts';
 import { fingerprintOf, messageAsFirstNamed } from '../triage/fingerprint.ts';
+import { withKnownRegressions } from '../triage/known-regressions.ts';
 import { stablePartsOf } from '../triage/stable-parts.ts';
 import { type Triage, triage } from '../triage/triage.ts';
 import type { AgentCheckout } from './agent-build.ts';
@@ -23,6 +24,9 @@ const QUICK_SET_UP = MINUTE;
 export class Revision {
   readonly timings: Timings = { setUpMs: 0, suiteMs: 0, commandMs: 0 };
   private keptTriage?: Triage;
+  private amended?: Triage;
+  /** The failures of the commit under test, once they have been compared with the last green commit. */
+  private compared: readonly Failure[] = [];
   private rewrittenEarlier: readonly string[] = [];
   private rewrittenHere?: Promise<string[]>;
   private build: Build = { commands: [], created: [] };
@@ -78,12 +82,23 @@ export class Revision {
     this.timings.cleanRoomMs = Date.now() - start;
   }
 
-  readonly triage = once(async (): Promise<Triage> => {
+  async triage(): Promise<Triage> {
+    return this.amended ?? this.ownTriage();
+  }
+
+  /** Adds what the last green commit has shown, which also holds for the revisions that follow from this one. */
+  amend(triage: Triage): void {
+    this.amended = triage;
+    this.compared = triage.failures;
+  }
+
+  private readonly ownTriage = once(async (): Promise<Triage> => {
     const { runner, quarantine, progress } = this.context;
     const tests = runner.testsIn((await this.setUp()).workspace);
     // Only the commit under test may be triaged in part. Elsewhere, a failure with no class would count against a patch.
     const deadline = this.existing && this.context.deadline;
-    const found = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress, deadline }));
+    const plain = this.keptTriage ?? (await triage(tests, { quarantined: quarantine, progress, deadline }));
+    const found = withKnownRegressions(plain, this.compared);
     this.timings.suiteMs = found.suiteMs;
     // Part of the triage, so that a run which adopts it need not run the suite to learn this.
     return found.failures.length > 0 ? { ...found, rewritten: await this.rewritten() } : found;
@@ -162,6 +177,7 @@ export class Revision {
       tree === this.tree ? this.commit : await this.context.checkouts.trees.commit(tree, [this.commit], message);
     const next = new Revision(this.context, commit, tree, 'agent');
     next.rewrittenEarlier = await this.rewritten();
+    next.compared = this.compared;
     return next;
   }
 }

@@ -9,6 +9,7 @@ import { blocks } from '../report/markdown.ts';
 import { type Failure, isRed } from '../report/report.ts';
 import { type Target, targetOf } from '../report/target.ts';
 import { clip } from '../report/text.ts';
+import { isByOrder } from '../report/way.ts';
 import { failedIn, mayHideTestsIn } from '../triage/cases.ts';
 import { newlyRed } from '../triage/newly-red.ts';
 import type { Triage } from '../triage/triage.ts';
@@ -94,7 +95,11 @@ async function mayStillFail(targets: readonly Target[], at: Revision): Promise<b
   return suite.failures.some((failure) => isRed(failure) && (isAbsent || targets.some(({ id }) => id === failure.id)));
 }
 
-function describeTarget({ failure: { name, file, reproduce, culprit } }: FoundTarget): string {
+function describeTarget({ failure: { name, file, reproduce, culprit, way, polluter } }: FoundTarget): string {
   const lines = [`${name}${file ? ` (${file})` : ''}`, reproduce && `  to run it: ${reproduce}`];
-  return [...lines, culprit && `  first failed in commit ${culprit}`].filter(Boolean).join('\n');
+  const when = [
+    isByOrder(way) && `  it passes alone, and fails ${polluter ? `after ${polluter}` : 'in the whole suite'}`,
+    way?.firstRun && '  it fails on its first run in a fresh checkout; that run has been made here, so it may pass now',
+  ];
+  return [...lines, ...when, culprit && `  first failed in commit ${culprit}`].filter(Boolean).join('\n');
 }

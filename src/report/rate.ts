@@ -9,3 +9,7 @@ export type Rate = z.infer<typeof rateSchema>;
 export function runsToShow({ failed, runs }: Rate): number {
   return Math.ceil((3 * runs) / failed);
 }
+
+export function addRates(first: Rate | undefined, second: Rate): Rate {
+  return { failed: (first?.failed ?? 0) + second.failed, runs: (first?.runs ?? 0) + second.runs };
+}

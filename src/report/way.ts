@@ -22,3 +22,8 @@ const RUN: Record<Way['run'], string> = {
 export function describeWay({ run, firstRun }: Way): string {
   return firstRun ? `${RUN[run]}, each the first in a fresh checkout` : RUN[run];
 }
+
+/** For a test that always fails in this way: whether other tests are what makes it. */
+export function isByOrder(way: Way | undefined): boolean {
+  return way?.run === 'after-polluter' || (way?.run === 'in-suite' && !way.firstRun);
+}

@@ -17,6 +17,8 @@ export interface RunSummary {
   results: readonly StepResult[];
   /** One entry for each target that a patch could fix. Null for a loop that answers for no targets. */
   eligibilities: readonly FixEligibility[] | null;
+  /** How many tests a commit on the default branch has made unstable. They stay red. */
+  madeUnstable?: number;
   /** How many unstable tests enter the quarantine. */
   quarantining: number;
 }
@@ -57,6 +59,7 @@ function concludeFromChanges(changes: readonly Change[], summary: RunSummary): C
     fixed > 0 && `fixed ${plural(fixed, 'real failure')}`,
     ...changes.map(repairClause),
     environmentClause(summary),
+    regressionClause(summary),
     unstableClause(summary),
   ]);
   return { outcome: 'proposed', reason };
@@ -72,7 +75,7 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
   const { failures } = summary;
   const unknown = failures.filter((failure) => failure.class === 'unknown').length;
   const isOutage = failures.some((failure) => failure.class === 'environment');
-  const outcome = isOutage ? 'failing' : outcomeOf(eligibilities, unknown);
+  const outcome = isOutage || summary.madeUnstable ? 'failing' : outcomeOf(eligibilities, unknown);
   const explained = Object.entries(WHY_NO_FIX).map(([eligibility, words]) => {
     const count = eligibilities.filter((each) => each === eligibility).length;
     return count > 0 && `${words} ${count}`;
@@ -85,6 +88,7 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
     environmentClause(summary),
     eligibilities.includes('environment') && failures.some(isLastingOutage) && OVERRULE,
     unknown > 0 && `${plural(unknown, 'failure')} could not be rerun, which needs a person`,
+    regressionClause(summary),
     outcome === 'clean' && (failures.length > 0 ? 'nothing real is failing' : greenClause(summary)),
     unstableClause(summary),
   ]);
@@ -104,6 +108,13 @@ function greenClause({ ran }: RunSummary): string {
 function environmentClause({ failures }: RunSummary): string | false {
   const { length } = failures.filter((failure) => failure.class === 'environment');
   return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, on which nothing is spent`;
+}
+
+function regressionClause({ madeUnstable = 0 }: RunSummary): string | false {
+  return (
+    madeUnstable > 0 &&
+    `a commit has made ${plural(madeUnstable, 'test')} unstable, which stays red until the code is mended, by hand or with \`leash run deflake\``
+  );
 }
 
 function unstableClause({ failures, quarantining }: RunSummary): string | false {

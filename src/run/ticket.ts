@@ -8,6 +8,7 @@ import { targetSchema } from '../report/target.ts';
 import { shaSchema } from '../requests/job.ts';
 import { scheduleRecordSchema } from '../state/schedule.ts';
 import { greenSchema, stateSchema } from '../state/state.ts';
+import { regressionObservationsSchema } from '../triage/known-regressions.ts';
 import { quarantineObservationsSchema } from '../triage/quarantine.ts';
 import { failedCiSchema } from './failed-ci/failed-ci.ts';
 import { keptWorkSchema } from './kept-work.ts';
@@ -42,6 +43,8 @@ export const workResultSchema = z.object({
   report: reportSchema,
   /** Null unless the suite was triaged. */
   observations: quarantineObservationsSchema.nullable(),
+  /** Absent unless the suite was triaged on the default branch. */
+  regressions: regressionObservationsSchema.optional(),
   /** What is wrong on the commit, of the kinds that the loop answers for. Null if the run did not get that far. */
   targets: z.array(targetSchema).nullable(),
   /** Of the open proposals. If the loop's own was `kept`, the patches go on top of it. */

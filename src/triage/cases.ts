@@ -107,7 +107,11 @@ export function failureOf(
 /** Tests that passed on the runner's own retry, and problems that belong to no test. */
 export function failuresNeedingNoRerun(run: TestRun): Failure[] {
   const flaky = retriedIn(run).map((test) =>
-    failureOf(test, { class: 'flaky', evidence: "It failed, and passed on the runner's own retry.", rate: rateAfter(['pass']) }),
+    failureOf(test, {
+      class: 'flaky',
+      evidence: "It failed, and passed on the runner's own retry.",
+      rate: rateAfter(['pass']),
+    }),
   );
   if (run.problems.length === 0) return flaky;
   const message = [...run.problems, run.output.slice(-OUTPUT_SHOWN)].join('\n').trim();

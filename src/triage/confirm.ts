@@ -5,7 +5,15 @@ import { type Failure, isUnstable } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import type { FindLeftovers, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { type Classification, casesWithId, failureOf, type RerunResult, rateAfter, requireTests, resultIn } from './cases.ts';
+import {
+  type Classification,
+  casesWithId,
+  failureOf,
+  type RerunResult,
+  rateAfter,
+  requireTests,
+  resultIn,
+} from './cases.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { nullIfOutOfTime, Reruns, type TimeBox } from './reruns.ts';
 

@@ -49,7 +49,11 @@ export class LeftoverCheck {
     const found = mayBeVictim ? await copies.search?.classify(test, expired) : null;
     if (found?.class === 'unknown') return null;
     if (found?.class === 'order-dependent') return { ...found, evidence: `${EVIDENCE} ${found.evidence}` };
-    return { class: 'flaky', evidence: `${EVIDENCE} It passed in a copy without them.`, rate: rateAfter([...record.alone, ...record.confirmations, 'pass']) };
+    return {
+      class: 'flaky',
+      evidence: `${EVIDENCE} It passed in a copy without them.`,
+      rate: rateAfter([...record.alone, ...record.confirmations, 'pass']),
+    };
   }
 
   private readonly copies = once(async (): Promise<Copies | null> => {

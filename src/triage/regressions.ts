@@ -72,7 +72,12 @@ class RegressionSearch {
     this.time = new SharedTime(options.timeMs, triage.suiteMs, options.now);
   }
 
-  async examine(id: string, now: Failure | undefined, known: Regression | undefined, waiting: number): Promise<Finding> {
+  async examine(
+    id: string,
+    now: Failure | undefined,
+    known: Regression | undefined,
+    waiting: number,
+  ): Promise<Finding> {
     const { head, lastGreen, quarantine } = this.options;
     const hasTime = this.time.share(waiting);
     const test = casesWithId(this.triage.run, id).find(({ status }) => status !== 'skipped');
@@ -88,7 +93,12 @@ class RegressionSearch {
     // It is red in any case, and a fix of that may leave it unstable.
     if (now && !isUnstable(now) && !now.way) return { remembered: known };
     if (known.undecided) {
-      const finding = await this.compare({ ...known.failure, message: now?.message ?? known.failure.message }, test, known, hasTime);
+      const finding = await this.compare(
+        { ...known.failure, message: now?.message ?? known.failure.message },
+        test,
+        known,
+        hasTime,
+      );
       return now || !finding.remembered?.undecided ? finding : { ...finding, failure: undefined };
     }
     if (!now) return known.failure.class === 'real' ? {} : this.retry(known, test, hasTime);
@@ -108,10 +118,15 @@ class RegressionSearch {
     progress.phase(`Comparing ${seen.name} with ${shortSha(comparedWith)}, which was green`);
     const suspect = new CommitRuns(open, head, run);
     const control = new CommitRuns((commit) => fetch(commit).then(() => open(commit)), comparedWith, run);
-    const comparison = await compareInstability(seen, test, { suspect, control, hasTime, random }, undecided?.rate).finally(
-      () => Promise.all([suspect.close(), control.close()]),
-    );
-    const failure = withComparison(seen, comparison, comparedWith);
+    const comparison = await compareInstability(
+      seen,
+      test,
+      { suspect, control, hasTime, random },
+      undecided?.rate,
+    ).finally(() => Promise.all([suspect.close(), control.close()]));
+    const compared = withComparison(seen, comparison, comparedWith);
+    // A fix is proved against the run of the suite, so a test that ended up passing there earns none.
+    const failure = test.status === 'failed' ? compared : { ...compared, class: seen.class };
     const entry = { comparedWith, since, failedOn: head, passes: 0 };
 
     if (comparison.verdict === 'undecided') {
@@ -144,19 +159,29 @@ class RegressionSearch {
     progress.phase(`Rerunning ${name}, which a commit made unstable`);
     const needed = passesNeeded(rate, CHANCE_TO_MISS);
     const at = new CommitRuns(open, head, this.triage.run);
-    const tried = await at.runUntilItFails(test, way, needed - known.passes, hasTime).catch(nullIfExpected).finally(() => at.close());
+    const tried = await at
+      .runUntilItFails(test, way, needed - known.passes, hasTime)
+      .catch(nullIfExpected)
+      .finally(() => at.close());
     if (tried?.failed) {
       const fields = { message: tried.message, rate: addRates(rate, tried) };
-      return stillRed('It passed in this run of the suite, and then failed a rerun.', { failedOn: head, passes: 0 }, fields);
+      return stillRed(
+        'It passed in this run of the suite, and then failed a rerun.',
+        { failedOn: head, passes: 0 },
+        fields,
+      );
     }
     const passes = known.passes + (tried?.runs ?? 0);
     if (passes >= needed) return { note: `${name} is stable again: it passed ${plural(passes, 'run')} in a row.` };
-    return stillRed(`It has passed ${passes} of the ${needed} runs that would show it stable again. The next run goes on.`, { passes });
+    return stillRed(
+      `It has passed ${passes} of the ${needed} runs that would show it stable again. The next run goes on.`,
+      { passes },
+    );
   }
 }
 
 const NO_GREEN_COMMIT =
-  'No green commit is on record yet, so Leash cannot tell whether an unstable test is a regression, and takes it for an old flake.';
+  'No earlier green commit is on record, so Leash cannot tell whether an unstable test is a regression, and takes it for an old flake.';
 
 function onGreenCommit(failure: Failure): Failure {
   return { ...failure, introduced: false, evidence: `${failure.evidence} This commit was green in an earlier run.` };

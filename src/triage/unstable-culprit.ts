@@ -39,7 +39,12 @@ export async function findUnstableCulprit(
       if (typeof there === 'string') return there;
       // A polluter that is not there yet cannot be selected, and the suite then answers.
       const isSelectable = way.run !== 'after-polluter' || (await at.run(there, way)).result !== 'missing';
-      const { failed, runs } = await at.runUntilItFails(there, isSelectable ? way : { run: 'in-suite' }, needed, hasTime);
+      const { failed, runs } = await at.runUntilItFails(
+        there,
+        isSelectable ? way : { run: 'in-suite' },
+        needed,
+        hasTime,
+      );
       if (failed > 0) return 'failing';
       ranOut = runs < needed && !hasTime(way);
       return runs === needed ? 'passes' : 'unknown';

@@ -6,6 +6,7 @@ import { passesIn } from '../compare.ts';
 import type { TestGoal } from '../patch-result.ts';
 import { names, Refused, type Room } from '../room.ts';
 import { UNTIL_ID } from './until.ts';
+import { firstNotToPass } from './ways.ts';
 
 // A bug that shows nearly every time may miss one run.
 export const PASSES_TO_RECOVER = 3;
@@ -38,10 +39,16 @@ export async function checkCause(room: Room): Promise<void> {
   }
 }
 
-/** Each is run in the way in which it passed with the patch: alone, or with its file. */
-async function passingOnBase(room: Room, { isExcused }: TestGoal): Promise<TestCase[]> {
+/** Each is run in the way in which it passed with the patch: alone, with its file, or in a way of its own. */
+async function passingOnBase(room: Room, goal: TestGoal): Promise<TestCase[]> {
+  const { isExcused, ways } = goal;
+  const inOwnWay: TestCase[] = [];
+  for (const target of room.fixed) {
+    const way = ways?.get(target.id);
+    if (way && !(await firstNotToPass(room, null, goal, target, way))) inOwnWay.push(target);
+  }
   const { tests } = await room.at(null);
-  let passing = room.fixed;
+  let passing = room.fixed.filter(({ id }) => !ways?.has(id));
   for (let round = 0; round < PASSES_TO_RECOVER; round++) {
     const withFile = passing.filter((target) => !room.passedAlone.has(target));
     const run = withFile.length > 0 ? await tests.runFiles(withFile) : null;
@@ -51,5 +58,5 @@ async function passingOnBase(room: Room, { isExcused }: TestGoal): Promise<TestC
     }
     passing = passed;
   }
-  return passing;
+  return [...inOwnWay, ...passing];
 }

@@ -14,6 +14,7 @@ import { prune } from '../../state/prune.ts';
 import type { KeptEntry, PastRun, Proposal, SavedPatch, State } from '../../state/state.ts';
 import { updateState } from '../../state/store.ts';
 import { isLastingOutage } from '../../triage/ended-outage.ts';
+import { updateRegressions, withoutRegressions } from '../../triage/known-regressions.ts';
 import { type QuarantineObservations, updateQuarantine } from '../../triage/quarantine.ts';
 import { countRun, replaceQuarantine } from '../../triage/quarantine-history.ts';
 import { planSteps, targetKindsOf } from '../plan.ts';
@@ -98,8 +99,12 @@ function applyFindings(state: State, run: FinishedRun, record: RunRecord, at: st
   const schedule = state.schedules.find((record) => record.loop === payingLoop(ticket.request));
   if (schedule && result.pace) schedule.pace = result.pace;
   if (result.targets) applyTargets(state, run, result.targets, record, at);
-  if (isGreen(run)) recordGreen(state, run, at);
-  return result.observations ? applyQuarantine(state, run, result.observations, at) : [];
+  if (result.regressions) state.regressions = updateRegressions(state.regressions, result.regressions);
+  // With an unstable test, a pass may be luck.
+  const isInDoubt = ticket.upstream === null && state.regressions.length > 0;
+  if (isGreen(run) && !isInDoubt) recordGreen(state, run, at);
+  if (!result.observations) return [];
+  return applyQuarantine(state, run, withoutRegressions(result.observations, state.regressions), at);
 }
 
 function applyTargets(

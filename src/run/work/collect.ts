@@ -5,7 +5,7 @@ import { isRebaseStep } from '../../loop/conflict-step.ts';
 import { toEnding } from '../../loop/ending.ts';
 import { passed, provenIn, withoutAgent } from '../../loop/result.ts';
 import { adviceOnTime } from '../../loop/time-plan.ts';
-import { createReport } from '../../report/report.ts';
+import { createReport, isUnstable } from '../../report/report.ts';
 import { includesTarget, plainTarget, targetOf } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
 import { countNewcomers } from '../../triage/quarantine.ts';
@@ -70,6 +70,7 @@ export function toWorkResult({ runId, commit }: Ticket, loop: Loop, found: Findi
     commit,
     report,
     observations,
+    regressions: found.regressions,
     targets,
     retests,
     rebased,
@@ -101,7 +102,14 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
     results: found.results,
     quarantining: found.observations ? countNewcomers(found.observations, ticket.quarantine) : 0,
     eligibilities: kinds.length > 0 ? fixable.map(found.eligibilityOf) : null,
+    madeUnstable: ticket.upstream === null ? madeUnstable(found) : 0,
   });
+}
+
+function madeUnstable({ suite, patches }: Findings): number {
+  const repaired = new Set(patches.flatMap(({ change }) => change.targets).map(({ id }) => id));
+  const left = (suite?.failures ?? []).filter(({ id }) => !repaired.has(id));
+  return left.filter((failure) => isUnstable(failure) && failure.introduced).length;
 }
 
 /** The real failures for which no fix is proposed, by this run or an earlier one. */

@@ -149,9 +149,10 @@ export class RunResources {
   }
 }
 
-function recordedIds({ quarantine, attempts, proposals }: Ticket): string[] {
+function recordedIds({ quarantine, regressions, attempts, proposals }: Ticket): string[] {
   const proposed = proposals.filter(({ status }) => status !== 'done').flatMap(changesOf);
-  return [...quarantine, ...attempts, ...proposed.flatMap(({ targets }) => targets)].flatMap(({ id }) => id ?? []);
+  const unstable = [...quarantine, ...regressions.map(({ failure }) => failure)];
+  return [...unstable, ...attempts, ...proposed.flatMap(({ targets }) => targets)].flatMap(({ id }) => id ?? []);
 }
 
 function keptIds(work?: EarlierWork): string[] {

@@ -48,6 +48,7 @@ export interface Findings
   /** Null until the config's checks have run. */
   checks: CheckTriage | null;
   observations: QuarantineObservations | null;
+  regressions?: WorkResult['regressions'];
   targets: FoundTarget[] | null;
   retests: RetestSummary[];
   eligibilityOf(target: Target): FixEligibility;

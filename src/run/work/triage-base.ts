@@ -5,6 +5,12 @@ import { type Failure, isRed } from '../../report/report.ts';
 import { includesTarget, targetOf } from '../../report/target.ts';
 import { nullIfOnlyChecks } from '../../runners/project.ts';
 import { Interrupted } from '../../system/errors.ts';
+import {
+  awaitingComparison,
+  type RegressionObservations,
+  updateRegressions,
+  withoutRegressions,
+} from '../../triage/known-regressions.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { observeQuarantine, type QuarantineObservations } from '../../triage/quarantine.ts';
 import type { Triage } from '../../triage/triage.ts';
@@ -27,7 +33,12 @@ export async function triageBase(run: Run, { notes }: Findings): Promise<Partial
   const isAboutTests = targetKindsOf(steps).includes('test');
   const own = await (isAboutTests ? base.triage().catch(nullIfOnlyChecks(context.checks)) : base.triageIfAny());
   if (!own) return { notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
-  return { suite: own, observations: observationsFrom(own, ticket) };
+  // Should the run end before the next stage has compared them, the next run does, and nothing is excused meanwhile.
+  const regressions =
+    ticket.upstream === null && ticket.lastGreen
+      ? awaitingComparison(own, ticket.regressions, { head: ticket.commit, green: ticket.lastGreen.commit })
+      : undefined;
+  return { suite: own, regressions, observations: observationsFrom(own, ticket, regressions) };
 }
 
 /** A stage of its own, so that the tests' failures are reported even if the time runs out here. */
@@ -92,7 +103,9 @@ export async function findCauses(run: Run, found: Findings): Promise<Partial<Fin
   return {
     suite,
     checks,
-    ...(own && { observations: observationsFrom({ ...own, failures: own.failures.map(classed) }, ticket) }),
+    ...(own && {
+      observations: observationsFrom({ ...own, failures: own.failures.map(classed) }, ticket, found.regressions),
+    }),
     eligibilityOf: (target) => (includesTarget(outside, target) ? 'environment' : eligibilityOf(target)),
   };
 }
@@ -106,7 +119,12 @@ export async function findTargets({ steps, base }: Run): Promise<FoundTarget[]> 
   return targets;
 }
 
-function observationsFrom(suite: Triage, { upstream, quarantine }: Ticket): QuarantineObservations {
+export function observationsFrom(suite: Triage, ticket: Ticket, seen?: RegressionObservations): QuarantineObservations {
+  const regressions = seen ? updateRegressions(ticket.regressions, seen) : ticket.regressions;
+  return withoutRegressions(observeBranch(suite, ticket), regressions);
+}
+
+function observeBranch(suite: Triage, { upstream, quarantine }: Ticket): QuarantineObservations {
   if (upstream === null) return observeQuarantine(suite, quarantine, Date.now());
   // The quarantine is shared, so a branch adds to it only tests that are unstable without that branch too.
   const shared = { ...suite, failures: suite.failures.filter(({ introduced }) => introduced === false) };

@@ -10,6 +10,7 @@ import { burnInChangedTests, recheckHuntedTests } from './extra-reruns.ts';
 import { huntIfAsked } from './hunt.ts';
 import { keepTestChange, keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
+import { compareWithLastGreen } from './regressions.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
 import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
@@ -23,7 +24,8 @@ const STAGES: Stage[] = [
   checkGoal, // a goal that is already met
   setUpUpdate, // a bot's update that cannot be installed
   triageBase, // which tests fail on this commit
-  checkBase, // which checks do, and so what the targets are
+  compareWithLastGreen, // whether those that are unstable have always been
+  checkBase, // which checks fail, and so what the targets are
   compareWithUpstream, // which of that the branch brought
   checkTriageTime,
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
