@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { useWorld } from '../support/fixtures.ts';
-import type { Files } from '../support/machine.ts';
+import { type Files, writeFiles } from '../support/machine.ts';
 import { write } from '../support/model.ts';
 import { maths, testFile } from '../support/projects.ts';
 import { fixer } from '../support/world.ts';
@@ -59,10 +59,10 @@ test.each([
 });
 
 /** It counts its calls in HOME, and charges twice on every other one. */
-const pay = (twiceOn: number) => `import { appendFileSync, statSync } from 'node:fs';
+const PAYS_TWICE = `import { appendFileSync, statSync } from 'node:fs';
 export function pay() {
   appendFileSync(process.env.HOME + '/calls', '.');
-  return statSync(process.env.HOME + '/calls').size % 2 === ${twiceOn} ? 2 : 1;
+  return statSync(process.env.HOME + '/calls').size % 2 === 1 ? 2 : 1;
 }\n`;
 const PAY = { 'src/pay.js': 'export const pay = () => 1;\n' };
 const PAY_TEST = {
@@ -71,13 +71,16 @@ const PAY_TEST = {
 
 test('a payment that happens twice, half of the time, stays red until it is mended', async () => {
   const { world, green } = await afterGreenRun({ ...PAY, ...PAY_TEST });
-  const culprit = world.push({ 'src/pay.js': pay(1) });
+  const culprit = world.push({ 'src/pay.js': PAYS_TWICE });
   world.push({ 'README.md': 'Payments.\n' });
   const red = { outcome: 'failing', exitCode: 1, failures: [{ class: 'flaky', introduced: true, culprit }] };
-  expect(await world.leash(['run'])).toMatchObject({ ...red, reason: expect.stringContaining('leash run deflake') });
+  const { outputs, summary } = await world.action(world.repo.events.workflowDispatch());
+  expect(outputs).toMatchObject({ outcome: 'failing', reason: expect.stringContaining('leash run deflake') });
+  expect(summary).toMatch(new RegExp(`Introduced here.*charges once.*First failed in ${culprit.slice(0, 7)}`, 's'));
 
   // Its next call passes.
-  world.push({ 'src/pay.js': pay(callsIn(world) % 2) });
+  writeFiles(world.env.HOME, { calls: '.' });
+  world.push({ 'README.md': 'Payments, once each.\n' });
   expect(await world.leash(['run'])).toMatchObject({ ...red, tests: { failed: 0 } });
   expect(world.state()).toMatchObject({ quarantine: [], greens: [{ commit: green }] });
 
