@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import type { Rate } from './rate.ts';
 
-export const RECENT_RUNS = 20;
+const RECENT_RUNS = 20;
 /** Between two sets of ten runs. With an unchanged rate, a rise this large comes at most 6 times in 100. */
 const CLEAR_CHANGE = 4;
 

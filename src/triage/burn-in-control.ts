@@ -3,11 +3,12 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
 import { toRerun } from '../runners/rerun-result.ts';
-import type { Rerun, TestCase, Tests } from '../runners/tests.ts';
+import { type Rerun, type TestCase, type TestRun, type Tests, unitOf } from '../runners/tests.ts';
 import { nullIfExpected } from '../system/errors.ts';
+import { groupBy } from '../system/groups.ts';
 import type { Repeated } from './burn-in-runs.ts';
 import { type PairedResult, runInPairs } from './paired-runs.ts';
-import { timeBox } from './reruns.ts';
+import { type TimeBox, timeBox } from './reruns.ts';
 import type { OpenedCommit } from './test-commit.ts';
 
 const CHANCE_OF_WRONG_BLAME = 0.01;
@@ -22,6 +23,13 @@ export interface ControlOptions {
   progress: Progress;
   now?: () => number;
   random?: () => number;
+}
+
+interface Sides {
+  head: Tests;
+  base: Tests;
+  expired: TimeBox;
+  random(): number;
 }
 
 type Blame = Pick<Failure, 'introduced' | 'evidence'>;
@@ -40,34 +48,51 @@ export async function findOrigins(
   { isNew, openBase, timeMs, progress, now = Date.now, random = Math.random }: ControlOptions,
 ): Promise<Origin[]> {
   const old = unstable.filter(({ test }) => !isNew(test));
-  if (old.length > 0) progress.phase('Comparing the unstable ones with the base');
-  const base = old.length > 0 ? await openBase().catch(nullIfExpected) : null;
+  const origins = unstable.filter((record) => !old.includes(record)).map((record) => ({ record, ...NEW_TEST }));
+  if (old.length === 0) return origins;
+  progress.phase('Comparing the unstable ones with the base');
+  const base = await openBase().catch(nullIfExpected);
+  if (!base) return [...origins, ...old.map((record) => ({ record, ...NO_BASE }))];
+
   const end = now() + timeMs;
-  const origins: Origin[] = [];
+  const groups = groupBy(old, ({ test, isAlone }) => (isAlone ? `test ${test.id}` : `unit ${unitOf(test)}`));
   try {
-    for (const record of unstable) {
-      if (!base || !old.includes(record)) {
-        origins.push({ record, ...(old.includes(record) ? NO_BASE : NEW_TEST) });
-        continue;
-      }
-      const expired = timeBox(now, (end - now()) / (old.length - old.indexOf(record)));
-      const result = await runInPairs({
-        suspect: () => rerun(record, tests),
-        control: () => rerun(record, base.tests),
-        chance: CHANCE_OF_WRONG_BLAME,
-        mayGoOn: ({ control }) => control.runs < MOST_PAIRS && !expired(),
-        random,
-      });
-      origins.push({ record, ...blameFor(result) });
+    for (const [index, group] of groups.entries()) {
+      const expired = timeBox(now, (end - now()) / (groups.length - index));
+      origins.push(...(await compare(group, { head: tests, base: base.tests, expired, random })));
     }
   } finally {
-    await base?.close();
+    await base.close();
   }
   return origins;
 }
 
-async function rerun({ test, isAlone }: Repeated, tests: Tests): Promise<Rerun> {
-  return isAlone ? tests.runAlone(test) : toRerun(await tests.runFiles([test]), test);
+/** The tests of `group` run together, so each first reads the runs that were made for those before it. */
+async function compare(group: readonly Repeated[], { head, base, expired, random }: Sides): Promise<Origin[]> {
+  const onHead: TestRun[] = [];
+  const onBase: TestRun[] = [];
+  const origins: Origin[] = [];
+  for (const record of group) {
+    const result = await runInPairs({
+      suspect: rerunner(record, head, onHead),
+      control: rerunner(record, base, onBase),
+      chance: CHANCE_OF_WRONG_BLAME,
+      mayGoOn: ({ control }) => control.runs < MOST_PAIRS && (control.runs < onBase.length || !expired()),
+      random,
+    });
+    origins.push({ record, ...blameFor(result) });
+  }
+  return origins;
+}
+
+function rerunner({ test, isAlone }: Repeated, tests: Tests, runsOfFile: TestRun[]): () => Promise<Rerun> {
+  let next = 0;
+  return async () => {
+    if (isAlone) return tests.runAlone(test);
+    const run = runsOfFile[next] ?? (await tests.runFiles([test]));
+    runsOfFile[next++] = run;
+    return toRerun(run, test);
+  };
 }
 
 function blameFor(result: PairedResult): Blame {

@@ -21,15 +21,16 @@ async function burn(changed: Spec[], onBase: Spec[] | null, options: Options = {
   const head = simulate(inFile(changed), { suiteMs: 0, ...options });
   const base = simulate(inFile(onBase ?? []), options);
   const { cases: all } = await head.tests.runAll();
+  const byFile = ({ tests }: typeof head) => ({ ...tests, runFiles: () => tests.runFiles(all) });
   const opened = { times: 0, closed: 0 };
   const now = () => head.now() + base.now();
   async function openBase() {
     if (!onBase) throw new LeashError('The set-up failed.');
     opened.times++;
-    return { tests: base.tests, close: async () => void opened.closed++ };
+    return { tests: byFile(base), close: async () => void opened.closed++ };
   }
   const given = { all, isNew: () => isNew, openBase, timeMs, progress: silent, now, random: seeded(`order ${seed}`) };
-  return { ...(await burnIn(all.slice(1), head.tests, given)), opened, calls: head.calls, ms: now() };
+  return { ...(await burnIn(all.slice(1), byFile(head), given)), opened, calls: head.calls, ms: now() };
 }
 
 const everyThird: Behaviour = ({ count }) => count % 3 !== 2 || 'it wobbled';
@@ -91,6 +92,13 @@ describe('the control', () => {
     const { failures, opened } = await burn(flake, onBase, options);
     expect(failures).toMatchObject([{ introduced, evidence: expect.stringMatching(evidence) }]);
     expect(opened.closed).toBe(opened.times);
+  });
+
+  test('tests that run with their file share the runs of the comparison', async () => {
+    const named = (behaves?: Behaviour) => ['a', 'b', 'c', 'd'].map((name) => ({ name, behaves }));
+    const { failures, calls } = await burn(named(everyThird), named());
+    expect(failures.map(({ introduced }) => introduced)).toEqual([true, true, true, true]);
+    expect(calls.files).toBe(20 + 21);
   });
 
   async function blamedIn(trials: number, rate: number, baseRate: number) {
