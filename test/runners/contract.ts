@@ -105,7 +105,7 @@ async function checkOrders(
   const pasted = async (command: string) =>
     (await traced(() => workspace.run({ argv: shell(command.replaceAll('npx ', '')) }))).slice(1);
 
-  for (const order of [{ seed: 5 }, ...(reversed === 'nothing' ? [] : ['reversed' as const])]) {
+  for (const order of [{ seed: 7 }, ...(reversed === 'nothing' ? [] : ['reversed' as const])]) {
     const varied = tests.under({ order });
     const [run, ...ran] = await traced(() => varied.runAll());
     expect((run as TestRun).problems).toEqual([]);

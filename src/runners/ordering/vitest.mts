@@ -20,7 +20,6 @@ interface Project {
 type Specification = { moduleId?: string; 1?: string };
 
 declare const __vitest_index__: { beforeAll(hook: () => void): void };
-declare const __vitest_worker__: { current: Task };
 
 function arrange(group: Task, file: string, prefix: string): void {
   if (!group.tasks) return;
@@ -37,8 +36,9 @@ function arrange(group: Task, file: string, prefix: string): void {
 
 /** The set-up file exports this as `then`. So it runs for every import, also where files share a process. */
 export function setUp(done: (module: object) => void): void {
-  __vitest_index__.beforeAll(() => {
-    const file = __vitest_worker__.current;
+  __vitest_index__.beforeAll(function () {
+    // biome-ignore lint/complexity/noArguments: Vitest 4.1 takes parameters for fixtures, and passes the file second.
+    const file: Task = [...arguments].find((given) => given?.filepath);
     arrange(file, file.filepath ?? '', '');
   });
   done({});

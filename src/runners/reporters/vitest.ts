@@ -7,7 +7,7 @@ interface VitestTask {
   mode: string;
   fails?: boolean;
   location?: { line: number };
-  result?: { state: string; errors?: unknown[]; retryCount?: number };
+  result?: { state: string; errors?: unknown[]; retryCount?: number; startTime?: number };
   tasks?: VitestTask[];
   meta?: { typecheck?: boolean; leashPlace?: number };
 }
@@ -54,7 +54,7 @@ export default class Reporter {
 
   /** The only one of these that Vitest calls before version 3. */
   onFinished(files: FileTask[] = [], errors: unknown[] = []): void {
-    for (const file of files) this.report(file);
+    for (const file of sortedBy(files, ({ result }) => result?.startTime ?? 0)) this.report(file);
     for (const error of errors) {
       const { VITEST_TEST_PATH: unit } = Object(error);
       const message = `Unhandled error: ${describeError(error)}`;

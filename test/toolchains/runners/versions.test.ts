@@ -35,6 +35,8 @@ test.each([
   const [passing, failing] = ['passed', 'failed'].map((wanted) => cases.find(({ status }) => status === wanted));
   const reruns = [await tests.runAlone(passing), await tests.runAfter([cases.at(-1)], failing)];
   expect([problems, reruns.map(({ result }) => result)]).toEqual([[], ['pass', 'fail']]);
+  const reversed = await tests.under({ order: 'reversed' }).runAll();
+  expect(reversed.cases.map(({ name, status }) => `${name} ${status}`)).toEqual(['passes passed', 'fails failed']);
 });
 
 avaTraps('AVA 3', () => otherRunners('oldest'));
