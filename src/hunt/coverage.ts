@@ -32,7 +32,7 @@ export function coverageNotes({ done, testsAlone, variations }: SuiteSearch, ms:
   const alone = testsAlone.of > 0 ? ` ${testsAlone.ran} of its ${plural(testsAlone.of, 'test')} also ran alone.` : '';
   const hasLoad = done.some(({ cpuLoad }) => cpuLoad);
   return [
-    `In ${formatDuration(ms)}, the suite ran ${plural(done.length, 'time')}: ${list(tried.map(({ words, runs }) => `${runs} ${words}`))}.${alone}${hasLoad ? '' : ' No run was made under CPU load.'}`,
+    `In ${formatDuration(ms)}, the suite ran ${plural(done.length, 'time')}: ${list(tried.map(({ words, runs }) => `${runs} ${words}`))}. A run may vary several things.${alone}${hasLoad ? '' : ' No run was made under CPU load.'}`,
     `A test that fails less than ${lowestRateSeen(done.length)}% of the time could have been missed, and so could one that fails only now and then in one condition. A longer hunt finds rarer failures.`,
     ...[...variations].flatMap(([suite, varies]) => {
       const fixed = notVaried(varies);
