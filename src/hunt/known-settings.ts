@@ -1,5 +1,6 @@
 // Turns what the quarantine knows about a test back into a way to run it.
 import type { Condition } from '../report/condition.ts';
+import type { Way } from '../report/way.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import type { Setting } from './reproduction.ts';
 
@@ -25,6 +26,15 @@ export function knownSettings(wanted: WantedTest, run: TestRun): Setting[] {
       if (polluter && cases.length > 0) return { test, condition, scope: 'after', polluter: { name: polluter, cases } };
       return { test, condition, scope: scope === 'after' ? 'suite' : scope };
     });
+}
+
+const RUNS = { alone: 'alone', file: 'with-file', after: 'after-polluter', suite: 'in-suite' } as const;
+
+/** How to run a hunt's finding on another commit. */
+export function wayOf(finding: WantedTest, run: TestRun): Way | undefined {
+  const [setting] = knownSettings(finding, run);
+  const after = setting?.polluter?.cases.map(({ id }) => id);
+  return setting && { run: RUNS[setting.scope], after, condition: finding.condition };
 }
 
 /** The tests that a stored polluter's name stands for: one test, several joined by "or", or a file. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { conditionSchema, describeCondition } from './condition.ts';
 
 /** How a test has to be run for its failure to show. */
 export const waySchema = z.object({
@@ -7,6 +8,8 @@ export const waySchema = z.object({
   after: z.array(z.string()).optional(),
   /** Only the first run in a fresh checkout shows it. */
   firstRun: z.literal(true).optional(),
+  /** Only if a hunt has shown that the failure needs one. */
+  condition: conditionSchema.optional(),
 });
 
 export type Way = z.infer<typeof waySchema>;
@@ -19,8 +22,9 @@ const RUN: Record<Way['run'], string> = {
 };
 
 /** Ends a sentence such as "It failed 3 of 8 runs". */
-export function describeWay({ run, firstRun }: Way): string {
-  return firstRun ? `${RUN[run]}, each the first in a fresh checkout` : RUN[run];
+export function describeWay({ run, firstRun, condition }: Way): string {
+  const how = condition ? `${RUN[run]} ${describeCondition(condition)}` : RUN[run];
+  return firstRun ? `${how}, each the first in a fresh checkout` : how;
 }
 
 /** For a test that always fails in this way: whether other tests are what makes it. */

@@ -50,7 +50,8 @@ export async function compareInstability(
     if (before === 'absent') return { verdict: 'new test', way, rate: search.rate };
 
     const found = await compareInWay({ test, before, way }, sides, earlier);
-    if (way.run !== 'after-polluter' || found.verdict === 'new') return found;
+    // What a hunt found in another order does not fail in the usual one, on either commit.
+    if (way.run !== 'after-polluter' || way.condition || found.verdict === 'new') return found;
     // The two may always have clashed, and yet have run in a harmless order until now.
     const mayBeTheOrder = found.verdict === 'old' || sides.hasTime(way);
     return mayBeTheOrder ? await compareInWay({ test, before, way: { run: 'in-suite' } }, sides, NO_RUNS) : found;

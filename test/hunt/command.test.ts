@@ -58,6 +58,20 @@ test('the recipe quarantines what it finds, except a test that always fails, and
   expect(world.model.requests).toEqual([]);
 });
 
+test('what a commit has made unstable in one condition is a regression, until it is stable in that condition', async () => {
+  const world = await useWorld({ files: { ...PACKAGE, ...UTC, ...HUNT } });
+  await world.leash(['run', 'triage']);
+  const culprit = world.push(LOCAL);
+  const failing = { outcome: 'failing', failures: [{ ...FOUND, introduced: true, culprit }] };
+  expect(await world.leash(['run', 'hunt'])).toMatchObject(failing);
+  expect(world.state()?.quarantine).toEqual([]);
+
+  world.push({ 'notes.txt': '' });
+  expect(await world.leash(['run', 'triage'])).toMatchObject(failing);
+  world.push(UTC);
+  expect(await world.leash(['run', 'triage'])).toMatchObject({ outcome: 'clean', failures: [] });
+});
+
 test.each([
   ['hunt: { on: { pull-request: true } }', 'cannot start hunt'],
   ['look: { steps: [{ uses: triage, runs: 5 }] }', 'only for a step that hunts'],

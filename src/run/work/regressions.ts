@@ -1,16 +1,15 @@
 // On the default branch, the control for "this test was always flaky": the last green commit, here and now.
 import { commitOpener } from '../../triage/commit-opener.ts';
 import { onlyAdditions } from '../../triage/known-regressions.ts';
-import { findRegressions } from '../../triage/regressions.ts';
+import { findRegressions, type RegressionOptions } from '../../triage/regressions.ts';
 import type { Findings, Run } from './run.ts';
 import { observationsFrom } from './triage-base.ts';
 
 const SHARE_OF_TIME = 0.25;
 
 export async function compareWithLastGreen(run: Run, { suite: own }: Findings): Promise<Partial<Findings>> {
-  const { host, ticket, context, base, earlierWork } = run;
-  const { repository } = host;
-  const { commit: head, remotePosition } = ticket;
+  const { ticket, base, earlierWork } = run;
+  const { remotePosition } = ticket;
   if (!own || ticket.upstream !== null) return {};
   if (earlierWork?.triage) {
     base.amend(own);
@@ -18,12 +17,26 @@ export async function compareWithLastGreen(run: Run, { suite: own }: Findings): 
   }
 
   const { failures, observations, notes } = await findRegressions(own, {
-    head,
-    lastGreen: await earlierGreenOf(run),
+    ...(await comparisonOptions(run)),
     // Passes on an older commit say nothing about a test that failed on a newer one.
     known: ticket.regressions.filter(
       ({ failure }) => remotePosition !== 'behind' || own.failures.some(({ id }) => id === failure.id),
     ),
+  });
+  const suite = { ...own, failures, notes: [...own.notes, ...notes] };
+  base.amend(suite);
+  // Only the head that everyone sees can change what is known already.
+  const regressions = remotePosition === 'tip' ? observations : onlyAdditions(observations, ticket.regressions);
+  return { suite, regressions, observations: observationsFrom(suite, ticket, regressions) };
+}
+
+export async function comparisonOptions(run: Run): Promise<Omit<RegressionOptions, 'known'>> {
+  const { host, ticket, context } = run;
+  const { repository } = host;
+  const { commit: head } = ticket;
+  return {
+    head,
+    lastGreen: await earlierGreenOf(run),
     quarantine: ticket.quarantine,
     timeMs: Math.min(context.timeMs * SHARE_OF_TIME, (context.deadline - Date.now()) / 2),
     git: repository.git,
@@ -31,12 +44,7 @@ export async function compareWithLastGreen(run: Run, { suite: own }: Findings): 
     deepen: (commits) => repository.deepen([head], commits),
     fetch: (commit) => repository.fetch([commit]),
     progress: context.progress,
-  });
-  const suite = { ...own, failures, notes: [...own.notes, ...notes] };
-  base.amend(suite);
-  // Only the head that everyone sees can change what is known already.
-  const regressions = remotePosition === 'tip' ? observations : onlyAdditions(observations, ticket.regressions);
-  return { suite, regressions, observations: observationsFrom(suite, ticket, regressions) };
+  };
 }
 
 /** A run on an old commit may find that a later one has been green since. That is no control. */

@@ -7,7 +7,7 @@ import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
 import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
 import { burnInChangedTests, recheckHuntedTests } from './extra-reruns.ts';
-import { huntIfAsked } from './hunt.ts';
+import { huntIfAsked, quarantineHunted } from './hunt.ts';
 import { keepTestChange, keepWork } from './kept.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { compareWithLastGreen } from './regressions.ts';
@@ -36,6 +36,7 @@ const STAGES: Stage[] = [
   burnInChangedTests, // whether a pull request's new tests are stable
   recheckHuntedTests, // whether what a hunt quarantined still fails
   huntIfAsked, // which tests are unstable in other conditions
+  quarantineHunted, // unless a commit has made them so
   rebaseIfAsked,
   runSteps, // agent and gate, for each step
   keepWork, // for the next run, should this one not get to its proposal
