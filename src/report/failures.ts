@@ -4,6 +4,8 @@ import { blocks, code, codeBlock, folded, prose, table } from './markdown.ts';
 import type { Failure, Report } from './report.ts';
 import { plural, shortSha } from './text.ts';
 
+/** A command that puts tests in order carries a script. */
+const MAX_COMMAND_CHARS = 4000;
 const MESSAGES_SHOWN = 10;
 
 /** How the evidence says that a dependency's new release broke a test. */
@@ -67,7 +69,7 @@ export function failureMessages(failures: readonly Failure[]): string {
     blocks(
       `${kind ? 'Check' : 'Test'}: ${code(name)}`,
       codeBlock(message),
-      reproduce && `To reproduce: ${code(reproduce, 1000)}`,
+      reproduce && `To reproduce: ${code(reproduce, MAX_COMMAND_CHARS)}`,
     ),
   );
   return folded('Failure messages', blocks(...described));

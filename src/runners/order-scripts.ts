@@ -30,7 +30,10 @@ export function withScripts(line: string, scripts: Scripts): string {
     `trap 'rm -r ${SCRIPTS_FOLDER}' EXIT`,
     ...[...folders].map((folder) => `mkdir ${SCRIPTS_FOLDER}/${folder}`),
     ...Object.entries(scripts).map(([name, code]) => {
-      const oneLine = code.replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
+      // A report shows a run of spaces as one, which would undo Python's indentation.
+      const oneLine = code
+        .replaceAll('\\', '\\\\')
+        .replace(/\n( *)/g, (_, indent) => `\\n${'\\t'.repeat(indent.length / 4)}`);
       return `printf %b ${shellQuote(oneLine)} >${SCRIPTS_FOLDER}/${name}`;
     }),
   ];

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { oneLine } from '../../src/report/text.ts';
 import type { TestCase, TestRun } from '../../src/runners/tests.ts';
 import { shell } from '../../src/system/workspace.ts';
 import { useMachine } from '../support/fixtures.ts';
@@ -102,8 +103,9 @@ async function checkOrders(
   const comparable = shuffled === 'tests' ? inMainFile : (keys: unknown[]) => keys;
   const listed = ({ cases }: TestRun) =>
     cases.flatMap(({ name, status }) => (status === 'skipped' ? [] : (keyOf(name) ?? [])));
+  // As a report shows it.
   const pasted = async (command: string) =>
-    (await traced(() => workspace.run({ argv: shell(command.replaceAll('npx ', '')) }))).slice(1);
+    (await traced(() => workspace.run({ argv: shell(oneLine(command, 4000).replaceAll('npx ', '')) }))).slice(1);
 
   for (const order of [{ seed: 7 }, ...(reversed === 'nothing' ? [] : ['reversed' as const])]) {
     const varied = tests.under({ order });
