@@ -29,6 +29,7 @@ export async function withBaseComparison<T extends Triaged>(
   triage: T,
   head: string,
   upstream: string,
+  testsAtHead?: Tests,
 ): Promise<T> {
   if (triage.failures.length === 0) return triage;
   let opened: OpenedCommit | undefined;
@@ -37,7 +38,8 @@ export async function withBaseComparison<T extends Triaged>(
     opened = await commitOpener(context)(base);
     return opened.tests;
   };
-  const { failures, notes } = await compareWithBase(triage.failures, openBase, context).finally(() => opened?.close());
+  const options = { progress: context.progress, head: testsAtHead };
+  const { failures, notes } = await compareWithBase(triage.failures, openBase, options).finally(() => opened?.close());
   return { ...triage, failures, notes: [...triage.notes, ...notes] };
 }
 

@@ -3,7 +3,7 @@
 import { passed, provenIn, type StepResult } from '../loop/result.ts';
 import type { FixEligibility } from '../proposals/eligibility.ts';
 import { type Change, withoutTargets } from '../report/change.ts';
-import { type Failure, isRed, type Report, wasWorkedOn } from '../report/report.ts';
+import { type Failure, isRed, isUnstable, type Report, wasWorkedOn } from '../report/report.ts';
 import { countByKind } from '../report/target.ts';
 import { oneLine, plural } from '../report/text.ts';
 import { isLastingOutage } from '../triage/ended-outage.ts';
@@ -17,7 +17,7 @@ export interface RunSummary {
   results: readonly StepResult[];
   /** One entry for each target that a patch could fix. Null for a loop that answers for no targets. */
   eligibilities: readonly FixEligibility[] | null;
-  /** How many tests a commit on the default branch has made unstable. They stay red. */
+  /** How many tests a commit on the default branch has made unstable. They stay red. Absent on any other branch. */
   madeUnstable?: number;
   /** How many unstable tests enter the quarantine. */
   quarantining: number;
@@ -75,7 +75,7 @@ function concludeFromTargets(eligibilities: readonly FixEligibility[], summary: 
   const { failures } = summary;
   const unknown = failures.filter((failure) => failure.class === 'unknown').length;
   const isOutage = failures.some((failure) => failure.class === 'environment');
-  const outcome = isOutage || summary.madeUnstable ? 'failing' : outcomeOf(eligibilities, unknown);
+  const outcome = isOutage || regressionClause(summary) ? 'failing' : outcomeOf(eligibilities, unknown);
   const explained = Object.entries(WHY_NO_FIX).map(([eligibility, words]) => {
     const count = eligibilities.filter((each) => each === eligibility).length;
     return count > 0 && `${words} ${count}`;
@@ -110,7 +110,11 @@ function environmentClause({ failures }: RunSummary): string | false {
   return length > 0 && `the environment, not the code, causes ${plural(length, 'failure')}, on which nothing is spent`;
 }
 
-function regressionClause({ madeUnstable = 0 }: RunSummary): string | false {
+function regressionClause({ madeUnstable, failures }: RunSummary): string | false {
+  if (madeUnstable === undefined) {
+    const { length } = failures.filter((failure) => isUnstable(failure) && isRed(failure));
+    return length > 0 && `this change introduces ${plural(length, 'unstable test')}`;
+  }
   return (
     madeUnstable > 0 &&
     `a commit has made ${plural(madeUnstable, 'test')} unstable, which stays red until the code is mended, by hand or with \`leash run deflake\``

@@ -7,11 +7,10 @@ import { type Rerun, type TestCase, type TestRun, type Tests, unitOf } from '../
 import { nullIfExpected } from '../system/errors.ts';
 import { groupBy } from '../system/groups.ts';
 import type { Repeated } from './burn-in-runs.ts';
-import { type PairedResult, runInPairs } from './paired-runs.ts';
+import { CHANCE_OF_WRONG_BLAME, type PairedResult, runInPairs } from './paired-runs.ts';
 import { type TimeBox, timeBox } from './reruns.ts';
 import type { OpenedCommit } from './test-commit.ts';
 
-const CHANCE_OF_WRONG_BLAME = 0.01;
 // Enough, 9 times in 10, for a test that fails one time in ten.
 const MOST_PAIRS = 110;
 

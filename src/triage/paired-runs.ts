@@ -4,6 +4,9 @@
 import type { Rate } from '../report/rate.ts';
 import type { Rerun } from '../runners/tests.ts';
 
+/** How often a pull request may be blamed for a test that was unstable before it. */
+export const CHANCE_OF_WRONG_BLAME = 0.01;
+
 export interface PairedRuns {
   /** Where the test is thought to fail. */
   suspect(): Promise<Rerun>;

@@ -19,7 +19,8 @@ test('a new test that passes in the suite but is unstable fails the check, and i
   const { repo } = world;
   const { number } = openPull(world, unstable('teeters'));
 
-  await world.action(repo.events.pullRequest(number));
+  const { outputs } = await world.action(repo.events.pullRequest(number));
+  expect(outputs).toMatchObject({ outcome: 'failing', reason: 'This change introduces 1 unstable test.' });
   const message = expect.stringMatching(/^It failed 10 of 20 runs\..*To reproduce: node/s);
   expect(repo.checks).toMatchObject([
     { conclusion: 'failure', annotations: [{ path: 'test/teeters.test.js', title: 'flaky: teeters', message }] },
@@ -42,6 +43,7 @@ test('triage --base burns in edits that are not committed, and blames them only 
   writeFiles(world.dir, { ...counting('old', `${wobble} assert.ok(file);`), ...counting('spoilt', wobble) });
 
   expect(await world.leash(['triage', '--base', 'main'])).toMatchObject({
+    exitCode: 1,
     failures: [
       { name: 'old', class: 'flaky', introduced: false, rate: { failed: 10, runs: 20 } },
       { name: 'spoilt', class: 'flaky', introduced: true, rate: { failed: 10, runs: 20 } },

@@ -4,7 +4,7 @@ import { silent } from '../../src/report/progress.ts';
 import { Interrupted, LeashError } from '../../src/system/errors.ts';
 import { compareWithBase } from '../../src/triage/base.ts';
 import { triage } from '../../src/triage/triage.ts';
-import { fails, passing, pollutedBy, runs, type SimulationOptions, type Spec, simulate } from './simulated.ts';
+import { fails, passing, pollutedBy, runs, type SimulationOptions, type Spec, seeded, simulate } from './simulated.ts';
 
 async function failuresOf(specs: Spec[], options?: SimulationOptions) {
   const { tests, now } = simulate([...passing(2), ...specs], options);
@@ -39,6 +39,30 @@ test.each<[string, Spec[], Spec[], boolean | null]>([
   ['was hidden by a file that did not load', broken, t(fails), null],
 ])('a test that %s', async (_, before, after, introduced) => {
   expect((await compare(before, after)).failures).toMatchObject([{ introduced }]);
+});
+
+/** Of 300 tests that fail in the suite and are classed as flaky, how many are blamed on the change. */
+async function blamedOf300(rate: number, baseRate: number) {
+  let blamed = 0;
+  for (let seed = 0, flaky = 0; flaky < 300; seed++) {
+    const random = seeded(seed);
+    const head = simulate([...passing(2), ...t(({ count }) => count > 0 && random() >= rate)], { suiteMs: 1000 });
+    const base = simulate([...passing(2), ...t(() => random() >= baseRate)], { suiteMs: 1000 });
+    const { failures } = await triage(head.tests, { quarantined: [], progress: silent, now: head.now });
+    if (failures[0].class !== 'flaky') continue;
+    flaky++;
+    const options = { progress: silent, head: head.tests, now: () => head.now() + base.now(), random };
+    if ((await compareWithBase(failures, async () => base.tests, options)).failures[0].introduced) blamed++;
+  }
+  return blamed;
+}
+
+test.each([0.02, 0.1, 0.3])('an old flake with a rate of %s is blamed at most 1 time in 100', async (rate) => {
+  expect(await blamedOf300(rate, rate)).toBeLessThanOrEqual(3);
+});
+
+test('a change that makes a test fail 3 times in 10 is blamed at least 95 times in 100', async () => {
+  expect(await blamedOf300(0.3, 0)).toBeGreaterThanOrEqual(285);
 });
 
 test('too few passes on the base blame nobody', async () => {

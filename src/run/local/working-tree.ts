@@ -137,7 +137,7 @@ async function withHistory(
 
   const context = await at.history();
   if (asked.base) {
-    suite &&= await withBaseComparison(context, repository, suite, head, asked.base);
+    suite &&= await withBaseComparison(context, repository, suite, head, asked.base, at.runner.testsIn(at.workspace));
     checks = await checksWithBaseComparison(context, repository, checks, head, asked.base);
   }
   if (!needsCauses) return { suite, checks };

@@ -102,7 +102,7 @@ function conclusionOf({ ticket, steps }: Run, found: Findings): Conclusion {
     results: found.results,
     quarantining: found.observations ? countNewcomers(found.observations, ticket.quarantine) : 0,
     eligibilities: kinds.length > 0 ? fixable.map(found.eligibilityOf) : null,
-    madeUnstable: ticket.upstream === null ? madeUnstable(found) : 0,
+    madeUnstable: ticket.upstream === null ? madeUnstable(found) : undefined,
   });
 }
 

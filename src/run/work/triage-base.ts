@@ -56,7 +56,8 @@ export async function compareWithUpstream(run: Run, found: Findings): Promise<Pa
   if (!upstream) return { installed };
 
   const own = earlierWork?.triage ? null : found.suite;
-  const suite = own && (await withBaseComparison(context, host.repository, own, commit, upstream));
+  const tests = context.runner.testsIn(workspace);
+  const suite = own && (await withBaseComparison(context, host.repository, own, commit, upstream, tests));
   const checks = await checksWithBaseComparison(context, host.repository, await base.checks(), commit, upstream);
   return { installed, checks, ...(suite && { suite, observations: observationsFrom(suite, ticket) }) };
 }
