@@ -94,7 +94,7 @@ export interface SuiteTraits {
 }
 
 /** What a condition's order moves. `tests` are those within one file or package. */
-export type Reordered = 'files and tests' | 'files' | 'tests' | 'nothing';
+type Reordered = 'files and tests' | 'files' | 'tests' | 'nothing';
 
 /** Which conditions make a difference to a suite. CPU load always does. */
 export interface Variations {
