@@ -14,6 +14,7 @@ import { ProofCheckouts } from './checkouts.ts';
 import { describeProof, describeSetting, type Flake, flakeAmong } from './experiment.ts';
 import { tryOtherConditions } from './other-conditions.ts';
 import { proveRepair, type Sides } from './proof.ts';
+import { quickFailure } from './reruns.ts';
 import { keepsOrder } from './same-order.ts';
 import { checkStrength } from './strength/strength.ts';
 
@@ -49,7 +50,8 @@ class RepairCheck {
 
   async run(): Promise<void> {
     const { room, checkouts } = this;
-    // It costs less than the proof, and uses up none of the run's chance.
+    // These cost less than the proof, and use up none of the run's chance.
+    await this.refuseIfSoonFailing();
     const strength = await this.requireStrength();
     await room.leave();
     try {
@@ -62,6 +64,17 @@ class RepairCheck {
     } finally {
       await checkouts.close();
     }
+  }
+
+  /** The experiments on strength take dozens of runs, which are wasted on a patch that cures nothing. */
+  private async refuseIfSoonFailing(): Promise<void> {
+    const { room, name } = this;
+    const { reproduction } = this.flake;
+    const { tests } = await room.at(room.patch.tree);
+    const rerun = await quickFailure(tests, reproduction);
+    if (rerun?.result !== 'fail') return room.tidy();
+    const how = `${describeSetting(reproduction)}: ${commandOf(tests, reproduction)}`;
+    throw this.refusal(`With the patch, ${name} still fails when it is run ${how}`, rerun.message);
   }
 
   private async requireStrength(): Promise<string[]> {

@@ -1,7 +1,7 @@
 // Reruns of a flake that prove nothing: to tell the fixer early, and to retest an open proposal.
 import { SECOND } from '../config/duration.ts';
 import { knownSettings } from '../hunt/known-settings.ts';
-import { runOnce, type Setting } from '../hunt/reproduction.ts';
+import { type Reproduction, runOnce, type Setting } from '../hunt/reproduction.ts';
 import type { RunContext } from '../loop/context.ts';
 import type { Revision } from '../loop/revision.ts';
 import type { StepInput } from '../loop/step-kind.ts';
@@ -27,9 +27,15 @@ export async function stillFails(
   workspace: Workspace,
 ): Promise<string | null> {
   const { name, reproduction } = flakeAmong(targets);
+  const found = await quickFailure(runner.testsIn(workspace), reproduction);
+  return found && `${name} still fails:\n${clip(found.message, MESSAGE_SHOWN)}`;
+}
+
+/** The first run that does not pass, of the few that would most likely show a flake that is still there. */
+export async function quickFailure(tests: Tests, reproduction: Reproduction): Promise<Rerun | null> {
   const runs = runsToMiss(MISSED.atAGlance, reproduction.rate);
-  const found = await firstFailure(runner.testsIn(workspace), () => reproduction, runs, QUICK_CHECK_MS);
-  return typeof found === 'string' ? null : `${name} still fails:\n${clip(found.message, MESSAGE_SHOWN)}`;
+  const found = await firstFailure(tests, () => reproduction, runs, QUICK_CHECK_MS);
+  return typeof found === 'string' ? null : found;
 }
 
 /** Leaving the quarantine does not show that a flake has gone, since ordinary runs may never meet its condition. */

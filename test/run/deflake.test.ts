@@ -50,13 +50,14 @@ test('a comment, a new order and a new name are no repair, and the run counts to
     edit(FILLS, EMPTY.replace('starts', 'is'), OTHER),
   );
   const world = await useWorld({ files: CART, script });
-  const { outcome, steps } = await world.leash(['run', 'deflake', '--iterations=3']);
+  const { outcome, steps, stderr } = await world.leash(['run', 'deflake', '--iterations=3']);
   expect([outcome, world.repo.pulls]).toEqual(['stopped', []]);
   expect(steps[0].tries.map(({ refusal }) => refusal)).toEqual([
     expect.stringContaining('still fails'),
     expect.stringContaining('its name and its place'),
     expect.stringContaining('its name and its place'),
   ]);
+  expect(stderr).not.toContain('is as strong as it was');
   expect(world.state()?.attempts).toMatchObject([{ kind: 'flake', name: 'starts empty', runs: 1 }]);
 });
 
