@@ -117,7 +117,7 @@ function regressionClause({ madeUnstable, failures }: RunSummary): string | fals
   }
   return (
     madeUnstable > 0 &&
-    `a commit has made ${plural(madeUnstable, 'test')} unstable, which stays red until the code is mended, by hand or with \`leash run deflake\``
+    `a commit has made ${plural(madeUnstable, 'test')} unstable, so the run is red until the code is mended, by hand or with \`leash run deflake\``
   );
 }
 

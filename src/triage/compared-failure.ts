@@ -17,8 +17,8 @@ export function withComparison(failure: Failure, comparison: Comparison, control
   switch (comparison.verdict) {
     case 'new': {
       const isCertain = rate.failed === rate.runs && (failure.class === 'order-dependent' || way?.firstRun);
-      const counts = `It failed ${rate.failed} of ${plural(rate.runs, 'run')}${way ? ` ${describeWay(way)}` : ''}`;
-      return adding(`${counts}, and none of as many on ${sha}, here and now.`, {
+      const runs = `${plural(rate.runs, 'run')}${way ? ` ${describeWay(way)}` : ''}`;
+      return adding(`On ${sha}, here and now, it passed all of ${runs}.`, {
         class: isCertain ? 'real' : failure.class,
         introduced: true,
         way,

@@ -84,8 +84,17 @@ test('a payment that happens twice, half of the time, stays red until it is mend
   expect(await world.leash(['run'])).toMatchObject({ ...red, tests: { failed: 0 } });
   expect(world.state()).toMatchObject({ quarantine: [], greens: [{ commit: green }] });
 
+  // To a branch, it is as unstable as on its base.
+  world.machine.git(world.dir, 'switch', '--quiet', '--create', 'feature');
+  world.push({ 'README.md': 'A feature.\n' });
+  writeFiles(world.env.HOME, { calls: '' });
+  expect(await world.leash(['run'])).toMatchObject({ failures: [{ class: 'flaky', introduced: false }] });
+  expect(world.state()?.quarantine).toEqual([]);
+  world.machine.git(world.dir, 'switch', '--quiet', 'main');
+
   const mended = world.push(PAY);
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', failures: [] });
-  expect(world.state()).toMatchObject({ regressions: [], quarantine: [], greens: [{ commit: mended }] });
+  expect(world.state()).toMatchObject({ regressions: [], quarantine: [] });
+  expect(world.state()?.greens.at(-1)?.commit).toBe(mended);
   expect(world.model.requests).toEqual([]);
 });
