@@ -33,7 +33,8 @@ async function mayHave(
 ): Promise<boolean> {
   if (file === null) return true;
   const title = name.replace(/\[.*\]$/s, '').replace(/^.*( > |::)/s, '');
+  const options = { input: title, env: { GIT_LITERAL_PATHSPECS: '0' } };
   const isIn = async (tree: string, pathspec: string): Promise<boolean> =>
-    (await git.attempt(['grep', '--quiet', '--fixed-strings', '-f', '-', tree, '--', pathspec], { input: title })).ok;
+    (await git.attempt(['grep', '--quiet', '--fixed-strings', '-f', '-', tree, '--', pathspec], options)).ok;
   return !(await isIn(head, `:(literal)${file}`)) || isIn(commit, `*${extname(file)}`);
 }
