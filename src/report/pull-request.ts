@@ -4,6 +4,7 @@ import { type Change, type DroppedChange, withoutTargets } from './change.ts';
 import { failureMessages, failureTable } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, folded, prose, section } from './markdown.ts';
+import { costing } from './overview.ts';
 import { describeBound, describeCounts, type Repair } from './repair.ts';
 import type { Report } from './report.ts';
 import { countByKind } from './target.ts';
@@ -64,7 +65,7 @@ export function describeProposal(view: ProposalView): { title: string; body: str
 
 /** Only the last `inFull` changes come with their evidence. */
 function bodyOf(view: ProposalView, inFull: number): string {
-  const { loop, targetBranch, base, changes, dropped, report } = view;
+  const { changes, dropped, report } = view;
   const editedBy = (some: readonly Change[]): string[] =>
     some.flatMap(({ editedTests }) => editedTests).map((path) => code(path));
   const edited = editedBy(changes.filter(({ fixCommands, repair }) => !fixCommands && !repair));
@@ -72,7 +73,6 @@ function bodyOf(view: ProposalView, inFull: number): string {
   const reformatted = editedBy(changes.filter(({ fixCommands }) => fixCommands));
   const fixed = new Set(changes.flatMap(({ targets }) => targets.map(({ id }) => id)));
   const unstable = report.failures.filter((failure) => failure.class !== 'real' && !fixed.has(failure.id));
-  const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
   const firstInFull = Math.max(0, changes.length - inFull);
   const older = changes.slice(0, firstInFull).map(({ step, summary }) => `${code(step)}: ${prose(summary, 200)}`);
   return blocks(
@@ -82,7 +82,7 @@ function bodyOf(view: ProposalView, inFull: number): string {
       `> [!WARNING]\n> **This changes existing tests or their fixtures** to repair a flaky test: ${listSome(repaired, 10)}. Review those first.`,
     reformatted.length > 0 &&
       `> [!NOTE]\n> **A check’s \`fix\` command changed existing tests**, and every test still runs: ${listSome(reformatted, 10)}.`,
-    `The loop ${code(loop)} proposes this for ${code(targetBranch)}, tested at ${shortSha(base)}. Nothing is merged until you merge it.`,
+    overviewOf(view),
     section('Dropped from this pull request', describeDropped(dropped)),
     graphOf(view),
     folded(plural(older.length, 'earlier commit'), bullets(older)),
@@ -91,7 +91,23 @@ function bodyOf(view: ProposalView, inFull: number): string {
     section('Other failures, which got no fix', failureTable(unstable)),
     section('Notes', bullets(report.notes.map((note) => prose(note)))),
     '---',
-    `Cost: ${money(spent)}, estimated at API list prices. Close this to turn it down; commit to the branch to make it yours. ${CI_HINT}`,
+    CI_HINT,
+  );
+}
+
+function overviewOf({ loop, targetBranch, base, changes }: ProposalView): string {
+  const targets = changes.flatMap((change) => change.targets);
+  const flakes = targets.filter(({ kind }) => kind === 'flake');
+  const failures = targets.filter(({ kind }) => kind !== 'flake');
+  const effects = [
+    failures.length > 0 && `fixes ${countByKind(failures, 'failing ')}`,
+    flakes.length > 0 && `repairs ${countByKind(flakes, 'flaky ')}`,
+  ];
+  const effect = effects.filter(Boolean).join(' and ') || 'makes the changes below';
+  const spent = changes.reduce((sum, { spentUsd }) => sum + spentUsd, 0);
+  return blocks(
+    `This ${effect} on ${code(targetBranch)}. The loop ${code(loop)} made it, and tested it at ${shortSha(base)}. Its commits ${costing(spent)}.`,
+    'Review it, and merge it if you agree: Leash never merges. To turn it down, close it. To take it over, commit to its branch.',
   );
 }
 

@@ -3,6 +3,7 @@
 import { failureMessages, failureTable, isFromOutside, tallyOfChecks } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
+import { costOf, nextStepOf } from './overview.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
 import { isRed } from './report.ts';
 import { money, plural, tally } from './text.ts';
@@ -17,13 +18,11 @@ const SIGNS: Record<Outcome, string> = {
 };
 
 export function summarise(report: Report, subject?: string): string {
-  const { outcome, reason, tests, failures, spentUsd, branch, pullRequest } = report;
+  const { outcome, reason, tests, failures } = report;
   const [headline = '', ...details] = reason.split('\n');
   const facts = [
     tests.passed + tests.failed + tests.skipped > 0 && `Tests: ${tally(tests)}`,
     report.checks.length > 0 && `Checks: ${prose(tallyOfChecks(report.checks))}`,
-    pullRequest ? `Pull request: ${pullRequest}` : branch && `Branch: ${code(branch)}`,
-    spentUsd > 0 && `Spent: ${money(spentUsd)}, estimated at API list prices`,
   ];
   const withOrigin = (introduced: boolean | null): Report['failures'] =>
     failures.filter((failure) => isRed(failure) && !isFromOutside(failure) && failure.introduced === introduced);
@@ -31,6 +30,7 @@ export function summarise(report: Report, subject?: string): string {
     `## ${SIGNS[outcome]} Leash${subject ? ` ${code(subject)}` : ''}: ${outcome}`,
     prose(headline),
     details.length > 0 && codeBlock(details.join('\n'), 4000),
+    [costOf(report), nextStepOf(report, code)].filter(Boolean).join(' '),
     bullets(facts.filter((fact) => typeof fact === 'string')),
     ...report.steps.map(
       ({ testChange }) => testChange && section('The change that waits for you', codeBlock(testChange.diff, 8000)),

@@ -3,6 +3,7 @@
 import { styleText } from 'node:util';
 import { evidenceOf, placeOf, remarksOn, rerunsOf, tallyOfChecks } from './failures.ts';
 import { describeLeftOut } from './left-out.ts';
+import { costOf, nextStepOf } from './overview.ts';
 import { type Failure, isRed, isUnstable, type Outcome, type Report, type StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
 import { listSome, money, oneLine, plural, printable, shortSha, tally } from './text.ts';
@@ -33,22 +34,23 @@ export function painter(colour: boolean): Paint {
 }
 
 export function renderReport(report: Report, paint: Paint): string {
-  const { outcome, reason, tests, failures, remaining, spentUsd, branch, pullRequest } = report;
+  const { outcome, reason, tests, failures, remaining, branch } = report;
+  const overview = [costOf(report), nextStepOf(report, String)].flatMap((sentence) =>
+    sentence ? paint(sentence) : [],
+  );
   const facts = Object.entries({
     tests: tests.passed + tests.failed + tests.skipped > 0 && tally(tests),
     checks: tallyOfChecks(report.checks),
     remaining: outcome === 'proposed' && remaining.length > 0 && listSome(remaining.map((name) => oneLine(name))),
     branch,
-    'pull request': pullRequest,
-    spent: spentUsd > 0 && `${money(spentUsd)} (estimated at API list prices)`,
   }).flatMap(([label, value]) => (value ? `${paint(label.padEnd(14), 'dim')}${paint(value)}` : []));
   const sections = [
+    [`${paint(outcome, COLOURS[outcome])}  ${paint(reason, 'bold')}`, ...overview],
     ...failures.slice(0, FAILURES_SHOWN).map((failure) => renderFailure(failure, paint)),
     failures.length > FAILURES_SHOWN ? [`…and ${failures.length - FAILURES_SHOWN} more. --json lists them all.`] : [],
     ...report.steps.filter(isWorthShowing).map((step) => renderStep(step, paint)),
     facts,
     report.notes.map((note) => `${paint('note', 'yellow')}  ${paint(note)}`),
-    [`${paint(outcome, COLOURS[outcome])}  ${paint(reason, 'bold')}`],
   ];
   return joinSections(sections);
 }

@@ -50,7 +50,7 @@ test('a real failure is fixed and proposed, a flaky one is quarantined, and neit
     'fixes the cause',
     '**The verifier only read** the patch',
     '`wobbles`',
-    'Cost: $0.',
+    'Its commits cost $0.',
   ]) {
     expect(repo.pull(1).body).toContain(part);
   }

@@ -120,7 +120,7 @@ test("the largest proposal fits in GitHub's 65,536 characters, with its cost sti
   };
   const { body } = describeProposal({ ...view, changes: Array(40).fill(large), report });
   expect(body.length).toBeLessThan(65_536);
-  expect(body).toMatch(/Cost: \$0\.00, estimated/);
+  expect(body).toMatch(/Its commits cost nothing.*CI starts by itself\.$/s);
 });
 
 test("a pipeline's picture outlasts a run that took none of its steps", () => {
