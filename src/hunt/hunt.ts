@@ -3,10 +3,8 @@
 import { MINUTE, SECOND } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure, Report } from '../report/report.ts';
-import type { TestRunner } from '../runners/project.ts';
 import type { Tests } from '../runners/tests.ts';
 import { Interrupted, LeashError } from '../system/errors.ts';
-import type { Workspace } from '../system/workspace.ts';
 import { countsOf, requireTests } from '../triage/cases.ts';
 import { OutOfTime } from '../triage/reruns.ts';
 import { ALONE, ORDINARY } from './causes.ts';
@@ -14,7 +12,7 @@ import { coverageNotes } from './coverage.ts';
 import { type ExperimentContext, Experiments } from './experiments.ts';
 import { findingOf } from './findings.ts';
 import type { Suspect } from './results.ts';
-import { Hung, type RunLimit, withRunLimit } from './run-limit.ts';
+import { Hung, type RunLimit } from './run-limit.ts';
 import { HuntRuns } from './runs.ts';
 import { SuiteSearch } from './suite-search.ts';
 
@@ -45,10 +43,6 @@ export interface Hunt {
   notes: string[];
   /** What ended it early. The findings are those up to then. */
   interruption?: Interrupted;
-}
-
-export function huntIn(runner: TestRunner, workspace: Workspace, options: HuntOptions): Promise<Hunt> {
-  return hunt((limit) => runner.testsIn(withRunLimit(workspace, limit)), options);
 }
 
 /** Throws if the suite runs no tests, or does not end once in the time. */

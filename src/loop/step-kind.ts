@@ -5,7 +5,7 @@ import type { Step } from '../config/config.ts';
 import type { Limits } from '../config/limits.ts';
 import type { PatchRules } from '../gate/patch.ts';
 import type { PatchResult } from '../gate/test-patch.ts';
-import type { huntIn } from '../hunt/hunt.ts';
+import type { huntIn } from '../hunt/in-workspace.ts';
 import type { Change } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';
 import type { Target, TargetKind } from '../report/target.ts';

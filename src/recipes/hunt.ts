@@ -10,5 +10,5 @@ export const hunt: Recipe = {
     'pull-request': 'cannot start hunt, because only the default branch adds to the quarantine. Use `every` or `cron`',
   },
   // Loaded on demand, because every tick loads the recipes to read the config.
-  findUnstable: async (...args) => (await import('../hunt/hunt.ts')).huntIn(...args),
+  findUnstable: async (...args) => (await import('../hunt/in-workspace.ts')).huntIn(...args),
 };

@@ -1,7 +1,8 @@
 // Commands that run the tests of the working tree as it is. They need no key and write no state.
 import { type CheckTriage, statusesOf, triageChecks } from '../../checks/triage.ts';
 import type { Config } from '../../config/config.ts';
-import { type HuntOptions, huntIn } from '../../hunt/hunt.ts';
+import type { HuntOptions } from '../../hunt/hunt.ts';
+import { huntIn } from '../../hunt/in-workspace.ts';
 import { reportOfHunt } from '../../hunt/report.ts';
 import { createReport, type Failure, type Report } from '../../report/report.ts';
 import { PreparedCheckouts } from '../../runners/prepared.ts';
