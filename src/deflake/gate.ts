@@ -16,7 +16,7 @@ import { tryOtherConditions } from './other-conditions.ts';
 import { proveRepair, type Sides } from './proof.ts';
 import { quickFailure } from './reruns.ts';
 import { keepsOrder } from './same-order.ts';
-import { checkStrength } from './strength/strength.ts';
+import { checkStrengthIn } from './strength/in-checkout.ts';
 
 /** How many proofs each run has begun, in all its steps. */
 const proofsBegun = new WeakMap<RunContext, number>();
@@ -79,7 +79,7 @@ class RepairCheck {
 
   private async requireStrength(): Promise<string[]> {
     this.context.progress.note(`Clean room: whether ${this.name} is as strong as it was`);
-    const { shown, doubts } = await checkStrength(this.room, this.flake.reproduction);
+    const { shown, doubts } = await checkStrengthIn(this.room, this.flake.reproduction);
     for (const doubt of doubts) this.room.caveat(doubt);
     return shown;
   }

@@ -1,33 +1,38 @@
 // Finds the assertions of one test, before and after a repair, and pairs them.
 import { childrenOf, type Item } from '../../gate/additions/outline.ts';
 import { declaresTest, isAssertion, isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts';
-import { bodyOf, namesIn, type Place, placesIn, type Source, surfaceOf, unmatched } from './source.ts';
+import type { Version } from './experiment.ts';
+import { bodyOf, namesIn, type Place, placesIn, type Source, surfaceOf } from './source.ts';
 
 export interface Assertion extends Place {
   /** It is reached only if the test fails or is still waiting, as a `throw` is, so a passing run may never get there. */
   isIndirect: boolean;
 }
 
+export type AssertionPair = Record<Version, Assertion>;
+
 export interface AssertionChanges {
-  kept: { old: Assertion; now: Assertion }[];
+  kept: AssertionPair[];
   lost: Assertion[];
   added: Assertion[];
 }
 
 // As with supertest, chai's `should`, Python's mocks and numpy, and an assertion that an arrow function returns.
-const WITHIN = /(?:\. |=> (?:await )?|^return (?:await )?|\) |: )(?:expect|assert\w*) [.(]|\. should \.|: assert /;
+const WITHIN =
+  /(?:\. |=> (?:await )?|^return (?:await )?|^(?:if|else|for)\b.* )(?:expect|assert\w*) [.(]|\. should \.|: assert /;
 const EXPECTS_ERROR = /^with .*\b(?:raises|warns|assert[A-Z]\w*) \(/;
 const FAILS =
   /^(?:throw|raise|panic)\b|^(?:return )?(?:\w+ \. )?(?:fail|Fail|FailNow|reject) \(|^(?!fmt|errors|err|log)\w+ \. (?:Error|Fatal)f? \(|^assert False\b/;
 export const POLLS = /\b(?:wait_?(?:for|until)|poll|eventually|until)\w* \(/i;
-// Rust's `expect` unwraps a value, and these only count assertions.
+const HOOK = /^(?:(?:before|after)(?:Each)?|def (?:set_?up|tear_?down)(?:_method|_function)?) \(/i;
+// These only count assertions.
 const NOT_A_CHECK = /^expect \. (?:assertions|hasAssertions)\b/;
 
-/** Those in the test's own declarations, and in the functions of `sources` that these lead to by name. */
+/** Those in the test's own declarations and the set-up around it, and in the functions of `sources` that these lead to by name. */
 export function assertionsOf(declarations: readonly Item[], sources: readonly Source[]): Assertion[] {
   const places = sources.flatMap(placesIn);
   const helpers = places.filter(({ item, around }) => isFunction(item) && ![...around, item].some(declaresTest));
-  const used = new Set(declarations);
+  const used = new Set([...declarations, ...places.flatMap(({ item }) => (HOOK.test(item.code) ? item : []))]);
   // A set's iterator also visits what is added on the way.
   for (const user of used) {
     const names = new Set(namesIn(user));
@@ -43,15 +48,27 @@ export function assertionsOf(declarations: readonly Item[], sources: readonly So
 }
 
 export function compareAssertions(old: readonly Assertion[], now: readonly Assertion[]): AssertionChanges {
-  const [lost, added] = [unmatched(old, now, keyOf), unmatched(now, old, keyOf)];
-  const waiting = now.filter((each) => !added.includes(each));
-  const kept = old
-    .filter((each) => !lost.includes(each))
-    .flatMap((each) => {
-      const at = waiting.findIndex((other) => keyOf(other) === keyOf(each));
-      return waiting.splice(at, 1).map((other) => ({ old: each, now: other }));
-    });
-  return { kept, lost, added };
+  // Of two that are alike, the earlier may only be a wait for the later.
+  const left = now.toReversed();
+  const kept: AssertionPair[] = [];
+  const lost: Assertion[] = [];
+  for (const each of old.toReversed()) {
+    const at = left.findIndex((other) => keyOf(other) === keyOf(each));
+    const [same] = at < 0 ? [] : left.splice(at, 1);
+    if (same) kept.push({ old: each, now: same });
+    else lost.unshift(each);
+  }
+  return { kept, lost, added: left.toReversed() };
+}
+
+/** Pairs each lost assertion with the new one that has most names in common with it. */
+export function replacementsOf(lost: readonly Assertion[], added: readonly Assertion[]): AssertionPair[] {
+  return lost.flatMap((old) => {
+    const names = namesIn(old.item);
+    const shared = ({ item }: Assertion): number => new Set(namesIn(item).filter((name) => names.includes(name))).size;
+    const [now] = added.toSorted((a, b) => shared(b) - shared(a) || a.around.length - b.around.length);
+    return now ? { old, now } : [];
+  });
 }
 
 function asAssertion(place: Place): Assertion[] {

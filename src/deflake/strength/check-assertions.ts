@@ -4,7 +4,7 @@ import { isFunction } from '../../gate/additions/statements.ts';
 import { Refused } from '../../gate/room.ts';
 import { listSome, oneLine, plural } from '../../report/text.ts';
 import { PASSED_ON_RETRY } from '../../runners/rerun-result.ts';
-import { type Assertion, type AssertionChanges, POLLS } from './assertions.ts';
+import { type Assertion, type AssertionChanges, type AssertionPair, POLLS, replacementsOf } from './assertions.ts';
 import type { Experiments, Findings, RepairedTest, Version } from './experiment.ts';
 import { FAULT, faultAt } from './faults.ts';
 import { bodyOf, isLoop, type Place, placesIn, surfaceOf, unmatched, whereIs } from './source.ts';
@@ -34,14 +34,14 @@ export async function checkAssertions(
     const instead = added.length > 0 ? `It has ${quoted(added)} instead.` : '';
     check.doubts.push(`${name} no longer has ${quoted(changes.lost)}. ${instead} Check that it demands as much.`);
   }
-  // A new assertion answers for one that is gone. If none is gone, it is a gift.
-  const pairs = [...added.flatMap((now, at) => (lost[at] ? { old: lost[at], now } : [])), ...kept];
+  // A new assertion matters only if it stands in for one that is gone.
+  const pairs = [...replacementsOf(lost, added), ...kept];
   const direct = pairs.filter(({ now }) => !now.isIndirect);
   // An early return or a retry shows best at the last assertion.
   const ordered = direct.toSorted(
     (a, b) => Number(isMoved(b)) - Number(isMoved(a)) || b.now.item.start - a.now.item.start,
   );
-  const decisive: Pair[] = [];
+  const decisive: AssertionPair[] = [];
   for (const [index, pair] of ordered.slice(0, MOST_ASSERTIONS).entries()) {
     if (index > 0 && !experiments.hasTime()) break;
     if (await check.decides(pair)) decisive.push(pair);
@@ -58,8 +58,6 @@ export async function checkAssertions(
   return { shown, doubts: check.doubts };
 }
 
-type Pair = AssertionChanges['kept'][number];
-
 class AssertionCheck {
   readonly doubts: string[] = [];
   /** How many assertions decide neither the old test nor the new one. */
@@ -75,7 +73,7 @@ class AssertionCheck {
   }
 
   /** Whether the test fails when this assertion does. Refuses the patch if only the old test did. */
-  async decides({ old, now }: Pair): Promise<boolean> {
+  async decides({ old, now }: AssertionPair): Promise<boolean> {
     const { name } = this.test;
     const once = await this.strike('now', now, 'first');
     if (once !== 'passed') return once === 'struck';
@@ -104,7 +102,7 @@ class AssertionCheck {
   }
 
   /** A new branch may avoid an assertion only in the runs that would have failed. */
-  async requireNoSkip(pairs: readonly Pair[]): Promise<void> {
+  async requireNoSkip(pairs: readonly AssertionPair[]): Promise<void> {
     if (!this.newCode.some(({ item }) => BRANCH.test(surfaceOf(item)))) return;
     const { experiments, test } = this;
     const runs = Math.min(test.flaky.runs, MOST_RUNS_FOR_A_BRANCH);
@@ -174,7 +172,7 @@ class AssertionCheck {
 }
 
 /** Whether it has new statements around it, or is new itself. */
-function isMoved({ old, now }: Pair): boolean {
+function isMoved({ old, now }: AssertionPair): boolean {
   return old.around.length !== now.around.length || old.item.text !== now.item.text;
 }
 

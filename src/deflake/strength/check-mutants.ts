@@ -30,28 +30,28 @@ export async function checkMutants(
 
   const caught: Mutant[] = [];
   const missed: Mutant[] = [];
+  const refusal = (): Refused => new Refused(`${describeMissed(name, missed)} It must check as much as before.`);
   for (const mutant of mutants.slice(0, MOST_MUTANTS)) {
-    if (!experiments.hasTime() || missed.length > 1) break;
+    if (!experiments.hasTime()) break;
     const { result, message } = await experiments.run('now', calm, [mutant]);
     if (result === 'fail' && !DOES_NOT_BUILD.test(message)) caught.push(mutant);
-    if (result !== 'pass' || !(await onlyOldCatches(mutant))) continue;
+    const mayRefuse = isRewritten && mutant.isDirect;
+    if (result !== 'pass' || (missed.length > 0 && !mayRefuse) || !(await onlyOldCatches(mutant))) continue;
     missed.push(mutant);
-    if (isRewritten && mutant.isDirect) break;
+    if (mayRefuse) throw refusal();
   }
+  // With the same assertions, a seed or a fake clock may rightly take the test past some of the code, but not all of it.
+  if (missed.length > 0 && caught.length === 0 && experiments.hasTime()) throw refusal();
 
+  const doubts = missed.length > 0 ? [describeMissed(name, missed)] : [];
+  const [example] = caught;
+  if (!example)
+    return { shown: [], doubts: [...doubts, `No fault that Leash put into the code under ${name} made it fail.`] };
+  const faults = `${plural(caught.length, 'fault')} put into the code under it, such as ${example.description}`;
+  return { shown: [`${name} still failed with ${faults}.`], doubts };
+}
+
+function describeMissed(name: string, missed: readonly Mutant[]): string {
   const faults = listSome(missed.map(({ description }) => description));
-  const finding = `With the patch, ${name} passes when the code under it is broken (${faults}), and the old test did not.`;
-  // With the same assertions, a seed or a fake clock may rightly take the test along other paths.
-  if (missed.some(({ isDirect }) => caught.length === 0 || (isDirect && isRewritten))) {
-    throw new Refused(`${finding} It must check as much as before.`);
-  }
-  const doubts = missed.length > 0 ? [finding] : [];
-  if (caught.length > 0) {
-    const example = `such as ${caught[0]?.description}`;
-    return {
-      shown: [`${name} still failed with ${plural(caught.length, 'fault')} put into the code under it, ${example}.`],
-      doubts,
-    };
-  }
-  return { shown: [], doubts: [`Leash found no way to break the code under ${name} that the test notices.`] };
+  return `With the patch, ${name} passes when the code under it is broken (${faults}), and the old test did not.`;
 }

@@ -1,7 +1,7 @@
 // Small faults for the product's functions that a test leads to. None of them should keep the code from building.
 import type { Item } from '../../gate/additions/outline.ts';
 import { declaresTest, holdsTest, isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts';
-import { type Token, tokenise } from '../../gate/additions/tokens.ts';
+import { type Language, type Token, tokenise } from '../../gate/additions/tokens.ts';
 import {
   bodyOf,
   isLoop,
@@ -25,6 +25,13 @@ const OPPOSITES: Record<string, string> = {
   ...{ '===': '!==', '!==': '===', '==': '!=', '!=': '==', '<=': '>', '>=': '<', '<': '>=', '>': '<=' },
   ...{ '-': '+', '*': '+', '+=': '-=', '-=': '+=', true: 'false', false: 'true', True: 'False', False: 'True' },
 };
+/** A statement that never runs, and still uses its variables. */
+const NEVER: Record<Language, (statement: string) => string> = {
+  script: (statement) => `if (Math.random() > 1) ${statement}`,
+  python: () => 'pass',
+  go: (statement) => `if false { ${statement} }`,
+  rust: (statement) => `if false { ${statement} }`,
+};
 const METHOD =
   /^(?:(?:async|static|get|public|private|protected) )*(?!if|for|while|switch|catch)(\w+) \( (?:: .* )?\{$/;
 const ASSIGNED = /(\w+) [=:] (?:async )?(?:function\b|(?:\(|\w+) =>)/;
@@ -42,14 +49,12 @@ export function mutantsFor(test: readonly Item[], product: readonly Source[]): M
   const direct = calledBy(test);
   // A default export, or an app behind a request, has no name in the test.
   const further = direct.length > 0 ? calledBy(direct.map(({ item }) => item)) : functions;
-  const inTurns = (places: readonly Place[], isDirect: boolean): Mutant[] =>
-    places
-      .flatMap((place) => mutantsIn(place, isDirect).map((mutant, turn) => ({ mutant, turn })))
-      .sort((a, b) => a.turn - b.turn)
-      .map(({ mutant }) => mutant);
-  const all = [...inTurns(direct, true), ...inTurns(further, false)];
+  const all = [direct, further].flatMap((places) =>
+    inTurns(places.map((place) => mutantsIn(place, places === direct))),
+  );
   return all.filter(
-    ({ source, start }, at) => at === all.findIndex((other) => other.source === source && other.start === start),
+    ({ source, start, text }, at) =>
+      at === all.findIndex((other) => other.source === source && other.start === start && other.text === text),
   );
 }
 
@@ -78,7 +83,8 @@ function mutantsIn({ source, item }: Place, isDirect: boolean): Mutant[] {
   const from = body[0]?.start ?? source.text.indexOf('=>', item.start) + 2;
   if (from < item.start || from > item.end) return [];
   // A fault in the head of a loop is likely to make it endless.
-  const heads = placesIn({ ...source, items: [item] }).flatMap((inner) => (isLoop(inner.item) ? inner.item : []));
+  const inside = placesIn({ ...source, items: [item] }).slice(1);
+  const heads = inside.flatMap((inner) => (isLoop(inner.item) ? inner.item : []));
   const isInHead = (at: number): boolean =>
     heads.some((loop) => at >= loop.start && at < (bodyOf(loop)[0]?.start ?? loop.end));
   const { tokens } = tokenise(source.text.slice(from, item.end), source.language);
@@ -88,11 +94,28 @@ function mutantsIn({ source, item }: Place, isDirect: boolean): Mutant[] {
       ? mutant(start, start + token.text.length, text, `\`${token.text}\` made \`${text}\``)
       : [];
   });
+  const removals = inside.filter(isPlainEffect).map(({ item: { start, end } }) => {
+    const written = source.text.slice(start, end);
+    return mutant(start, end, NEVER[source.language](written), 'a statement left out');
+  });
   const exit = earlyExit(source, item, body, from);
-  return [
-    ...(exit ? [mutant(from, from, exit, `an early return from \`${nameOf(item) || 'a function'}\``)] : []),
-    ...swaps,
-  ];
+  const exits = exit ? [mutant(from, from, exit, `an early return from \`${nameOf(item) || 'a function'}\``)] : [];
+  // By turns, so that a few of them hold every kind.
+  return inTurns([exits, swaps, removals]);
+}
+
+/** The first of each list, then the second of each, and so on. */
+function inTurns(lists: readonly Mutant[][]): Mutant[] {
+  return lists
+    .flatMap((list) => list.map((mutant, turn) => ({ mutant, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ mutant }) => mutant);
+}
+
+/** A call, or an assignment to a field. Inside a loop, it may be what ends the loop. */
+function isPlainEffect({ item, around, isStatement }: Place): boolean {
+  const isEffect = /^(?!super\b)\w+ (?:[.[] (?:\w+ )?)+(?:[-+]?= |\($)/.test(surfaceOf(item));
+  return isStatement && isEffect && !around.some(isLoop) && !/\b(?:Unlock|RUnlock|Done|release)\b/.test(item.code);
 }
 
 function swapOf({ text, gap }: Token, previous?: Token, next?: Token): string | undefined {

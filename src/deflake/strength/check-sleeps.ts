@@ -105,9 +105,10 @@ function isRace(item: Item): boolean {
 
 /** It is the pause of a loop that can end early, or of a function that calls itself again. */
 function isPolling({ around, item }: Place): boolean {
+  // Go writes `while` as a `for` with nothing but a condition.
   const canEnd = (loop: Item): boolean =>
-    /^(?:while|do)\b|^for [^;{]*[!<>(]|\b(?:break|return)\b|& &/.test(loop.code) &&
-    !/^for \w+ in range \([^{]*\{ [^;]* \}$/.test(loop.code);
+    /^(?:while|do)\b|^for (?!\(|.*\b(?:in|range) |.*:= )/.test(surfaceOf(loop)) ||
+    /\b(?:break|return)\b|& &/.test(loop.code);
   const callsItself = (outer: Item): boolean =>
     isFunction(outer) && namesDeclaredBy(outer).some((name) => item.code.split(' ').includes(name));
   return [...around, item].some((outer) => isLoop(outer) && canEnd(outer)) || around.some(callsItself);
