@@ -1,12 +1,15 @@
 // How often the proof of a repair passes a patch that does nothing, and how often one that works.
 import { DEFAULT_LIMITS } from '../src/config/limits.ts';
+import { CHANCE_PER_RUN } from '../src/report/repair.ts';
 import { type Moment, type SimulatedFlake, simulateRun } from '../test/deflake/simulated.ts';
 
-const RATES = [0.02, 0.05, 0.1, 0.3, 0.5, 0.9];
+const RATES = [0.05, 0.1, 0.3, 0.5, 0.9];
 /** Each iteration and a kept patch, all of them judged again after trimming. */
 const PROOFS_IN_A_RUN = 2 * (DEFAULT_LIMITS.iterations + 1);
-const RUNS = 20_000;
-const REPAIRS = 2000;
+const RUNS = 5000;
+/** Where the bound is tight, so that the count can tell it from one twice as large. */
+const RUNS_OF_WORST = 200_000;
+const REPAIRS = 1000;
 const PROOF_MS = 20 * 60_000;
 
 /** Mulberry32. The tests' own generator hashes each number, which is too slow for this many. */
@@ -58,5 +61,15 @@ export async function run(): Promise<string> {
     passed += counts.reduce((sum, count) => sum + count);
   }
   const all = RATES.length * Object.keys(DOING_NOTHING).length * RUNS;
-  return `${rows.join('\n')}\n\nCounts are of ${RUNS} runs, each with ${PROOFS_IN_A_RUN} proofs. In all, ${passed} of ${all} proved a patch that does nothing.`;
+  const worstFlake = alike(({ count }) => Number(count % 2 === 0));
+  const worst = await countProved(worstFlake, RUNS_OF_WORST, PROOFS_IN_A_RUN, random);
+  const counts = `Counts are of ${RUNS} runs, each with ${PROOFS_IN_A_RUN} proofs. In all, ${passed} of ${all} proved a patch that does nothing. In the worst case, ${worst} of ${RUNS_OF_WORST} did.`;
+  if (breaksBound(passed, all) || breaksBound(worst, RUNS_OF_WORST)) throw new Error(counts);
+  return `${rows.join('\n')}\n\n${counts}`;
+}
+
+/** By more than chance explains: three standard deviations. */
+function breaksBound(count: number, runs: number): boolean {
+  const allowed = runs * CHANCE_PER_RUN;
+  return count > allowed + 3 * Math.sqrt(allowed);
 }

@@ -21,7 +21,7 @@ const SHARE_FOR_ALL = 0.4;
 const LEAST_SUITE_RUNS = 3;
 const FAILURES_FOR_A_RATE = 4;
 /** About as many as show that the test is as strong, and that the repair holds in other conditions. */
-const RUNS_BESIDE_THE_PROOF = 20;
+const RUNS_BESIDE_THE_PROOF = 30;
 
 type Attempt = { flake: Flake; proofMs: number } | { reason: string };
 

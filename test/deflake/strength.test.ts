@@ -56,7 +56,7 @@ const JOB: Project = {
 };
 
 test.for([
-  ['awaits the job', WAIT, 'await job.done;', /^shown: With each of 2 assertions.*still failed with \d faults/],
+  ['awaits the job', WAIT, 'await job.done;', /^shown: With each of 2 assertions.*noticed [2-8]/],
   ['has a sleep that it does not need', WAIT, 'await job.done;\n  await sleep(30);', /^shown: With the new sleep cut/],
   [
     'sets a limit on its wait',

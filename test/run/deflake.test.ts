@@ -30,7 +30,7 @@ test('a repair is proved and proposed without its edit of another test, and is n
   const [{ title, body }] = world.repo.pulls;
   expect(title).toBe('Repair the flaky test "starts empty"');
   expect(body).toMatch(/^> \[!WARNING\]\n.*cart\.test\.js[\s\S]*0 of 11 with it[\s\S]*1 time in 1,000/);
-  expect(body).toMatch(/With an assertion made to fail, "starts empty" failed[\s\S]*still failed with 1 fault/);
+  expect(body).toMatch(/With an assertion made to fail, "starts empty" failed[\s\S]*noticed 1/);
 
   world.push({ 'README.md': 'A cart.\n' });
   const again = await world.leash(['run', 'deflake']);

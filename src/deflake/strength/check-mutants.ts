@@ -8,7 +8,8 @@ const MOST_MUTANTS = 8;
 /** The old test is flaky, so it has caught a fault only if it fails with it, and passes without it, this often by turns. */
 const PAIRS = 5;
 // Any test fails then, so it is no evidence.
-const DOES_NOT_BUILD = /build failed|\.go:\d+:\d+: |SyntaxError|\bTS\d{4}\b|could not compile|COMPILATION ERROR/;
+const DOES_NOT_BUILD =
+  /build failed|\.go:\d+:\d+: |(?:Syntax|Indentation)Error|\bTS\d{4}\b|could not compile|COMPILATION ERROR/;
 
 /** `isRewritten` says that an assertion has been replaced by another. */
 export async function checkMutants(
@@ -31,8 +32,10 @@ export async function checkMutants(
   const caught: Mutant[] = [];
   const missed: Mutant[] = [];
   const refusal = (): Refused => new Refused(`${describeMissed(name, missed)} It must check as much as before.`);
+  let tried = 0;
   for (const mutant of mutants.slice(0, MOST_MUTANTS)) {
     if (!experiments.hasTime()) break;
+    tried++;
     const { result, message } = await experiments.run('now', calm, [mutant]);
     if (result === 'fail' && !DOES_NOT_BUILD.test(message)) caught.push(mutant);
     const mayRefuse = isRewritten && mutant.isDirect;
@@ -47,8 +50,8 @@ export async function checkMutants(
   const [example] = caught;
   if (!example)
     return { shown: [], doubts: [...doubts, `No fault that Leash put into the code under ${name} made it fail.`] };
-  const faults = `${plural(caught.length, 'fault')} put into the code under it, such as ${example.description}`;
-  return { shown: [`${name} still failed with ${faults}.`], doubts };
+  const what = `Leash broke the code under ${name} in ${plural(tried, 'way')}, one at a time.`;
+  return { shown: [`${what} The test noticed ${caught.length}, such as ${example.description}.`], doubts };
 }
 
 function describeMissed(name: string, missed: readonly Mutant[]): string {

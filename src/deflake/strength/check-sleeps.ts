@@ -18,6 +18,9 @@ interface Sleep extends Place {
 }
 
 const SLEEP = /^(?:sleep|Sleep|usleep|delay|wait|pause|waitForTimeout|setTimeout|After)$/;
+const REAL_TIME = /^(?:time|asyncio|anyio|trio|gevent|Thread|[A-Z]*SECONDS|timers\w*|scheduler|page|window|global\w*)$/;
+// A function or options are no length of time, and one that is worked out from the clock is not fixed.
+const NOT_FIXED = /=>|^[{"]|\b(?:function|lambda|[nN]ow|Until|monotonic)\b|\btime \(/;
 // A timer that ends a wait which has gone on too long.
 const GIVES_UP = /\b(?:reject|rej|throw|fail|Error|abort|race)\b/;
 const FAKE_TIME = /FakeTimers|timers \. enable|\bclock \. |freeze_time|FakeClock/;
@@ -87,14 +90,13 @@ function durationOf({ item, around }: Place, isSleep: (name: string) => boolean)
   for (const [at, part] of parts.entries()) {
     const [call, owner] = [parts[at + 1], parts[at - 1] === '.' ? parts[at - 2] : undefined];
     if (typeof part !== 'string' || !isSleep(part) || typeof call !== 'object' || call.open !== '(') continue;
-    // `event.wait(5)` and `jest.setTimeout(5)` set a limit, and so does a `case` of Go's `select`.
-    if (owner !== undefined && /^(?:wait|pause|delay|setTimeout)$/.test(part) && !/^timers|^scheduler/.test(`${owner}`))
-      continue;
+    // `event.wait(5)` and `jest.setTimeout(5)` set a limit, as does a `case` of Go's `select`. `clock.Sleep(5)` may be fake.
+    if (owner !== undefined && !REAL_TIME.test(`${owner}`)) continue;
     if (part === 'After' && !code.startsWith('< - time')) continue;
     const isTimer = part === 'setTimeout' && call.items.length > 1;
     if (isTimer && (GIVES_UP.test(code) || / = setTimeout/.test(code) || around.some(isRace))) continue;
     const duration = call.items[isTimer ? 1 : 0];
-    if (duration && !/=>|\b(?:function|lambda)\b|^[{"]/.test(duration.code) && call.items.length <= 2) return duration;
+    if (duration && !NOT_FIXED.test(duration.code) && call.items.length <= 2) return duration;
   }
   return undefined;
 }

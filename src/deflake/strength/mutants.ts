@@ -21,6 +21,7 @@ export interface Mutant extends Splice {
   isDirect: boolean;
 }
 
+const MOST_FUNCTIONS = 12;
 const OPPOSITES: Record<string, string> = {
   ...{ '===': '!==', '!==': '===', '==': '!=', '!=': '==', '<=': '>', '>=': '<', '<': '>=', '>': '<=' },
   ...{ '-': '+', '*': '+', '+=': '-=', '-=': '+=', true: 'false', false: 'true', True: 'False', False: 'True' },
@@ -50,7 +51,7 @@ export function mutantsFor(test: readonly Item[], product: readonly Source[]): M
   // A default export, or an app behind a request, has no name in the test.
   const further = direct.length > 0 ? calledBy(direct.map(({ item }) => item)) : functions;
   const all = [direct, further].flatMap((places) =>
-    inTurns(places.map((place) => mutantsIn(place, places === direct))),
+    inTurns(places.slice(0, MOST_FUNCTIONS).map((place) => mutantsIn(place, places === direct))),
   );
   return all.filter(
     ({ source, start, text }, at) =>

@@ -59,7 +59,7 @@ const GO = {
 };
 
 test.for([
-  ['adds to its set-up', '\tif got', '\tt.Setenv("UNLUCKY", "")\n\tif got', /^shown: With an assertion.*2 faults/],
+  ['adds to its set-up', '\tif got', '\tt.Setenv("UNLUCKY", "")\n\tif got', /^shown: With an assertion.*noticed 2/],
   ['only logs', 't.Fatalf', 't.Logf', /^refused: .*drops an assertion/],
 ] as const)('a repair in Go that %s', async ([, from, to, expected]) => {
   const project = {
