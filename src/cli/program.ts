@@ -80,6 +80,20 @@ function addTestCommands(program: Command, cli: Invocation, finish: Finish): voi
       parsedBy(duration),
     )
     .action(async (options) => finish((await tests()).hunt(cli, options)));
+  command(
+    program,
+    'backtest',
+    "replay this repository's past bug fixes through Leash; needs no key",
+    'backtest --commits 5',
+  )
+    .option('--commits <n>', 'how many bug fixes to replay (default: 10)', parsedBy(count))
+    .option('--live', 'let the real model try each bug, with the verifier; needs a key and costs money')
+    .option(
+      '--usd <dollars>',
+      "with --live, the most that the whole backtest may spend (default: one run's limit)",
+      parsedBy(dollars),
+    )
+    .action(async (options) => finish((await import('./backtest.ts')).backtest(cli, options)));
   command(program, 'test', 'run the suite as a CI check that excuses quarantined tests', 'test').action(async () =>
     finish((await tests()).test(cli)),
   );

@@ -10,6 +10,8 @@ export interface Host extends Remote {
   env: Environment;
   /** Aborted with an `Interrupted` when a person or the platform ends the process. */
   signal: AbortSignal;
+  /** Paths that sandboxed code must not read, beside the repository's git folder. */
+  hidden?: readonly string[];
 }
 
 /** What a run may believe: from the default branch, or on the command line from the user's checkout. */

@@ -8,15 +8,15 @@ import { type FileStamps, stampFiles } from '../system/file-stamps.ts';
 import { isInside } from '../system/folders.ts';
 import type { CodeAuthor } from '../system/supervisor.ts';
 import type { TestRunner } from './project.ts';
-import { type Build, foldersOf, foldersOutside, type Reuse } from './set-up.ts';
-import { carryOver, copyOutput, countStillValid, type SetUpRecord } from './set-up-reuse.ts';
+import { foldersOf, foldersOutside, type SetUp } from './set-up.ts';
+import { carryOver, copyingPackages, countStillValid, type SetUpRecord } from './set-up-reuse.ts';
 import type { Tests } from './tests.ts';
 import { watchWrites } from './undo-writes.ts';
 
 export interface PreparedCheckout {
   checkout: Checkout;
   tests: Tests;
-  build: Build;
+  build: SetUp;
   /** Gives it back. Whatever was written in it is gone before it is used again. */
   close(): Promise<void>;
 }
@@ -161,7 +161,8 @@ export class PreparedCheckouts {
     const { dir, workspace } = checkout;
     try {
       const original = stampFiles(foldersOutside(workspace));
-      const setUp = await this.runner.setUp(workspace, from ? await this.copying(from, commit, dir) : undefined);
+      const reuse = from ? await copyingPackages(this.checkouts.trees, from, commit, dir) : undefined;
+      const setUp = await this.runner.setUp(workspace, reuse);
       const slot = { checkout, dir, commit, author, setUp, original, isInUse: true };
       this.slots.add(slot);
       return slot;
@@ -169,19 +170,6 @@ export class PreparedCheckouts {
       await checkout.remove();
       throw error;
     }
-  }
-
-  /** Only an install is copied. Any other command may have had its effect outside the checkout, so it runs again. */
-  private async copying(from: SetUpRecord, commit: string, dir: string): Promise<Reuse> {
-    const changes = await this.checkouts.trees.changes(from.commit, commit);
-    const valid = countStillValid(from, changes, stampFiles([from.dir]));
-    return {
-      committed: stampFiles([dir]),
-      instead: async (index) => {
-        const trace = from.setUp.traces[index];
-        return index < valid && trace?.installsPackages ? copyOutput(from, trace, dir) : null;
-      },
-    };
   }
 
   private async remove(slot: Slot): Promise<void> {

@@ -5,8 +5,8 @@ import { execa } from 'execa';
 import { type FileStamps, stampFiles } from '../system/file-stamps.ts';
 import { isInside } from '../system/folders.ts';
 import { nulSeparated } from '../system/git.ts';
-import type { FileChange } from '../system/trees.ts';
-import type { CommandTrace, SetUp } from './set-up.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
+import type { CommandTrace, Reuse, SetUp } from './set-up.ts';
 
 /** A set-up, and where it was made. */
 export interface SetUpRecord {
@@ -94,15 +94,23 @@ function unlessMissing(error: NodeJS.ErrnoException): void {
   if (error.code !== 'ENOENT') throw error;
 }
 
+/** Only an install is copied. Any other command may have had its effect outside the checkout, so it runs again. */
+export async function copyingPackages(trees: Trees, from: SetUpRecord, commit: string, dir: string): Promise<Reuse> {
+  const valid = countStillValid(from, await trees.changes(from.commit, commit), stampFiles([from.dir]));
+  return {
+    committed: stampFiles([dir]),
+    instead: async (index) => {
+      const trace = from.setUp.traces[index];
+      return index < valid && trace?.installsPackages ? copyOutput(from, trace, dir) : null;
+    },
+  };
+}
+
 /**
  * Copies what a command made into another checkout. Virtual environments and editable installs hold absolute paths.
  * All checkouts' paths have the same length, so those can be replaced even in binary files.
  */
-export async function copyOutput(
-  { dir: from, setUp }: SetUpRecord,
-  trace: CommandTrace,
-  to: string,
-): Promise<CommandTrace> {
+async function copyOutput({ dir: from, setUp }: SetUpRecord, trace: CommandTrace, to: string): Promise<CommandTrace> {
   const moved = (path: string): string => path.replaceAll(from, to);
   const created = trace.created.filter((path) => isInside(path, from) && setUp.files.has(path));
   const changed = trace.changed.map((path) => join(from, path));

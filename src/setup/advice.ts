@@ -19,6 +19,7 @@ export function workflowLimitations(config: Config, { app, events, neededMinutes
 export function remainingSteps(config: Config, { app, appToken }: WorkflowPlan): string[] {
   const proposes = config.loops.some(usesModel);
   return flatten([
+    proposes && 'Run `leash backtest` to see what Leash would have done with your past bug fixes. It needs no key.',
     proposes &&
       'Add the repository secret ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN: `gh secret set ANTHROPIC_API_KEY`.',
     appToken &&

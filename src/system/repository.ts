@@ -80,6 +80,11 @@ export class Repository {
     return new Repository(env, dir, dir, originUrl, true);
   }
 
+  /** The same working tree, with the objects and refs of another git folder. That one acts as its own remote. */
+  withStore({ git, gitDir }: Trees): Repository {
+    return new Repository(this.env, this.root, gitDir, null, false, git);
+  }
+
   withEnvironment(env: Environment): Repository {
     return new Repository(env, this.root, this.gitDir, this.originUrl, this.isOwn, undefined, this.onRetry);
   }

@@ -76,7 +76,7 @@ export async function findCauses(run: Run, found: Findings): Promise<Partial<Fin
   if (job.kind === 'update') return blameUpdate(found, job.mayPay);
   const { eligibilityOf } = found;
   const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
-  if (open.length === 0) return {};
+  if (open.length === 0 || ticket.isCauseKnown) return {};
 
   // A pull request's triage pays nothing, and has been compared with its base.
   const isOnlyReported = !ticket.lease && ticket.request.pullRequest !== undefined;

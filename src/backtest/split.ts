@@ -1,0 +1,68 @@
+// Takes a commit apart into its tests and the rest, to make the red commit that its author never pushed.
+import { posix } from 'node:path';
+import { readTestLayout } from '../gate/layout.ts';
+import { hasHintingFolder, hasHintingName, mayHoldTests, testFoldersOf } from '../gate/paths.ts';
+import type { FileChange, Trees } from '../system/trees.ts';
+import type { PastCommit } from './history.ts';
+
+/** A commit that changes both tests and code, and so may be a bug fix. */
+export interface Candidate extends PastCommit {
+  /** A private commit on `parent`, with the commit's tests and the parent's source. */
+  before: string;
+  /** What leads from `before` to the commit. */
+  fix: FileChange[];
+}
+
+export type Split = { kind: 'candidate'; candidate: Candidate } | { kind: 'no-test-change' | 'no-source-change' };
+
+const CHANGELOG = /(^|\/)(change(s|log)?|history|news)(\.(md|rst|txt))?$/i;
+const SPEC_FILE = /^(?!(.*\/)?src\/)(.*\/)?(t|specs?|e2e)\/.*\.([cm]?[jt]sx?|py|rb)$/;
+// By convention, a Rust file ends with the module that holds its tests.
+const RUST_TESTS = /^#\[cfg\(test\)\]\s*(#\[.*\]\s*)*(pub\s+)?mod \w+\s*\{/m;
+
+export async function splitCommit(trees: Trees, past: PastCommit): Promise<Split> {
+  const { commit, parent } = past;
+  const changes = await trees.changes(parent, commit);
+  const testPaths = await testSideOf(trees, past, changes);
+  let tree = testPaths.length > 0 ? await trees.restore(parent, commit, testPaths) : await trees.of(parent);
+  for (const { path, kind, mode } of changes) {
+    if (kind !== 'modified' || !path.endsWith('.rs') || testPaths.includes(path)) continue;
+    const [old, now] = [partsOfRust(await trees.read(parent, path)), partsOfRust(await trees.read(commit, path))];
+    if (old.tests !== now.tests) tree = await trees.withFile(tree, path, old.code + now.tests, mode);
+  }
+  if (tree === (await trees.of(parent))) return { kind: 'no-test-change' };
+
+  const fix = await trees.changes(tree, commit);
+  if (fix.every(({ path }) => CHANGELOG.test(path))) return { kind: 'no-source-change' };
+  // The agent can read this message, so it says nothing of the fix.
+  const before = await trees.commit(tree, [parent], 'Update the tests');
+  return { kind: 'candidate', candidate: { ...past, before, fix } };
+}
+
+/** The config plays no part, since a file that it protects is still part of the fix, for the gate to refuse. */
+async function testSideOf(trees: Trees, { commit, parent }: PastCommit, changes: FileChange[]): Promise<string[]> {
+  // Reading who uses each file is slow, and most commits have no name that suggests a test.
+  if (!changes.some(({ path }) => isAmongTests(path) || hasHintingFolder(path) || hasHintingName(path))) return [];
+  const paths: string[] = [];
+  for (const { path, kind } of changes) {
+    const layout = await readTestLayout(trees, kind === 'deleted' ? parent : commit, { protect: [], testFiles: [] });
+    const role = layout.roleOf(path);
+    const isTestSide =
+      role === 'source' ? SPEC_FILE.test(path) : role === 'test' || (role !== 'locked' && isAmongTests(path));
+    if (isTestSide) paths.push(path);
+  }
+  return paths;
+}
+
+function isAmongTests(path: string): boolean {
+  return mayHoldTests(path) || testFoldersOf(path).length > 0 || posix.basename(path) === 'conftest.py';
+}
+
+function partsOfRust(source: string | null): { code: string; tests: string } {
+  const text = source ?? '';
+  const start = RUST_TESTS.exec(text)?.index ?? text.length;
+  const end = /^\}\n?/m.exec(text.slice(start));
+  // Code that follows the tests could be the fix, so such a file is not taken apart.
+  const isLast = end === null || text.slice(start + end.index + end[0].length).trim() === '';
+  return isLast ? { code: text.slice(0, start), tests: text.slice(start) } : { code: text, tests: '' };
+}
