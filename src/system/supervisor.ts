@@ -76,7 +76,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();
   const notes = new Set<string>();
-  const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}-`));
+  // No hyphen: if a repository's root is a Python package, pytest imports it by the name of the checkout's folder.
+  const tempDir = (label: string): Promise<string> => mkdtemp(join(root, `${label}_`));
   const bubblewrap = once(() => findBubblewrap(options));
   let closed: Promise<void> | undefined;
 

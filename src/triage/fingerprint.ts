@@ -17,7 +17,7 @@ const CLOCK: Rules = [
 // Stored fingerprints were taken with exactly these rules, so the list is closed.
 const NOISE: Rules = [
   // The folder of one of Leash's checkouts.
-  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}-\w{4,12}\/?/g, ''],
+  [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}[-_]\w{4,12}\/?/g, ''],
   [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
   [/(?<![\w.])(?:\/private)?(?:\/var\/folders\/[^\s/]+\/[^\s/]+\/T|(?:\/var)?\/tmp)\/[\w.-]+/g, '<tmp>'],
   ...CLOCK,

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Checkouts } from '../../src/system/checkouts.ts';
 import { Repository } from '../../src/system/repository.ts';
@@ -27,6 +27,10 @@ test.each([
   expect(machine.git(checkout.dir, 'remote')).toBe('');
   expect(machine.git(checkout.dir, 'fsck')).toBe('');
   expect(existsSync(join(checkout.dir, '.git/objects/info/alternates'))).toBe(false);
+});
+
+test('the folder of a checkout has a name that Python can import', async () => {
+  expect(basename((await checkOut()).checkout.dir)).toMatch(/^[a-z]\w*$/);
 });
 
 test('a snapshot covers new files and commits, but not ignored files or by-products', async () => {

@@ -4,6 +4,7 @@ import { causeOf, fingerprintOf, normaliseMessage } from '../../src/triage/finge
 test.each([
   ['\u001b[31mexpected\u001b[39m 3\r\nto be 4', 'expected 3\nto be 4'],
   ['at file:///tmp/leash-Ab12Cd/checkout-Xy34Zw/src/a.js:3:9', 'at src/a.js:3:9'],
+  ['at /tmp/leash-Ab12Cd/checkout_Xy34Zw/src/a.js:3:9', 'at src/a.js:3:9'],
   ["open '/home/runner/_temp/leash-Ab12Cd/checkout-Xy34Zw/data.json'", "open 'data.json'"],
   ['/tmp/tmpk3j_x9/out.log is empty', '<tmp>/out.log is empty'],
   ['/tmp/pytest-of-ci/pytest-41/test_a0/x', '<tmp>/test_a0/x'],
