@@ -22,11 +22,14 @@ const CART = {
 const edit = (...tests: string[]) => [write(PATH, HEAD + tests.join(''))];
 
 test('a repair is proved and proposed without its edit of another test, and is not paid for twice', async () => {
+  // That test needs its import back too.
+  const okImport = "import { ok } from 'node:assert';\n";
+  const other = OTHER.replace('assert.equal(size(), 0)', 'ok(size() === 0)');
   const script = fixer(edit(TIDY, EMPTY, OTHER.replace('size(), 0', '0, 0')));
-  const world = await useWorld({ files: CART, script });
+  const world = await useWorld({ files: { ...CART, [PATH]: okImport + HEAD + FILLS + EMPTY + other }, script });
   const report = await world.leash(['run', 'deflake']);
   expect(report).toMatchObject({ outcome: 'proposed', reason: expect.stringContaining('11 of 11 runs without') });
-  expect(world.repo.file(PATH, report.branch)?.trim()).toBe((HEAD + TIDY + EMPTY + OTHER).trim());
+  expect(world.repo.file(PATH, report.branch)?.trim()).toBe((okImport + HEAD + TIDY + EMPTY + other).trim());
   const [{ title, body }] = world.repo.pulls;
   expect(title).toBe('Repair the flaky test "starts empty"');
   expect(body).toMatch(/^> \[!WARNING\]\n.*cart\.test\.js[\s\S]*0 of 11 with it[\s\S]*1 time in 1,000/);
@@ -36,7 +39,7 @@ test('a repair is proved and proposed without its edit of another test, and is n
   const again = await world.leash(['run', 'deflake']);
   expect(again).toMatchObject({ outcome: 'skipped', spentUsd: 0, reason: expect.stringContaining('already proposed') });
 
-  world.push({ [PATH]: HEAD + FILLS + EMPTY.replace('{\n', '{\n  clear();\n') + OTHER });
+  world.push({ [PATH]: okImport + HEAD + FILLS + EMPTY.replace('{\n', '{\n  clear();\n') + other });
   // Or the run would go on to spend minutes on trying to make it fail.
   await world.cli(['quarantine', 'remove', 'starts empty']);
   await world.leash(['run', 'deflake']);

@@ -2,7 +2,10 @@
 import { nulSeparated } from '../../system/git.ts';
 import type { Trees } from '../../system/trees.ts';
 import { keepsExistingTests } from '../additions/added-tests.ts';
+import { type Item, outlineOf } from '../additions/outline.ts';
+import { importsOf, namesDeclaredBy } from '../additions/statements.ts';
 import { mayShipTestEdit } from '../additions/test-edits.ts';
+import { languageOf } from '../additions/tokens.ts';
 import { type Edit, readEdits } from '../edits.ts';
 import { changesInlineTests } from '../inline.ts';
 import type { TestLayout } from '../layout.ts';
@@ -86,10 +89,21 @@ function withAllowedHunks(edit: Edit, hunks: readonly Hunk[], isAllowed: (edit: 
  * them, and takes out the shortest runs of hunks that leave fewer faults.
  */
 function withOnlyTheRepair(edit: Edit, hunks: readonly Hunk[], countFaults: (edit: Edit) => number): string {
-  const faultsWith = (chosen: readonly Hunk[]): number =>
-    countFaults({ ...edit, after: applyHunks(edit.before, chosen) });
+  const edited = (chosen: readonly Hunk[]): Edit => ({ ...edit, after: applyHunks(edit.before, chosen) });
+  const faultsWith = (chosen: readonly Hunk[]): number => countFaults(edited(chosen));
   const lines = hunks.flatMap(lineByLine);
-  let kept = [lines, hunks].find(({ length }) => length <= MAX_HUNKS) ?? [];
+  const allowed = withFewerFaults([lines, hunks].find(({ length }) => length <= MAX_HUNKS) ?? [], faultsWith);
+  if (faultsWith(allowed) > 0) return edit.before;
+  // What has come back may need an import or a helper that another hunk removes. If the whole edit seems to lose a
+  // name too, that name is something else, such as a local variable.
+  const whole = withFewerFaults(allowed, (chosen) =>
+    faultsWith(chosen) > 0 ? Number.POSITIVE_INFINITY : countLostNames(edited(chosen)),
+  );
+  return edited(countLostNames(edit) > 0 ? allowed : whole).after;
+}
+
+function withFewerFaults(hunks: readonly Hunk[], faultsWith: (chosen: readonly Hunk[]) => number): readonly Hunk[] {
+  let kept = hunks;
   let faults = faultsWith(kept);
   for (let length = 1; length <= kept.length && faults > 0; length++) {
     for (let start = 0; start + length <= kept.length && faults > 0; start++) {
@@ -98,7 +112,18 @@ function withOnlyTheRepair(edit: Edit, hunks: readonly Hunk[], countFaults: (edi
       if (left < faults) [kept, faults, start] = [fewer, left, start - 1];
     }
   }
-  return faults === 0 ? applyHunks(edit.before, kept) : edit.before;
+  return kept;
+}
+
+/** How many names the file no longer imports or defines, though its code still mentions them. */
+function countLostNames({ path, before, after }: Edit): number {
+  const language = languageOf(path);
+  const [old = [], now = []] = [before, after].map((text) => (language && outlineOf(text, language)?.items) || []);
+  const namesIn = (items: Item[]): string[] =>
+    items.flatMap((item) => [...namesDeclaredBy(item), ...importsOf(item).flatMap(({ name }) => name ?? [])]);
+  const mentioned = new Set(now.flatMap(({ code }) => code.split(' ')));
+  const defined = new Set(namesIn(now));
+  return namesIn(old).filter((name) => !defined.has(name) && mentioned.has(name)).length;
 }
 
 /** Neighbouring lines may belong to different tests. */
