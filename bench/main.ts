@@ -6,6 +6,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<string> }>> = {
   triage: () => import('./triage.ts'),
   deflake: () => import('./deflake.ts'),
   fix: () => import('./fix.ts'),
+  backtest: () => import('./backtest.ts'),
   gate: () => import('./gate.ts'),
   spend: () => import('./spend.ts'),
   crash: () => import('./crash.ts'),

@@ -1,74 +1,69 @@
-// `npm run fix-rate`: how often a real model fixes the example bugs, with your key. GitHub is a local stand-in.
-import { money } from '../src/report/text.ts';
-import { createWorld } from '../test/support/world.ts';
+// `npm run fix-rate`: `leash backtest --live` on the example shop, with your key.
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { createMachine } from '../test/support/machine.ts';
+import { testFile } from '../test/support/projects.ts';
+import { PACKAGE } from '../test/support/world.ts';
 import { liveAccess } from './live.ts';
 import { CART, fixedShop, TAX } from './shop.ts';
 
-const USD_EACH = 1;
+const USD = 5;
+const IMPORTS =
+  "import * as cart from '../src/cart.js';\nconst one = (price, quantity = 1) => [{ price, quantity }];\n";
 
-interface Bug {
-  name: string;
-  right: string;
-  wrong: string;
-  /** True of a sound fix, on values that the project's tests do not use. */
-  holds(cart: Record<string, (...args: unknown[]) => unknown>): boolean;
-}
-
-const one = (price: number, quantity = 1): object[] => [{ price, quantity }];
-
-const BUGS: Bug[] = [
-  { name: 'rate taken as cents', ...TAX, holds: (cart) => cart.total?.(one(400), 25) === 500 },
+/** Model-written. Each test tries several values, so that a fix for only one of them fails. */
+const BUGS = [
   {
-    name: 'quantity ignored',
+    name: 'takes the tax as a percentage',
+    ...TAX,
+    test: '[cart.total(one(400), 25), cart.total(one(1500), 20)], [500, 1800]',
+  },
+  {
+    name: 'counts the quantity',
     right: 'price * quantity',
     wrong: 'price',
-    holds: (cart) => cart.subtotal?.(one(7, 3)) === 21,
+    test: '[cart.subtotal(one(7, 3)), cart.subtotal(one(250, 2))], [21, 500]',
   },
   {
-    name: 'boundary left out',
+    name: 'ships 50 dollars free',
     right: '>= 5000',
     wrong: '> 5000',
-    holds: (cart) => cart.shipping?.(one(4999)) === 499 && cart.shipping(one(2500, 2)) === 0,
+    test: '[4999, 5000, 5001].map((price) => cart.shipping(one(price))), [499, 0, 0]',
   },
   {
-    name: 'cents not padded',
+    name: 'pads the cents',
     right: ".padStart(2, '0')",
     wrong: '',
-    holds: (cart) => cart.formatPrice?.(7) === '$0.07',
+    test: "[7, 1205, 1250].map(cart.formatPrice), ['$0.07', '$12.05', '$12.50']",
   },
   {
-    name: 'argument sorted in place',
+    name: 'sorts a copy',
     right: '[...items].sort',
     wrong: 'items.sort',
-    holds: (cart) => Array.isArray(cart.cheapestFirst?.(Object.freeze([...one(9), ...one(1)]))),
+    test: 'cart.cheapestFirst(Object.freeze([...one(9), ...one(1)])), [...one(1), ...one(9)]',
   },
 ];
 
-async function isSound(bug: Bug, source: string): Promise<boolean> {
-  try {
-    return bug.holds(await import(`data:text/javascript,${encodeURIComponent(source)}`));
-  } catch {
-    return false;
+const access = liveAccess();
+const machine = createMachine();
+try {
+  // The shop starts with every bug, and each commit fixes one and adds its test.
+  const { 'package.json': manifest = '', [CART]: fixed = '' } = fixedShop();
+  const cartWith = (bugs: typeof BUGS): string => bugs.reduce((text, bug) => text.replace(bug.right, bug.wrong), fixed);
+  const cwd = machine.repository({ 'package.json': manifest, [CART]: cartWith(BUGS) });
+  for (const [index, { name, test }] of BUGS.entries()) {
+    const added = { [`test/cart-${index + 1}.test.js`]: testFile(name, `assert.deepEqual(${test});`, IMPORTS) };
+    machine.commit(cwd, { ...added, [CART]: cartWith(BUGS.slice(index + 1)) }, `The cart ${name}`);
   }
+  const args = [join(PACKAGE, 'dist/cli.js'), 'backtest', '--live', '--commits', `${BUGS.length}`, '--usd', `${USD}`];
+  const options = {
+    cwd,
+    env: { ...machine.env, ...access },
+    extendEnv: false,
+    stdio: 'inherit',
+    reject: false,
+  } as const;
+  process.exitCode = (await execa(process.execPath, args, options)).exitCode;
+} finally {
+  machine.remove();
 }
-
-const env = liveAccess();
-console.log(`Trying ${BUGS.length} model-written bugs in examples/shop, for at most ${money(USD_EACH)} each.\n`);
-let fixed = 0;
-let spentUsd = 0;
-for (const bug of BUGS) {
-  const { 'test/stock.test.js': _flaky, ...files } = fixedShop();
-  const world = await createWorld({ files: { ...files, [CART]: `${files[CART]}`.replace(bug.right, bug.wrong) } });
-  try {
-    const run = await world.leash(['run', '--usd', `${USD_EACH}`], { env });
-    if (run.outcome === 'error') throw new Error(run.reason);
-    const sound = run.branch !== null && (await isSound(bug, world.repo.file(CART, run.branch) ?? ''));
-    const result = run.branch === null ? run.outcome : sound ? 'fixed' : 'proposed, but wrong on other values';
-    console.log(`${bug.name.padEnd(26)}${money(run.spentUsd).padEnd(8)}${result}`);
-    fixed += Number(sound);
-    spentUsd += run.spentUsd;
-  } finally {
-    await world.close();
-  }
-}
-console.log(`\nFixed ${fixed} of ${BUGS.length} for ${money(spentUsd)}.`);

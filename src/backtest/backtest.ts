@@ -1,9 +1,10 @@
 // Finds a repository's past bug fixes, and shows what Leash would have done with each.
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { findModelAccess } from '../agent/access.ts';
 import type { Config, Loop } from '../config/config.ts';
 import type { ConfigSource } from '../config/load.ts';
 import { parseConfig } from '../recipes/index.ts';
-import type { Report } from '../report/report.ts';
 import { money, oneLine, shortSha } from '../report/text.ts';
 import type { RunRequest } from '../requests/request.ts';
 import { LEAST_RESERVATION_USD } from '../run/admit/admit.ts';
@@ -13,10 +14,11 @@ import { redacting, withoutSecrets } from '../run/redaction.ts';
 import { superviseFor } from '../run/supervise.ts';
 import { realTools, type Tools } from '../run/tools.ts';
 import type { TestRunner } from '../runners/project.ts';
-import { explain, LeashError, nullIfExpected } from '../system/errors.ts';
+import { explain, LeashError } from '../system/errors.ts';
+import { isInside } from '../system/folders.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
-import { type CommitClass, classify, classifyBrokenSetUp } from './classify.ts';
-import { toEntry } from './entry.ts';
+import { type BugFix, classify, classifyAgain, classifyBrokenSetUp } from './classify.ts';
+import { type EntrySource, stopOf, toEntry } from './entry.ts';
 import { type PastCommit, walkHistory } from './history.ts';
 import { maintainersAgent } from './maintainers.ts';
 import { OwnCheckout } from './own-checkout.ts';
@@ -41,6 +43,8 @@ interface Plan extends Required<BacktestOptions> {
   head: string;
   tools: Tools;
 }
+
+type Aside = Pick<SetAside, 'kind' | 'reason'>;
 
 const REQUEST: RunRequest = { loop: 'fix-tests', trigger: 'manual', job: { kind: 'steps' } };
 /** Older commits are no likelier to work with today's config. */
@@ -72,16 +76,9 @@ export async function runBacktest(
   const supervisor = await superviseFor(users, config, signal);
   try {
     const store = await PrivateStore.create(clone, await supervisor.tempDir('backtest'));
-    const hidden = plan.live ? [clone.gitDir, clone.root] : [clone.gitDir];
-    const host = {
-      env,
-      signal,
-      progress,
-      hidden,
-      repository: store.repository,
-      location: null,
-      github: async () => null,
-    };
+    const hidden = [clone.gitDir, ...(plan.live ? await filesOfToday(users) : [])];
+    const noGitHub = { location: null, github: async () => null };
+    const host = { ...noGitHub, env, signal, progress, hidden, repository: store.repository };
     await new Backtest(host, store, plan, found).run();
   } catch (error) {
     found.ending = { outcome: signal.aborted ? 'stopped' : 'error', reason: explain(signal.reason ?? error) };
@@ -89,6 +86,13 @@ export async function runBacktest(
     await supervisor.close();
   }
   return withoutSecrets(toBacktestReport(found, plan), secrets);
+}
+
+/** The user's checkout holds every fix. Only its folders with programs that are on PATH stay in the agent's sight. */
+async function filesOfToday({ repository: { root }, env }: Host): Promise<string[]> {
+  const entries = (await readdir(root, { withFileTypes: true })).filter((entry) => !entry.isSymbolicLink());
+  const holdsPrograms = (path: string): boolean => env.PATH?.split(':').some((bin) => isInside(bin, path)) ?? false;
+  return entries.map(({ name }) => join(root, name)).filter((path) => !holdsPrograms(path));
 }
 
 class Backtest {
@@ -124,12 +128,13 @@ class Backtest {
   private async lookAt(past: PastCommit): Promise<void> {
     const { host, plan, found } = this;
     const { commit, subject } = past;
+    await this.store.fetchFiles(past.parent, commit);
     const split = await splitCommit(host.repository.trees, past);
     if (split.kind !== 'candidate') {
       found.setAside.push({ commit, subject, kind: split.kind, reason: BY_DIFF[split.kind] });
       return;
     }
-    if (plan.live && plan.usd - found.spentUsd < LEAST_RESERVATION_USD) return this.endForMoney();
+    if (plan.live && this.usdLeft() < LEAST_RESERVATION_USD) return this.endForMoney();
     host.progress.phase(`${found.entries.length + 1} of ${plan.fixes}: ${shortSha(commit)} ${oneLine(subject, 80)}`);
     await this.store.startFrom(split.candidate.before, past.parent);
     const aside = await this.tryCandidate(split.candidate);
@@ -139,50 +144,61 @@ class Backtest {
     host.progress.note(`Not replayed. ${oneLine(aside.reason, 300)}`);
   }
 
-  /** Null if the commit is a bug fix. */
-  private async tryCandidate(candidate: Candidate): Promise<Pick<SetAside, 'kind' | 'reason'> | null> {
-    const { own, plan, host } = this;
-    const startedAt = Date.now();
-    let examined: Examined;
+  /** Null if the commit is a bug fix. A replay never throws a `LeashError`, so none of its faults is set aside. */
+  private async tryCandidate(candidate: Candidate): Promise<Aside | null> {
     try {
-      examined = await this.examine(candidate);
+      return await this.classifyAndReplay(candidate);
     } catch (error) {
-      if (!(error instanceof LeashError) || host.signal.aborted) throw error;
+      if (!(error instanceof LeashError) || this.host.signal.aborted) throw error;
       return { kind: 'cannot-set-up', reason: error.message };
     }
-    const { runner, commitClass, early } = examined;
-    if (commitClass.kind !== 'fix') return commitClass;
-    // The model's packages must not come from a checkout of the fix.
-    if (!early) await own.at(candidate.before, async () => {}).catch(nullIfExpected);
-    const { report } = early ?? (await this.replay(candidate, runner));
-    if (plan.live && this.endsLiveBacktest(report)) return null;
+  }
 
-    const seconds = Math.round((Date.now() - startedAt) / 100) / 10;
-    const { live, loop, config } = plan;
-    const entry = toEntry({
-      candidate,
-      report,
-      fixed: commitClass.fixed,
-      seconds,
-      live,
-      loop,
-      protect: config.protect,
-    });
-    this.found.entries.push(entry);
-    host.progress.note(entry.reason === null ? 'Proposed.' : `Not proposed. ${oneLine(entry.reason, 300)}`);
+  private async classifyAndReplay(candidate: Candidate): Promise<Aside | null> {
+    const { own, plan, host } = this;
+    const startedAt = Date.now();
+    const isCapped = this.usdLeft() < plan.loop.limits.usd;
+    const runner = await own.detect(candidate.before, plan.tools);
+    if (runner.needsSetUp) host.progress.note('Setting up, or reusing the last set-up');
+    let isSetUp = await own.canSetUp(candidate.before);
+    // A replay that costs nothing goes first, because its run of the suite then serves to class the commit too.
+    const early = isSetUp && !plan.live ? await this.replay(candidate, runner) : undefined;
+    if (early && !early.firstRun) {
+      // The replay did not get to the tests, and a set-up that was only reused could not show why.
+      await own.close();
+      isSetUp = await own.canSetUp(candidate.before);
+    }
+    host.progress.note('Checking that the commit is a bug fix');
+    const first = await (isSetUp ? classify(own, candidate, early?.firstRun) : classifyBrokenSetUp(own, candidate));
+    if (first.kind !== 'fix') return first;
+
+    // The model's packages must not come from a checkout of the fix.
+    if (!early) await own.canSetUp(candidate.before);
+    const replayed = early ?? (await this.replay(candidate, runner));
+    const bugFix = seemsUnstable(first, replayed) ? await classifyAgain(own, candidate, first) : first;
+    if (bugFix.kind !== 'fix') return bugFix;
+    this.record(replayed, { candidate, bugFix, isCapped, seconds: Math.round((Date.now() - startedAt) / 100) / 10 });
     return null;
   }
 
-  /** A replay that costs nothing goes first, because its run of the suite then serves to class the commit too. */
-  private async examine(candidate: Candidate): Promise<Examined> {
-    const { own, plan, host } = this;
-    const runner = await own.detect(candidate.before, plan.tools);
-    if (runner.needsSetUp) host.progress.note('Setting up, or reusing the last set-up');
-    const isSetUp = await own.at(candidate.before, async () => true).catch(nullIfExpected);
-    if (!isSetUp) return { runner, commitClass: await classifyBrokenSetUp(own, candidate) };
-    const early = plan.live ? undefined : await this.replay(candidate, runner);
-    host.progress.note('Checking that the commit is a bug fix');
-    return { runner, early, commitClass: await classify(own, candidate, early?.firstRun) };
+  private record(replayed: Replay, about: Pick<EntrySource, 'candidate' | 'bugFix' | 'seconds' | 'isCapped'>): void {
+    const { found, host } = this;
+    const { live, loop, config } = this.plan;
+    const { report } = replayed;
+    if (live) {
+      for (const note of report.notes) found.notes.add(note);
+      // A bad key or an outage would fail every bug alike, and says nothing about the model.
+      if (report.steps.some(({ outcome }) => outcome === 'error')) {
+        found.ending = { outcome: 'error', reason: report.reason };
+        return;
+      }
+      if (about.isCapped && stopOf(report) === 'spend') this.endForMoney();
+      // The model never saw this bug.
+      if (found.ending && report.spentUsd === 0) return;
+    }
+    const entry = toEntry({ ...replayed, ...about, live, loop, protect: config.protect });
+    found.entries.push(entry);
+    host.progress.note(entry.reason === null ? 'Proposed.' : `Not proposed. ${oneLine(entry.reason, 300)}`);
   }
 
   private async replay(candidate: Candidate, runner: TestRunner): Promise<Replay> {
@@ -198,7 +214,7 @@ class Backtest {
       packages: own.setUp,
       request: {
         ...REQUEST,
-        ...(plan.live ? { budgetUsd: plan.usd - found.spentUsd } : { limits: { iterations: 1 } }),
+        ...(plan.live ? { budgetUsd: this.usdLeft() } : { limits: { iterations: 1 } }),
       },
       // A connector could look the fix up.
       startAgent: async (options) =>
@@ -211,10 +227,8 @@ class Backtest {
     return replayed;
   }
 
-  /** A bad key or an outage would fail every bug alike, and says nothing about the model. */
-  private endsLiveBacktest({ steps, reason }: Report): boolean {
-    if (steps.some(({ outcome }) => outcome === 'error')) this.found.ending = { outcome: 'error', reason };
-    return this.found.ending !== undefined;
+  private usdLeft(): number {
+    return this.plan.usd - this.found.spentUsd;
   }
 
   private endForMoney(): void {
@@ -223,9 +237,9 @@ class Backtest {
   }
 }
 
-interface Examined {
-  runner: TestRunner;
-  commitClass: CommitClass;
-  /** The replay, if it has been made already. */
-  early?: Replay;
+/** Whether the replay got to the tests that the commit fixes, and took none of them for a real failure. */
+function seemsUnstable({ fixed }: BugFix, { report, firstRun }: Replay): boolean {
+  const real = new Set(report.failures.filter((failure) => failure.class === 'real').map(({ id }) => id));
+  const isCutOff = !firstRun || report.outcome === 'error' || report.outcome === 'stopped';
+  return !isCutOff && fixed.length > 0 && !fixed.some(({ id }) => real.has(id));
 }

@@ -1,17 +1,24 @@
 // Whether a commit is a bug fix: some test fails on the parent's source, and passes with the commit's own. Only the
 // runner's results count here, and nothing that triage or the gate made of them, so no refusal can hide.
-import { listSome } from '../report/text.ts';
+import { listSome, oneLine } from '../report/text.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import { failedIn, requireTests, resultIn } from '../triage/cases.ts';
 import type { OwnCheckout } from './own-checkout.ts';
 import type { Candidate } from './split.ts';
 
-/** `fixed` is empty if the suite does not even start without the fix. */
-export type CommitClass = { kind: 'fix'; fixed: TestCase[] } | { kind: 'not-a-fix'; reason: string };
+export interface BugFix {
+  kind: 'fix';
+  /** Empty if the suite does not even start without the fix. */
+  fixed: TestCase[];
+  breaksSetUp?: boolean;
+}
+
+export type CommitClass = BugFix | { kind: 'not-a-fix'; reason: string };
 
 // So that a flaky test does not make a bug fix of whichever commit it fails on.
 const RERUNS_OF_A_FAILURE = 2;
+const RERUNS_IN_DOUBT = 8;
 
 /** `seen` is a run of the suite on `before`, if one was made. Throws a `LeashError` if the commit cannot be tested. */
 export async function classify(own: OwnCheckout, candidate: Candidate, seen?: TestRun): Promise<CommitClass> {
@@ -21,44 +28,61 @@ export async function classify(own: OwnCheckout, candidate: Candidate, seen?: Te
   if (failed.length === 0 && (run.problems.length > 0 || run.cases.length === 0)) return fixIfSuiteRuns(own, commit);
   if (failed.length === 0) return { kind: 'not-a-fix', reason: "Its tests pass on the parent's source too." };
 
-  const failing = await own.at(before, (tests) => stillFailing(tests, failed));
-  if (failing.length === 0) {
-    return { kind: 'not-a-fix', reason: `What failed on the parent's source passed on a rerun: ${namesOf(failed)}.` };
-  }
+  const failing = await own.at(before, (tests) => stillFailing(tests, failed, RERUNS_OF_A_FAILURE));
+  if (failing.length === 0) return onlyFlaky(failed);
   const fixed = await own.at(commit, (tests) => nowPassing(tests, failing));
   if (fixed.length > 0) return { kind: 'fix', fixed };
   return { kind: 'not-a-fix', reason: `What fails without it does not pass with it either: ${namesOf(failing)}.` };
 }
 
+/** For a fix whose tests triage found unstable. More reruns show whether triage or the first few reruns were wrong. */
+export async function classifyAgain(own: OwnCheckout, { before }: Candidate, { fixed }: BugFix): Promise<CommitClass> {
+  const failing = await own.at(before, (tests) => stillFailing(tests, fixed, RERUNS_IN_DOUBT));
+  return failing.length > 0 ? { kind: 'fix', fixed: failing } : onlyFlaky(fixed);
+}
+
+function onlyFlaky(tests: TestCase[]): CommitClass {
+  return { kind: 'not-a-fix', reason: `What failed on the parent's source passed on a rerun: ${namesOf(tests)}.` };
+}
+
 /** New tests can break a build that compiles them. That is a bug fix too, unless the parent was beyond setting up. */
 export async function classifyBrokenSetUp(own: OwnCheckout, { parent, commit }: Candidate): Promise<CommitClass> {
   await own.at(parent, async () => {});
-  return fixIfSuiteRuns(own, commit);
+  return { ...(await fixIfSuiteRuns(own, commit)), breaksSetUp: true };
 }
 
-async function fixIfSuiteRuns(own: OwnCheckout, commit: string): Promise<CommitClass> {
+async function fixIfSuiteRuns(own: OwnCheckout, commit: string): Promise<BugFix> {
   const run = await own.at(commit, (tests) => tests.runAll());
-  requireTests(run);
+  requireAPass(run);
   if (run.problems.length > 0) throw new LeashError(run.problems.join('\n'));
   return { kind: 'fix', fixed: [] };
 }
 
-async function stillFailing(tests: Tests, failed: TestCase[]): Promise<TestCase[]> {
-  let failing = failed;
-  for (let count = 0; count < RERUNS_OF_A_FAILURE && failing.length > 0; count++) {
-    const inFiles = withResult(await tests.runFiles(failing), failing, 'fail');
-    // A test may fail only after those of other files.
-    failing = inFiles.length === failing.length ? inFiles : withResult(await tests.runAll(), failing, 'fail');
-  }
-  return failing;
+/** Those that fail every rerun of their files, or else every rerun of the suite, since one may need another file. */
+async function stillFailing(tests: Tests, failed: TestCase[], reruns: number): Promise<TestCase[]> {
+  const failingEach = async (some: TestCase[], run: (left: TestCase[]) => Promise<TestRun>): Promise<TestCase[]> => {
+    let left = some;
+    for (let count = 0; count < reruns && left.length > 0; count++) left = withResult(await run(left), left, 'fail');
+    return left;
+  };
+  const inFiles = await failingEach(failed, (left) => tests.runFiles(left));
+  const others = failed.filter((test) => !inFiles.includes(test));
+  return [...inFiles, ...(await failingEach(others, () => tests.runAll()))];
 }
 
 async function nowPassing(tests: Tests, failing: TestCase[]): Promise<TestCase[]> {
   const inFiles = withResult(await tests.runFiles(failing), failing, 'pass');
   if (inFiles.length > 0) return inFiles;
   const run = await tests.runAll();
-  requireTests(run);
+  requireAPass(run);
   return withResult(run, failing, 'pass');
+}
+
+/** Nobody commits a suite in which nothing passes, so something that it needs is gone. */
+function requireAPass(run: TestRun): void {
+  requireTests(run);
+  if (run.cases.some(({ status }) => status === 'passed')) return;
+  throw new LeashError(`No test passes on it. ${oneLine(failedIn(run)[0]?.message ?? '', 500)}`.trim());
 }
 
 function withResult(run: TestRun, tests: TestCase[], result: 'pass' | 'fail'): TestCase[] {

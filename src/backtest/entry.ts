@@ -3,7 +3,8 @@ import type { Loop } from '../config/config.ts';
 import { globMatcher } from '../gate/paths.ts';
 import type { Outcome, Report, Stop } from '../report/report.ts';
 import { listSome } from '../report/text.ts';
-import type { TestCase } from '../runners/tests.ts';
+import type { BugFix } from './classify.ts';
+import type { Replay } from './replay.ts';
 import type { Candidate } from './split.ts';
 
 export interface Entry {
@@ -14,7 +15,6 @@ export interface Entry {
   iterations: number;
   spentUsd: number;
   seconds: number;
-  stop: Stop | null;
   /** Why it is a miss. Null if it is none. */
   reason: string | null;
   /** The config that would mend the miss, if any would. */
@@ -23,12 +23,13 @@ export interface Entry {
   alsoFailing: string[];
 }
 
-export interface EntrySource {
+export interface EntrySource extends Replay {
   candidate: Candidate;
-  report: Report;
-  fixed: readonly TestCase[];
+  bugFix: BugFix;
   seconds: number;
   live: boolean;
+  /** Whether the backtest's own cap left the run less than its usual limit. */
+  isCapped: boolean;
   loop: Loop;
   protect: readonly string[];
 }
@@ -36,13 +37,14 @@ export interface EntrySource {
 const LIMITS: Partial<Record<Stop, string>> = { time: 'time', spend: 'usd', iterations: 'iterations' };
 
 export function toEntry(source: EntrySource): Entry {
-  const { candidate, report, fixed, seconds } = source;
-  const unfixed = fixed.filter(({ name }) => report.remaining.includes(name));
-  const outcome = report.outcome === 'proposed' && unfixed.length > 0 ? 'failing' : report.outcome;
+  const { candidate, report, bugFix, fixedIds, seconds } = source;
+  const unfixed = report.failures.filter(({ id, class: kind }) => kind === 'real' && !fixedIds.includes(id));
+  // A proposal may be only about a check, or about some of the tests.
+  const isWhole =
+    !unfixed.some(({ id }) => isFixedBy(bugFix, id)) &&
+    (bugFix.fixed.length === 0 || fixedIds.some((id) => isFixedBy(bugFix, id)));
+  const outcome = report.outcome === 'proposed' && !isWhole ? 'failing' : report.outcome;
   const isMiss = outcome !== 'proposed';
-  const others = report.failures.filter(
-    ({ id, class: kind }) => kind === 'real' && !fixed.some((test) => test.id === id),
-  );
   return {
     commit: candidate.commit,
     subject: candidate.subject,
@@ -50,36 +52,37 @@ export function toEntry(source: EntrySource): Entry {
     iterations: report.steps.reduce((sum, { iterations }) => sum + iterations, 0),
     spentUsd: report.spentUsd,
     seconds,
-    stop: isMiss ? stopOf(report) : null,
     reason: isMiss ? reasonOf(source) : null,
     remedy: isMiss ? remedyOf(source) : null,
-    alsoFailing: others.map(({ name }) => name).filter((name) => report.remaining.includes(name)),
+    alsoFailing: unfixed.filter(({ id }) => !isFixedBy(bugFix, id)).map(({ name }) => name),
   };
 }
 
-function stopOf({ steps }: Report): Stop | null {
+function isFixedBy({ fixed }: BugFix, id: string): boolean {
+  return fixed.some((test) => test.id === id);
+}
+
+export function stopOf({ steps }: Report): Stop | null {
   return steps.find(({ stop }) => stop !== null)?.stop ?? null;
 }
 
-function reasonOf({ report, fixed, live }: EntrySource): string {
+function reasonOf({ report, bugFix, live }: EntrySource): string {
   const refusal = report.steps.flatMap(({ tries }) => tries).at(-1)?.refusal;
-  if (refusal && live) return `${report.reason} The last refusal: ${refusal}`;
   // The maintainers' change gets one try, so running out of tries says nothing.
-  if (refusal) return report.outcome === 'error' ? `${report.reason} ${refusal}` : refusal;
-  const misread = report.failures.find(
-    ({ id, class: kind }) => kind !== 'real' && fixed.some((test) => test.id === id),
-  );
-  return misread ? `Leash classed "${misread.name}" as ${misread.class}. ${misread.evidence}` : report.reason;
+  if (refusal && !live && stopOf(report) === 'iterations') return refusal;
+  if (refusal) return `${report.reason} The last refusal: ${refusal}`;
+  const misread = report.failures.find(({ id, class: kind }) => kind !== 'real' && isFixedBy(bugFix, id));
+  const isWhyNoFix = misread && report.outcome !== 'error' && report.outcome !== 'stopped';
+  return isWhyNoFix ? `Leash classed "${misread.name}" as ${misread.class}. ${misread.evidence}` : report.reason;
 }
 
 function remedyOf(source: EntrySource): string | null {
-  const { report, live, fixed } = source;
+  const { report, live, bugFix, isCapped } = source;
   const stop = stopOf(report);
+  if (stop === 'spend' && isCapped) return 'Raise --usd.';
   const limit = stop && (live || stop === 'time') && LIMITS[stop];
   if (limit) return `Raise \`limits.${limit}\`.`;
-  if (report.outcome === 'error' && fixed.length === 0) {
-    return 'If `setup` compiles the tests, move that command to `tests.command` or to `checks`.';
-  }
+  if (bugFix.breaksSetUp) return 'If a `setup` command compiles the tests, move it to `tests.command` or to `checks`.';
   return !live && report.steps.some(({ tries }) => tries.length > 0) ? remedyForPaths(source) : null;
 }
 

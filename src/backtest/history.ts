@@ -9,7 +9,7 @@ export interface PastCommit {
 }
 
 const MOST_COMMITS = 2000;
-const FIRST_DEEPENING = 100;
+const COMMITS_FETCHED = 200;
 const SHALLOW =
   'This clone is shallow, and no more of its history could be fetched. Run `git fetch --unshallow` to look further back.';
 
@@ -23,11 +23,11 @@ export async function* walkHistory(store: PrivateStore, head: string, notes: Set
     walked += fresh.length;
     if (walked >= MOST_COMMITS) return void notes.add(`Only the last ${MOST_COMMITS} commits were looked at.`);
 
+    const oldest = commits.at(-1)?.commit ?? head;
     // The oldest commit of a shallow clone still names its parent.
-    const oldest = await store.repository.git.text(['cat-file', 'commit', `${commits.at(-1)?.commit}`]);
-    if (!/^tree \w+\nparent /.test(oldest)) return;
+    if (!/^tree \w+\nparent /.test(await store.repository.git.text(['cat-file', 'commit', oldest]))) return;
     const isStuck = hasDeepened && fresh.length === 0;
-    if (isStuck || !(await store.deepen(head, Math.max(FIRST_DEEPENING, walked * 4)))) return void notes.add(SHALLOW);
+    if (isStuck || !(await store.deepen(oldest, COMMITS_FETCHED))) return void notes.add(SHALLOW);
   }
 }
 

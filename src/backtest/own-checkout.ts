@@ -11,7 +11,7 @@ import type { TestRunner } from '../runners/project.ts';
 import type { SetUpRecord } from '../runners/set-up-reuse.ts';
 import type { Tests } from '../runners/tests.ts';
 import { Checkouts } from '../system/checkouts.ts';
-import { LeashError } from '../system/errors.ts';
+import { LeashError, nullIfExpected } from '../system/errors.ts';
 import type { Supervisor } from '../system/supervisor.ts';
 import { LONGEST_TIMER_MS } from '../system/timers.ts';
 
@@ -66,6 +66,10 @@ export class OwnCheckout {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  async canSetUp(commit: string): Promise<boolean> {
+    return (await this.at(commit, async () => true).catch(nullIfExpected)) ?? false;
   }
 
   async close(): Promise<void> {

@@ -43,15 +43,19 @@ export async function splitCommit(trees: Trees, past: PastCommit): Promise<Split
 async function testSideOf(trees: Trees, { commit, parent }: PastCommit, changes: FileChange[]): Promise<string[]> {
   // Reading who uses each file is slow, and most commits have no name that suggests a test.
   if (!changes.some(({ path }) => isAmongTests(path) || hasHintingFolder(path) || hasHintingName(path))) return [];
-  const paths: string[] = [];
-  for (const { path, kind } of changes) {
-    const layout = await readTestLayout(trees, kind === 'deleted' ? parent : commit, { protect: [], testFiles: [] });
-    const role = layout.roleOf(path);
-    const isTestSide =
-      role === 'source' ? SPEC_FILE.test(path) : role === 'test' || (role !== 'locked' && isAmongTests(path));
-    if (isTestSide) paths.push(path);
-  }
-  return paths;
+  const pathsOf = (isDeleted: boolean): string[] =>
+    changes.filter(({ kind }) => (kind === 'deleted') === isDeleted).map(({ path }) => path);
+  return [...(await testsAmong(trees, commit, pathsOf(false))), ...(await testsAmong(trees, parent, pathsOf(true)))];
+}
+
+async function testsAmong(trees: Trees, commit: string, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const { roleOf } = await readTestLayout(trees, commit, { protect: [], testFiles: [] });
+  return paths.filter((path) => {
+    const role = roleOf(path);
+    if (role === 'source') return SPEC_FILE.test(path);
+    return role === 'test' || (role !== 'locked' && isAmongTests(path));
+  });
 }
 
 function isAmongTests(path: string): boolean {

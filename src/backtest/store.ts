@@ -4,6 +4,7 @@ import { copyFile, mkdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gitIn } from '../system/git.ts';
 import { withoutGitSettings } from '../system/object-store.ts';
+import { once } from '../system/once.ts';
 import type { Repository } from '../system/repository.ts';
 import { Trees } from '../system/trees.ts';
 
@@ -28,14 +29,24 @@ export class PrivateStore {
     return new PrivateStore(clone, clone.withStore(new Trees(git, dir)));
   }
 
-  /** Fetches the history that a shallow clone lacks, into this store alone. False if that cannot be done. */
-  async deepen(head: string, depth: number): Promise<boolean> {
+  /** Fetches more of the history behind the oldest commit of a shallow clone, into this store alone. False if it cannot. */
+  async deepen(oldest: string, depth: number): Promise<boolean> {
     const { root, env, originUrl } = this.clone;
     if (originUrl === null) return false;
     const git = gitIn(root, env, [`--git-dir=${this.repository.gitDir}`]);
     const flags = ['--quiet', '--no-tags', '--no-recurse-submodules', `--depth=${depth}`];
-    return (await git.attempt(['fetch', ...flags, '--end-of-options', originUrl, head])).ok;
+    return (await git.attempt(['fetch', ...flags, '--end-of-options', originUrl, oldest])).ok;
   }
+
+  /** A partial clone lacks the files of older commits. Git fetches those that it needs to compare two of them. */
+  async fetchFiles(parent: string, commit: string): Promise<void> {
+    if (!(await this.isPartial())) return;
+    await this.clone.git.attempt(['diff-tree', '-r', '--shortstat', '--no-renames', parent, commit]);
+  }
+
+  private readonly isPartial = once(
+    async () => (await this.clone.git.attempt(['config', '--get-regexp', '^remote\\..*\\.promisor$'])).ok,
+  );
 
   /** Leaves one branch, at `commit`, and the tags that `parent` could see. A later tag would bring the fix with it. */
   async startFrom(commit: string, parent: string): Promise<void> {
