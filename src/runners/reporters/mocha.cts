@@ -21,6 +21,8 @@ const exit = process.exit.bind(process);
 const plainEmit = EventEmitter.prototype.emit;
 let current: string | undefined;
 let lastFile: string | undefined;
+/** The test that has begun and has no result yet. */
+let running: Runnable | undefined;
 
 function enter(unit: string | undefined): void {
   if (unit === current) return;
@@ -41,6 +43,7 @@ EventEmitter.prototype.emit = function (this: EventEmitter, name: string | symbo
 };
 
 function report(test: Runnable, status: 'passed' | 'failed' | 'skipped', message?: string): void {
+  running = undefined;
   const retried = status === 'passed' && test.currentRetry() > 0;
   emit({ type: 'test', unit: test.file ?? current ?? '', name: test.fullTitle(), status, retried, message });
 }
@@ -64,14 +67,18 @@ function Reporter(runner: MochaRunner): void {
     runner.grep({ test: (title) => titles.has(title) }, false);
   });
   for (const begins of ['suite', 'test']) runner.on(begins, ({ file }: Runnable) => enter(file ?? current));
+  runner.on('test', (test: Runnable) => {
+    running = test;
+  });
   runner.on('pass', (test: Runnable) => report(test, 'passed'));
   runner.on('pending', (test: Runnable) => report(test, 'skipped'));
   runner.on('fail', (failed: Runnable, error: { uncaught?: boolean }) => {
     const message = channel.describeError(error);
+    const isLate = failed !== running;
     if (failed.type === 'test') report(failed, 'failed', message);
     else reportError(failed.file ?? lastFile, `${failed.fullTitle()}: ${message}`);
-    // An uncaught error ends the run, and the tests after it vanish.
-    if (failed.type === 'test' && error.uncaught) reportError(failed.file, `Uncaught error: ${message}`);
+    // An uncaught error only fails the test that is running. Between tests it ends the run, and the rest vanish.
+    if (failed.type === 'test' && error.uncaught && isLate) reportError(failed.file, `Uncaught error: ${message}`);
   });
   runner.on('end', () => {
     enter(undefined);

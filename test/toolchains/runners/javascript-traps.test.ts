@@ -113,8 +113,26 @@ test('mocha: hooks, stray errors, retries, open timers, a configured selection a
   expect((await tests.runAlone(named(run, 'a leaves a timer'))).result).toBe('pass');
 });
 
+test('mocha: an error thrown in a callback of the running test is one failure', async () => {
+  const { tests } = await useProject({
+    'package.json': manifest('mocha'),
+    'test/a.js': `it('calls back', (done) => { setImmediate(${FAIL}); }); it('follows', () => {});`,
+  });
+  const run = await tests.runAll();
+  expect(run.problems).toEqual([]);
+  expect(run.cases).toMatchObject([
+    { name: 'calls back', status: 'failed', message: containing('on purpose') },
+    { name: 'follows', status: 'passed' },
+  ]);
+});
+
 test.each([
   ['`.only`', `it.only('focused', () => {}); it('left out', () => {});`, '.only'],
+  [
+    'an error between tests',
+    `it('leaks', () => { process.nextTick(${FAIL}); }); it('is lost', () => {});`,
+    'on purpose',
+  ],
   ['an error after the last test', `it('leaks', () => { setTimeout(${FAIL}, 50); });`, 'on purpose'],
 ])('mocha: pins %s on its file', async (_, body, message) => {
   const { tests } = await useProject({ 'package.json': manifest('mocha'), 'test/a.js': body, 'test/0.js': '' });
