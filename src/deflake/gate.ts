@@ -134,7 +134,7 @@ class RepairCheck {
     if (kind === 'zones') throw this.refusal(`${finding}. The repair must hold in any time zone.`, failure.message);
     const command = commandOf(patched, failure.setting);
     // The fixer gets one chance to remove every cause. After that, the removal of one is worth having.
-    if (proofsBegun.get(this.context) === 1 && this.input.step.limits.iterations > 1) {
+    if (proofsBegun.get(this.context) === 1 && !this.input.isLastIteration) {
       const advice = 'One cause is gone, but there is another. Make the test independent of whatever runs before it.';
       throw this.refusal(`${finding}: ${command}\n${advice}`, failure.message);
     }

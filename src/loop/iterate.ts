@@ -157,8 +157,9 @@ class StepRun {
     }
     this.patches.noteWritten(tree, thisTry.summary, result.output?.status);
 
+    const isLast = this.tries.length >= step.limits.iterations;
     // Changing nothing is an answer only if the agent says so, and not if it was cut off.
-    const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary);
+    const candidate = tree === at.tree && !result.output ? null : await this.gate.prove(tree, thisTry.summary, isLast);
     if (candidate?.leftOut.length) thisTry.leftOut = candidate.leftOut;
     const decision = candidate
       ? await this.decide(candidate, targets)

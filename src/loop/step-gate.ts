@@ -45,9 +45,9 @@ export class StepGate {
     private readonly input: StepInput,
   ) {}
 
-  async prove(untrimmed: string, summary: string): Promise<Candidate> {
+  async prove(untrimmed: string, summary: string, isLastIteration = false): Promise<Candidate> {
     const { step, targets } = this.input;
-    const proof = await step.kind.prove(this.context, this.input, untrimmed);
+    const proof = await step.kind.prove(this.context, { ...this.input, isLastIteration }, untrimmed);
     const { tree, leftOut } = proof.trimmed ?? { tree: untrimmed, leftOut: [] };
     const fixed = targets.filter(({ id }) => proof.fixed.includes(id));
     return { tree, untrimmed, leftOut, summary, proof, fixed, after: proof.after && countsOf(proof.after) };

@@ -87,4 +87,6 @@ export interface StepInput {
   savedPatch?: Uint8Array;
   /** A commit that is known to set up, if `at` is not. */
   setUpControl?: string;
+  /** For `prove`: a refusal would end the step, since the fixer has no iteration left. */
+  isLastIteration?: boolean;
 }

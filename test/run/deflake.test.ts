@@ -64,6 +64,21 @@ test('a comment, a new order and a new name are no repair, and the run counts to
   expect(world.state()?.attempts).toMatchObject([{ kind: 'flake', name: 'starts empty', runs: 1 }]);
 });
 
+test('a repair that leaves a second cause is proposed if it comes in the last iteration', async () => {
+  const head = HEAD.replace('add, clear', 'add, clear, dropPear');
+  const pours = "test('pours', () => {\n  add('fig');\n});\n";
+  const cart = `${CART['src/cart.js']}export const dropPear = () => items[0] === 'pear' && items.shift();\n`;
+  const file = (victim: string) => head + FILLS + victim + OTHER + pours;
+  const world = await useWorld({
+    files: { ...CART, 'src/cart.js': cart, [PATH]: file(EMPTY) },
+    script: fixer(
+      [write(PATH, file(`// Repaired.\n${EMPTY}`))],
+      [write(PATH, file(EMPTY.replace('{\n', '{\n  dropPear();\n')))],
+    ),
+  });
+  expect(await world.leash(['run', 'deflake', '--iterations=2'])).toMatchObject({ outcome: 'proposed' });
+});
+
 test('a repair for one time zone is refused, and one for all is proposed', async () => {
   const day = (body: string) => `export const day = (date) => ${body};\n`;
   // Only in Kiritimati is that the next day. Three hours earlier, it is the day before in Pago Pago.
