@@ -141,6 +141,8 @@ const foregroundLoopSchema = z.object({
 export const greenSchema = z.object({
   targetBranch: z.string(),
   commit: z.string(),
+  /** The commit that was green before this one. */
+  previous: z.string().optional(),
   /** A hash of the installed dependencies' versions, or null if there were none. Format 1 did not record it. */
   installed: z.string().nullable().optional(),
   /** A hash of each check that passed on it. */

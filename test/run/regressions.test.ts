@@ -98,3 +98,14 @@ test('a payment that happens twice, half of the time, stays red until it is mend
   expect(world.state()?.greens.at(-1)?.commit).toBe(mended);
   expect(world.model.requests).toEqual([]);
 });
+
+test('a commit that was green by luck does not excuse its own unstable test', async () => {
+  const { world, green } = await afterGreenRun({ ...PAY, ...PAY_TEST });
+  const culprit = world.push({ 'src/pay.js': PAYS_TWICE });
+  for (const _ of ['once', 'again']) {
+    writeFiles(world.env.HOME, { calls: '.' });
+    expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', failures: [] });
+  }
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'failing', failures: [{ introduced: true, culprit }] });
+  expect(world.state()).toMatchObject({ quarantine: [], regressions: [{ comparedWith: green }] });
+});

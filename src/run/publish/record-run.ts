@@ -163,9 +163,11 @@ function recordGreen(
   at: string,
 ): void {
   const checks = config.checks.length > 0 ? config.checks.map(keyOfCheck) : undefined;
+  const last = state.greens.find((green) => green.targetBranch === targetBranch);
+  const previous = last?.commit === commit ? last.previous : last?.commit;
   state.greens = [
     ...state.greens.filter((green) => green.targetBranch !== targetBranch),
-    { targetBranch, commit, installed: result.installed, checks, at },
+    { targetBranch, commit, previous, installed: result.installed, checks, at },
   ];
 }
 

@@ -3,7 +3,7 @@ import { commitOpener } from '../../triage/commit-opener.ts';
 import { onlyAdditions } from '../../triage/known-regressions.ts';
 import { findRegressions, type RegressionOptions } from '../../triage/regressions.ts';
 import type { Findings, Run } from './run.ts';
-import { observationsFrom } from './triage-base.ts';
+import { greenToCompareWith, observationsFrom } from './triage-base.ts';
 
 const SHARE_OF_TIME = 0.25;
 
@@ -48,9 +48,10 @@ export async function comparisonOptions(run: Run): Promise<Omit<RegressionOption
 }
 
 /** A run on an old commit may find that a later one has been green since. That is no control. */
-async function earlierGreenOf({ host, ticket: { lastGreen, commit, remotePosition } }: Run): Promise<string | null> {
-  if (!lastGreen) return null;
-  if (remotePosition !== 'behind' || lastGreen.commit === commit) return lastGreen.commit;
-  const isLater = await host.repository.git.attempt(['merge-base', '--is-ancestor', commit, lastGreen.commit]);
-  return isLater.ok ? null : lastGreen.commit;
+async function earlierGreenOf({ host, ticket }: Run): Promise<string | null> {
+  const { commit, remotePosition } = ticket;
+  const green = greenToCompareWith(ticket);
+  if (green === null || green === commit || remotePosition !== 'behind') return green;
+  const isLater = await host.repository.git.attempt(['merge-base', '--is-ancestor', commit, green]);
+  return isLater.ok ? null : green;
 }

@@ -34,11 +34,15 @@ export async function triageBase(run: Run, { notes }: Findings): Promise<Partial
   const own = await (isAboutTests ? base.triage().catch(nullIfOnlyChecks(context.checks)) : base.triageIfAny());
   if (!own) return { notes: [...notes, 'No test suite could be run, so no test guards against breakage.'] };
   // Should the run end before the next stage has compared them, the next run does, and nothing is excused meanwhile.
-  const regressions =
-    ticket.upstream === null && ticket.lastGreen
-      ? awaitingComparison(own, ticket.regressions, { head: ticket.commit, green: ticket.lastGreen.commit })
-      : undefined;
+  const green = ticket.upstream === null ? greenToCompareWith(ticket) : null;
+  const regressions = green ? awaitingComparison(own, ticket.regressions, { head: ticket.commit, green }) : undefined;
   return { suite: own, regressions, observations: observationsFrom(own, ticket, regressions) };
+}
+
+/** An unstable test may have passed by luck in an earlier run on this very commit, so the green one before it is the control. */
+export function greenToCompareWith({ lastGreen, commit }: Run['ticket']): string | null {
+  if (!lastGreen) return null;
+  return lastGreen.commit === commit ? (lastGreen.previous ?? commit) : lastGreen.commit;
 }
 
 /** A stage of its own, so that the tests' failures are reported even if the time runs out here. */
