@@ -2,7 +2,7 @@
 import { newSeed } from '../hunt/conditions.ts';
 import type { Reproduction, Setting } from '../hunt/reproduction.ts';
 import type { FoundTarget } from '../loop/step-kind.ts';
-import { describeCondition } from '../report/condition.ts';
+import { describeCondition, isPlain } from '../report/condition.ts';
 import type { Rate } from '../report/rate.ts';
 import { LeashError } from '../system/errors.ts';
 
@@ -47,8 +47,7 @@ export function describeSetting({ scope, polluter, condition }: Setting): string
     suite: 'with the whole suite',
     after: `after ${JSON.stringify(polluter?.name)}`,
   }[scope];
-  const isVaried = Object.values(condition).some((value) => value !== undefined);
-  return isVaried ? `${company} ${describeCondition(condition)}` : company;
+  return isPlain(condition) ? company : `${company} ${describeCondition(condition)}`;
 }
 
 /** The same for all the runs of a proof, whose seeds may differ. */

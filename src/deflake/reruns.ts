@@ -6,7 +6,7 @@ import type { RunContext } from '../loop/context.ts';
 import type { Revision } from '../loop/revision.ts';
 import type { StepInput } from '../loop/step-kind.ts';
 import type { Change } from '../report/change.ts';
-import type { Rate } from '../report/rate.ts';
+import { runsToMiss } from '../report/rate.ts';
 import { clip } from '../report/text.ts';
 import type { Rerun, Tests } from '../runners/tests.ts';
 import type { Workspace } from '../system/workspace.ts';
@@ -58,11 +58,6 @@ async function retest({ evidence: [failure], repair }: Change, at: Revision, mis
   const tests = runner.testsIn((await at.setUp()).workspace);
   const next = (count: number): Setting => (count === 0 ? setting : withNewSeeds(setting, Math.random));
   return firstFailure(tests, next, runsToMiss(missed, repair.unpatched), timeMs * SHARE_FOR_RETEST);
-}
-
-/** It allows for a rate half as high as was measured. */
-export function runsToMiss(chance: number, { failed, runs }: Rate): number {
-  return Math.ceil(Math.log(chance) / Math.log(1 - failed / runs / 2));
 }
 
 async function firstFailure(tests: Tests, next: (count: number) => Setting, runs: number, ms: number): Promise<Found> {

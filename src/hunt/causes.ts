@@ -1,8 +1,9 @@
 // Whether the results show that a condition, or the company of other tests, is why a test fails.
 
+import { isPlain } from '../report/condition.ts';
 import { firstOfEach } from '../system/groups.ts';
 import { chanceIfAlike } from '../triage/chance.ts';
-import { isPlain, keyOf, partsOf } from './conditions.ts';
+import { keyOf, partsOf } from './conditions.ts';
 import { isSamePlace, type Place, type Result, rateIn, type Suspect } from './results.ts';
 
 // Four failures in four runs, against none in four, just meet this.

@@ -1,14 +1,10 @@
 // The conditions that a hunt tries.
-import type { Condition } from '../report/condition.ts';
+import { type Condition, isPlain } from '../report/condition.ts';
 import type { Tests } from '../runners/tests.ts';
 
 // At any hour, one of the first two has another date than UTC. The others are off the full hour, and have summer time.
 export const TIME_ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago', 'America/St_Johns', 'Australia/Lord_Howe'];
 const SEEDS = 1_000_000;
-
-export function isPlain(condition: Condition): boolean {
-  return Object.values(condition).every((value) => value === undefined);
-}
 
 export function inCondition(tests: Tests, condition: Condition): Tests {
   return isPlain(condition) ? tests : tests.under(condition);

@@ -1,8 +1,9 @@
 // What a hunt tried, and so what it could have missed.
+
 import { formatDuration } from '../config/duration.ts';
+import { isPlain } from '../report/condition.ts';
 import { plural } from '../report/text.ts';
 import type { Variations } from '../runners/tests.ts';
-import { isPlain } from './conditions.ts';
 import { type Variation, variationsIn } from './schedule.ts';
 import type { SuiteSearch } from './suite-search.ts';
 

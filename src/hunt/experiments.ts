@@ -1,6 +1,6 @@
 // Chooses the runs that may explain why a test failed. The cheap ones come first: alone, then with its file, then in the
 // suite. What they show is read from the results, so they can be cut off at any point.
-import type { Condition } from '../report/condition.ts';
+import { type Condition, isPlain } from '../report/condition.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Rate } from '../report/rate.ts';
 import type { FindLeftovers, TestRun } from '../runners/tests.ts';
@@ -17,7 +17,7 @@ import {
   SMALL_CHANCE,
   WITH_FILE,
 } from './causes.ts';
-import { isPlain, partsOf } from './conditions.ts';
+import { partsOf } from './conditions.ts';
 import { afterPolluter } from './polluters.ts';
 import { runOnce } from './reproduction.ts';
 import { isSamePlace, type Place, rateIn, type Suspect } from './results.ts';

@@ -1,5 +1,5 @@
 // What the results so far say about a test that has failed.
-import { describeCondition } from '../report/condition.ts';
+import { describeCondition, isPlain } from '../report/condition.ts';
 import type { Rate } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
@@ -8,7 +8,7 @@ import { groupBy } from '../system/groups.ts';
 import { type Classification, failureOf } from '../triage/cases.ts';
 import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
 import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY, onlyPassInCondition } from './causes.ts';
-import { inCondition, isPlain } from './conditions.ts';
+import { inCondition } from './conditions.ts';
 import { PROOF_ROUNDS } from './polluters.ts';
 import { commandOf } from './reproduction.ts';
 import { type Place, rateIn, rateOf, type Suspect } from './results.ts';

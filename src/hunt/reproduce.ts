@@ -1,14 +1,14 @@
 // Finds the setting in which one test fails most often for each second of running. Each run goes to the setting that
 // would be best if that run failed. So settings share the time equally until one fails, and a slow one gets few runs.
 import { formatDuration } from '../config/duration.ts';
-import type { Condition } from '../report/condition.ts';
+import { type Condition, isPlain } from '../report/condition.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Rate } from '../report/rate.ts';
 import { plural } from '../report/text.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { resultIn } from '../triage/cases.ts';
 import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
-import { isPlain, newSeed, timeZoneFor } from './conditions.ts';
+import { newSeed, timeZoneFor } from './conditions.ts';
 import { knownSettings, type WantedTest } from './known-settings.ts';
 import { afterPolluter } from './polluters.ts';
 import { commandOf, type Reproduction, runOnce, type Setting } from './reproduction.ts';

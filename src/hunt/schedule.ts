@@ -1,8 +1,8 @@
 // The condition of each run of the suite. Order, time zone and hash seed cost nothing, so they are varied together. CPU
 // load makes a run slow, so it comes seldom, and by itself.
-import type { Condition } from '../report/condition.ts';
+import { type Condition, isPlain } from '../report/condition.ts';
 import type { Variations } from '../runners/tests.ts';
-import { isPlain, newSeed, partsOf, timeZoneFor } from './conditions.ts';
+import { newSeed, partsOf, timeZoneFor } from './conditions.ts';
 
 export type Variation = keyof Variations | 'cpuLoad';
 

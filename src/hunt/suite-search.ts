@@ -1,5 +1,5 @@
 // The runs that look for failures: the suite in one condition after another, and each test alone.
-import { type Condition, describeCondition } from '../report/condition.ts';
+import { type Condition, describeCondition, isPlain } from '../report/condition.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import { oneLine } from '../report/text.ts';
@@ -9,7 +9,7 @@ import { firstOfEach } from '../system/groups.ts';
 import { countsOf, failureOf, HARNESS_ID } from '../triage/cases.ts';
 import { OutOfTime } from '../triage/reruns.ts';
 import { ALONE } from './causes.ts';
-import { isPlain, keyOf, partsOf } from './conditions.ts';
+import { keyOf, partsOf } from './conditions.ts';
 import { Hung } from './run-limit.ts';
 import type { HuntRuns } from './runs.ts';
 import { Schedule } from './schedule.ts';

@@ -16,6 +16,10 @@ export type Condition = z.infer<typeof conditionSchema>;
 
 export type Order = NonNullable<Condition['order']>;
 
+export function isPlain(condition: Condition): boolean {
+  return Object.values(condition).every((value) => value === undefined);
+}
+
 /** A phrase to follow "it fails", such as "in reversed order and under CPU load". */
 export function describeCondition({ order, cpuLoad, timeZone, hashSeed }: Condition): string {
   const phrases = [

@@ -1,5 +1,5 @@
 // Failures in words and in Markdown, alike wherever they are shown.
-import { describeCondition } from './condition.ts';
+import { describeCondition, isPlain } from './condition.ts';
 import { blocks, code, codeBlock, folded, prose, table } from './markdown.ts';
 import type { Failure, Report } from './report.ts';
 import { plural, shortSha } from './text.ts';
@@ -28,7 +28,7 @@ export function rerunsOf({ reruns, confirmations }: Failure): string {
 /** Such as "failed 3 of 20 runs in reversed order". Null if nothing was measured. */
 export function describeRate({ rate, condition = {} }: Pick<Failure, 'rate' | 'condition'>): string | null {
   const count = rate && `${rate.failed} of ${plural(rate.runs, 'run')}`;
-  const how = Object.values(condition).some((value) => value !== undefined) && describeCondition(condition);
+  const how = !isPlain(condition) && describeCondition(condition);
   return count || how ? ['failed', count, how].filter(Boolean).join(' ') : null;
 }
 

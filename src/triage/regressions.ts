@@ -40,7 +40,7 @@ interface Finding {
   note?: string;
 }
 
-export async function findRegressions(
+export async function compareUnstableTests(
   triage: Triaged,
   options: RegressionOptions,
 ): Promise<{ failures: Failure[]; observations: RegressionObservations; notes: string[] }> {

@@ -1,6 +1,6 @@
 // The culprit search for a test that does not fail every time. One pass says little, so a commit is cleared only by as
 // many passes as the test's rate calls for.
-import type { Rate } from '../report/rate.ts';
+import { type Rate, runsToMiss } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
@@ -12,10 +12,8 @@ const CHANCE_TO_MISS = 0.005;
 const MOST_PASSES = 300;
 const PASSES_IF_REAL = 2;
 
-/** Enough that the test would have failed but for `chance`, even at half its measured rate, which is only an estimate. */
-export function passesNeeded({ failed, runs }: Rate, chance: number): number {
-  const rate = Math.max(failed, 1) / Math.max(runs, 1) / 2;
-  return Math.min(MOST_PASSES, Math.ceil(Math.log(chance) / Math.log(1 - rate)));
+export function passesNeeded(rate: Rate, chance: number): number {
+  return Math.min(MOST_PASSES, runsToMiss(chance, rate));
 }
 
 export type UnstableHistory = Pick<HistoryOptions, 'run' | 'head' | 'git' | 'open' | 'deepen' | 'fetch' | 'progress'>;

@@ -3,7 +3,7 @@ import { silent } from '../../src/report/progress.ts';
 import type { Regression } from '../../src/state/regression.ts';
 import type { Git } from '../../src/system/git.ts';
 import { updateRegressions } from '../../src/triage/known-regressions.ts';
-import { findRegressions, type RegressionOptions } from '../../src/triage/regressions.ts';
+import { compareUnstableTests, type RegressionOptions } from '../../src/triage/regressions.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { type Behaviour, passing, type SimulationOptions, seeded, simulate } from './simulated.ts';
 
@@ -34,7 +34,7 @@ export function simulateHistory(commits: (Behaviour | null)[], options: Simulati
     const triaged = await triage(checkOut(own && behaves), { quarantined: [], progress: silent, now });
     const [start, opened] = [now(), checkouts.length];
     const log = Array.from({ length: head + 1 }, (_, back) => `c${head - back}`).join('\n');
-    const { failures, observations, notes } = await findRegressions(triaged, {
+    const { failures, observations, notes } = await compareUnstableTests(triaged, {
       ...{ head: `c${head}`, lastGreen: 'c0', known, quarantine: [], timeMs: 450_000, progress: silent, now, random },
       git: { text: async () => log } as unknown as Git,
       open: async (commit) => ({

@@ -1,9 +1,9 @@
 // Shows by experiment that a repaired test is as strong as it was. Each experiment changes a line or two of the patched
 // code, and runs the test. Reading the code chooses the experiments, and finds an assertion that is gone.
 import type { Reproduction, Setting } from '../../hunt/reproduction.ts';
+import { runsToMiss } from '../../report/rate.ts';
 import type { TestCase } from '../../runners/tests.ts';
 import { withNewSeeds } from '../experiment.ts';
-import { runsToMiss } from '../reruns.ts';
 import { type Assertion, assertionsOf, compareAssertions } from './assertions.ts';
 import { checkAssertions } from './check-assertions.ts';
 import { checkMutants } from './check-mutants.ts';

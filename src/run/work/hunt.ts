@@ -6,7 +6,7 @@ import { type Failure, isRed, isUnstable } from '../../report/report.ts';
 import { listSome, oneLine, plural } from '../../report/text.ts';
 import { updateRegressions, withoutRegressions } from '../../triage/known-regressions.ts';
 import { isQuarantined, observeHunt } from '../../triage/quarantine.ts';
-import { findRegressions } from '../../triage/regressions.ts';
+import { compareUnstableTests } from '../../triage/regressions.ts';
 import type { Triage } from '../../triage/triage.ts';
 import { interrupted } from './collect.ts';
 import { comparisonOptions } from './regressions.ts';
@@ -56,7 +56,7 @@ export async function quarantineHunted(run: Run, found: Findings): Promise<Parti
   const admitted = hunted
     .filter((one) => !leftOut.includes(one))
     .map((one) => ({ ...one, way: wayOf(one, suite.run) }));
-  const compared = await findRegressions(
+  const compared = await compareUnstableTests(
     { ...suite, failures: admitted },
     { ...(await comparisonOptions(run)), known: [] },
   );

@@ -1,7 +1,7 @@
 // On the default branch, the control for "this test was always flaky": the last green commit, here and now.
 import { commitOpener } from '../../triage/commit-opener.ts';
 import { onlyAdditions } from '../../triage/known-regressions.ts';
-import { findRegressions, type RegressionOptions } from '../../triage/regressions.ts';
+import { compareUnstableTests, type RegressionOptions } from '../../triage/regressions.ts';
 import type { Findings, Run } from './run.ts';
 import { greenToCompareWith, observationsFrom } from './triage-base.ts';
 
@@ -16,7 +16,7 @@ export async function compareWithLastGreen(run: Run, { suite: own }: Findings): 
     return {};
   }
 
-  const { failures, observations, notes } = await findRegressions(own, {
+  const { failures, observations, notes } = await compareUnstableTests(own, {
     ...(await comparisonOptions(run)),
     // Passes on an older commit say nothing about a test that failed on a newer one.
     known: ticket.regressions.filter(

@@ -5,10 +5,10 @@ import type { Host } from '../host.ts';
 import { withExactIds, withoutSecrets } from '../redaction.ts';
 import type { Ticket, WorkResult } from '../ticket.ts';
 import { collectChanges, interrupted, toWorkResult } from './collect.ts';
-import { checkConditions, checkGoal, checkWhatIsLeft } from './conditions.ts';
 import { burnInChangedTests, recheckHuntedTests } from './extra-reruns.ts';
 import { huntIfAsked, quarantineHunted } from './hunt.ts';
 import { keepTestChange, keepWork } from './kept.ts';
+import { checkGoal, checkIf, checkWhatIsLeft } from './nothing-to-do.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { compareWithLastGreen } from './regressions.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
@@ -20,7 +20,7 @@ import { checkWaitingWork } from './waiting.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
 const STAGES: Stage[] = [
-  checkConditions, // the loop's `if`
+  checkIf, // the loop's `if`
   checkGoal, // a goal that is already met
   setUpUpdate, // a bot's update that cannot be installed
   triageBase, // which tests fail on this commit

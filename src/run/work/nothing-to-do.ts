@@ -9,14 +9,7 @@ import type { Findings, Run } from './run.ts';
 
 const NOT_RUNNABLE = [126, 127];
 
-export async function checkConditions({
-  ticket,
-  config,
-  loop,
-  steps,
-  base,
-  earlierWork,
-}: Run): Promise<Partial<Findings>> {
+export async function checkIf({ ticket, config, loop, steps, base, earlierWork }: Run): Promise<Partial<Findings>> {
   const { job, guidance } = ticket.request;
   const reader = steps.find(({ kind }) => kind.needs === 'message');
   // A change that is being accepted brings the message that it was written for.
