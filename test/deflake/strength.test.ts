@@ -64,6 +64,7 @@ test.for([
     'await Promise.race([job.done, new Promise((end) => setTimeout(end, 900))]);',
     /^shown/,
   ],
+  ['moves its first step into a block', BODY, `{\n ${START}\n await job.done;\n ${CHECK}\n }`, /^shown/],
   ['polls in a loop', WAIT, 'while (job.total === 0) await sleep(20);', /^doubted: The patch adds a loop[^"]*$/],
   [
     'polls its assertion',
@@ -101,6 +102,12 @@ test.for([
     'A retry',
   ],
   ['retries with a helper for polling', BODY, `await waitFor(async () => { ${BODY} });`, 'A retry'],
+  [
+    'starts again until the result suits it, and only then asserts',
+    `${START}\n  ${WAIT}`,
+    `const attempt = async () => {\n ${START}\n ${WAIT}\n return job.total ? job : attempt();\n};\n  const job = await attempt();`,
+    'first step more than once',
+  ],
   ['sleeps longer', WAIT, 'await sleep(100);', 'rests on a fixed sleep'],
   ['adds a sleep', WAIT, `${WAIT}\n  await new Promise((go) => setTimeout(go, 100));`, 'rests on a fixed sleep'],
   [
@@ -124,4 +131,11 @@ test.for([
   ],
 ] as const)('a repair that %s is refused', async ([, from, to, reason]) => {
   expect(await judge(JOB, from, to)).toMatch(new RegExp(`^refused: .*${reason}`));
+});
+
+test('a looser assertion is refused although the old test fails most of its runs anyway', async () => {
+  let count = 0;
+  const isAsItWas = (files: Project['files']) => files['job.js'] === PRODUCT && files['job.test.js'] === TEST;
+  const often: Project = { ...JOB, run: (files) => run(files, isAsItWas(files) && ++count % 3 !== 0) };
+  expect(await judge(often, CHECK, 'assert.ok(job.total >= 0);')).toMatch(/^refused: .*the code under it is broken/);
 });

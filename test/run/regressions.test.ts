@@ -99,7 +99,7 @@ test('a payment that happens twice, half of the time, stays red until it is mend
   expect(world.model.requests).toEqual([]);
 });
 
-test('a commit that was green by luck does not excuse its own unstable test', async () => {
+test('a commit that was green by luck does not excuse its own unstable test, and a repair clears it', async () => {
   const { world, green } = await afterGreenRun({ ...PAY, ...PAY_TEST });
   const culprit = world.push({ 'src/pay.js': PAYS_TWICE });
   for (const _ of ['once', 'again']) {
@@ -108,4 +108,10 @@ test('a commit that was green by luck does not excuse its own unstable test', as
   }
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'failing', failures: [{ introduced: true, culprit }] });
   expect(world.state()).toMatchObject({ quarantine: [], regressions: [{ comparedWith: green }] });
+
+  world.script(fixer([write('src/pay.js', PAY['src/pay.js'])]));
+  expect(await world.leash(['run', 'deflake'])).toMatchObject({ outcome: 'proposed' });
+  world.push(PAY);
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', failures: [] });
+  expect(world.state()).toMatchObject({ quarantine: [], regressions: [] });
 });

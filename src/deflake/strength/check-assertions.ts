@@ -1,5 +1,4 @@
 // Shows that each assertion of a repaired test still decides it: none is dropped, swallowed, skipped or retried.
-import type { Item } from '../../gate/additions/outline.ts';
 import { isFunction } from '../../gate/additions/statements.ts';
 import { Refused } from '../../gate/room.ts';
 import { listSome, oneLine, plural } from '../../report/text.ts';
@@ -47,6 +46,7 @@ export async function checkAssertions(
     if (await check.decides(pair)) decisive.push(pair);
   }
   await check.requireNoSkip(decisive);
+  await check.requireOneStart();
   check.noteLoops();
 
   const untried = direct.length - decisive.length - check.unreached;
@@ -88,9 +88,7 @@ class AssertionCheck {
         `With the patch, ${name} passes even when ${quoted([now])} is made to fail. The assertion is swallowed, skipped or not waited for.`,
       );
     }
-    const mayBePolling = this.newCode.some(({ item }) => POLLS.test(item.code) || /sleep|timeout/i.test(item.code));
-    const startsEarlier = this.test.sources.now.some(({ text }) => HAS_SET_UP.test(text));
-    if (!(mayBePolling && startsEarlier) && (await this.startsAgainAfter(now))) {
+    if (!this.mayStartWithPolling() && (await this.startsAgainAfter(now))) {
       throw new Refused(
         `With the patch, ${name} starts again when ${quoted([now])} fails. A retry hides the failure and repairs nothing.`,
       );
@@ -123,6 +121,26 @@ class AssertionCheck {
     if (!isComplete) this.doubts.push(`The patch adds a branch near ${test.name}. Check that it avoids no assertion.`);
   }
 
+  /** A retry that looks at the result itself, and asserts only at the end, makes no assertion fail. */
+  async requireOneStart(): Promise<void> {
+    const { experiments, test } = this;
+    const [old, now] = [this.firstAction('old'), this.firstAction('now')];
+    if (!old || !now || now.around.length <= old.around.length || !this.isInTest(now, 'now')) return;
+    const fault = faultAt(now, 'again');
+    let isRepeated = false;
+    const runs = fault.length > 0 ? Math.min(test.flaky.runs, MOST_RUNS_FOR_A_BRANCH) : 0;
+    for (let count = 0; count < runs && !isRepeated && experiments.hasTime(); count++) {
+      isRepeated = (await experiments.run('now', test.flaky.next(), fault)).message.includes(FAULT);
+    }
+    if (!isRepeated) return;
+    // A test with several cases has always come by here more than once.
+    const before = await experiments.run('old', test.flaky.next(), faultAt(old, 'again'));
+    if (before.message.includes(FAULT)) return;
+    const finding = `With the patch, ${test.name} runs its first step more than once: ${quoted([now])}.`;
+    if (!this.mayStartWithPolling()) throw new Refused(`${finding} A retry hides the failure and repairs nothing.`);
+    this.doubts.push(`${finding} That is right if it waits for something, and a retry if it repeats the action.`);
+  }
+
   /** A loop that repeats an action until its result suits the assertion makes no assertion fail. */
   noteLoops(): void {
     const loops = this.newCode.filter(
@@ -143,18 +161,30 @@ class AssertionCheck {
 
   /** Whether the first thing that the old test did is done again after the assertion has failed. */
   private async startsAgainAfter(assertion: Assertion): Promise<boolean> {
-    const { declarations, sources, calm } = this.test;
-    const acts = (item: Item): boolean => item.code.includes('(') && !isFunction(item);
-    const first = declarations.old.flatMap(bodyOf).find(acts);
-    if (!first) return false;
-    const isInTest = ({ around }: Place): boolean => around.some((item) => declarations.now.includes(item));
-    const places = sources.now.flatMap(placesIn).filter(({ item }) => item.text === first.text);
-    const start = places.find(isInTest) ?? places[0];
+    const start = this.firstAction('now');
     if (!start) return false;
     if (start.item === assertion.item) return true;
     const faults = [...faultAt(start, 'after first'), ...faultAt(assertion, 'first')];
-    const { message } = await this.experiments.run('now', calm, faults);
+    const { message } = await this.experiments.run('now', this.test.calm, faults);
     return message.includes(FAULT);
+  }
+
+  /** Where the first thing that the old test did stands in that version. */
+  private firstAction(version: Version): Place | undefined {
+    const { declarations, sources } = this.test;
+    const first = declarations.old.flatMap(bodyOf).find((item) => item.code.includes('(') && !isFunction(item));
+    const places = sources[version].flatMap(placesIn).filter(({ item }) => item.text === first?.text);
+    return places.find((place) => this.isInTest(place, version)) ?? places[0];
+  }
+
+  private isInTest({ around }: Place, version: Version): boolean {
+    return around.some((item) => this.test.declarations[version].includes(item));
+  }
+
+  /** If its set-up starts the work, the test's own first step may be a look at the result. */
+  private mayStartWithPolling(): boolean {
+    const mayBePolling = this.newCode.some(({ item }) => POLLS.test(item.code) || /sleep|timeout/i.test(item.code));
+    return mayBePolling && this.test.sources.now.some(({ text }) => HAS_SET_UP.test(text));
   }
 
   private async strike(
@@ -176,8 +206,8 @@ function isMoved({ old, now }: AssertionPair): boolean {
   return old.around.length !== now.around.length || old.item.text !== now.item.text;
 }
 
-function quoted(assertions: readonly Assertion[]): string {
-  const describe = ({ source, item }: Assertion): string =>
+function quoted(places: readonly Place[]): string {
+  const describe = ({ source, item }: Place): string =>
     `\`${oneLine(source.text.slice(item.start, item.end).replace(/\s+/g, ' '), 100)}\` (${whereIs(source, item.start)})`;
-  return listSome(assertions.map(describe), 3);
+  return listSome(places.map(describe), 3);
 }

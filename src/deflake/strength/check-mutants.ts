@@ -5,8 +5,12 @@ import type { Experiments, Findings, RepairedTest, Version } from './experiment.
 import type { Mutant } from './mutants.ts';
 
 const MOST_MUTANTS = 8;
-/** The old test is flaky, so it has caught a fault only if it fails with it, and passes without it, this often by turns. */
-const PAIRS = 5;
+/**
+ * The old test is flaky, so it runs by turns with and without a fault. It has caught the fault if it passes this often
+ * without it, and never with it. Luck does that less than once in 100, whatever its rate.
+ */
+const PASSES_OF_OLD = 7;
+const MOST_PAIRS = 40;
 // Any test fails then, so it is no evidence.
 const DOES_NOT_BUILD =
   /build failed|\.go:\d+:\d+: |(?:Syntax|Indentation)Error|\bTS\d{4}\b|could not compile|COMPILATION ERROR/;
@@ -21,10 +25,9 @@ export async function checkMutants(
   const passes = async (version: Version, ...faults: Mutant[]): Promise<boolean> =>
     (await experiments.run(version, calm, faults)).result === 'pass';
   const onlyOldCatches = async (mutant: Mutant): Promise<boolean> => {
-    for (let count = 0; count < PAIRS; count++) {
-      if ((await passes('old', mutant)) || !experiments.hasTime()) return false;
-      // A second try, since the flake itself may strike.
-      if (!(await passes('old')) && !(await passes('old'))) return false;
+    for (let pairs = 0, passed = 0; passed < PASSES_OF_OLD; pairs++) {
+      if (pairs === MOST_PAIRS || (await passes('old', mutant)) || !experiments.hasTime()) return false;
+      if (await passes('old')) passed++;
     }
     return passes('now', mutant);
   };

@@ -1,8 +1,11 @@
 // Code that makes a test fail at a chosen statement, as a false assertion there would.
 import { type Place, type Splice, surfaceOf } from './source.ts';
 
-/** `first` fails only the first time that it is reached. `after first` fails once such a fault has struck. */
-export type Timing = 'always' | 'first' | 'after first';
+/**
+ * `first` fails only the first time that it is reached, and `again` every time but the first. `after first` fails once a
+ * `first` fault has struck.
+ */
+export type Timing = 'always' | 'first' | 'again' | 'after first';
 
 /** It is in the message of the failure. The code spells it in two pieces, since runners also print the source. */
 export const FAULT = 'leash-planted-fault';
@@ -14,9 +17,10 @@ const MESSAGE = '"leash-planted" + "-fault"';
 export function faultAt(place: Place, timing: Timing): Splice[] {
   const { source, item, isStatement } = place;
   const at = (start: number, text: string): Splice => ({ source, start, end: start, text });
-  const atEnd = (text: string): Splice[] => (timing === 'first' ? [at(source.text.length, `\n${text}\n`)] : []);
-  const when = (first: string, after: string, always = 'true'): string =>
-    ({ always, first, 'after first': after })[timing];
+  const setsFlag = timing === 'first' || timing === 'again';
+  const atEnd = (text: string): Splice[] => (setsFlag ? [at(source.text.length, `\n${text}\n`)] : []);
+  const when = (first: string, after: string, always = 'true', not = '!'): string =>
+    ({ always, first, again: `${not}(${first})`, 'after first': after })[timing];
 
   if (source.language === 'script' && !source.path.endsWith('.java')) {
     // In `eval`, no type checker objects to it. Every environment has a `console` to hold the flag.
@@ -29,7 +33,7 @@ export function faultAt(place: Place, timing: Timing): Splice[] {
   if (!isStatement) return [];
   if (source.language === 'python') {
     const flags = 'vars(__import__("builtins"))';
-    const fault = `assert ${when(`${flags}.get("${FLAG}") or ${flags}.update(${FLAG}=1)`, `not ${flags}.get("${FLAG}")`, 'not 1')}, ${MESSAGE}`;
+    const fault = `assert ${when(`${flags}.get("${FLAG}") or ${flags}.update(${FLAG}=1)`, `not ${flags}.get("${FLAG}")`, 'not 1', 'not ')}, ${MESSAGE}`;
     const inner = startOfInnerAssertion(place);
     const indent = /(?<=^|\n)[ \t]*$/.exec(source.text.slice(0, item.start))?.[0];
     return [
@@ -40,13 +44,14 @@ export function faultAt(place: Place, timing: Timing): Splice[] {
   }
   if (source.language === 'go') {
     const tester = testerAt(place);
-    const strike = `${timing === 'first' ? `${FLAG} = true; ` : ''}${tester}.Errorf("%s", ${MESSAGE})`;
-    return tester ? [at(item.start, `if ${when(`!${FLAG}`, FLAG)} { ${strike} }; `), ...atEnd(`var ${FLAG} bool`)] : [];
+    const fault = `if ${when(`!${FLAG}`, FLAG)} { ${tester}.Errorf("%s", ${MESSAGE}) }; `;
+    return tester ? [at(item.start, setsFlag ? `${fault}${FLAG} = true; ` : fault), ...atEnd(`var ${FLAG} bool`)] : [];
   }
   if (source.language === 'rust') {
     const isSet = `std::env::var("${FLAG}").is_ok()`;
-    const set = timing === 'first' ? `#[allow(unused_unsafe)] unsafe { std::env::set_var("${FLAG}", "1"); } ` : '';
-    return [at(item.start, `if ${when(`!${isSet}`, isSet)} { ${set}panic!("leash-planted{}", "-fault"); } `)];
+    const set = setsFlag ? `#[allow(unused_unsafe)] unsafe { std::env::set_var("${FLAG}", "1"); } ` : '';
+    const fault = `if ${when(`!${isSet}`, isSet)} { ${set}panic!("leash-planted{}", "-fault"); } `;
+    return [at(item.start, timing === 'again' ? fault + set : fault)];
   }
   const condition = when(`System.setProperty("${FLAG}", "1") == null`, `System.getProperty("${FLAG}") != null`);
   return [at(item.start, `if (${condition}) throw new AssertionError(${MESSAGE}); `)];

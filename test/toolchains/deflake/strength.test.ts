@@ -44,6 +44,12 @@ test.for([
     `    for left in (1, 0):\n${indented(`    try:\n${indented(BODY)}        break\n    except AssertionError:\n        if not left: raise\n`)}`,
     /^refused: .*A retry/,
   ],
+  [
+    'retries before it asserts',
+    BODY,
+    `    for _ in (1, 2):\n        names = tags("a")\n        if names: break\n        os.environ["UNLUCKY"] = ""\n${CHECK}`,
+    /^refused: .*first step more than once/,
+  ],
 ] as const)('a repair in Python that %s', async ([, from, to, expected]) => {
   const run = runWith('python', '-BSc', 'import test_tags; test_tags.test_tags()');
   expect(await judge({ files: PYTHON, test: { name: 'test_tags', file: 'test_tags.py' }, run }, from, to)).toMatch(
