@@ -1,5 +1,4 @@
 // Runs the config's checks, and reruns each red one to tell whether it always fails.
-import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Check } from '../config/config.ts';
@@ -7,6 +6,7 @@ import { SECOND } from '../config/duration.ts';
 import type { Progress } from '../report/progress.ts';
 import type { Failure, Report } from '../report/report.ts';
 import { clip, listSome, plural } from '../report/text.ts';
+import { hashOf } from '../system/hash.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { type Classification, failureOf, rateAfter } from '../triage/cases.ts';
 import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
@@ -114,8 +114,5 @@ export function statusesOf(checks: CheckTriage | null): Report['checks'] {
 
 /** A commit was green only for the checks that ran on it. One that is new, or has another command, has another key. */
 export function keyOfCheck({ dir, run }: Check): string {
-  return createHash('sha256')
-    .update(JSON.stringify([dir, run]))
-    .digest('hex')
-    .slice(0, 12);
+  return hashOf(JSON.stringify([dir, run]), 12);
 }

@@ -57,16 +57,13 @@ export function hasFailed({ name }: Canary, run: TestRun): boolean {
   return run.cases.some((test) => test.kind === 'test' && test.status === 'failed' && test.name.includes(name));
 }
 
-export function withCanaries(trees: Trees, tree: string, canaries: readonly Canary[]): Promise<string> {
-  return trees.withIndex(tree, async (env) => {
-    for (const { file, code } of canaries) {
-      const text = await trees.read(tree, file);
-      if (text === null) continue;
-      const blob = await trees.git.text(['hash-object', '-w', '--stdin'], { input: `${text}\n\n${code}\n` });
-      await trees.git.text(['update-index', '--cacheinfo', '100644', blob, file], { env });
-    }
-    return trees.git.text(['write-tree'], { env });
-  });
+export async function withCanaries(trees: Trees, tree: string, canaries: readonly Canary[]): Promise<string> {
+  let result = tree;
+  for (const { file, code } of canaries) {
+    const text = await trees.read(tree, file);
+    if (text !== null) result = await trees.withFile(result, file, `${text}\n\n${code}\n`);
+  }
+  return result;
 }
 
 /**

@@ -6,6 +6,7 @@ import type { TestRunner } from '../runners/project.ts';
 import type { Checkout, Checkouts } from '../system/checkouts.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Secrets } from '../system/redact.ts';
+import type { Trees } from '../system/trees.ts';
 import type { PatchUnderTest } from './patch-result.ts';
 
 export interface GateContext {
@@ -20,6 +21,10 @@ export interface GateContext {
 
 export type CleanCheckout = Omit<PreparedCheckout, 'close'>;
 
+export function commitForReview(trees: Trees, base: string, tree: string): Promise<string> {
+  return trees.commit(tree, [base], 'The change under review');
+}
+
 /** Calls `use` with a checkout of `tree`, committed on top of `base`, and always removes the checkout afterwards. */
 export async function withCheckout<T>(
   { checkouts }: Pick<GateContext, 'checkouts'>,
@@ -27,7 +32,7 @@ export async function withCheckout<T>(
   tree: string,
   use: (checkout: Checkout) => Promise<T>,
 ): Promise<T> {
-  const commit = await checkouts.trees.commit(tree, [base], 'The change under review');
+  const commit = await commitForReview(checkouts.trees, base, tree);
   const checkout = await checkouts.create(commit, 'agent');
   try {
     return await use(checkout);
@@ -55,7 +60,7 @@ export async function openPatched(
   { base, tree, setUpControl = base }: Pick<PatchUnderTest, 'base' | 'tree' | 'setUpControl'>,
   testPaths?: readonly string[],
 ): Promise<PreparedCheckout | { failure: string }> {
-  const commit = await context.checkouts.trees.commit(tree, [base], 'The change under review');
+  const commit = await commitForReview(context.checkouts.trees, base, tree);
   try {
     return await context.prepared.open(commit, 'agent', testPaths);
   } catch (error) {

@@ -35,6 +35,11 @@ const MATCH_KEYS: MatchKey[] = [
   (test) => (test.line === null ? null : `${locationKey(test)} ${test.line}`),
 ];
 
+/** For `isEdited`. A test with no known file may be in any of them. */
+export function isInFiles(files: readonly string[]): TestFilter {
+  return ({ file }) => (file === null ? files.length > 0 : files.includes(file));
+}
+
 export function findRegressions(before: TestRun, after: TestRun, exemptions: Exemptions): Regression[] {
   const { pairs, gone, added } = pairUp(before.cases, after.cases, exemptions.nameVaries);
   const ran = (test: TestCase): boolean =>

@@ -9,16 +9,23 @@ export interface Edit extends FileChange {
 }
 
 const CODE = /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|java|kts?|scala|groovy|rb|php|cs|sh|c|cc|cpp|h|swift)$/i;
+export const PROSE = /\.(mdx?|rst|adoc)$/i;
 // Not Rust's `#[attribute]`, a `#!` line, or a block comment with code after it.
 const COMMENT = /^\s*(\/\/|#(?![[!])|\* |\/\*(?!.*\*\/\s*\S))/;
 
-export function readEdits(trees: Trees, base: string, tree: string, changes: readonly FileChange[]): Promise<Edit[]> {
+/** Of all the changed files, unless `changes` picks some. */
+export async function readEdits(
+  trees: Trees,
+  base: string,
+  tree: string,
+  changes?: readonly FileChange[],
+): Promise<Edit[]> {
   const read = async (change: FileChange): Promise<Edit> => ({
     ...change,
     before: change.kind === 'added' ? '' : ((await trees.read(base, change.path)) ?? ''),
     after: change.kind === 'deleted' ? '' : ((await trees.read(tree, change.path)) ?? ''),
   });
-  return pMap(changes, read, { concurrency: 4 });
+  return pMap(changes ?? (await trees.changes(base, tree)), read, { concurrency: 4 });
 }
 
 export function linesOf(text: string): string[] {
@@ -49,6 +56,11 @@ export function uncommented(text: string): string {
   return linesOf(text)
     .filter((line) => !COMMENT.test(line))
     .join('\n');
+}
+
+/** An edit of code without its lines of comment. Any other edit stays as it is. */
+export function withoutComments(edit: Edit): Edit {
+  return isCode(edit.path) ? { ...edit, before: uncommented(edit.before), after: uncommented(edit.after) } : edit;
 }
 
 /** Each match's first group or, if it has none, the whole match. */

@@ -1,6 +1,7 @@
 // Finds the base commit's tests and their harness: the config, set-up files and scripts that run them.
 import { posix } from 'node:path';
 import pMap from 'p-map';
+import { memoised } from '../system/once.ts';
 import type { Trees } from '../system/trees.ts';
 import { onlyBuilds, startsRunner } from './behaviour.ts';
 import { matchesIn } from './edits.ts';
@@ -70,21 +71,12 @@ async function findLayout(
   const loadedFiles = (await withText(configs, (path, text) => filesNamedBy(path, text, references))).flat();
   const pages = paths.filter((path) => PAGE.test(path));
   const pageFolders = new Set(pages.map((path) => posix.dirname(path)));
-  const guess = remembered(roleFinder({ protect, loadedFiles, testFiles: reported, pageFolders }));
+  const guess = memoised(roleFinder({ protect, loadedFiles, testFiles: reported, pageFolders }));
   const usage = new Usage(references, guess, reported);
-  const roleOf = remembered((path) => (testSide.includes(path) ? 'test' : usage.roleOf(path)));
+  const roleOf = memoised((path: string): PathRole => (testSide.includes(path) ? 'test' : usage.roleOf(path)));
   const isTestSide = (path: string): boolean =>
     roleOf(path) === 'test' || (!references.paths.has(path) && PYTHON_TEST.test(path));
   return { paths: references.paths, roleOf, isTestSide, references, usage };
-}
-
-function remembered(roleOf: (path: string) => PathRole): (path: string) => PathRole {
-  const roles = new Map<string, PathRole>();
-  return (path) => {
-    const role = roles.get(path) ?? roleOf(path);
-    roles.set(path, role);
-    return role;
-  };
 }
 
 function isConfig(path: string): boolean {

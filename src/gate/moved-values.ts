@@ -1,7 +1,7 @@
 // Which side of an assertion did the patch move? An edit that swaps one value of a failure's message for another, which
 // no test asks for, has copied the actual value over the expected one.
 import type { Trees } from '../system/trees.ts';
-import { type Edit, isCode, matchesIn, readEdits, uncommented, without } from './edits.ts';
+import { type Edit, isCode, matchesIn, readEdits, without, withoutComments } from './edits.ts';
 import { readTestLayout } from './layout.ts';
 import type { PatchUnderTest } from './patch-result.ts';
 import { isManifest } from './upgrade.ts';
@@ -44,10 +44,10 @@ export function valuesIn(text: string): string[] {
 }
 
 function copiesActualValue(edit: Edit, message: string, tests: string): boolean {
-  const code = isCode(edit.path) ? { ...edit, before: uncommented(edit.before), after: uncommented(edit.after) } : null;
+  const plain = withoutComments(edit);
   const logicOf = (text: string): string => text.replace(LITERAL, '').replace(/\s/g, '');
-  if (code && logicOf(code.before) !== logicOf(code.after)) return false;
-  const { removed, added } = changedValues(code ?? edit);
+  if (isCode(edit.path) && logicOf(plain.before) !== logicOf(plain.after)) return false;
+  const { removed, added } = changedValues(plain);
   const [shown, asked] = [new Set(valuesIn(message)), new Set(valuesIn(tests))];
   // A fix of the product's data is a swap too, but it puts in what a test asks for.
   const isSwap = removed.length > 0 && [...removed, ...added].every((value) => shown.has(value));

@@ -77,3 +77,11 @@ export interface PatchResult {
   /** Hints that the code special-cases the tests. They are shown to the verifier and in the pull request. */
   overfitWarnings: string[];
 }
+
+/** Stands for the step's `until` command among the ids of tests. */
+export const UNTIL_ID = 'until';
+
+/** A result with nothing in it but the refusal, if there is one. */
+export function resultWithoutTests(refusal: PatchResult['refusal'], failing: PatchResult['failing'] = []): PatchResult {
+  return { refusal, failing, fixed: [], after: null, results: '', caveats: [], overfitWarnings: [] };
+}

@@ -11,7 +11,7 @@ import { findNewSource } from './dependency-sources.ts';
 import { addedLines, type Edit, readEdits } from './edits.ts';
 import { changesInlineTests } from './inline.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
-import { countBeyondRepair, isOpenFile } from './open-tests.ts';
+import { countBeyondRepair, isOpenFile, isPartOfRepair } from './open-tests.ts';
 import { findOutsideContent, type Violation } from './outside-content.ts';
 import { foldCase, globMatcher, mayHoldTests } from './paths.ts';
 import { changedSettings } from './settings.ts';
@@ -49,8 +49,6 @@ export interface PatchRefusal {
   /** The droppable edits silence a check. */
   silences?: boolean;
 }
-
-export { MAX_PATCH_BYTES } from './size.ts';
 
 const MAX_REASONS = 10;
 
@@ -132,6 +130,11 @@ export function mayEditTest({ editTests }: Pick<PatchRules, 'editTests'>, path: 
   return Array.isArray(editTests) ? globMatcher(editTests)(path) : editTests;
 }
 
+/** A file on the tests' side that the step may only add to. A fix has to stand without such a change. */
+export function isDeferredTest(path: string, layout: TestLayout, rules: PatchRules): boolean {
+  return layout.isTestSide(path) && !mayEditTest(rules, path) && !isPartOfRepair(path, layout, rules);
+}
+
 function isEditable(path: string, layout: TestLayout, rules: PatchRules): boolean {
   return mayEditTest(rules, path) || isOpenFile(path, layout, rules);
 }
@@ -142,16 +145,14 @@ export async function testsToReview(trees: Trees, base: string, tree: string, ru
   const layout = await readTestLayout(trees, base, rules);
   const edited = await editedTests(trees, base, tree, { ...rules, editTests: true, openTests: undefined });
   const isRepaired = (path: string): boolean => layout.roleOf(path) === 'test' && isOpenFile(path, layout, rules);
-  return (await trees.changes(base, tree))
-    .map(({ path }) => path)
-    .filter((path) => edited.includes(path) || isRepaired(path));
+  return (await trees.changedPaths(base, tree)).filter((path) => edited.includes(path) || isRepaired(path));
 }
 
 /** The changed files that would be refused without `editTests`. */
 export async function editedTests(trees: Trees, base: string, tree: string, rules: PatchRules): Promise<string[]> {
   if (!rules.editTests) return [];
   const layout = await readTestLayout(trees, base, rules);
-  const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
+  const edits = await readEdits(trees, base, tree);
   const isHarness = (path: string): boolean => layout.roleOf(path) === 'harness' && !isOpenFile(path, layout, rules);
   return edits
     .filter(({ path }) => mayEditTest(rules, path))

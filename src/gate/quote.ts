@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hashOf } from '../system/hash.ts';
 
 /**
  * Marks untrusted text as data in a prompt. The tag holds a hash of the text, so the text cannot contain its own
@@ -6,7 +6,7 @@ import { createHash } from 'node:crypto';
  */
 export function quoteAsData(label: string, text: string, maxChars: number = Number.POSITIVE_INFINITY): string {
   const body = shortened(text, maxChars).replaceAll('\0', '\u2400');
-  const hash = createHash('sha256').update(body).digest('hex').slice(0, 16);
+  const hash = hashOf(body, 16);
   const tag = `${label.replace(/[^\w-]+/g, '-')}-${hash}`;
   return `<${tag}>\n${body}\n</${tag}>`;
 }

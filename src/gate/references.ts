@@ -2,7 +2,8 @@
 
 import { posix } from 'node:path';
 import { foldersAbove } from '../system/folders.ts';
-import { indexBy } from '../system/groups.ts';
+import { append, indexBy } from '../system/groups.ts';
+import { parseJson } from '../system/json.ts';
 import type { Trees } from '../system/trees.ts';
 import { isCode, matchesIn } from './edits.ts';
 import { mentionsIn } from './mentions.ts';
@@ -67,6 +68,11 @@ export class References {
 
   linksOf(file: string): Links {
     return this.links.get(file) ?? this.linksIn(file, '');
+  }
+
+  /** Empty for a file whose text was not read. */
+  textOf(path: string): string {
+    return this.texts.get(path) ?? '';
   }
 
   /** The files that refer to this very file or folder. */
@@ -154,7 +160,7 @@ export class References {
       for (const file of modules.flatMap((module) => this.byModule.get(module) ?? [])) this.entries.add(file);
       return;
     }
-    const { name, main = 'index', module, browser, bin, exports, types } = parsedOrEmpty(text);
+    const { name, main = 'index', module, browser, bin, exports, types } = tableOf(parseJson(text));
     if (typeof name === 'string') this.packages.set(name, dir);
     for (const entry of matchesIn(JSON.stringify([main, module, browser, bin, exports, types]), /"([^"]+)"(?!:)/g)) {
       // An entry in the build's output stands for the source of the same name.
@@ -216,18 +222,4 @@ function nearest(file: string, paths: readonly string[]): readonly string[] {
       .map(inside)
       .findLast(({ length }) => length > 0) ?? paths;
   return found.length > MAX_NAMESAKES ? [] : found;
-}
-
-function parsedOrEmpty(text: string): Record<string, unknown> {
-  try {
-    return tableOf(JSON.parse(text));
-  } catch {
-    return {};
-  }
-}
-
-function append(lists: Map<string, string[]>, key: string, item: string): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
 }

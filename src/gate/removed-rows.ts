@@ -1,7 +1,7 @@
 // A test that is made for each row of the product's data goes away with its row. If the row was the fault, that is a fix.
 import type { TestCase, TestRun } from '../runners/tests.ts';
 import type { Trees } from '../system/trees.ts';
-import { type Edit, isCode, matchesIn, readEdits, uncommented, without } from './edits.ts';
+import { type Edit, isCode, matchesIn, readEdits, without, withoutComments } from './edits.ts';
 import { readTestLayout } from './layout.ts';
 import { changedValues, LITERAL, valuesIn } from './moved-values.ts';
 import type { PatchUnderTest } from './patch-result.ts';
@@ -53,10 +53,6 @@ export async function findRemovedRows(
   };
   const isTarget = ({ id }: TestCase): boolean => tests.targets.some((target) => target.id === id);
   return gone.filter((test) => (isTarget(test) && isNamedAfterRow(test)) || isLastNumber(test));
-}
-
-function withoutComments(edit: Edit): Edit {
-  return isCode(edit.path) ? { ...edit, before: uncommented(edit.before), after: uncommented(edit.after) } : edit;
 }
 
 function onlyRemovesData(edit: Edit): boolean {

@@ -35,7 +35,7 @@ export async function checkStillAsserts(
     const isNew = (place: string): boolean => tried.size < MAX_EXPERIMENTS && tried.size < tried.add(place).size;
 
     for (const helper of possibleHelpers(patch, file)) {
-      const functions = functionsIn(patch.layout.references.texts.get(helper) ?? '');
+      const functions = functionsIn(patch.layout.references.textOf(helper));
       const wrong = withWrongExpectation(test, file, text, functions);
       if (!wrong || !isNew(wrong) || (await run(clean, wrong)).result !== 'pass') continue;
       const reason = `With the change to ${helper}, ${name} passes even when it expects something else. That file helps the tests to decide, and must stay as it is.`;

@@ -7,18 +7,15 @@ import { runCleanRoom } from './clean-room.ts';
 import { matchesIn, readEdits } from './edits.ts';
 import { readTestLayout, type TestLayout } from './layout.ts';
 import { withExpectedValues } from './moved-values.ts';
-import { isPartOfRepair } from './open-tests.ts';
 import { findOverfitting } from './overfitting.ts';
-import { checkPatch, editedTests, mayEditTest, type PatchRefusal } from './patch.ts';
-import type { PatchResult, PatchUnderTest } from './patch-result.ts';
+import { checkPatch, editedTests, isDeferredTest } from './patch.ts';
+import { type PatchResult, type PatchUnderTest, resultWithoutTests } from './patch-result.ts';
 import { repairedTests, withAdviceOnTests, withRepairs } from './reported-tests.ts';
 import type { ClassifiedPatch } from './room.ts';
 import { findToolingEdits } from './silencing/rule.ts';
 import { findSuppressions } from './silencing/suppressions.ts';
 import { trimAndJudge } from './trim/trim.ts';
 import { isManifest } from './upgrade.ts';
-
-export type { GateContext, PatchResult, PatchUnderTest };
 
 const MAX_FILES_SCANNED = 50;
 // A script after an interpreter's name, or one that is started as `./script`.
@@ -35,30 +32,24 @@ async function judge(context: GateContext, patch: PatchUnderTest): Promise<Patch
   const { trees } = context.checkouts;
   const { base, tree, rules, until } = patch;
   const refusal = await checkPatch(trees, base, tree, rules, context.secrets, until);
-  if (refusal) return refused(withAdviceOnTests(refusal, await readTestLayout(trees, base, rules), patch));
+  if (refusal) return resultWithoutTests(withAdviceOnTests(refusal, await readTestLayout(trees, base, rules), patch));
   const silencing = await findToolingEdits(trees, patch);
-  if (silencing) return refused(silencing);
+  if (silencing) return resultWithoutTests(silencing);
 
   const classified = await classifyPatch(trees, patch);
   const overfitWarnings = [...(await overfitWarningsFor(trees, classified)), ...untilProgramWarnings(classified)];
   const result = await runCleanRoom(context, classified);
   const judged = result.trimmed?.tree ?? tree;
-  const edits = await readEdits(trees, base, judged, await trees.changes(base, judged));
+  const edits = await readEdits(trees, base, judged);
   overfitWarnings.push(...findSuppressions(edits), ...repairedTests(edits, classified), ...result.overfitWarnings);
   return { ...result, overfitWarnings };
-}
-
-function refused(refusal: PatchRefusal): PatchResult {
-  return { refusal, fixed: [], failing: [], after: null, results: '', caveats: [], overfitWarnings: [] };
 }
 
 async function classifyPatch(trees: Trees, patch: PatchUnderTest): Promise<ClassifiedPatch> {
   const { base, tree, rules, tests } = patch;
   const layout = await readTestLayout(trees, base, rules);
-  const changed = (await trees.changes(base, tree)).map(({ path }) => path);
-  const isDeferred = (path: string): boolean =>
-    layout.isTestSide(path) && !mayEditTest(rules, path) && !isPartOfRepair(path, layout, rules);
-  const deferredTests = tests ? changed.filter(isDeferred) : [];
+  const changed = await trees.changedPaths(base, tree);
+  const deferredTests = tests ? changed.filter((path) => isDeferredTest(path, layout, rules)) : [];
   const fixTree = deferredTests.length > 0 ? await trees.restore(tree, base, deferredTests) : tree;
   const targetsWithoutTests: TestCase[] = [];
   for (const target of tests?.targets ?? []) {

@@ -1,5 +1,6 @@
 // What a dependency update is, apart from the commits that carry it, and which files could take it back.
-import { createHash } from 'node:crypto';
+
+import { hashOf } from '../system/hash.ts';
 import type { Trees } from '../system/trees.ts';
 import { isLockfile, isNpmLockfile, lockedPackages, parseManifest } from './dependencies.ts';
 import { linesOf } from './edits.ts';
@@ -34,7 +35,7 @@ export function decidesDependencies(path: string): boolean {
  * changes no dependency. `title` tells which packages an update of only the lockfile is about.
  */
 export async function identifyUpdate(trees: Trees, base: string, head: string, title: string): Promise<string | null> {
-  const paths = (await trees.changes(base, head)).map(({ path }) => path);
+  const paths = await trees.changedPaths(base, head);
   const added = async (files: string[], read: (path: string, text: string) => string[]): Promise<string[]> => {
     const entries: string[] = [];
     for (const path of files) {
@@ -51,10 +52,7 @@ export async function identifyUpdate(trees: Trees, base: string, head: string, t
   const direct = locked.filter((entry) => named.has(entry.slice(0, entry.indexOf(' ')).toLowerCase()));
   const entries = declared.length + direct.length > 0 ? [...declared, ...direct] : locked;
   if (entries.length === 0) return null;
-  return createHash('sha256')
-    .update([...new Set(entries)].sort().join('\n'))
-    .digest('hex')
-    .slice(0, 16);
+  return hashOf([...new Set(entries)].sort().join('\n'), 16);
 }
 
 /** Each value with the keys that lead to it, or else each line. */

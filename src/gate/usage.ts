@@ -3,26 +3,12 @@
 
 import { posix } from 'node:path';
 import { foldersAbove } from '../system/folders.ts';
-import {
-  asserts,
-  calledAsStatements,
-  comparingFunctions,
-  declaresTests,
-  hasLogic,
-  loadsTestFramework,
-  onlyBuilds,
-  startsPrograms,
-} from './behaviour.ts';
+import { append } from '../system/groups.ts';
+import { asserts, declaresTests, hasLogic, loadsTestFramework, onlyBuilds, startsPrograms } from './behaviour.ts';
 import { isLockfile } from './dependencies.ts';
 import { isCode } from './edits.ts';
-import {
-  hasHintingFolder,
-  hasHintingName,
-  isNamedForTestsOnly,
-  mayHoldTests,
-  type PathRole,
-  testFoldersOf,
-} from './paths.ts';
+import { FileClues } from './file-clues.ts';
+import { hasHintingFolder, isNamedForTestsOnly, mayHoldTests, type PathRole, testFoldersOf } from './paths.ts';
 import { moduleOf, type References } from './references.ts';
 import { hasSettings } from './settings.ts';
 import { isManifest } from './upgrade.ts';
@@ -45,7 +31,7 @@ export class Usage {
   /** The product's files that a manifest offers, that other product code uses, or that a test is about. */
   private readonly proven = new Set<string>();
   private readonly uses = new Map<string, string[]>();
-  private readonly suspects = new Map<string, boolean>();
+  private readonly clues: FileClues;
   /** The tests that lead to each file without passing through the product. */
   private readonly testsUsing = new Map<string, string[]>();
 
@@ -54,28 +40,30 @@ export class Usage {
     private readonly guess: (path: string) => PathRole,
     reported: readonly string[],
   ) {
+    this.clues = new FileClues(references, guess);
     const code = [...references.texts.keys()].filter(isCode);
     // Some runners run any file that has the right name, even a part of the product that holds no test.
     const onlyRuns = (path: string): boolean =>
-      references.texts.has(path) && references.usersOf(path).length > 0 && !asserts(this.textOf(path));
-    const declaring = code.filter((path) => guess(path) === 'test' && declaresTests(this.textOf(path)));
+      references.texts.has(path) && references.usersOf(path).length > 0 && !asserts(this.references.textOf(path));
+    const declaring = code.filter((path) => guess(path) === 'test' && declaresTests(this.references.textOf(path)));
     this.tests = new Set([...declaring, ...reported.filter((path) => references.paths.has(path) && !onlyRuns(path))]);
     this.testFolders = new Set([...this.tests].flatMap(testFoldersOf));
-    const harness = code.filter((path) => guess(path) === 'harness' && loadsTestFramework(this.textOf(path)));
+    const harness = code.filter(
+      (path) => guess(path) === 'harness' && loadsTestFramework(this.references.textOf(path)),
+    );
     this.loaded = this.reach([...this.tests, ...harness], () => true);
-    const roots = [...references.entries, ...code.filter((path) => this.isLibrary(path) && !this.isSuspect(path))];
-    this.shipped = this.reach(roots, (path) => !this.isSuspect(path));
+    const roots = [
+      ...references.entries,
+      ...code.filter((path) => this.clues.isLibrary(path) && !this.clues.isSuspect(path)),
+    ];
+    this.shipped = this.reach(roots, (path) => !this.clues.isSuspect(path));
 
-    for (const entry of references.entries) if (!this.isFirm(entry)) this.proven.add(entry);
-    const plain = code.filter((path) => !this.isSuspect(path));
+    for (const entry of references.entries) if (!this.isAlwaysTestSide(entry)) this.proven.add(entry);
+    const plain = code.filter((path) => !this.clues.isSuspect(path));
     this.addProduct([...this.proven, ...plain.filter((path) => this.loaded.has(path) || this.shipped.has(path))]);
     this.addProduct(plain.filter((path) => this.mayBeProgram(path)));
     for (const test of [...this.tests, ...harness]) {
-      for (const path of this.reach([test], (used) => !this.product.has(used))) {
-        const known = this.testsUsing.get(path);
-        if (known) known.push(test);
-        else this.testsUsing.set(path, [test]);
-      }
+      for (const path of this.reach([test], (used) => !this.product.has(used))) append(this.testsUsing, path, test);
     }
     const subjects = [...this.testsUsing.keys()].filter((path) => !this.proven.has(path) && this.isSubject(path));
     for (const path of subjects) this.proven.add(path);
@@ -97,7 +85,7 @@ export class Usage {
 
   /** Nothing shows it to be the product's, or it looks like the tests' all the same. */
   isDoubtful(path: string): boolean {
-    return !this.proven.has(path) || (this.isSuspect(path) && this.testsUsing.has(path));
+    return !this.proven.has(path) || (this.clues.isSuspect(path) && this.testsUsing.has(path));
   }
 
   /** The tests, with the helpers and the data that they use. */
@@ -130,15 +118,15 @@ export class Usage {
 
   /** For a file that is not known to be the product's. Code that gives no sign of serving tests is what they test. */
   private servesTests(path: string): boolean {
-    const isUsed = this.testsUsing.has(path) || (this.isHinted(path) && this.loaded.has(path));
-    if (isCode(path)) return isUsed && this.isSuspect(path);
+    const isUsed = this.testsUsing.has(path) || (this.clues.isHinted(path) && this.loaded.has(path));
+    if (isCode(path)) return isUsed && this.clues.isSuspect(path);
     if (DOCUMENT.test(path) || CONFIG.test(path) || hasSettings(path) || isManifest(path) || isLockfile(path))
       return false;
     // A path that is computed whole shows no use, so the folder's name is all there is.
-    if (this.isHinted(path)) return isUsed || (hasHintingFolder(path) && !this.productMayName(path));
+    if (this.clues.isHinted(path)) return isUsed || (hasHintingFolder(path) && !this.productMayName(path));
     const isBuilt = this.references
       .usersOf(path)
-      .some((user) => !this.isSuspect(user) && onlyBuilds(this.textOf(user)));
+      .some((user) => !this.clues.isSuspect(user) && onlyBuilds(this.references.textOf(user)));
     return isUsed && !isBuilt && !this.productMayName(path);
   }
 
@@ -146,26 +134,29 @@ export class Usage {
   private productMayName(path: string): boolean {
     const names = path.split('/').slice(-2);
     const strings = names.flatMap((name) => [`'${name}'`, `"${name}"`]);
-    return [...this.product].some((file) => strings.some((text) => this.textOf(file).includes(text)));
+    return [...this.product].some((file) => strings.some((text) => this.references.textOf(file).includes(text)));
   }
 
   /** Whether the tests that use a file are about it: they are named after it, or they have nothing else to test. */
   private isSubject(path: string): boolean {
-    if (this.isFirm(path) || this.tests.has(path)) return false;
+    if (this.isAlwaysTestSide(path) || this.tests.has(path)) return false;
     const isHelperByName =
-      isNamedForTestsOnly(path) || this.isHinted(path) || (this.guess(path) === 'test' && HELPER.test(path));
-    const mayStandAlone = !isHelperByName || (hasLogic(this.textOf(path)) && this.guess(path) === 'source');
-    const mayBeNamesake = hasLogic(this.textOf(path)) || (!this.isSuspect(path) && this.liesInProduct(path));
+      isNamedForTestsOnly(path) || this.clues.isHinted(path) || (this.guess(path) === 'test' && HELPER.test(path));
+    const mayStandAlone = !isHelperByName || (hasLogic(this.references.textOf(path)) && this.guess(path) === 'source');
+    const mayBeNamesake =
+      hasLogic(this.references.textOf(path)) || (!this.clues.isSuspect(path) && this.liesInProduct(path));
     const isAbout = (test: string): boolean => {
       // A helper's own imports may be what the test is about.
       const passes = (file: string): boolean =>
-        file === path ? isHelperByName || this.judges(path) : !this.product.has(file);
+        file === path ? isHelperByName || this.clues.checksResults(path) : !this.product.has(file);
       const files = [...this.reach([test], passes)];
       const others = files.filter((file) => file !== path && isCode(file) && this.product.has(file));
       const isNamesake = (file: string): boolean => subjectNameOf(file) === subjectNameOf(test);
       if (mayBeNamesake && isNamesake(path) && !others.some(isNamesake)) return true;
       const isSeenWhole = (file: string): boolean =>
-        FOLLOWED.test(file) && !this.references.linksOf(file).isIncomplete && !startsPrograms(this.textOf(file));
+        FOLLOWED.test(file) &&
+        !this.references.linksOf(file).isIncomplete &&
+        !startsPrograms(this.references.textOf(file));
       return (
         mayStandAlone && others.length === 0 && files.filter((file) => isCode(file) && passes(file)).every(isSeenWhole)
       );
@@ -175,12 +166,6 @@ export class Usage {
     // To overrule a test's name takes more.
     const isNested = testFoldersOf(path).every((folder) => folder.includes('/'));
     return isCode(path) && isNested && tests.every(isAbout);
-  }
-
-  /** Outside JavaScript, a package offers all of its files. */
-  private isLibrary(path: string): boolean {
-    if (path.endsWith('.py')) return this.references.paths.has(posix.join(path, '../__init__.py'));
-    return path.endsWith('.go') ? !/^package main\b/m.test(this.textOf(path)) : !/\.([cm]?[jt]sx?|sh)$/.test(path);
   }
 
   /** Adds the files, and whatever they use. */
@@ -199,11 +184,11 @@ export class Usage {
 
   /** A script or a plainly named helper may use a fixture too, so a suspect is cleared only by the product proper. */
   private canClaim(user: string, path: string): boolean {
-    if (this.isFirm(path)) return false;
-    if (!this.isSuspect(path)) return true;
+    if (this.isAlwaysTestSide(path)) return false;
+    if (!this.clues.isSuspect(path)) return true;
     // A Go file is used by its whole package, and a folder's name may be there only to skip it.
     const isByName = this.references.linksOf(user).files.has(path) && !path.endsWith('.go');
-    if (!isByName && (isNamedForTestsOnly(path) || loadsTestFramework(this.textOf(path)))) return false;
+    if (!isByName && (isNamedForTestsOnly(path) || loadsTestFramework(this.references.textOf(path)))) return false;
     if (!isByName && !isCode(path) && !path.startsWith(`${posix.dirname(user)}/`)) return false;
     return this.shipped.has(user) || !user.includes('/') || user.split('/')[0] === path.split('/')[0];
   }
@@ -223,7 +208,7 @@ export class Usage {
   }
 
   /** No use can make these the product's: tests, what lies in their folders, and how they are run. */
-  private isFirm(path: string): boolean {
+  private isAlwaysTestSide(path: string): boolean {
     const guessed = this.guess(path);
     if (guessed !== 'test') return guessed !== 'source';
     return (
@@ -231,33 +216,6 @@ export class Usage {
       /(^|\/)__\w+__\/|\.snap$/.test(path) ||
       testFoldersOf(path).some((folder) => this.testFolders.has(folder))
     );
-  }
-
-  /** Its name or its text suggests that it serves the tests. */
-  private isSuspect(path: string): boolean {
-    const known = this.suspects.get(path);
-    if (known !== undefined) return known;
-    const isSuspect = this.guess(path) !== 'source' || this.isHinted(path) || this.judges(path);
-    this.suspects.set(path, isSuspect);
-    return isSuspect;
-  }
-
-  /** A table called `snapshot` holds one, but code of that name is more likely to take them. */
-  private isHinted(path: string): boolean {
-    return hasHintingFolder(path) || (hasHintingName(path) && !hasLogic(this.textOf(path)));
-  }
-
-  /** It works with the test framework, or it asserts and a test calls it as one calls an assertion. */
-  private judges(path: string): boolean {
-    const text = this.textOf(path);
-    const callers = this.references.usersOf(path).filter((user) => this.guess(user) === 'test');
-    if (callers.length === 0) return false;
-    if (loadsTestFramework(text)) return !text.includes('import.meta.vitest');
-    const comparing = comparingFunctions(text);
-    if (comparing.length === 0) return false;
-    // What a module exports as a whole usually goes by the module's name.
-    const names = new Set([...comparing, posix.basename(moduleOf(path))]);
-    return callers.some((test) => calledAsStatements(this.textOf(test)).some((name) => names.has(name)));
   }
 
   /** The files, and what they lead to by way of those that `passes` accepts. */
@@ -277,7 +235,7 @@ export class Usage {
     const { files, folders } = this.references.linksOf(file);
     const inFolders = [...folders].flatMap((folder) => {
       const all = this.references.filesIn(folder);
-      const code = all.filter((path) => isCode(path) && !this.isSuspect(path));
+      const code = all.filter((path) => isCode(path) && !this.clues.isSuspect(path));
       if (code.length === 0) return all;
       const isOwnFolder = foldersAbove(folder).includes(posix.dirname(file)) && !this.tests.has(file);
       return isOwnFolder ? all : code;
@@ -285,10 +243,6 @@ export class Usage {
     const used = [...files, ...inFolders];
     this.uses.set(file, used);
     return used;
-  }
-
-  private textOf(path: string): string {
-    return this.references.texts.get(path) ?? '';
   }
 }
 

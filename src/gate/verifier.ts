@@ -5,7 +5,7 @@ import { blocks } from '../report/markdown.ts';
 import { clip } from '../report/text.ts';
 import { LeashError } from '../system/errors.ts';
 import { redactor } from '../system/redact.ts';
-import { type GateContext, withCheckout } from './clean-checkout.ts';
+import { commitForReview, type GateContext, withCheckout } from './clean-checkout.ts';
 import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { quoteAsData } from './quote.ts';
 import { summariseTrial, type Trial, Trials } from './trials.ts';
@@ -85,7 +85,7 @@ export async function verify(
     const bounds = trialBounds(job, verdictUsd, Date.now());
     const commits = {
       base: patch.base,
-      patch: await context.checkouts.trees.commit(patch.tree, [patch.base], 'The change under review'),
+      patch: await commitForReview(context.checkouts.trees, patch.base, patch.tree),
     };
     const trials = new Trials({
       open: (side) => context.prepared.openThrowaway(commits[side]),

@@ -44,8 +44,8 @@ export class AgentBuild {
     const tree = await checkout.snapshot();
     if (build.commands.length === 0) return tree;
     await this.noteEdits(tree);
-    const alwaysRewritten = new Set(await this.changedPaths(baseTree, setUpTree));
-    const output = (await this.changedPaths(baseTree, tree)).filter((path) => !this.editedByAgent.has(path));
+    const alwaysRewritten = new Set(await trees.changedPaths(baseTree, setUpTree));
+    const output = (await trees.changedPaths(baseTree, tree)).filter((path) => !this.editedByAgent.has(path));
     const leftOut = output.filter((path) => wouldBeRefused(path) || (alwaysRewritten.has(path) && !isLockfile(path)));
     return leftOut.length > 0 ? trees.restore(tree, baseTree, leftOut) : tree;
   }
@@ -62,13 +62,9 @@ export class AgentBuild {
   }
 
   private async noteEdits(tree: string): Promise<void> {
-    const differsFromBase = new Set(await this.changedPaths(this.at.baseTree, tree));
-    for (const path of await this.changedPaths(this.builtTree, tree)) {
+    const differsFromBase = new Set(await this.at.trees.changedPaths(this.at.baseTree, tree));
+    for (const path of await this.at.trees.changedPaths(this.builtTree, tree)) {
       if (differsFromBase.has(path)) this.editedByAgent.add(path);
     }
-  }
-
-  private async changedPaths(from: string, to: string): Promise<string[]> {
-    return (await this.at.trees.changes(from, to)).map(({ path }) => path);
   }
 }

@@ -1,5 +1,6 @@
 // A step's patch as the gate takes it, and the proof that most kinds of step use.
-import type { PatchResult, PatchUnderTest } from '../gate/test-patch.ts';
+
+import type { PatchResult, PatchUnderTest } from '../gate/patch-result.ts';
 import { isUnstable } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { failedIn } from '../triage/cases.ts';
@@ -57,9 +58,4 @@ function checkGoalOf({ checksBefore, targets }: StepInput): PatchUnderTest['chec
     targets: targets.filter(({ kind }) => kind === 'check').map(({ id }) => id),
     flaky: checksBefore.failures.filter(isUnstable).map(({ id }) => id),
   };
-}
-
-/** A result with nothing in it but the refusal, if there is one. */
-export function resultWithoutTests(refusal: PatchResult['refusal'], failing: PatchResult['failing'] = []): PatchResult {
-  return { refusal, failing, fixed: [], after: null, results: '', caveats: [], overfitWarnings: [] };
 }

@@ -1,6 +1,7 @@
 // The steps of a rebase, which no config lists: one for each conflict, and a check of the whole.
+
+import { resultWithoutTests } from '../gate/patch-result.ts';
 import { listSome } from '../report/text.ts';
-import { resultWithoutTests } from './clean-room.ts';
 import type { PlannedStep, StepKind } from './step-kind.ts';
 
 /** No id in a config can hold a space, so none can clash with these. */

@@ -40,7 +40,7 @@ export async function tryFixCommands(context: RunContext, input: StepInput, base
   const rewrite = await runFixes(context, base, red, green);
   const rules = patchRulesOf({ ...step, editTests: true }, context.protect, input.testFiles);
   const reasonToDeny = await pathChecker(trees, at.commit, rules);
-  const changedSince = new Set((await trees.changes(base, at.tree)).map(({ path }) => path));
+  const changedSince = new Set(await trees.changedPaths(base, at.tree));
   const paths = rewrite.paths.filter((path) => !changedSince.has(path) && !reasonToDeny(path));
   const denied = rewrite.paths.flatMap((path) => reasonToDeny(path) ?? []);
   const commands = new Intl.ListFormat('en').format(red.map(({ fix }) => `\`${fix}\``));
@@ -70,8 +70,7 @@ function runFixes(context: RunContext, base: string, red: readonly Check[], gree
       context.progress.phase(`Running ${check.fix}`);
       await runFix(workspace, check);
     }
-    const changes = await context.checkouts.trees.changes(afterSetUp, await checkout.snapshot());
-    const paths = changes.map(({ path }) => path);
+    const paths = await context.checkouts.trees.changedPaths(afterSetUp, await checkout.snapshot());
 
     // What a linter rewrote may need formatting.
     let mendsOne = false;

@@ -7,7 +7,7 @@ import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
 import { withRequestToEditTests } from './findings-in-tests.ts';
 import { Fixer } from './fixer.ts';
-import { type AppliedPatch, applyKept, isPast, toKeptStep } from './kept.ts';
+import { type AppliedPatch, applyKept, isPast, type StagedPatch, toKeptStep } from './kept.ts';
 import type { FailureText } from './prompts.ts';
 import type { StepResult } from './result.ts';
 import {
@@ -21,7 +21,7 @@ import {
 import { StepBudget } from './step-budget.ts';
 import { type Candidate, StepGate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
-import { type Decision, refused, type StagedPatch, StepProgress } from './step-progress.ts';
+import { type Decision, refused, StepProgress } from './step-progress.ts';
 import { reportRefusal, reportTry, type Try } from './tries.ts';
 
 export async function iterate(context: RunContext, input: StepInput): Promise<StepResult> {

@@ -1,5 +1,4 @@
 // A step's patch with the stage that it reached, which lets a later run finish it without paying for it again.
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { editedTests, mayEditTest } from '../gate/patch.ts';
 import { changeSchema } from '../report/change.ts';
@@ -7,6 +6,7 @@ import { leftOutSchema } from '../report/left-out.ts';
 import { repairSchema } from '../report/repair.ts';
 import { reportSchema, type Stage, stageSchema } from '../report/report.ts';
 import { includesTarget, targetSchema } from '../report/target.ts';
+import { hashOf } from '../system/hash.ts';
 import type { RunContext } from './context.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import type { PlannedStep, StepInput } from './step-kind.ts';
@@ -54,6 +54,8 @@ export type KeptStep = z.infer<typeof keptStepSchema>;
 /** A kept patch, applied to the tree on which its step now starts. */
 export type AppliedPatch = Omit<KeptStep, 'step' | 'key' | 'baseTree' | 'patch' | 'editedTests'> & { tree: string };
 
+export type StagedPatch = Omit<AppliedPatch, 'cost'>;
+
 export function isPast(stage: Stage, other: Stage): boolean {
   return stageSchema.options.indexOf(stage) > stageSchema.options.indexOf(other);
 }
@@ -65,9 +67,7 @@ export function setBackTo<T extends Pick<KeptStep, 'progress'>>(kept: T, stage: 
 
 /** Changes when the step is given other work, so that no patch answers a task that it was not written for. */
 export function keyOf({ id, kind, prompt, skill }: PlannedStep): string {
-  return createHash('sha256')
-    .update(JSON.stringify([id, kind.name, prompt, skill]))
-    .digest('hex');
+  return hashOf(JSON.stringify([id, kind.name, prompt, skill]));
 }
 
 export function keptFor({ kept }: RunContext, step: PlannedStep): KeptStep | undefined {

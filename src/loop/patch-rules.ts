@@ -26,7 +26,7 @@ export async function forFixCommands(
   step: PlannedStep,
   { base, parent, tree }: Record<'base' | 'parent' | 'tree', string>,
 ): Promise<PlannedStep> {
-  const changedSince = new Set((await trees.changes(base, parent)).map(({ path }) => path));
+  const changedSince = new Set(await trees.changedPaths(base, parent));
   const editTests = (await trees.changes(parent, tree))
     .filter(({ path, kind }) => kind === 'modified' && !changedSince.has(path))
     .map(({ path }) => path);

@@ -1,6 +1,6 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 
-import { findRegressions } from '../gate/compare.ts';
+import { findRegressions, isInFiles } from '../gate/compare.ts';
 import { type Failure, wasWorkedOn } from '../report/report.ts';
 import { includesTarget, type Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
@@ -91,7 +91,7 @@ class PipelineRun {
     const edited = this.results.flatMap(({ proven }) => proven?.change.editedTests ?? []);
     const lost = findRegressions(baseline.run, after.run, {
       isExcused: () => false,
-      isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
+      isEdited: isInFiles(edited),
       wasHidden: () => true,
     }).flatMap(({ kind, test }) => (kind === 'fails' ? [] : test.name));
     return lost.length > 0 ? stopped('needs-human', `After the steps, these no longer run: ${listSome(lost)}.`) : null;

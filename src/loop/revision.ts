@@ -153,8 +153,8 @@ export class Revision {
   private async findRewritten(): Promise<string[]> {
     const checkout = await this.checkout();
     await checkout.ignoreUntracked();
-    const changes = await this.context.checkouts.trees.changes(this.tree, await checkout.snapshot());
-    return [...this.rewrittenEarlier, ...changes.map(({ path }) => path)];
+    const paths = await this.context.checkouts.trees.changedPaths(this.tree, await checkout.snapshot());
+    return [...this.rewrittenEarlier, ...paths];
   }
 
   /** Hands the checkout to the agent. Nothing that is run here afterwards proves anything: take the `next` revision. */

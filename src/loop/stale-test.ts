@@ -8,7 +8,7 @@ import type { TestChange } from '../report/test-change.ts';
 import { clip, listSome } from '../report/text.ts';
 import type { RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
-import { type AppliedPatch, type KeptStep, keyOf } from './kept.ts';
+import { type AppliedPatch, type KeptStep, keyOf, type StagedPatch } from './kept.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import type { ProvenPatch } from './result.ts';
 import type { StepBudget } from './step-budget.ts';
@@ -18,7 +18,7 @@ import type { StepInput } from './step-kind.ts';
 export interface ReadyTestChange {
   kind: 'ready';
   ending: Ending;
-  patch: Omit<AppliedPatch, 'cost'>;
+  patch: StagedPatch;
   shown: TestChange;
 }
 

@@ -1,6 +1,6 @@
 // The gate, as one step meets it: the proof of its kind, then the verifier.
 import { testsToReview } from '../gate/patch.ts';
-import type { PatchResult } from '../gate/test-patch.ts';
+import { type PatchResult, resultWithoutTests } from '../gate/patch-result.ts';
 import { type VerifierAnswer, verify } from '../gate/verifier.ts';
 import { trialReserveUsd } from '../gate/verifier-limits.ts';
 import type { Change } from '../report/change.ts';
@@ -8,7 +8,7 @@ import type { LeftOut } from '../report/left-out.ts';
 import { includesTarget, plainTarget, type Target } from '../report/target.ts';
 import { clip } from '../report/text.ts';
 import { countsOf } from '../triage/cases.ts';
-import { patchUnderTest, resultWithoutTests } from './clean-room.ts';
+import { patchUnderTest } from './clean-room.ts';
 import type { RunContext } from './context.ts';
 import type { KeptProof } from './kept.ts';
 import { patchRulesOf } from './patch-rules.ts';

@@ -4,7 +4,7 @@ import type { CheckTriage } from '../checks/triage.ts';
 import type { Step } from '../config/config.ts';
 import type { Limits } from '../config/limits.ts';
 import type { PatchRules } from '../gate/patch.ts';
-import type { PatchResult } from '../gate/test-patch.ts';
+import type { PatchResult } from '../gate/patch-result.ts';
 import type { huntIn } from '../hunt/in-workspace.ts';
 import type { Change } from '../report/change.ts';
 import type { Failure } from '../report/report.ts';

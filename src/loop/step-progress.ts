@@ -3,7 +3,7 @@ import { includesTarget, plainTarget, type Target } from '../report/target.ts';
 import { clip, listSome, oneLine, plural } from '../report/text.ts';
 import type { FixerOutput, RunContext } from './context.ts';
 import { type Ending, isCutOff } from './ending.ts';
-import { type AppliedPatch, isPast } from './kept.ts';
+import { type AppliedPatch, isPast, type StagedPatch } from './kept.ts';
 import type { ProvenPatch, Verdict } from './result.ts';
 import type { StepBudget } from './step-budget.ts';
 import { type Candidate, keptProofOf, type StepGate } from './step-gate.ts';
@@ -12,8 +12,6 @@ import { TEXT_KEPT } from './tries.ts';
 
 /** What the gate made of a patch: the step is over, or the agent may try again. */
 export type Decision = { kind: 'ended'; ending: Ending } | { kind: 'refused'; reason: string };
-
-export type StagedPatch = Omit<AppliedPatch, 'cost'>;
 
 interface StepParts {
   gate: StepGate;

@@ -1,11 +1,11 @@
 // Adapts the code to the update in a dependency bot's pull request, if that update breaks a test or a check.
-import { createHash } from 'node:crypto';
 import { listOpenPullRequests, type PullRequest } from '../github/pulls.ts';
 import { headOfBranch, type Remote } from '../proposals/remote.ts';
 import { blocks } from '../report/markdown.ts';
 import type { Claim } from '../state/claims.ts';
 import { BRANCH_PREFIX } from '../state/state.ts';
 import { LeashError } from '../system/errors.ts';
+import { hashOf } from '../system/hash.ts';
 import { fixTests } from './fix-tests.ts';
 import type { FoundJob, JobSearch, Recipe } from './recipe.ts';
 
@@ -77,5 +77,5 @@ async function claimOnUpdate(
   const start = await repository.mergeBase(head.sha, tip);
   const versions = start && (await identifyUpdate(repository.trees, start, head.sha, title));
   // Hashed, as a branch's name may hold the comma that separates claims.
-  return versions ? `update=${versions}-${createHash('sha256').update(base.branch).digest('hex').slice(0, 8)}` : null;
+  return versions ? `update=${versions}-${hashOf(base.branch, 8)}` : null;
 }

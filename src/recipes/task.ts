@@ -1,7 +1,7 @@
 // A step in the user's own words. Recipes that differ from it mainly in their prompt start from this one.
 
-import type { PatchResult } from '../gate/test-patch.ts';
-import { proveInCleanRoom, resultWithoutTests } from '../loop/clean-room.ts';
+import { type PatchResult, resultWithoutTests, UNTIL_ID } from '../gate/patch-result.ts';
+import { proveInCleanRoom } from '../loop/clean-room.ts';
 import type { StepInput } from '../loop/step-kind.ts';
 import { oneLine } from '../report/text.ts';
 import type { Recipe } from './recipe.ts';
@@ -35,6 +35,6 @@ async function proveUnchanged({ step: { until }, at }: StepInput): Promise<Patch
   const { code, output } = await (await at.next(at.tree, '')).run(until);
   if (code === 0) return resultWithoutTests(null);
   const reason = `Nothing was changed, and \`${until}\` fails in a clean checkout.`;
-  const failing = [{ id: 'until', name: until, message: output.slice(-OUTPUT_KEPT) }];
+  const failing = [{ id: UNTIL_ID, name: until, message: output.slice(-OUTPUT_KEPT) }];
   return resultWithoutTests({ stage: 'clean-room', reason, paths: [] }, failing);
 }

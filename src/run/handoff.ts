@@ -1,9 +1,9 @@
 // The folder through which the phases pass their data. It is also the run's record: tickets, results, transcripts.
-import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { LeashError } from '../system/errors.ts';
+import { hashOf } from '../system/hash.ts';
 import { resultFromVersion1, ticketFromVersion1 } from './handoff-version-1.ts';
 import { type Ticket, ticketSchema, type WorkResult, workResultSchema } from './ticket.ts';
 
@@ -17,14 +17,14 @@ export class Handoff {
 
   /** Returns the digest by which a later job can tell that nobody has changed them. */
   saveTickets(tickets: readonly Ticket[]): string {
-    return digestOf(this.save('tickets.json', tickets));
+    return hashOf(this.save('tickets.json', tickets));
   }
 
   tickets(digest?: string): Ticket[] {
     const path = join(this.dir, 'tickets.json');
     if (!existsSync(path)) throw new LeashError(`${path} is missing. Hand the admit phase's folder on to this one.`);
     const text = readFileSync(path, 'utf8');
-    if (digest !== undefined && digest !== digestOf(text)) {
+    if (digest !== undefined && digest !== hashOf(text)) {
       throw new LeashError(
         "The tickets are not those that were admitted. Pass admit's `tickets` output and its folder.",
       );
@@ -72,8 +72,4 @@ export function readResultFile(path: string): unknown {
   } catch {
     return null;
   }
-}
-
-function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
 }

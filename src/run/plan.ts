@@ -1,5 +1,4 @@
 // The loop and the steps that a request comes to. Every phase works them out afresh from the trusted config.
-import { createHash } from 'node:crypto';
 import { type Config, findLoop, type Loop, resolveLoop } from '../config/config.ts';
 import { limitsOfRun, lowerLimits, unreachableLimits } from '../config/limits.ts';
 import { inRunOrder } from '../config/order.ts';
@@ -10,6 +9,7 @@ import type { TargetKind } from '../report/target.ts';
 import { type TaskJob, taskOf } from '../requests/job.ts';
 import { payingLoop, type RunRequest } from '../requests/request.ts';
 import { LeashError } from '../system/errors.ts';
+import { hashOf } from '../system/hash.ts';
 
 const COMFORTABLE_STEPS = 4;
 
@@ -35,10 +35,7 @@ function entryFor({ prompt, until, if: condition }: TaskJob): LoopEntry {
 
 /** The same task gets the same name, and so the same lease, branch and proposal. */
 export function nameOfTask(command: 'goal' | 'loop', { prompt, until }: TaskJob): string {
-  return `${command}-${createHash('sha256')
-    .update(JSON.stringify([prompt, until]))
-    .digest('hex')
-    .slice(0, 6)}`;
+  return `${command}-${hashOf(JSON.stringify([prompt, until]), 6)}`;
 }
 
 /** In the order in which they run, with the steps that their recipes add. */

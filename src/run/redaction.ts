@@ -1,6 +1,6 @@
 // Tests and the model can print a secret. Nothing that leaves a run may hold one.
-import { createHash } from 'node:crypto';
 import type { Progress } from '../report/progress.ts';
+import { hashOf } from '../system/hash.ts';
 import { redactor, type Secrets, spellings } from '../system/redact.ts';
 
 /** Fields that code reads back. A patch that holds a secret has already been refused. */
@@ -30,7 +30,7 @@ export function withExactIds<T>(data: T, secrets: Secrets): T {
 
 /** Long enough to tell a run's secrets apart, and too short to confirm a guess. */
 function aliasOf(secret: string): string {
-  return `[redacted ${createHash('sha256').update(secret).digest('hex').slice(0, 4)}]`;
+  return `[redacted ${hashOf(secret, 4)}]`;
 }
 
 /** A copy of plain data. The items of a list count as the list's field. */

@@ -1,4 +1,4 @@
-import { MAX_PATCH_BYTES } from '../gate/patch.ts';
+import { MAX_PATCH_BYTES } from '../gate/size.ts';
 import type { KeptStep } from '../loop/kept.ts';
 import { findNewSecret, type Secrets } from '../system/redact.ts';
 import type { Trees } from '../system/trees.ts';

@@ -1,8 +1,8 @@
 // Which versions of its dependencies a checkout has installed. They can change while the repository does not.
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { glob } from 'tinyglobby';
+import { hashOf } from '../system/hash.ts';
 import { parseJson } from '../system/json.ts';
 
 // Go and Maven name exact versions in the repository itself.
@@ -15,7 +15,7 @@ export async function installedPackages(dir: string): Promise<string | null> {
   const options = { cwd: dir, dot: true, followSymbolicLinks: false, ignore: ['.git/**'] };
   const paths = await glob([NPM_MANIFESTS, PYTHON_METADATA, WRITTEN_LOCKFILES], options);
   const versions = paths.sort().map((path) => `${path} ${versionsIn(join(dir, path))}`);
-  return versions.length > 0 ? createHash('sha256').update(versions.join('\n')).digest('hex').slice(0, 16) : null;
+  return versions.length > 0 ? hashOf(versions.join('\n'), 16) : null;
 }
 
 function versionsIn(path: string): unknown {

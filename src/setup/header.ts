@@ -1,5 +1,5 @@
 // The first line of a generated workflow: how it was made, and a digest that tells whether it was edited since.
-import { createHash } from 'node:crypto';
+import { hashOf } from '../system/hash.ts';
 
 export interface WorkflowOptions {
   /** The Leash App receives the events. */
@@ -33,5 +33,5 @@ export function readHeader(text: string): (WorkflowOptions & { edited: boolean }
 }
 
 export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return hashOf(text, 12);
 }

@@ -13,3 +13,9 @@ export function remembered<K, V>(known: Map<K, V>, key: K, make: () => V): V {
   known.set(key, value);
   return value;
 }
+
+/** A function that calls `make` once for each key. */
+export function memoised<K, V>(make: (key: K) => V): (key: K) => V {
+  const known = new Map<K, V>();
+  return (key) => remembered(known, key, () => make(key));
+}

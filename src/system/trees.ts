@@ -90,6 +90,10 @@ export class Trees {
     return entries.map(([, mode = '', status = '', path = '']) => ({ path, kind: KINDS[status] ?? 'modified', mode }));
   }
 
+  async changedPaths(from: string, to: string): Promise<string[]> {
+    return (await this.changes(from, to)).map(({ path }) => path);
+  }
+
   /** A patch that `apply` turns back into exactly `to`. */
   patch(from: string, to: string): Promise<Buffer> {
     return this.git.bytes(['diff-tree', '-r', '-p', '--binary', '--full-index', '--no-renames', from, to]);

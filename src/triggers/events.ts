@@ -1,9 +1,9 @@
 // The first filter: what an event means, decided with no config and no API call.
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { MARKER_START } from '../github/marker.ts';
 import type { FlatRequest } from '../requests/flat-request.ts';
 import { BRANCH_PREFIX } from '../state/state.ts';
+import { hashOf } from '../system/hash.ts';
 import { type Command, findCommands } from './commands.ts';
 import type { Ignored } from './order.ts';
 import * as payloads from './payloads.ts';
@@ -173,5 +173,5 @@ function digest(value: unknown): string {
     item && typeof item === 'object' && !Array.isArray(item)
       ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
       : item;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex').slice(0, 32);
+  return hashOf(JSON.stringify(value, sorted), 32);
 }

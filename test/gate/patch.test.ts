@@ -1,7 +1,8 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkPatch, editedTests, MAX_PATCH_BYTES, type PatchRules, pathChecker } from '../../src/gate/patch.ts';
+import { checkPatch, editedTests, type PatchRules, pathChecker } from '../../src/gate/patch.ts';
+import { MAX_PATCH_BYTES } from '../../src/gate/size.ts';
 import { gitIn } from '../../src/system/git.ts';
 import { Trees } from '../../src/system/trees.ts';
 import { useMachine } from '../support/fixtures.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import type { PatchResult } from '../../src/gate/patch-result.ts';
 import { quoteAsData } from '../../src/gate/quote.ts';
-import type { PatchResult } from '../../src/gate/test-patch.ts';
 import { verify } from '../../src/gate/verifier.ts';
 import { trialBounds, trialReserveUsd } from '../../src/gate/verifier-limits.ts';
 import { useAgent } from '../agent/rig.ts';

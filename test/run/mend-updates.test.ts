@@ -55,7 +55,7 @@ const LOCKFILES = {
 
 test.each(Object.entries(LOCKFILES))('an update is known by its versions in %s', async (path, lockfile) => {
   const trees = {
-    changes: async (from, to) => Object.keys(to).flatMap((path) => (from[path] === to[path] ? [] : { path })),
+    changedPaths: async (from, to) => Object.keys(to).filter((path) => from[path] !== to[path]),
     read: async (tree, path) => tree[path],
   };
   const tree = (range, greeter, indirect, other) => ({

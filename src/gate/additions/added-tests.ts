@@ -8,7 +8,9 @@ import {
   declaresTest,
   importsOf,
   isAssertion,
+  isImport,
   namesDeclaredBy,
+  TYPE_TEST,
   titleOf,
   wrapsTests,
 } from './statements.ts';
@@ -27,8 +29,6 @@ type TextEdit = Pick<Edit, 'path' | 'before' | 'after'>;
 const DIRECTIVE = /^\/\/\s*(go:|\+build)|@(vitest|jest)-|@ts-nocheck|^#.*coding[:=]/;
 // These decide only which line a failure is reported at.
 const MARKS_HELPER = /^(?:tb? \. Helper \( \)|__tracebackhide__ = True)$/;
-// The compiler checks such a file and nothing runs it, so each of its statements is a test.
-const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
 /** Whether the edit adds a test, a row or an assertion, and leaves the existing tests as strong as they were. */
 export function onlyAddsTests(edit: TextEdit): boolean {
@@ -67,7 +67,7 @@ class Comparison {
   onlyGrows(before: Item[], after: Item[], place: Place, scope: Scope): boolean {
     const holdsImports = place === 'suite';
     if (holdsImports && !this.keepsImports(before, after, scope)) return false;
-    const isCompared = (item: Item): boolean => !holdsImports || !this.isImport(item);
+    const isCompared = (item: Item): boolean => !holdsImports || !isImport(item, this.language);
     const old = before.filter(isCompared);
     let next = 0;
     for (const item of after.filter(isCompared)) {
@@ -78,14 +78,9 @@ class Comparison {
     return next === old.length;
   }
 
-  /** A script's `import 'x'` is there for its side effects, so it is a statement like any other. */
-  private isImport(item: Item): boolean {
-    return importsOf(item).length > 0 && !(this.language === 'script' && item.code === 'import ""');
-  }
-
   private keepsImports(before: Item[], after: Item[], scope: Scope): boolean {
     const [old = [], now = []] = [before, after].map((items) =>
-      items.filter((item) => this.isImport(item)).flatMap(importsOf),
+      items.filter((item) => isImport(item, this.language)).flatMap(importsOf),
     );
     const isIn = (imports: typeof old, key: string): boolean => imports.some((each) => each.key === key);
     return (

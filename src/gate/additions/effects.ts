@@ -6,9 +6,9 @@ import {
   declaresTest,
   headOf,
   holdsTest,
-  importsOf,
   isFunction,
   namesDeclaredBy,
+  namesImportedBy,
 } from './statements.ts';
 import type { Language } from './tokens.ts';
 
@@ -52,9 +52,7 @@ export function scopeOf(
   outer?: { scope: Scope; owner: Item; isTest: boolean },
 ): Scope {
   const code = items.map((item) => item.code).join(' ; ');
-  const own = new Set(
-    items.flatMap((item) => [...namesDeclaredBy(item), ...importsOf(item).flatMap(({ name }) => name ?? [])]),
-  );
+  const own = new Set(items.flatMap((item) => [...namesDeclaredBy(item), ...namesImportedBy(item)]));
   const variables = new Set(
     items.filter((item) => !isFunction(item) && !item.code.includes('require (')).flatMap(namesDeclaredBy),
   );

@@ -2,7 +2,7 @@
 // reduced to what runs, and that has to be the same.
 import { type Edit, without } from '../edits.ts';
 import { type Group, type Item, isString, outlineOf } from './outline.ts';
-import { importsOf } from './statements.ts';
+import { importsOf, isImport, namesImportedBy, TYPE_TEST } from './statements.ts';
 import { type Language, languageOf } from './tokens.ts';
 
 // Comments that a compiler or a runner obeys.
@@ -10,7 +10,6 @@ const DIRECTIVE = /^\/\/\s*(go:|\+build|(unordered )?output:)|@(vitest|jest)-|^#
 // In these, the types or the comments are the test.
 const TESTS_TYPES = /\b(expectTypeOf|assertType|expectType|assert_type)\b|^func Example/m;
 const NULLISH = /^(null|undefined)$/;
-const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
 const TYPE_NAME = String.raw`(?:(?:typeof|keyof|readonly) )?(?:[\w$]+(?: \. [\w$]+)*|"[^"]*"|\{[^{}]*\})(?: < [^<>]*(?:< [^<>]*> )?>)?(?: \[ \])*`;
 const TYPE = `${TYPE_NAME}(?: [|&] ${TYPE_NAME})*`;
@@ -93,13 +92,11 @@ class Reduction {
 
   /** Imports that are used may come in any order. */
   ofFile(): string {
-    const isImport = (item: Item): boolean =>
-      importsOf(item).length > 0 && !(this.language === 'script' && item.code === 'import ""');
-    const rest = this.block(this.items.filter((item) => !isImport(item)));
+    const rest = this.block(this.items.filter((item) => !isImport(item, this.language)));
     const code = this.language === 'python' ? rest : rest.replace(/(raw)?"[^"]*"/g, (text, raw) => (raw ? text : ''));
     const words = new Set(code.replace(/%\d\d/g, ' ').match(/[\w$]+/g));
     const imports = this.items
-      .filter(isImport)
+      .filter((item) => isImport(item, this.language))
       .flatMap(importsOf)
       .filter(({ name }) => name === null || words.has(name))
       .map(({ key }) => key.replace(/'/g, '"').replace(/"node:| type(?= )/g, (text) => (text === '"node:' ? '"' : '')));
@@ -149,10 +146,6 @@ class Reduction {
   private isUnused(name: string): boolean {
     return this.uses.get(name) === 1;
   }
-}
-
-function namesImportedBy(item: Item): string[] {
-  return importsOf(item).flatMap(({ name }) => name ?? []);
 }
 
 /** A parameter without its type. */

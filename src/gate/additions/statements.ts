@@ -1,6 +1,7 @@
 // Recognises the statements of a test file. The patterns read an item's tokens, with one space between them.
 import { matchesIn } from '../edits.ts';
 import { type Item, isString } from './outline.ts';
+import type { Language } from './tokens.ts';
 
 export interface Import {
   /** The module, and what is taken from it. */
@@ -24,6 +25,9 @@ const DECLARATION =
   /^(?:(?:export|pub|async) )*(?:function(?: \*)?|class|def|func(?: \( (?:\w+ )?(?:\* )?(?=\w))? ?|fn|struct|enum|type|interface)\s?(?<=\s)(\w+)/;
 const VARIABLES =
   /^(?:export )?(?:const|let(?: mut)?|var) ([[{(].*? [\]})](?= [=:])|[\w$]+)|^(\w+(?: , \w+)*) (?::=|=|: [^=]+ =) /;
+
+// The compiler checks such a file and nothing runs it, so each of its statements is a test.
+export const TYPE_TEST = /\.(test-d|tst)\.[cm]?tsx?$/;
 
 export function declaresSuite(item: Item): boolean {
   return SUITE_CALL.test(item.code) || SUITE_DEFINITION.test(undecorated(item));
@@ -73,6 +77,15 @@ export function isFunction(item: Item): boolean {
     DECLARATION.test(undecorated(item)) ||
     /^const \w+ = (?:async )?(?:function\b|\( [^()]*\) (?:: [^=]+)?=>|\w+ =>)/.test(item.code)
   );
+}
+
+/** A script's `import 'x'` is there for its side effects, so it is a statement like any other. */
+export function isImport(item: Item, language: Language): boolean {
+  return importsOf(item).length > 0 && !(language === 'script' && item.code === 'import ""');
+}
+
+export function namesImportedBy(item: Item): string[] {
+  return importsOf(item).flatMap(({ name }) => name ?? []);
 }
 
 /** Empty unless the statement is an import. */

@@ -18,7 +18,7 @@ export function mayShipTestEdit(
   testFiles: readonly string[],
 ): boolean {
   const { path, before, after } = edit;
-  const users = references.usersOf(path).map((user) => ({ user, text: references.texts.get(user) ?? '' }));
+  const users = references.usersOf(path).map((user) => ({ user, text: references.textOf(user) }));
   if (DATA.test(path)) return users.some(({ text }) => LOOP.test(text)) && onlyAddsRows(edit);
   if (PAGE.test(path)) return testFiles.includes(path) && keepsExamples(doctests(before), doctests(after));
 

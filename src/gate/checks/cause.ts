@@ -3,9 +3,8 @@
 import type { TestCase } from '../../runners/tests.ts';
 import { shell } from '../../system/workspace.ts';
 import { passesIn } from '../compare.ts';
-import type { TestGoal } from '../patch-result.ts';
+import { type TestGoal, UNTIL_ID } from '../patch-result.ts';
 import { names, Refused, type Room } from '../room.ts';
-import { UNTIL_ID } from './until.ts';
 import { firstNotToPass } from './ways.ts';
 
 // A bug that shows nearly every time may miss one run.

@@ -2,10 +2,10 @@
 import { runFix } from '../../checks/run.ts';
 import type { Trees } from '../../system/trees.ts';
 import { readEdits } from '../edits.ts';
+import { applyHunks, type Hunk, hunksOf, lineByLine } from '../hunks.ts';
 import { checkPatch, isAllowedTestEdit, type PatchRefusal } from '../patch.ts';
 import { Refused, type Room } from '../room.ts';
 import { findToolingEdits } from '../silencing/rule.ts';
-import { applyHunks, type Hunk, hunksOf } from '../trim/forbidden-edits.ts';
 
 const MAX_HUNKS = 200;
 
@@ -28,7 +28,7 @@ export async function applyFixCommands(room: Room): Promise<void> {
     .map(({ path }) => path);
   const tree = await withinRules(room, await trees.restore(patch.tree, fixed, own));
   if (tree === patch.tree) return;
-  const changed = (await trees.changes(patch.base, tree)).map(({ path }) => path);
+  const changed = await trees.changedPaths(patch.base, tree);
   if (changed.length === 0) throw new Refused("The patch is empty once the checks' `fix` commands have run.");
   const fixTree = await trees.restore(tree, patch.base, patch.deferredTests);
   room.patch = { ...patch, tree, changed, fixTree };
@@ -71,12 +71,4 @@ async function withNewLinesFormatted(
     if (isAllowedTestEdit({ ...edit, before, after }, layout, rules)) kept.push(hunk);
   }
   return trees.withFile(result, path, applyHunks(edit.before, kept), edit.mode);
-}
-
-/** An old line and a new one below it are one hunk. If the formatter kept the line breaks, they can be told apart. */
-function lineByLine(hunk: Hunk): Hunk[] {
-  const { start, count, lines } = hunk;
-  return count === lines.length
-    ? lines.map((line, index) => ({ start: start + index, count: 1, lines: [line] }))
-    : [hunk];
 }

@@ -31,7 +31,7 @@ export async function checkProjectChecks(room: Room): Promise<void> {
   room.context.progress.note(`Clean room: ${listSome(checks.map(({ name }) => name))}`);
   const runs = await runChecksAt(room, tree, checks);
   const { trees } = room.context.checkouts;
-  const edits = await readEdits(trees, base, tree, await trees.changes(base, tree));
+  const edits = await readEdits(trees, base, tree);
   const isWritten = writtenPlaces(edits);
   const compare: Compare = (before, after) => compareRuns(before, after, isWritten);
 

@@ -2,7 +2,7 @@
 import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase, type TestRun } from '../../runners/tests.ts';
 import { countsOf, failedIn, resultIn } from '../../triage/cases.ts';
-import { casesOf, type Exemptions, passesIn, type Regression } from '../compare.ts';
+import { casesOf, type Exemptions, isInFiles, passesIn, type Regression } from '../compare.ts';
 import type { TestGoal } from '../patch-result.ts';
 import { compareRates, refuseIfWorse } from '../rates.ts';
 import { findRemovedRows } from '../removed-rows.ts';
@@ -48,7 +48,7 @@ function exemptionsFor({ patch: { changed, edited } }: Room, { before, isExcused
   const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
   return {
     isExcused,
-    isEdited: ({ file }) => (file === null ? edited.length > 0 : edited.includes(file)),
+    isEdited: isInFiles(edited),
     wasHidden: ({ suite, file }) =>
       (crashes.some((crash) => crash.suite === suite) || before.problems.length > 0) && !changed.includes(file ?? ''),
   };

@@ -1,7 +1,6 @@
 import { shell } from '../../system/workspace.ts';
+import { UNTIL_ID } from '../patch-result.ts';
 import { Refused, type Room } from '../room.ts';
-
-export const UNTIL_ID = 'until';
 
 export async function checkUntil(room: Room): Promise<void> {
   const { until, tree } = room.patch;

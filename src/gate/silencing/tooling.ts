@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { Check } from '../../config/config.ts';
 import type { Trees } from '../../system/trees.ts';
 import { isLockfile } from '../dependencies.ts';
-import { type Edit, isCode, matchesIn } from '../edits.ts';
+import { type Edit, isCode, matchesIn, PROSE } from '../edits.ts';
 import type { TestLayout } from '../layout.ts';
 import { changedSections, changedSettings, hasSettings, tasksCalledBy } from '../settings.ts';
 
@@ -17,7 +17,6 @@ const NO_TOOL = /^(node|tsx|bash|sh|python3?|make|just|go|git|test|echo|exit|cd|
 const LOADED =
   /(?:\b(?:node|tsx|ts-node|bash|sh|python3?|go run)\s+(?:(?!-[nc] |--check )-[\w=-]+\s+)*|\s(?:-[cp]|--[\w-]*(?:config|ignore-path|project|rcfile|baseline|suppressions)[\w-]*)[ =])([\w./-]+)/g;
 const SOURCE_FOLDER = /^(?!(scripts?|tools?)\/)(.*\/)?(src|lib|app)\//;
-export const PROSE = /\.(mdx?|rst|adoc)$/i;
 
 export class Tooling {
   /** As in `eslint`, and `golangci` for `golangci-lint`. */
@@ -142,7 +141,8 @@ export class Tooling {
   /** A script also names the files that it checks, so only what it imports is its own. */
   private isImported(path: string, user: string): boolean {
     const { references } = this.layout;
-    const imports = (references.texts.get(user) ?? '')
+    const imports = references
+      .textOf(user)
       .split('\n')
       .filter((line) => /\b(import|require|from)\b/.test(line));
     return isCode(path) && !this.isProduct(path) && references.linksIn(user, imports.join('\n')).files.has(path);

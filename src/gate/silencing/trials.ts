@@ -6,13 +6,13 @@ import { listSome } from '../../report/text.ts';
 import { describeFindings, nameOf, runChecksAt } from '../check-runs.ts';
 import { passesIn } from '../compare.ts';
 import { isLockfile } from '../dependencies.ts';
-import { type Edit, isCode } from '../edits.ts';
+import { type Edit, isCode, PROSE } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
 import { changedSections, hasSettings } from '../settings.ts';
 import { namesFile } from '../trim/references.ts';
 import { isManifest } from '../upgrade.ts';
 import { isOpened, isReported, MUST_STAY, toolingOf } from './rule.ts';
-import { PROSE, type Tooling } from './tooling.ts';
+import type { Tooling } from './tooling.ts';
 
 /** With more suspects than this, they are refused together. */
 const MAX_TRIED_ALONE = 4;

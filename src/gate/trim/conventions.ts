@@ -1,13 +1,13 @@
 // Files that no code names: what a file's name and place say about whether it belongs in the project.
 import { posix } from 'node:path';
-import { isCode } from '../edits.ts';
+import { foldersAbove } from '../../system/folders.ts';
+import { isCode, PROSE } from '../edits.ts';
 import { stemOf } from './references.ts';
 
 const BY_PRODUCT =
   /(\.(log|out|te?mp|bak|backup|old|orig|rej|save|pid|prof|cpuprofile|lcov|tsbuildinfo)(\.\w+)?|~|[ ._-](copy|backup|bak|orig)( ?\d+)?\.\w+)$|(^|\/)(\.coverage|\.\w*_?cache\b.*|\.eslintcache|\.nyc_output\/.*|htmlcov\/.*|junit[^/]*\.xml)$|^(coverage|te?mp|\.tmp|scratch)\//i;
 const WORKING_NAME =
   /^[._]*((test|my|quick)[_-]?)?(debug|dbg|scratch|te?mp|repro(duce)?|notes?|todo|plan|investigation|analysis|findings)([_.-]|\d|$)|[_-](debug|scratch|te?mp|notes|summary)$|^(out|output|actual|results?)$/i;
-const PROSE = /\.(mdx?|rst|adoc)$/i;
 const PROJECT_PAGE = /^(readme|changelog|changes|history|news|upgrading|migration|release[_-]?notes)$/i;
 // One file for each change, which a release tool gathers.
 const CHANGE_NOTES = /(^|\/)(\.changeset|\.?changes|changelog[^/]*|news[^/]*|releasenotes)\//i;
@@ -73,6 +73,5 @@ export class Surroundings {
 }
 
 function foldersOf(path: string): string[] {
-  const folder = posix.dirname(path);
-  return folder === '.' ? [folder] : [folder, ...foldersOf(folder)];
+  return [...foldersAbove(path).reverse(), '.'];
 }

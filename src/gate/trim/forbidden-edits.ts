@@ -7,19 +7,13 @@ import { importsOf, namesDeclaredBy } from '../additions/statements.ts';
 import { mayShipTestEdit } from '../additions/test-edits.ts';
 import { languageOf } from '../additions/tokens.ts';
 import { type Edit, readEdits } from '../edits.ts';
+import { applyHunks, type Hunk, hunksOf, lineByLine } from '../hunks.ts';
 import { changesInlineTests } from '../inline.ts';
 import type { TestLayout } from '../layout.ts';
 import { countBeyondRepair, isOpenFile } from '../open-tests.ts';
 import type { PatchUnderTest } from '../patch-result.ts';
 import { changedSettings } from '../settings.ts';
 import { toolingOf } from '../silencing/rule.ts';
-
-/** Lines that replace `count` old ones, from the index `start`. */
-export interface Hunk {
-  start: number;
-  count: number;
-  lines: string[];
-}
 
 const MAX_HUNKS = 50;
 
@@ -66,12 +60,6 @@ async function newNamesOf(trees: Trees, { base, tree }: PatchUnderTest, paths: r
   // Each rename has three fields: its score, the old path and the new one.
   const fields = nulSeparated(await trees.git.text(args));
   return fields.filter((_, index) => index % 3 === 2 && paths.includes(fields[index - 1] ?? ''));
-}
-
-export function applyHunks(text: string, hunks: readonly Hunk[]): string {
-  return hunks
-    .reduceRight((lines, hunk) => lines.toSpliced(hunk.start, hunk.count, ...hunk.lines), withEndings(text))
-    .join('');
 }
 
 function withAllowedHunks(edit: Edit, hunks: readonly Hunk[], isAllowed: (edit: Edit) => boolean): string {
@@ -126,39 +114,10 @@ function countLostNames({ path, before, after }: Edit): number {
   return namesIn(old).filter((name) => !defined.has(name) && mentioned.has(name)).length;
 }
 
-/** Neighbouring lines may belong to different tests. */
-function lineByLine(hunk: Hunk): Hunk[] {
-  const { start, count, lines } = hunk;
-  return count === lines.length
-    ? lines.map((line, index) => ({ start: start + index, count: 1, lines: [line] }))
-    : [hunk];
-}
-
 /** A changed line and a new test right after it are one hunk, of which the new lines alone may do. */
 function variantsOf(hunk: Hunk): Hunk[] {
   const { start, count, lines } = hunk;
   return count > 0 && lines.length > count
     ? [hunk, { start: start + count, count: 0, lines: lines.slice(count) }]
     : [hunk];
-}
-
-export async function hunksOf(
-  trees: Trees,
-  { base, tree }: Pick<PatchUnderTest, 'base' | 'tree'>,
-  { path, after }: Edit,
-): Promise<Hunk[]> {
-  const diff = await trees.git.text(['diff-tree', '-r', '-U0', '--text', '--patience', base, tree, '--', path]);
-  const lines = withEndings(after);
-  return [...diff.matchAll(/(?<=\n)@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g)].map(
-    ([, from, count = 1, to, added = 1]) => ({
-      // A hunk that removes nothing is numbered by the line before it.
-      start: Number(from) - Math.min(Number(count), 1),
-      count: Number(count),
-      lines: lines.slice(Number(to) - 1, Number(to) - 1 + Number(added)),
-    }),
-  );
-}
-
-function withEndings(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }

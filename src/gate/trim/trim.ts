@@ -2,8 +2,7 @@
 import type { LeftOut } from '../../report/left-out.ts';
 import type { Trees } from '../../system/trees.ts';
 import { readTestLayout } from '../layout.ts';
-import { isPartOfRepair } from '../open-tests.ts';
-import { mayEditTest, type PatchRefusal } from '../patch.ts';
+import { isDeferredTest, type PatchRefusal } from '../patch.ts';
 import type { PatchResult, PatchUnderTest, Trimmed } from '../patch-result.ts';
 import { hasSettings } from '../settings.ts';
 import { withoutForbiddenEdits } from './forbidden-edits.ts';
@@ -93,11 +92,8 @@ class Trimming {
       this.reasons.add(refusal.reason);
       this.tree = await withoutForbiddenEdits(trees, { ...patch, tree }, layout, droppable);
     } else if (losesTarget || (this.dropped.size > 0 && this.failsInAdditions(result))) {
-      const changed = (await trees.changes(patch.base, judged)).map(({ path }) => path);
-      const additions = changed.filter(
-        (path) =>
-          layout.isTestSide(path) && !mayEditTest(patch.rules, path) && !isPartOfRepair(path, layout, patch.rules),
-      );
+      const changed = await trees.changedPaths(patch.base, judged);
+      const additions = changed.filter((path) => isDeferredTest(path, layout, patch.rules));
       this.tree = await trees.restore(tree, patch.base, additions);
     }
     for (const { path } of await trees.changes(tree, this.tree)) {

@@ -1,6 +1,5 @@
 // Takes up the work that an earlier run of the loop kept, and says what this run keeps in turn.
 
-import { createHash } from 'node:crypto';
 import { isCutOff } from '../../loop/ending.ts';
 import { type KeptStep, keyOf, lacksConsent, setBackTo } from '../../loop/kept.ts';
 import type { Background } from '../../loop/prompts.ts';
@@ -11,6 +10,7 @@ import { wasWorkedOn } from '../../report/report.ts';
 import { includesTarget } from '../../report/target.ts';
 import { rebaseOntoOf } from '../../requests/job.ts';
 import { readKeptFile, stillKept } from '../../state/store.ts';
+import { hashOf } from '../../system/hash.ts';
 import { secretsIn } from '../../system/redact.ts';
 import type { Host } from '../host.ts';
 import { type KeptWork, keptWorkSchema, MOST_PAID_RUNS } from '../kept-work.ts';
@@ -141,5 +141,5 @@ function includesAll(whole: Background, part: Background): boolean {
 }
 
 function configHashOf({ trusted }: Ticket): string {
-  return createHash('sha256').update(trusted.config.text).digest('hex');
+  return hashOf(trusted.config.text);
 }
