@@ -32,9 +32,11 @@ export function describeRate({ rate, condition = {} }: Pick<Failure, 'rate' | 'c
   return count || how ? ['failed', count, how].filter(Boolean).join(' ') : null;
 }
 
-/** The evidence, after what was measured. */
+/** The evidence, after whatever was measured beyond the reruns that it tells of. */
 export function evidenceOf(failure: Failure): string {
-  const measured = describeRate(failure);
+  const { reruns, confirmations, rate, condition } = failure;
+  const onlyCountsReruns = !condition && reruns.length > 0 && rate?.runs === 1 + reruns.length + confirmations;
+  const measured = !onlyCountsReruns && describeRate(failure);
   return measured ? `It ${measured}. ${failure.evidence}` : failure.evidence;
 }
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { evidenceOf } from '../../src/report/failures.ts';
 import { createReport } from '../../src/report/report.ts';
 import { summarise } from '../../src/report/summary.ts';
 import { painter, renderReport } from '../../src/report/terminal.ts';
@@ -26,4 +27,12 @@ test.each([
   const [first, ...rest] = renderReport(report, painter(false)).split('\n\n')[0].split('\n');
   expect([first, ...rest]).toEqual([`${outcome}  This happened.`, ...sentences]);
   expect(summarise(report).split('\n\n').slice(1, 3).join(' ')).toBe(['This happened.', ...rest].join(' '));
+});
+
+test.each([
+  [4, 'Why.'],
+  [20, 'It failed 2 of 20 runs. Why.'],
+])('a rate over %i runs is given only if it says more than the three reruns do', (runs, text) => {
+  const failure = { reruns: ['pass', 'fail', 'pass'], confirmations: 0, rate: { failed: 2, runs }, evidence: 'Why.' };
+  expect(evidenceOf(failure)).toBe(text);
 });
