@@ -22,10 +22,10 @@ export async function run(): Promise<string> {
     '|---|---|---|---|---|',
     ...rows.map(
       ({ work, against, measured, target, met }) =>
-        `| ${work} | ${against} | ${measured} | ${target} | ${met ? 'met' : '**missed**'} |`,
+        `| ${work} | ${against} | ${measured} | ${target ?? ''} | ${target ? (met ? 'met' : '**missed**') : ''} |`,
     ),
   ].join('\n');
-  const missed = rows.filter(({ met }) => !met).length;
-  if (missed > 0) throw new Error(`${table}\n\nMissed ${missed} of ${rows.length} targets.`);
+  const missed = rows.filter(({ met }) => met === false).length;
+  if (missed > 0) throw new Error(`${table}\n\nMissed ${missed} of ${rows.filter(({ target }) => target).length} targets.`);
   return table;
 }

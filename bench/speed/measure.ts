@@ -13,15 +13,17 @@ export interface Row {
   work: string;
   against: string;
   measured: string;
-  target: string;
-  met: boolean;
+  /** Both are absent for a figure that has no target. */
+  target?: string;
+  met?: boolean;
 }
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 export const seconds = (ms: number) => (ms < 1000 ? `${ms.toFixed(0)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
-export function ratioRow(work: string, against: string, ms: number, baseMs: number, most: number): Row {
+export function ratioRow(work: string, against: string, ms: number, baseMs: number, most?: number): Row {
   const measured = `${(ms / baseMs).toFixed(2)}x (${seconds(ms)} against ${seconds(baseMs)})`;
+  if (most === undefined) return { work, against, measured };
   return { work, against, measured, target: `at most ${most}x`, met: ms / baseMs <= most };
 }
 

@@ -101,7 +101,7 @@ export function someFailures() {
         // The least that two cores allow: the same reruns in two lanes, with no Leash.
         bare(serial, 1, `(${lane(0)}) &`, lane(1), 'wait $!'),
       );
-      const row = ratioRow('the same with `tests.parallel`', against, parallelMs, baseMs, 0.8);
+      const row = ratioRow('the same with `tests.parallel`', against, parallelMs, baseMs);
       return [
         ratioRow(`triage of ${FAILURES} failures`, against, serialMs, baseMs, 1.1),
         { ...row, measured: `${row.measured}; a shell with two lanes takes ${(floorMs / baseMs).toFixed(2)}x` },

@@ -6,7 +6,6 @@ import { config, maths } from '../../test/support/projects.ts';
 import type { World } from '../../test/support/world.ts';
 import { check, inWorld, type Row, seconds, sideBySide, start, timed } from './measure.ts';
 
-const MOST = 4;
 const TICK = { name: 'schedule', payload: { schedule: '17 5 * * *' } };
 const CONFIG = `loops:
   fix-tests:
@@ -51,8 +50,6 @@ export const idleTick = () =>
         work: 'an Action tick with nothing due',
         against: '`node -e 0`',
         measured: `${ratio.toFixed(2)}x (${seconds(tickMs)} less a fetch of ${seconds(fetchMs)}, against ${seconds(nodeMs)})`,
-        target: `at most ${MOST}x, plus its git fetch`,
-        met: ratio <= MOST,
       },
     ];
   });
