@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{a as e}from"./chunk-7LDUQNLF.js";function r(t,o){return t[o.toLowerCase()]?.trim()||t[o]?.trim()||""}function f(t){let o=r(t,"HTTP_PROXY"),n=r(t,"HTTPS_PROXY"),i=r(t,"NO_PROXY");if(!o&&!n)return fetch;let c=e(async()=>(await import("./proxied-fetch-XIMM5FL3.js")).proxiedFetch({httpProxy:o,httpsProxy:n,noProxy:i}));return async(P,p)=>(await c())(P,p)}export{r as a,f as b};

@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{ia as t,n}from"./chunk-XD5FTZUO.js";import{b as r}from"./chunk-N2WYKNXC.js";import{a as i}from"./chunk-NDOPRMFR.js";function g(o){return r(o.cwd,{env:o.env,progress:i(o),signal:o.interruption()})}function e({repository:o}){return n(o.root)}async function c(o){return t(await e(o))}export{g as a,e as b,c};

@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{d as a,e as b}from"./chunk-ZDYXB62P.js";import"./chunk-MGEDZ3NL.js";import"./chunk-6ZGORUDM.js";import"./chunk-XD5FTZUO.js";import"./chunk-RQUHPZXP.js";import"./chunk-I5RQFWPX.js";import"./chunk-2BU3O4O5.js";import"./chunk-UUJPJ2DS.js";import"./chunk-46RZXFFY.js";import"./chunk-4I2A3SIX.js";import"./chunk-5WX5F3NJ.js";import"./chunk-G6ESLIMR.js";import"./chunk-4J6DIEEV.js";import"./chunk-BOHRVYGL.js";import"./chunk-GZRZEFF6.js";export{b as decline,a as ordersFor};
