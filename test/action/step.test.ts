@@ -4,9 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { useWorld } from '../support/fixtures.ts';
 import { MADE_UP_KEY, writeFiles } from '../support/machine.ts';
-import { write } from '../support/model.ts';
-import { config, FIXES, FLAKE, maths } from '../support/projects.ts';
-import { fixer } from '../support/world.ts';
+import { config, FLAKE, maths } from '../support/projects.ts';
 import { openPull } from './rig.ts';
 
 test('workflow_dispatch runs fix-tests on the chosen branch, with every output, log groups and masks', async () => {
@@ -32,12 +30,12 @@ test('workflow_dispatch runs fix-tests on the chosen branch, with every output, 
 });
 
 test('a culprit far behind is found, though the clone starts with one commit', async () => {
-  const world = await useWorld({ files: maths(), script: fixer([write('src/add.js', FIXES.add)]) });
+  const world = await useWorld({ files: maths() });
   const culprit = world.push(maths('add'));
   for (let made = 0; made < 40; made++) world.machine.commit(world.dir, {});
   world.push({});
 
-  const { outputs } = await world.action(world.repo.events.workflowDispatch());
+  const { outputs } = await world.action(world.repo.events.workflowDispatch(), { 'anthropic-api-key': '' });
   expect(JSON.parse(readFileSync(outputs.report, 'utf8'))).toMatchObject({ failures: [{ name: 'adds', culprit }] });
 });
 

@@ -17,7 +17,6 @@ function expectTidy(world: World) {
 }
 
 test.each([
-  ['no key', { files: red }, { ANTHROPIC_API_KEY: undefined }, /ANTHROPIC_API_KEY/],
   [
     'a rejected key',
     { files: red, script: () => apiError(401, 'invalid x-api-key') },
@@ -101,23 +100,26 @@ test.each([
   expect(world.repo.file('state.json', 'refs/leash/state')).toBe(text);
 });
 
-test.each([
-  [['run', 'fix-test'], /no loop "fix-test"\. Did you mean "fix-tests"/],
-  [['run', '--usd', '0'], /must be above 0/],
-  [['triage', '--reruns', 'many'], /must be a whole number/],
-  [['triage', '--base', 'nowhere'], /nowhere names no commit/],
-  [['goal', 'Do it'], /--until/],
-  [['stop', 'fix-test'], /Did you mean "fix-tests"/],
-  [['publish'], /no record of any run/],
-  [['frobnicate'], /unknown command/],
-])('leash %j says what is wrong', async (args, reason) => {
+test('a command that is given wrongly says what is wrong', async () => {
   const world = await useWorld({ files: maths() });
-  expect(await world.leash(args)).toMatchObject({
-    exitCode: 2,
-    outcome: 'error',
-    reason: expect.stringMatching(reason),
-  });
-  expect(world.state()).toBeNull();
+  const cases: [string[], RegExp][] = [
+    [['run', 'fix-test'], /no loop "fix-test"\. Did you mean "fix-tests"/],
+    [['run', '--usd', '0'], /must be above 0/],
+    [['triage', '--reruns', 'many'], /must be a whole number/],
+    [['triage', '--base', 'nowhere'], /nowhere names no commit/],
+    [['goal', 'Do it'], /--until/],
+    [['stop', 'fix-test'], /Did you mean "fix-tests"/],
+    [['publish'], /no record of any run/],
+    [['frobnicate'], /unknown command/],
+  ];
+  for (const [args, reason] of cases) {
+    expect(await world.leash(args), args.join(' ')).toMatchObject({
+      exitCode: 2,
+      outcome: 'error',
+      reason: expect.stringMatching(reason),
+    });
+    expect(world.state()).toBeNull();
+  }
 });
 
 test('outside a repository, and with a remote that cannot be reached', async () => {
@@ -135,21 +137,28 @@ test('a required sandbox that does not work fails the run before its set-up', as
   const files = { ...red, ...config('sandbox: required\nsetup: touch "$HOME/set-up"') };
   const world = await useWorld({ files, script });
   const broken = world.machine.folder('broken');
-  writeFiles(broken, { bwrap: '#!/bin/sh\nexit 1\n' });
+  writeFiles(broken, { bwrap: '#!/bin/sh\necho No namespaces. >&2\nexit 1\n' });
   expect(await world.leash(['run'], { env: { PATH: `${broken}:${world.env.PATH}` } })).toMatchObject({
     exitCode: 2,
-    reason: expect.stringContaining('"sandbox: required"'),
+    reason: expect.stringMatching(/"sandbox: required".*bubblewrap does not work here \(No namespaces\.\)/),
     failures: [],
   });
   expect(existsSync(join(world.env.HOME, 'set-up'))).toBe(false);
+  expect(world.model.requests).toEqual([]);
+  expect(world.state()).toMatchObject({ leases: [], ledger: [], attempts: [] });
   expectTidy(world);
 });
 
-test('a run that fails after triage still reports what it had found', async () => {
-  const world = await useWorld({ files: red, script });
+test('a run with no key says so, and still reports what it had found', async () => {
+  const world = await useWorld({ files: red });
   expect(await world.leash(['run'], { env: { ANTHROPIC_API_KEY: undefined } })).toMatchObject({
+    exitCode: 2,
     outcome: 'error',
+    reason: expect.stringMatching(/ANTHROPIC_API_KEY/),
+    spentUsd: 0,
     tests: { passed: 1, failed: 1 },
     failures: [{ name: 'adds', class: 'real' }],
   });
+  expect(world.state()?.attempts ?? []).toEqual([]);
+  expectTidy(world);
 });

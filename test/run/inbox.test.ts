@@ -158,7 +158,7 @@ test('a message whose work cannot be delivered is not lost or bought again, and 
   expect([proposed(world), await inbox(world), world.conversations('fixer')]).toEqual([['one.txt', 'two.txt'], [], 2]);
 });
 
-test('a message is worked on again if a person closes the proposal that its run was adding to', async () => {
+test('a message is worked on again if a person closes the proposal, and is stored even if its sender gets an error', async () => {
   const world = await useFeedback();
   await world.action(webhook(world, 'one'));
   const job = await jobsFor(world, webhook(world, 'two'));
@@ -168,6 +168,10 @@ test('a message is worked on again if a person closes the proposal that its run 
 
   const { branch } = (await world.action(TICK)).outputs;
   expect([world.repo.file('two.txt', branch), await inbox(world)]).toEqual(['Done.\n', []]);
+
+  world.github.fail(/GET .*pulls\/\d+/, { status: 403 });
+  const { outputs } = await world.action(webhook(world, 'three'));
+  expect(outputs).toMatchObject({ outcome: 'error', reason: expect.stringContaining('The message is stored') });
 });
 
 test('a message is kept when a later step of its run ends in an error', async () => {
@@ -191,14 +195,6 @@ test('with --usd, no message is used up on what is left of the sum', async () =>
   expect(report, report.reason).toMatchObject({ outcome: 'stopped', steps: [{ stop: 'spend', iterations: 1 }] });
   expect(await inbox(world)).toHaveLength(2);
   expect(world.state()?.saved.map(({ request }) => request)).toEqual([null]);
-});
-
-test('a sender who gets an error is told that the message is stored all the same', async () => {
-  const world = await useFeedback();
-  await world.action(webhook(world, 'one'));
-  world.github.fail(/GET .*pulls\/\d+/, { status: 403 });
-  const { outputs } = await world.action(webhook(world, 'two'));
-  expect(outputs).toMatchObject({ outcome: 'error', reason: expect.stringContaining('The message is stored') });
 });
 
 test('a secret in a message does not reach the state', async () => {

@@ -32,8 +32,13 @@ async function cutOffAtVerifier() {
   return world;
 }
 
-test('after an API fault at the verifier, another machine asks only the verifier', async () => {
+test('after an API fault at the verifier, another machine asks only the verifier, whatever an unpushed commit shows', async () => {
   const world = await cutOffAtVerifier();
+  writeFileSync(join(world.dir, 'src/add.js'), FIXES.add);
+  world.machine.git(world.dir, 'commit', '-am', 'Try a fix');
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
+  expect(world.state()?.kept).toHaveLength(1);
+
   const { outputs, log } = await world.action(world.repo.events.workflowDispatch());
   expect(outputs.outcome).toBe('proposed');
   expect(log).toContain('kept as proved');
@@ -124,14 +129,6 @@ test('a patch that is yet to be judged is kept rather than the partial fix befor
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'error' });
   world.script(fixer([]));
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', remaining: [], steps: [{ iterations: 0 }] });
-});
-
-test('a commit that was never pushed does not make kept work obsolete', async () => {
-  const world = await cutOffAtVerifier();
-  writeFileSync(join(world.dir, 'src/add.js'), FIXES.add);
-  world.machine.git(world.dir, 'commit', '-am', 'Try a fix');
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
-  expect(world.state()?.kept).toHaveLength(1);
 });
 
 test('kept work is dropped once another fix is proposed, so that it cannot come back later', async () => {

@@ -125,20 +125,7 @@ test('work that is not pushed is never passed off as part of the fix', async () 
   expect(await goal()).toMatchObject({ outcome: 'skipped', spentUsd: 0, pullRequest: `${repo.url}/pull/2` });
 });
 
-test('a proposal that is no longer needed is closed', async () => {
-  const world = await proposed();
-  world.machine.commit(world.dir, { 'src/add.js': 'export const add = (a, b) => b + a;\n' });
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
-  expect(world.repo.pull(1).state, 'a fix that is not pushed fixes nothing for others').toBe('open');
-
-  world.repo.push(world.dir, 'main');
-  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', spentUsd: 0 });
-  expect(world.repo.pull(1).state).toBe('closed');
-  expect(world.repo.commentsOn(1)[0]?.body).toContain('no longer needed');
-  expect(await world.leash(['status'])).toMatchObject({ proposals: [] });
-});
-
-test('a proposal is not pushed again while it applies, and is then made afresh, in the same pull request', async () => {
+test('a proposal stays while it applies, is then made afresh in the same pull request, and is closed once not needed', async () => {
   const world = await proposed();
   const first = world.repo.sha(BRANCH);
   world.push({ 'README.md': 'A day later.\n' });
@@ -148,6 +135,16 @@ test('a proposal is not pushed again while it applies, and is then made afresh, 
   world.script(fixer([fixAdd]));
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed', branch: BRANCH });
   expect([world.repo.git('rev-parse', `${BRANCH}^`), world.repo.pulls.length]).toEqual([head, 1]);
+
+  world.machine.commit(world.dir, { 'src/add.js': 'export const add = (a, b) => b + a;\n' });
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean' });
+  expect(world.repo.pull(1).state, 'a fix that is not pushed fixes nothing for others').toBe('open');
+
+  world.repo.push(world.dir, 'main');
+  expect(await world.leash(['run'])).toMatchObject({ outcome: 'clean', spentUsd: 0 });
+  expect(world.repo.pull(1).state).toBe('closed');
+  expect(world.repo.commentsOn(1)[0]?.body).toContain('no longer needed');
+  expect(await world.leash(['status'])).toMatchObject({ proposals: [] });
 });
 
 test('where GitHub refuses the pull request, the branch stays, and a later run opens it at no cost', async () => {

@@ -11,7 +11,7 @@ const ADDS = maths()['test/add.test.js'];
 const named = (expression: string) => ({ 'test/add.test.js': ADDS.replace('"adds"', expression) });
 const RANDOM = named("'adds on port ' + String(Math.random()).slice(2)");
 
-test('a waiting fix still counts, for every loop, after its test is renamed and moved', async () => {
+test('a waiting fix counts for every loop after its test is renamed and moved, and is withdrawn once that is deleted', async () => {
   const world = await useWorld({ files: { ...maths('add'), ...LOOPS }, script: fixer([fixAdd]) });
   expect(await world.leash(['run'])).toMatchObject({ outcome: 'proposed' });
   world.push({ 'test/add.test.js': null, 'test/sum.test.js': ADDS.replace('adds', 'sums two numbers') });
@@ -19,13 +19,9 @@ test('a waiting fix still counts, for every loop, after its test is renamed and 
     expect(await world.leash(['run', loop])).toMatchObject({ outcome: 'skipped', spentUsd: 0 });
   }
   expect(world.repo.pulls).toMatchObject([{ state: 'open' }]);
-});
 
-test('a waiting fix is withdrawn when its test is deleted, and is not taken for the fix of another failure', async () => {
-  const loops = config('loops: { fix-tests: {} }');
-  const world = await useWorld({ files: { ...maths('add'), ...loops }, script: fixer([fixAdd]) });
-  await world.leash(['run']);
-  world.push({ 'test/add.test.js': null, 'src/mul.js': maths('mul')['src/mul.js'] });
+  // It must not be taken for the fix of another failure.
+  world.push({ 'test/sum.test.js': null, 'src/mul.js': maths('mul')['src/mul.js'] });
   world.script(fixer([write('src/mul.js', FIXES.mul)]));
   const report = await world.leash(['run']);
   expect(report).toMatchObject({ outcome: 'proposed' });

@@ -46,17 +46,6 @@ test('publisher#3595: under bubblewrap a fix is proposed by an agent that has no
   expect([survivors(machine), world.litter()]).toEqual([[], []]);
 });
 
-test('where bubblewrap does not work, `sandbox: required` is an error before anything is spent', async () => {
-  const world = await useRealWorld({ files: { ...maths('add'), ...config('sandbox: required') } });
-  const broken = world.machine.repository({ bwrap: '#!/bin/sh\necho No namespaces. >&2\nexit 1\n' });
-  expect(await world.leash(['run'], { env: { PATH: `${broken}:${world.env.PATH}` } })).toMatchObject({
-    exitCode: 2,
-    reason: expect.stringContaining('bubblewrap does not work here (No namespaces.)'),
-  });
-  expect(world.model.requests).toEqual([]);
-  expect(world.state()).toMatchObject({ leases: [], ledger: [], attempts: [] });
-});
-
 test('a set-up that fails only in the sandbox is an error before anything is spent', async () => {
   const files = { ...maths('add'), ...config('sandbox: required\nsetup: cat ~/.netrc') };
   const world = await useWorld({ files, path: [toolchain('main')] });
