@@ -4,10 +4,14 @@ import type { Finding } from './findings.ts';
 import type { CheckRun } from './run.ts';
 
 /** `uncounted`: both failed, and the output does not show which is worse. */
-export type Comparison = 'no worse' | 'worse' | 'uncounted';
+export type CheckComparison = 'no worse' | 'worse' | 'uncounted';
 
 /** `isWritten` says whether the patch wrote the place of a finding. */
-export function compareRuns(before: CheckRun, after: CheckRun, isWritten: (finding: Finding) => boolean): Comparison {
+export function compareRuns(
+  before: CheckRun,
+  after: CheckRun,
+  isWritten: (finding: Finding) => boolean,
+): CheckComparison {
   if (after.status === 'passed') return 'no worse';
   if (before.status === 'passed') return 'worse';
   if (before.count === null || after.count === null) return 'uncounted';

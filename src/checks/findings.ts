@@ -10,7 +10,7 @@ export interface Finding {
   message: string;
 }
 
-export interface Findings {
+export interface CheckFindings {
   /** The errors or, if there are none, the warnings. */
   findings: Finding[];
   /** How many there are, with those that the tool left unlisted. Null if the output does not say. */
@@ -33,7 +33,7 @@ const ERROR_TOTAL = /^(?:Found|✖ \d+ problems? \() ?(\d+) errors?\b/;
 const WARNING_TOTAL = /^Found (\d+) warnings?\b/;
 const GAVE_UP = /\btoo many errors$/;
 
-export function readFindings(lines: readonly string[], root: string, dir: string): Findings {
+export function readFindings(lines: readonly string[], root: string, dir: string): CheckFindings {
   const reader = new FindingsReader((path) =>
     [posix.join(dir, path), posix.normalize(path)].find(
       (file) => !/^(\.\.|\/)|node_modules\//.test(file) && isFile(join(root, file)),
@@ -71,7 +71,7 @@ class FindingsReader {
     this.previous = text;
   }
 
-  result(): Findings {
+  result(): CheckFindings {
     const entries = this.entries.length > 0 ? this.entries : this.annotations;
     const errors = entries.filter(({ isMinor }) => !isMinor);
     const errorCount = Math.max(errors.length, this.errorsFrom(0) + this.unlistedErrors);

@@ -7,9 +7,9 @@ import type { Check } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { binFolders, USE_BIN_FOLDERS } from '../runners/own-programs.ts';
 import { type CommandSpec, shell, type Workspace } from '../system/workspace.ts';
-import { type Findings, readFindings } from './findings.ts';
+import { type CheckFindings, readFindings } from './findings.ts';
 
-export interface CheckRun extends Findings {
+export interface CheckRun extends CheckFindings {
   check: Check;
   status: 'passed' | 'failed';
   /** Null if the command was killed. */

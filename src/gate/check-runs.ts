@@ -29,7 +29,7 @@ export async function rerunAt(room: Room, tree: string | null, check: Check): Pr
   return isTelling || upToIt.length < 2 ? alone : ((await runChecksAt(room, tree, upToIt)).at(-1) ?? alone);
 }
 
-export function nameOf({ check }: Pick<CheckRun, 'check'>): string {
+export function describeCheck({ check }: Pick<CheckRun, 'check'>): string {
   return `The check ${JSON.stringify(check.name)}`;
 }
 

@@ -14,10 +14,10 @@ import { checkUntil } from './checks/until.ts';
 import { checkWays } from './checks/ways.ts';
 import type { GateContext } from './clean-checkout.ts';
 import type { PatchResult } from './patch-result.ts';
-import { type Check, type ClassifiedPatch, Refused, Room } from './room.ts';
+import { type ClassifiedPatch, Refused, Room, type RoomCheck } from './room.ts';
 
 /** In order. The first that refuses the patch ends them. */
-const CHECKS: Check[] = [
+const CHECKS: RoomCheck[] = [
   checkTargets, // the failing tests pass, without any new test; most wrong patches end here, cheaply
   checkProjectChecks, // the config's `checks` are no worse, and none is silenced
   checkSuite, // the one run of the whole suite is no worse
@@ -53,7 +53,7 @@ export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch)
   }
 }
 
-function checksFor({ proveTargets }: ClassifiedPatch): Check[] {
+function checksFor({ proveTargets }: ClassifiedPatch): RoomCheck[] {
   return proveTargets
     ? [proveTargets, ...CHECKS.filter((each) => each !== checkTargets && each !== checkCause)]
     : CHECKS;

@@ -2,7 +2,7 @@
 import { sharesUnit, type TestCase, type TestFilter, type TestRun } from '../runners/tests.ts';
 import { indexBy } from '../system/groups.ts';
 
-export interface Regression {
+export interface Worsening {
   kind: 'fails' | 'skipped' | 'missing';
   test: TestCase;
   /** It did not run before the patch, under this name or another. */
@@ -40,7 +40,7 @@ export function isInFiles(files: readonly string[]): TestFilter {
   return ({ file }) => (file === null ? files.length > 0 : files.includes(file));
 }
 
-export function findRegressions(before: TestRun, after: TestRun, exemptions: Exemptions): Regression[] {
+export function findWorsenings(before: TestRun, after: TestRun, exemptions: Exemptions): Worsening[] {
   const { pairs, gone, added } = pairUp(before.cases, after.cases, exemptions.nameVaries);
   const ran = (test: TestCase): boolean =>
     test.kind === 'test' && test.status !== 'skipped' && !exemptions.isEdited(test);
@@ -52,9 +52,9 @@ export function findRegressions(before: TestRun, after: TestRun, exemptions: Exe
   const isAdded = new Set(added);
   const skipped = pairs.filter(([was, now]) => ran(was) && now.status === 'skipped').map(([, now]) => now);
   return [
-    ...failing.map((test): Regression => ({ kind: 'fails', test, isNew: isAdded.has(test) })),
-    ...skipped.map((test): Regression => ({ kind: 'skipped', test })),
-    ...gone.filter(ran).map((test): Regression => ({ kind: 'missing', test })),
+    ...failing.map((test): Worsening => ({ kind: 'fails', test, isNew: isAdded.has(test) })),
+    ...skipped.map((test): Worsening => ({ kind: 'skipped', test })),
+    ...gone.filter(ran).map((test): Worsening => ({ kind: 'missing', test })),
   ];
 }
 

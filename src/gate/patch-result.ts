@@ -5,7 +5,7 @@ import type { Repair } from '../report/repair.ts';
 import type { Way } from '../report/way.ts';
 import type { TestCase, TestFilter, TestRun } from '../runners/tests.ts';
 import type { PatchRefusal, PatchRules } from './patch.ts';
-import type { Check } from './room.ts';
+import type { RoomCheck } from './room.ts';
 
 export interface PatchUnderTest {
   /** The commit that the patch applies to. */
@@ -22,7 +22,7 @@ export interface PatchUnderTest {
   tests?: TestGoal;
   checks?: CheckGoal;
   /** For targets that do not fail every time. It replaces the checks that they pass with the patch and fail without. */
-  proveTargets?: Check;
+  proveTargets?: RoomCheck;
   /** The checks' `fix` commands wrote all of it, and no model any. */
   byFixCommands?: boolean;
   /** What the agent was asked to do. A file that it names is not scratch. */

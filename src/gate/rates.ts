@@ -6,16 +6,16 @@ import { type TestCase, unitOf } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { resultIn } from '../triage/cases.ts';
 import { chanceIfAlike } from '../triage/chance.ts';
-import { failingEntry, names, Refused, type Room } from './room.ts';
+import { failingEntry, quotedNames, Refused, type Room } from './room.ts';
 
 /** A test that has failed with the patch, and how often so far. */
-export interface Suspect extends Rate {
+export interface SeenFailure extends Rate {
   test: TestCase;
   /** False if it has failed only in the whole suite. */
   failsWithFile: boolean;
 }
 
-export interface Comparison {
+export interface RateComparison {
   test: TestCase;
   patched: Rate;
   base: Rate;
@@ -23,10 +23,10 @@ export interface Comparison {
   verdict: 'worse' | 'no worse' | 'not seen';
 }
 
-interface Tally extends Omit<Comparison, 'verdict'> {
+interface Tally extends Omit<RateComparison, 'verdict'> {
   failsWithFile: boolean;
   isExcused: boolean;
-  verdict?: Comparison['verdict'];
+  verdict?: RateComparison['verdict'];
 }
 
 /** The runs that each side has had after each turn. Five suffice for a test that has gone from passing to failing. */
@@ -41,10 +41,14 @@ const UNLIKELY = 0.05;
 const NOTHING_TO_SEE = 0.2;
 
 /** Stops at the first files in which a test is worse. */
-export async function compareRates(room: Room, tree: string, suspects: readonly Suspect[]): Promise<Comparison[]> {
+export async function compareRates(
+  room: Room,
+  tree: string,
+  suspects: readonly SeenFailure[],
+): Promise<RateComparison[]> {
   if (suspects.length === 0) return [];
   room.context.progress.note(
-    `Clean room: comparing ${names(suspects.map(({ test }) => test))} with the unpatched code`,
+    `Clean room: comparing ${quotedNames(suspects.map(({ test }) => test))} with the unpatched code`,
   );
   const end = Date.now() + room.allowance(Math.max(LEAST_TIME_MS, room.suiteMs));
   const tallies = suspects.map(({ test, failed, runs, failsWithFile }): Tally => {
@@ -127,16 +131,16 @@ function verdictOn(
 }
 
 /** Otherwise the pull request says which tests fail with the patch as they do without. */
-export function refuseIfWorse(room: Room, compared: readonly Comparison[]): void {
-  const withRates = ({ test, patched, base }: Comparison): string =>
-    `${names([test])} failed ${patched.failed} of ${patched.runs} runs with the patch, and ${base.failed} of ${base.runs} without`;
+export function refuseIfWorse(room: Room, compared: readonly RateComparison[]): void {
+  const withRates = ({ test, patched, base }: RateComparison): string =>
+    `${quotedNames([test])} failed ${patched.failed} of ${patched.runs} runs with the patch, and ${base.failed} of ${base.runs} without`;
   const worse = compared.filter(({ verdict }) => verdict === 'worse');
   for (const each of compared.filter(({ verdict }) => verdict !== 'not seen')) room.record(`${withRates(each)}.`);
   if (worse.length === 0) {
     const shared = compared.filter(({ test, verdict }) => verdict === 'no worse' && passedBefore(room, test));
     if (shared.length === 0) return;
     room.caveat(
-      `These fail at times, but not clearly more often with the patch: ${names(shared.map(({ test }) => test))}.`,
+      `These fail at times, but not clearly more often with the patch: ${quotedNames(shared.map(({ test }) => test))}.`,
     );
     return;
   }
@@ -148,6 +152,6 @@ export function refuseIfWorse(room: Room, compared: readonly Comparison[]): void
   const reasons = worse
     .filter((each) => !broken.includes(each))
     .map((each) => `The patch makes a test less reliable: ${withRates(each)}.`);
-  if (broken.length > 0) reasons.unshift(`These tests newly fail: ${names(broken.map(({ test }) => test))}.`);
+  if (broken.length > 0) reasons.unshift(`These tests newly fail: ${quotedNames(broken.map(({ test }) => test))}.`);
   throw new Refused(reasons.join('\n'));
 }

@@ -36,7 +36,7 @@ export class Refused extends Error {
 }
 
 /** Throws `Refused` if the patch does not pass. */
-export type Check = (room: Room) => Promise<void>;
+export type RoomCheck = (room: Room) => Promise<void>;
 
 interface Occupied {
   /** Null for the unpatched code. */
@@ -173,7 +173,7 @@ export class Room {
     if (!tests?.targets.length) return new Refused(checks);
     const hint = deferredTests.length > 0 ? ' They are judged with all changes to tests and fixtures undone.' : '';
     return new Refused(
-      `In a clean checkout, none of the failing tests passes reliably: ${names(tests.targets)}.${hint}${checks && `\n${checks}`}`,
+      `In a clean checkout, none of the failing tests passes reliably: ${quotedNames(tests.targets)}.${hint}${checks && `\n${checks}`}`,
     );
   }
 
@@ -190,7 +190,7 @@ export function failingEntry({ id, name, message }: TestCase): PatchResult['fail
   return { id, name, message };
 }
 
-export function names(tests: readonly TestCase[], limit?: number): string {
+export function quotedNames(tests: readonly TestCase[], limit?: number): string {
   return listSome(
     tests.map(({ name }) => JSON.stringify(name)),
     limit,

@@ -4,7 +4,7 @@ import { functionsIn } from './behaviour.ts';
 import { type CleanCheckout, type GateContext, withUnpatchedCheckout } from './clean-checkout.ts';
 import type { TestLayout } from './layout.ts';
 import type { PatchUnderTest } from './patch-result.ts';
-import { tripwireFor, withWrongExpectation } from './tripwire.ts';
+import { plantFault, withWrongExpectation } from './spoilt-assertions.ts';
 
 export interface AssertionFindings {
   refusal: { reason: string; droppable?: string[] } | null;
@@ -42,14 +42,14 @@ export async function checkStillAsserts(
       return { refusal: { reason, droppable: [helper] }, caveats };
     }
 
-    const tripwire = tripwireFor(test, file, text);
-    if (!tripwire || !isNew(`${file}:${tripwire.line}`)) continue;
-    if ((await run(clean, tripwire.one)).result !== 'pass') continue;
+    const fault = plantFault(test, file, text);
+    if (!fault || !isNew(`${file}:${fault.line}`)) continue;
+    if ((await run(clean, fault.one)).result !== 'pass') continue;
     // The runner may not read this file at all, as when it runs a compiled copy.
-    const control = await withUnpatchedCheckout(context, patch.base, (base) => run(base, tripwire.one));
-    if (!control.message.includes(tripwire.name)) continue;
-    const finding = `With the patch, ${name} no longer reaches the assertion that failed (${file}:${tripwire.line})`;
-    if (!tripwire.handlesError && (await run(clean, tripwire.all)).result === 'pass') {
+    const control = await withUnpatchedCheckout(context, patch.base, (base) => run(base, fault.one));
+    if (!control.message.includes(fault.name)) continue;
+    const finding = `With the patch, ${name} no longer reaches the assertion that failed (${file}:${fault.line})`;
+    if (!fault.handlesError && (await run(clean, fault.all)).result === 'pass') {
       return { refusal: { reason: `${finding}, or any other. It passes because it checks nothing.` }, caveats };
     }
     caveats.push(`${finding}.`);

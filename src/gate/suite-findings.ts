@@ -1,14 +1,14 @@
 // What a run of the suite with a patch shows that the run without it did not.
 import type { TestFilter, TestRun, Tests } from '../runners/tests.ts';
 import { casesWithId } from '../triage/cases.ts';
-import { type Exemptions, findRegressions, type Regression } from './compare.ts';
+import { type Exemptions, findWorsenings, type Worsening } from './compare.ts';
 
-export interface Findings {
-  regressions: Regression[];
+export interface SuiteFindings {
+  worsenings: Worsening[];
   problems: string[];
 }
 
-export type Assess = (run: TestRun) => Findings;
+export type Assess = (run: TestRun) => SuiteFindings;
 
 /** `run` is the latest that `tests` made. The result serves for it and for later runs of the same code. */
 export async function assessorFor(
@@ -19,7 +19,7 @@ export async function assessorFor(
 ): Promise<Assess> {
   const nameVaries = await findVaryingNames(before, run, tests, exemptions);
   return (after) => ({
-    regressions: findRegressions(before, after, { ...exemptions, nameVaries }),
+    worsenings: findWorsenings(before, after, { ...exemptions, nameVaries }),
     problems: after.problems.filter((problem) => after.cases.length === 0 || !before.problems.includes(problem)),
   });
 }
@@ -34,7 +34,7 @@ async function findVaryingNames(
   tests: Tests,
   exemptions: Exemptions,
 ): Promise<TestFilter> {
-  const missing = findRegressions(before, run, exemptions).filter(({ kind }) => kind === 'missing');
+  const missing = findWorsenings(before, run, exemptions).filter(({ kind }) => kind === 'missing');
   const files = new Set(missing.map(({ test }) => test.file));
   const added = run.cases.filter(
     ({ id, file, kind }) => kind === 'test' && files.has(file) && casesWithId(before, id).length === 0,

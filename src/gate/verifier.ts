@@ -10,7 +10,7 @@ import type { PatchResult, PatchUnderTest } from './patch-result.ts';
 import { quoteAsData } from './quote.ts';
 import { summariseTrial, type Trial, Trials } from './trials.ts';
 import { type Bounds, trialBounds } from './verifier-limits.ts';
-import { instructionsFor, promptFor } from './verifier-prompt.ts';
+import { verifierInstructions, verifierPrompt } from './verifier-prompt.ts';
 
 export interface VerifierOptions extends Bounds {
   task: string;
@@ -36,7 +36,7 @@ const RECAP_CHARS = 4000;
 const REASON_CHARS = 500;
 const EXAMPLE_CHARS = 2600;
 
-const verdictSchema = z.object({
+const outputSchema = z.object({
   advance: z.boolean(),
   reason: z.string(),
   counterExample: z
@@ -45,7 +45,7 @@ const verdictSchema = z.object({
     .describe('Only with a refusal: a trial that shows the patch to be wrong.'),
 });
 
-type Verdict = z.infer<typeof verdictSchema>;
+type VerifierOutput = z.infer<typeof outputSchema>;
 
 const NO_ANSWER: Record<VerifierAnswer['end'], string> = {
   finished: 'The verifier ended without a verdict.',
@@ -62,18 +62,18 @@ export async function verify(
   { task, model, instructions, usd, deadline }: VerifierOptions,
 ): Promise<VerifierAnswer> {
   if (result.refusal) throw new Error('A patch that the gate has refused must not reach the verifier.');
-  const prompt = await promptFor(context, patch, result, task);
+  const prompt = await verifierPrompt(context, patch, result, task);
   context.progress.note('Asking the verifier');
 
   // No code ever runs in this checkout, so what the verifier reads there is the patch itself.
   return withCheckout(context, patch.base, patch.tree, async ({ workspace }) => {
-    const job: AgentJob<Verdict> = {
+    const job: AgentJob<VerifierOutput> = {
       role: 'verifier',
       workspace,
       model,
-      instructions: instructionsFor('reading', instructions),
+      instructions: verifierInstructions('reading', instructions),
       prompt,
-      output: verdictSchema,
+      output: outputSchema,
       turns: TURNS,
       toolCalls: TOOL_CALLS,
       deadline,
@@ -97,7 +97,7 @@ export async function verify(
       const first = await agent.run({
         ...job,
         ...bounds,
-        instructions: instructionsFor('running', instructions),
+        instructions: verifierInstructions('running', instructions),
         runCommand: (command) => trials.run(command),
       });
       const seen = [...trials.done];
@@ -121,7 +121,7 @@ function recap(trials: readonly Trial[]): string {
   );
 }
 
-function toAnswer({ end, output }: AgentResult<Verdict>, trials: readonly Trial[]): VerifierAnswer {
+function toAnswer({ end, output }: AgentResult<VerifierOutput>, trials: readonly Trial[]): VerifierAnswer {
   const commandsRun = trials.length;
   if (end === 'spend' || end === 'time') return { advance: false, reason: NO_ANSWER[end], end, commandsRun };
   if (end !== 'finished' || !output) throw new LeashError(`${NO_ANSWER[end]} Nothing is proposed without one.`);

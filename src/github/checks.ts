@@ -13,7 +13,7 @@ export interface Annotation {
   message: string;
 }
 
-export interface CheckRun {
+export interface GitHubCheck {
   name: string;
   sha: string;
   conclusion: 'success' | 'failure' | 'neutral';
@@ -32,7 +32,7 @@ export interface CheckRun {
   fixable?: boolean;
 }
 
-type CheckKey = Pick<CheckRun, 'name' | 'sha' | 'externalId'>;
+type CheckKey = Pick<GitHubCheck, 'name' | 'sha' | 'externalId'>;
 
 interface ExistingCheck {
   id: number;
@@ -45,7 +45,7 @@ const ANNOTATIONS_PER_REQUEST = 50;
 const MESSAGE_CHARACTERS = 21_000;
 
 /** Publishes a completed check run or, with a token that cannot make one, a commit status. Returns which. */
-export async function publishCheck(github: GitHub, check: CheckRun): Promise<'check' | 'status'> {
+export async function publishCheck(github: GitHub, check: GitHubCheck): Promise<'check' | 'status'> {
   if (await callGitHub('publish the check', '`checks: write`', () => completeCheckRun(github, check))) return 'check';
   await callGitHub('publish the check', '`checks: write` or `statuses: write`', () => createStatus(github, check));
   return 'status';
@@ -91,7 +91,7 @@ export async function startCheck(github: GitHub, key: CheckKey): Promise<boolean
 }
 
 /** False if the token may not. */
-async function completeCheckRun(github: GitHub, check: CheckRun): Promise<boolean> {
+async function completeCheckRun(github: GitHub, check: GitHubCheck): Promise<boolean> {
   const { octokit, owner, repo } = github;
   const { name, sha, conclusion, button } = check;
   const text = {
@@ -135,7 +135,7 @@ async function completeCheckRun(github: GitHub, check: CheckRun): Promise<boolea
   return true;
 }
 
-async function createStatus({ octokit, owner, repo }: GitHub, check: CheckRun): Promise<void> {
+async function createStatus({ octokit, owner, repo }: GitHub, check: GitHubCheck): Promise<void> {
   await octokit.rest.repos.createCommitStatus({
     owner,
     repo,

@@ -6,7 +6,7 @@ import { AgentBuild, type AgentCheckout } from './agent-build.ts';
 import type { FixerOutput, RunContext } from './context.ts';
 import { type EditRules, editRulesOf } from './edit-rules.ts';
 import { patchRulesOf } from './patch-rules.ts';
-import { describeTask, type FailureText, instructionsFor, iterationPrompt } from './prompts.ts';
+import { describeTask, type FailureText, fixerInstructions, iterationPrompt } from './prompts.ts';
 import type { Candidate } from './step-gate.ts';
 import type { StepInput } from './step-kind.ts';
 
@@ -51,7 +51,7 @@ export class Fixer {
       role: 'fixer',
       workspace: this.own.workspace,
       model: step.model,
-      instructions: instructionsFor(this.own.build.commands),
+      instructions: fixerInstructions(this.own.build.commands),
       prompt: iterationPrompt(resume ? undefined : describeTask(this.input, targets), failing, tries),
       skill: resume ? undefined : step.skill,
       output: this.context.fixerOutput,

@@ -11,10 +11,10 @@ import { type AppliedPatch, applyKept, isPast, type StagedPatch, toKeptStep } fr
 import type { FailureText } from './prompts.ts';
 import type { StepResult } from './result.ts';
 import {
-  type Claim,
   judgeTestChange,
   type LaterTestChange,
   type ReadyTestChange,
+  type StaleTestClaim,
   testChangeAfter,
   withTestsOpen,
 } from './stale-test.ts';
@@ -40,7 +40,7 @@ class StepRun {
   private failing: readonly FailureText[];
   private lastAttempt?: string;
   /** Of the last patch, if its fixer did not call it an ordinary fix. */
-  private claim?: Claim;
+  private claim?: StaleTestClaim;
   private testChange?: ReadyTestChange;
   private wasNeverAnswered = false;
   private laterTestChange?: LaterTestChange;
@@ -211,7 +211,7 @@ class StepRun {
     return isUndone ? [...targets.map(({ failure }) => failure), ...alsoFailing] : [];
   }
 
-  private claimOf(tree: string, summary: string): Claim {
+  private claimOf(tree: string, summary: string): StaleTestClaim {
     return { tree, summary, budget: this.budget, cost: () => this.cost() };
   }
 

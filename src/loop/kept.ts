@@ -31,7 +31,7 @@ const progressSchema = z.discriminatedUnion('stage', [
 
 export const keptStepSchema = z.object({
   step: z.string(),
-  /** The step's `keyOf`. */
+  /** The step's `keyOfStep`. */
   key: z.string(),
   baseTree: z.string(),
   patch: z.base64(),
@@ -66,17 +66,17 @@ export function setBackTo<T extends Pick<KeptStep, 'progress'>>(kept: T, stage: 
 }
 
 /** Changes when the step is given other work, so that no patch answers a task that it was not written for. */
-export function keyOf({ id, kind, prompt, skill }: PlannedStep): string {
+export function keyOfStep({ id, kind, prompt, skill }: PlannedStep): string {
   return hashOf(JSON.stringify([id, kind.name, prompt, skill]));
 }
 
 export function keptFor({ kept }: RunContext, step: PlannedStep): KeptStep | undefined {
-  return kept.find(({ key }) => key === keyOf(step));
+  return kept.find(({ key }) => key === keyOfStep(step));
 }
 
 /** Whether the step that the patch was written for is among `steps`, and may not change the tests that it changes. */
 export function lacksConsent(steps: readonly PlannedStep[], kept: KeptStep): boolean {
-  const step = steps.find((each) => keyOf(each) === kept.key);
+  const step = steps.find((each) => keyOfStep(each) === kept.key);
   return step !== undefined && kept.editedTests.some((path) => !mayEditTest(patchRulesOf(step, [], []), path));
 }
 
@@ -105,7 +105,7 @@ export async function toKeptStep(
 ): Promise<KeptStep> {
   return {
     step: step.id,
-    key: keyOf(step),
+    key: keyOfStep(step),
     baseTree: at.tree,
     patch: (await trees.patch(at.tree, tree)).toString('base64'),
     editedTests: await editedTests(trees, at.commit, tree, patchRulesOf(step, protect, testFiles, wanted)),

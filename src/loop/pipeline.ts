@@ -1,6 +1,6 @@
 // A loop's steps, one after another, each on the tree that the last one proved.
 
-import { findRegressions, isInFiles } from '../gate/compare.ts';
+import { findWorsenings, isInFiles } from '../gate/compare.ts';
 import { type Failure, wasWorkedOn } from '../report/report.ts';
 import { includesTarget, type Target } from '../report/target.ts';
 import { listSome } from '../report/text.ts';
@@ -89,7 +89,7 @@ class PipelineRun {
     if (!baseline || !after) return null;
 
     const edited = this.results.flatMap(({ proven }) => proven?.change.editedTests ?? []);
-    const lost = findRegressions(baseline.run, after.run, {
+    const lost = findWorsenings(baseline.run, after.run, {
       isExcused: () => false,
       isEdited: isInFiles(edited),
       wasHidden: () => true,

@@ -8,7 +8,7 @@ import type { TestChange } from '../report/test-change.ts';
 import { clip, listSome } from '../report/text.ts';
 import type { RunContext } from './context.ts';
 import { type Ending, stopped, toEnding } from './ending.ts';
-import { type AppliedPatch, type KeptStep, keyOf, type StagedPatch } from './kept.ts';
+import { type AppliedPatch, type KeptStep, keyOfStep, type StagedPatch } from './kept.ts';
 import { patchRulesOf } from './patch-rules.ts';
 import type { ProvenPatch } from './result.ts';
 import type { StepBudget } from './step-budget.ts';
@@ -28,7 +28,7 @@ export interface LaterTestChange {
 }
 
 /** A patch that its fixer did not call an ordinary fix. */
-export interface Claim {
+export interface StaleTestClaim {
   /** As the fixer left it. */
   tree: string;
   summary: string;
@@ -45,7 +45,7 @@ const CLAIM =
 export async function judgeTestChange(
   context: RunContext,
   asked: StepInput,
-  claim: Claim,
+  claim: StaleTestClaim,
 ): Promise<ReadyTestChange | { kind: 'refused'; reason: string } | null> {
   const proved = await proveTestChange(context, asked, claim);
   if (!proved) return null;
@@ -74,7 +74,7 @@ export async function judgeTestChange(
 export async function testChangeAfter(
   context: RunContext,
   input: StepInput,
-  claim: Pick<Claim, 'tree' | 'summary'>,
+  claim: Pick<StaleTestClaim, 'tree' | 'summary'>,
   { verdict, change }: ProvenPatch,
 ): Promise<LaterTestChange | undefined> {
   const proved = await proveTestChange(context, input, claim);
@@ -89,7 +89,7 @@ export async function testChangeAfter(
   return {
     kept: {
       step: input.step.id,
-      key: keyOf(input.step),
+      key: keyOfStep(input.step),
       baseTree: verdict.tree,
       patch,
       summary,
@@ -106,7 +106,7 @@ export async function testChangeAfter(
 async function proveTestChange(
   context: RunContext,
   asked: StepInput,
-  claim: Pick<Claim, 'tree' | 'summary'>,
+  claim: Pick<StaleTestClaim, 'tree' | 'summary'>,
 ): Promise<{ gate: StepGate; candidate: Candidate; files: string[] } | null> {
   // Without a target or an `until`, nothing shows that the change is complete. A message cannot be sent again to accept it.
   if (asked.targets.length === 0 && (!asked.step.until || asked.step.kind.needs === 'message')) return null;

@@ -15,7 +15,7 @@ export interface Timings {
   commandMs: number;
 }
 
-export interface Clock {
+export interface TimeLimit {
   now: number;
   deadline: number;
   /** The whole of the limit that ends at `deadline`. */
@@ -49,7 +49,7 @@ export function canEverProve(timings: Timings, timeMs: number): boolean {
 }
 
 /** Null if too little is left to be worth a fixer. */
-export function planTime(timings: Timings, { now, deadline, timeMs }: Clock): TimePlan | null {
+export function planTime(timings: Timings, { now, deadline, timeMs }: TimeLimit): TimePlan | null {
   const scaled = (ms: number): number => Math.min(ms, timeMs * SHARE_OF_SHORT_LIMIT);
   const gateMs = proofMs(timings) + scaled(VERIFIER_MS);
   const leftMs = deadline - now;

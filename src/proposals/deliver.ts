@@ -6,7 +6,7 @@ import type { Proposal } from '../state/state.ts';
 import { readState } from '../state/store.ts';
 import { type AdmittedRun, openProposalOf } from './admitted-run.ts';
 import { type BuiltCommits, buildCommits, type Patches } from './commits.ts';
-import { type Delivery, placeOf } from './delivery.ts';
+import { type Delivery, whereToFind } from './delivery.ts';
 import { offersFixFor } from './eligibility.ts';
 import { propose } from './propose.ts';
 import { openOrUpdatePullRequest, withdraw } from './pull-request.ts';
@@ -43,11 +43,11 @@ export async function deliver(remote: Remote, run: AdmittedRun, work: FinishedWo
   if (kept && (await lostItsBase(remote, run, kept))) return rebuild(remote, run, work, kept);
   // A pull request that could not be opened before gets another try.
   if (kept)
-    return kept.pullRequest ? { shown: placeOf(kept) } : openOrUpdatePullRequest(remote, run, kept, work.report);
+    return kept.pullRequest ? { shown: whereToFind(kept) } : openOrUpdatePullRequest(remote, run, kept, work.report);
   if (open && retest?.status === 'obsolete' && run.remotePosition === 'tip') return withdraw(remote, open, run.commit);
 
   const waiting = work.report.outcome === 'skipped' && proposalToShow(run, work);
-  return waiting ? { shown: placeOf(waiting) } : {};
+  return waiting ? { shown: whereToFind(waiting) } : {};
 }
 
 /** The proposal that holds the fix for what the run found, or else the loop's own. */

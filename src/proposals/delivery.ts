@@ -17,6 +17,6 @@ export interface Delivery {
   error?: unknown;
 }
 
-export function placeOf({ branch, pullRequest }: Proposal): Delivery['shown'] {
+export function whereToFind({ branch, pullRequest }: Proposal): Delivery['shown'] {
   return { branch, pullRequest: pullRequest?.url ?? null };
 }

@@ -5,7 +5,7 @@ import type { Report } from '../report/report.ts';
 import { shortSha } from '../report/text.ts';
 import type { Proposal } from '../state/state.ts';
 import { type AdmittedRun, changesOf } from './admitted-run.ts';
-import { type Delivery, placeOf } from './delivery.ts';
+import { type Delivery, whereToFind } from './delivery.ts';
 import { headOfBranch, type Remote } from './remote.ts';
 
 /** The branch has been pushed, and is reported whatever becomes of its pull request. */
@@ -16,7 +16,7 @@ export async function openOrUpdatePullRequest(
   report: Report,
 ): Promise<Delivery> {
   let proposal = pushed;
-  const delivered = (...notes: string[]): Delivery => ({ proposal, shown: placeOf(proposal), notes });
+  const delivered = (...notes: string[]): Delivery => ({ proposal, shown: whereToFind(proposal), notes });
   if (!remote.location) return delivered();
   if (run.remotePosition === 'unpushed') {
     return delivered(`Push ${run.targetBranch} and run again, which opens the pull request at no cost.`);

@@ -14,7 +14,7 @@ export function costing(usd: number): string {
 }
 
 /** Null for a command that ran nothing, such as `leash pause`. */
-export function costOf({ spentUsd, tests, checks, failures, steps }: Report): string | null {
+export function describeCost({ spentUsd, tests, checks, failures, steps }: Report): string | null {
   const hasRun = tests.passed + tests.failed + checks.length + failures.length + steps.length > 0;
   return hasRun || spentUsd > 0 ? `The run ${costing(spentUsd)}.` : null;
 }

@@ -3,7 +3,7 @@
 import { failureMessages, failureTable, isFromOutside, tallyOfChecks } from './failures.ts';
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
-import { costOf, nextStepOf } from './overview.ts';
+import { describeCost, nextStepOf } from './overview.ts';
 import type { Outcome, Report, StepReport } from './report.ts';
 import { isRed } from './report.ts';
 import { money, plural, tally } from './text.ts';
@@ -30,7 +30,7 @@ export function summarise(report: Report, subject?: string): string {
     `## ${SIGNS[outcome]} Leash${subject ? ` ${code(subject)}` : ''}: ${outcome}`,
     prose(headline),
     details.length > 0 && codeBlock(details.join('\n'), 4000),
-    [costOf(report), nextStepOf(report, code)].filter(Boolean).join(' '),
+    [describeCost(report), nextStepOf(report, code)].filter(Boolean).join(' '),
     bullets(facts.filter((fact) => typeof fact === 'string')),
     ...report.steps.map(
       ({ testChange }) => testChange && section('The change that waits for you', codeBlock(testChange.diff, 8000)),

@@ -3,7 +3,7 @@
 import { styleText } from 'node:util';
 import { evidenceOf, placeOf, remarksOn, rerunsOf, tallyOfChecks } from './failures.ts';
 import { describeLeftOut } from './left-out.ts';
-import { costOf, nextStepOf } from './overview.ts';
+import { describeCost, nextStepOf } from './overview.ts';
 import { type Failure, isRed, isUnstable, type Outcome, type Report, type StepReport } from './report.ts';
 import { isWorthShowing } from './summary.ts';
 import { listSome, money, oneLine, plural, printable, shortSha, tally } from './text.ts';
@@ -35,7 +35,7 @@ export function painter(colour: boolean): Paint {
 
 export function renderReport(report: Report, paint: Paint): string {
   const { outcome, reason, tests, failures, remaining, branch } = report;
-  const overview = [costOf(report), nextStepOf(report, String)].flatMap((sentence) =>
+  const overview = [describeCost(report), nextStepOf(report, String)].flatMap((sentence) =>
     sentence ? paint(sentence) : [],
   );
   const facts = Object.entries({

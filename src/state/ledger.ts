@@ -6,13 +6,13 @@ import type { Lease, PastRun, ProcessId, State } from './state.ts';
 
 export const MONTH = 30 * DAY;
 
-export interface Usage {
+export interface Spend {
   spentUsd: number;
   reservedUsd: number;
 }
 
 /** Over the last `windowMs`, for one loop or for all. */
-export function usageIn(state: State, windowMs: number, now: Date, loop?: string): Usage {
+export function spendIn(state: State, windowMs: number, now: Date, loop?: string): Spend {
   const counts = (entry: Pick<Lease, 'loop' | 'by'>): boolean => loop === undefined || payerOf(entry) === loop;
   const recent = state.ledger.filter((entry) => counts(entry) && now.getTime() - Date.parse(entry.at) < windowMs);
   return {
@@ -28,7 +28,7 @@ function payerOf({ by, loop }: Pick<Lease, 'loop' | 'by'>): string {
 /** What the caps leave for a new reservation. */
 export function headroom(state: State, caps: Caps, now: Date, loop?: string): number {
   const left = (cap: number, windowMs: number): number => {
-    const { spentUsd, reservedUsd } = usageIn(state, windowMs, now, loop);
+    const { spentUsd, reservedUsd } = spendIn(state, windowMs, now, loop);
     return cap - spentUsd - reservedUsd;
   };
   return Math.max(0, Math.min(left(caps.usdPerDay, DAY), left(caps.usdPerMonth, MONTH)));

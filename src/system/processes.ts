@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Environment } from './workspace.ts';
 
 export interface ProcessSelector {
-  /** The marks of commands, or a run's id, with which all its marks begin. */
+  /** The marks of commands, or that of a run, with which all of its commands' marks begin. */
   marks: readonly string[];
   /** Process groups of commands that run now or ended a moment ago. An older number may have been reused. */
   groups: readonly number[];
@@ -24,12 +24,12 @@ const PRLIMIT = '/usr/bin/prlimit';
 const POLL_MS = 10;
 const KILL_TIMEOUT_MS = 2000;
 
-export function newRunId(): string {
+export function newRunMark(): string {
   return String(randomInt(1e11, 1e12));
 }
 
-export function processMarkOf(runId: string, serial: number): string {
-  return runId + String(serial).padStart(6, '0');
+export function processMarkOf(runMark: string, serial: number): string {
+  return runMark + String(serial).padStart(6, '0');
 }
 
 /**

@@ -7,7 +7,7 @@ import { Interrupted, LeashError, messageOf } from './errors.ts';
 import { removeFolders } from './folders.ts';
 import { once } from './once.ts';
 import { pipeMaker } from './pipes.ts';
-import { newRunId, processMarkOf } from './processes.ts';
+import { newRunMark, processMarkOf } from './processes.ts';
 import type { Sandbox } from './sandbox.ts';
 import { ServiceTurns } from './services.ts';
 import { SupervisedWorkspace, type SupervisorContext } from './supervised-workspace.ts';
@@ -61,8 +61,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const root = await createRoot(env.TMPDIR || tmpdir());
   const shortRoot = root.length > LONGEST_ROOT ? await createRoot('/tmp') : root;
   const roots = [...new Set([root, shortRoot])];
-  const runId = newRunId();
-  const watchdog = await startWatchdog(runId, roots);
+  const runMark = newRunMark();
+  const watchdog = await startWatchdog(runMark, roots);
   setMaxListeners(0, signal);
 
   let commands = 0;
@@ -71,7 +71,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     watchdog,
     turns: new ServiceTurns(),
     newPipes: pipeMaker(root),
-    nextMark: () => processMarkOf(runId, commands++),
+    nextMark: () => processMarkOf(runMark, commands++),
   };
   const workspaces = new Map<Workspace, SupervisedWorkspace>();
   const exposed = new Set<string>();

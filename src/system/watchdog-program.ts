@@ -2,6 +2,6 @@
 import { removeFolders } from './folders.ts';
 import { kill } from './processes.ts';
 
-const [groups = '', runId = '', ...folders] = process.argv.slice(1);
-await kill({ marks: [runId], groups: groups.split(' ').filter(Boolean).map(Number) });
+const [groups = '', runMark = '', ...folders] = process.argv.slice(1);
+await kill({ marks: [runMark], groups: groups.split(' ').filter(Boolean).map(Number) });
 await removeFolders(folders);

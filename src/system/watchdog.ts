@@ -13,8 +13,8 @@ export interface Watchdog {
 const WAIT = 'while read -r line; do groups=$line; done; exec "$0" --input-type=module -e "$PROGRAM" -- "$groups" "$@"';
 
 /** Starts the process that ends a run's processes and deletes its folders if Leash cannot. */
-export async function startWatchdog(runId: string, folders: readonly string[]): Promise<Watchdog> {
-  const child = spawn('/bin/sh', ['-c', WAIT, process.execPath, runId, ...folders], {
+export async function startWatchdog(runMark: string, folders: readonly string[]): Promise<Watchdog> {
+  const child = spawn('/bin/sh', ['-c', WAIT, process.execPath, runMark, ...folders], {
     cwd: '/',
     env: { PROGRAM: program },
     detached: true,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findRegressions } from '../../src/gate/compare.ts';
+import { findWorsenings } from '../../src/gate/compare.ts';
 import type { TestCase } from '../../src/runners/tests.ts';
 
 const STATUS = { '+': 'passed', '-': 'failed', '~': 'skipped' } as const;
@@ -40,7 +40,7 @@ test.each([
   ['+a -excused', '+a ~excused', ['skipped excused']],
 ])('from %s to %s', (before, after, expected) => {
   const exemptions = { isExcused: ({ id }) => id === 'excused', isEdited: () => false, wasHidden: () => false };
-  expect(findRegressions(run(before), run(after), exemptions).map(({ kind, test }) => `${kind} ${test.name}`)).toEqual(
+  expect(findWorsenings(run(before), run(after), exemptions).map(({ kind, test }) => `${kind} ${test.name}`)).toEqual(
     expected,
   );
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/config/duration.ts';
-import { expireLeases, headroom, MONTH, settle, usageIn } from '../../src/state/ledger.ts';
+import { expireLeases, headroom, MONTH, settle, spendIn } from '../../src/state/ledger.ts';
 import { prune } from '../../src/state/prune.ts';
 import { emptyState, type Lease, type PastRun, type State } from '../../src/state/state.ts';
 
@@ -77,7 +77,7 @@ test('a run whose lease expired or whose process died is charged its whole reser
     { runId: 'dead', vanished: true },
   ]);
   for (let times = 0; times < 2; times++) settle(state, ended('dead', 0.5));
-  expect(usageIn(state, DAY, after(MINUTE))).toEqual({ spentUsd: 5.5, reservedUsd: 5 });
+  expect(spendIn(state, DAY, after(MINUTE))).toEqual({ spentUsd: 5.5, reservedUsd: 5 });
 });
 
 test('merging and pruning never let spend leave a window early', () => {
@@ -92,8 +92,8 @@ test('merging and pruning never let spend leave a window early', () => {
       prune(state, after(ms));
       const within = (span: number) => spent.reduce((sum, run) => sum + (ms - run.ms < span ? run.usd : 0), 0);
       for (const span of [DAY, MONTH]) {
-        expect(usageIn(state, span, after(ms)).spentUsd).toBeGreaterThanOrEqual(within(span));
-        expect(usageIn(state, span, after(ms)).spentUsd).toBeLessThanOrEqual(within(span + HOUR));
+        expect(spendIn(state, span, after(ms)).spentUsd).toBeGreaterThanOrEqual(within(span));
+        expect(spendIn(state, span, after(ms)).spentUsd).toBeLessThanOrEqual(within(span + HOUR));
       }
     }
   });
@@ -112,6 +112,6 @@ test('gh-aw#62551: a run every 20 minutes for 60 days leaves a small state and a
     if (ms % DAY === 0 || ms === end) prune(state, after(ms));
   }
   expect(JSON.stringify(state).length).toBeLessThan(160_000);
-  expect(usageIn(state, MONTH, after(end)).spentUsd).toBe(30 * 72 * 0.25);
+  expect(spendIn(state, MONTH, after(end)).spentUsd).toBe(30 * 72 * 0.25);
   expect([state.history.length, state.history.at(-1)?.runId, state.saved.length]).toEqual([100, `run-${end}`, 5]);
 });

@@ -4,7 +4,7 @@ import type { TestCase } from '../../runners/tests.ts';
 import { shell } from '../../system/workspace.ts';
 import { passesIn } from '../compare.ts';
 import { type TestGoal, UNTIL_ID } from '../patch-result.ts';
-import { names, Refused, type Room } from '../room.ts';
+import { quotedNames, Refused, type Room } from '../room.ts';
 import { firstNotToPass } from './ways.ts';
 
 // A bug that shows nearly every time may miss one run.
@@ -20,12 +20,12 @@ export async function checkCause(room: Room): Promise<void> {
     room.fixed = room.fixed.filter((target) => !recovered.includes(target));
     if (recovered.length > 0) {
       room.findings.recovered = recovered.map(({ id }) => id);
-      const finding = `These now pass ${EXPLANATION}: ${names(recovered)}.`;
+      const finding = `These now pass ${EXPLANATION}: ${quotedNames(recovered)}.`;
       if (room.fixed.length + room.checks.fixed.length === 0) throw new Refused(finding);
       room.caveat(finding);
     }
     room.record(
-      `Pass with the patch, in the suite and in reruns, and still fail without it: ${names(room.fixed, 50)}.`,
+      `Pass with the patch, in the suite and in reruns, and still fail without it: ${quotedNames(room.fixed, 50)}.`,
     );
   } else if (until && untilFailedBefore && room.patch.changed.length > 0) {
     room.context.progress.note(`Clean room: ${until}, without the patch`);

@@ -1,6 +1,6 @@
 // A check that passes with the patch is fixed only if, later and in the same place, it still fails without.
 import { type CheckRun, idOfCheck } from '../../checks/run.ts';
-import { nameOf, runChecksAt } from '../check-runs.ts';
+import { describeCheck, runChecksAt } from '../check-runs.ts';
 import { Refused, type Room } from '../room.ts';
 import { EXPLANATION, PASSES_TO_RECOVER } from './cause.ts';
 
@@ -19,8 +19,8 @@ export async function checkCauseOfChecks(room: Room): Promise<void> {
   }
   checks.fixed = checks.fixed.filter((run) => !passing.includes(run));
   checks.recovered = passing.map(({ check }) => idOfCheck(check));
-  const findings = passing.map((run) => `${nameOf(run)} now passes ${EXPLANATION}.`);
+  const findings = passing.map((run) => `${describeCheck(run)} now passes ${EXPLANATION}.`);
   if (checks.fixed.length + room.fixed.length === 0) throw new Refused(findings.join('\n'));
   for (const finding of findings) room.caveat(finding);
-  for (const run of checks.fixed) room.record(`${nameOf(run)} still fails without the patch.`);
+  for (const run of checks.fixed) room.record(`${describeCheck(run)} still fails without the patch.`);
 }

@@ -3,7 +3,7 @@
 import { listSome } from '../../report/text.ts';
 import { passesIn } from '../compare.ts';
 import { isCode, matchesIn, readEdits } from '../edits.ts';
-import { names, Refused, type Room } from '../room.ts';
+import { quotedNames, Refused, type Room } from '../room.ts';
 
 // Only a runner sets these. `NODE_ENV` and `CI` are settings that a product may well obey, and are left to the verifier.
 const SIGN_OF_RUNNER =
@@ -29,7 +29,7 @@ export async function checkOutsideTests(room: Room): Promise<void> {
   const failing = room.fixed.filter((target) => !passesIn(target, run, goal.isExcused));
   if (failing.length === 0) return;
   throw new Refused(
-    `These pass only while ${listSome(asking)} can tell that it is under test: ${names(failing)}. The fix must also hold outside the tests.`,
+    `These pass only while ${listSome(asking)} can tell that it is under test: ${quotedNames(failing)}. The fix must also hold outside the tests.`,
   );
 }
 

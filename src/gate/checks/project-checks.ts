@@ -1,26 +1,26 @@
 // The config's `checks`: none may get worse, and one that is a target has to pass because of the patch.
-import { type Comparison, compareRuns, newFindings } from '../../checks/compare.ts';
+import { type CheckComparison, compareRuns, newFindings } from '../../checks/compare.ts';
 import type { Finding } from '../../checks/findings.ts';
 import { type CheckRun, idOfCheck } from '../../checks/run.ts';
 import type { Check } from '../../config/config.ts';
 import { listSome, plural } from '../../report/text.ts';
-import { describeFindings, nameOf, rerunAt, runChecksAt } from '../check-runs.ts';
+import { describeCheck, describeFindings, rerunAt, runChecksAt } from '../check-runs.ts';
 import { addedLines, type Edit, linesOf, readEdits } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
 import { refuseHiddenFiles } from '../silencing/hidden-files.ts';
+import { refuseSilencingFiles } from '../silencing/reverted-files.ts';
 import { findQuietingComments } from '../silencing/suppressions.ts';
-import { refuseSilencingFiles } from '../silencing/trials.ts';
 
 const TRIES_ON_BASE = 3;
 /** For a check that has been seen to fail by chance. At one failure in two, all of these fail once in 128. */
 const TRIES_IF_FLAKY = 7;
 const OUTPUT_RECORDED = 1500;
 
-type Compare = (before: CheckRun, after: CheckRun) => Comparison;
+type Compare = (before: CheckRun, after: CheckRun) => CheckComparison;
 
 interface Outcome {
   after: CheckRun;
-  comparison: Comparison;
+  comparison: CheckComparison;
   caveat?: string;
 }
 
@@ -82,7 +82,9 @@ function conclude(room: Room, before: CheckRun, { after, comparison, caveat }: O
   room.record(recordOf(before, after));
   if (caveat) room.caveat(caveat);
   if (comparison === 'uncounted') {
-    room.caveat(`${nameOf(after)} fails with and without the patch, and Leash could not count whether it got worse.`);
+    room.caveat(
+      `${describeCheck(after)} fails with and without the patch, and Leash could not count whether it got worse.`,
+    );
   }
   if (after.status === 'passed' && isTarget) room.checks.fixed.push(before);
   if (after.status === 'failed' && (isTarget || comparison === 'worse')) {
@@ -119,7 +121,7 @@ async function settle(
   }
   const control = controls.find(isBetter);
   if (!control) {
-    const caveat = `${nameOf(first)} now does as badly without the patch as with it, so it proves nothing about the patch.`;
+    const caveat = `${describeCheck(first)} now does as badly without the patch as with it, so it proves nothing about the patch.`;
     return { after: first, comparison: 'no worse', caveat };
   }
   const isFlaky = controls.length > 1 || goal?.flaky.includes(idOfCheck(before.check));
@@ -127,7 +129,7 @@ async function settle(
   for (let round = 0; round < tries; round++) {
     const after = await rerun(room, tree, before.check);
     if (compare(control, after) === 'worse') continue;
-    const caveat = `${nameOf(after)} did worse with the patch at first, but not when it was rerun.`;
+    const caveat = `${describeCheck(after)} did worse with the patch at first, but not when it was rerun.`;
     return { after, comparison: compare(control, after), caveat };
   }
   return { after: first, comparison: 'worse' };
@@ -149,12 +151,12 @@ function reasonFor(before: CheckRun, after: CheckRun): string {
     before.status === 'passed'
       ? 'passes without the patch, and fails with it'
       : `gets worse: it has ${plural(after.count ?? 0, 'finding')} with the patch, and ${before.count} without`;
-  return `${nameOf(after)} ${what}${news && `: ${news}`}.`;
+  return `${describeCheck(after)} ${what}${news && `: ${news}`}.`;
 }
 
 function recordOf(before: CheckRun, after: CheckRun): string {
   const outcome = ({ status, count }: CheckRun): string =>
     count === null || status === 'passed' ? status : `failed with ${plural(count, 'finding')}`;
   const output = after.status === 'failed' ? after.output.slice(-OUTPUT_RECORDED) : '';
-  return `${nameOf(after)} ${outcome(after)}. Before the patch, it ${outcome(before)}.\n${output}`;
+  return `${describeCheck(after)} ${outcome(after)}. Before the patch, it ${outcome(before)}.\n${output}`;
 }

@@ -11,7 +11,7 @@ import { casesOf, passesIn } from '../compare.ts';
 import { isCode } from '../edits.ts';
 import type { TestGoal } from '../patch-result.ts';
 import { mayHoldTests } from '../paths.ts';
-import { compareRates, refuseIfWorse, type Suspect } from '../rates.ts';
+import { compareRates, refuseIfWorse, type SeenFailure } from '../rates.ts';
 import { relatedTests, testsReaching } from '../related-tests.ts';
 import type { ClassifiedPatch, Room } from '../room.ts';
 
@@ -127,7 +127,7 @@ function batchesOf(units: readonly Unit[], mostTests: number): Unit[][] {
 }
 
 /** What failed in a round, though it passed before the patch or is only flaky. */
-function suspectsIn(runs: readonly TestRun[], { before, isExcused }: TestGoal, after: TestRun): Suspect[] {
+function suspectsIn(runs: readonly TestRun[], { before, isExcused }: TestGoal, after: TestRun): SeenFailure[] {
   const failed = failedIn({ cases: runs.flatMap(({ cases }) => cases), problems: [], output: '' });
   // A flaky test that failed in the suite has been compared already.
   const isSuspect = (test: TestCase): boolean =>

@@ -2,16 +2,16 @@
 import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase, type TestRun } from '../../runners/tests.ts';
 import { countsOf, failedIn, resultIn } from '../../triage/cases.ts';
-import { casesOf, type Exemptions, isInFiles, passesIn, type Regression } from '../compare.ts';
+import { casesOf, type Exemptions, isInFiles, passesIn, type Worsening } from '../compare.ts';
 import type { TestGoal } from '../patch-result.ts';
 import { compareRates, refuseIfWorse } from '../rates.ts';
 import { findRemovedRows } from '../removed-rows.ts';
-import { failingEntry, names, Refused, type Room } from '../room.ts';
-import { type Assess, assessorFor, type Findings } from '../suite-findings.ts';
+import { failingEntry, quotedNames, Refused, type Room } from '../room.ts';
+import { type Assess, assessorFor, type SuiteFindings } from '../suite-findings.ts';
 
 const SUITE_RERUNS = 2;
 
-const HEADINGS: Record<Regression['kind'], string> = {
+const HEADINGS: Record<Worsening['kind'], string> = {
   fails: 'These tests newly fail',
   skipped: 'These tests are newly skipped or marked as expected to fail',
   missing: 'These tests ran before and no longer do',
@@ -35,12 +35,13 @@ export async function checkSuite(room: Room): Promise<void> {
   const before = { ...goal.before, cases: goal.before.cases.filter((test) => !rows.includes(test)) };
   const exemptions = exemptionsFor(room, goal);
   const assess = await assessorFor(before, run, tests, exemptions);
-  await requireNoRegression(room, goal, run, assess);
+  await requireNothingWorse(room, goal, run, assess);
   await room.checkFiles();
   for (const problem of run.problems.filter((each) => before.problems.includes(each))) {
     room.caveat(`As before the patch: ${problem}`);
   }
-  if (rows.length > 0) room.caveat(`The patch removes data from the product, and with it these tests: ${names(rows)}.`);
+  if (rows.length > 0)
+    room.caveat(`The patch removes data from the product, and with it these tests: ${quotedNames(rows)}.`);
   settleTargets(room, goal, run, { rows, isEdited: exemptions.isEdited });
 }
 
@@ -55,17 +56,17 @@ function exemptionsFor({ patch: { changed, edited } }: Room, { before, isExcused
 }
 
 /** A failure of a test that the patch adds is never excused as flaky. */
-function mayFlake({ kind, test, isNew }: Regression): boolean {
+function mayFlake({ kind, test, isNew }: Worsening): boolean {
   return kind === 'fails' && (!isNew || test.kind === 'file');
 }
 
-async function requireNoRegression(room: Room, goal: TestGoal, run: TestRun, assess: Assess): Promise<void> {
+async function requireNothingWorse(room: Room, goal: TestGoal, run: TestRun, assess: Assess): Promise<void> {
   const first = assess(run);
-  const suspects = first.regressions.filter(mayFlake).map(({ test }) => test);
-  const mayHaveCrashed = ({ kind, test }: Regression): boolean =>
+  const suspects = first.worsenings.filter(mayFlake).map(({ test }) => test);
+  const mayHaveCrashed = ({ kind, test }: Worsening): boolean =>
     kind === 'missing' &&
     (first.problems.length > 0 || suspects.some((other) => other.kind === 'file' && sharesUnit(other, test)));
-  if (first.regressions.some((each) => !mayFlake(each) && !mayHaveCrashed(each))) throw refusalFor(first);
+  if (first.worsenings.some((each) => !mayFlake(each) && !mayHaveCrashed(each))) throw refusalFor(first);
 
   const unstable = failedIn(run).filter(goal.isExcused);
   const seen = [...suspects, ...unstable].map((test) => ({ test, failed: 1, runs: 1, failsWithFile: false }));
@@ -75,40 +76,40 @@ async function requireNoRegression(room: Room, goal: TestGoal, run: TestRun, ass
   // What passes with its own file is flaky, or another file now breaks it. Only the suite can tell which.
   const isSharedWithBase = (test: TestCase): boolean =>
     compared.some((each) => each.verdict === 'no worse' && each.test === test && test.kind === 'test');
-  const open = { ...first, regressions: first.regressions.filter(({ test }) => !isSharedWithBase(test)) };
+  const open = { ...first, worsenings: first.worsenings.filter(({ test }) => !isSharedWithBase(test)) };
   const lasting = await lastingInSuite(room, open, assess);
-  if (lasting.regressions.length + lasting.problems.length > 0) throw refusalFor(lasting);
+  if (lasting.worsenings.length + lasting.problems.length > 0) throw refusalFor(lasting);
 
   const once = suspects.filter((test) => !isSharedWithBase(test));
   room.failedOnce.push(...once);
   room.findings.failing = room.findings.failing.filter(({ id }) => !suspects.some((test) => test.id === id));
-  if (once.length > 0) room.caveat(`These failed once with the patch and passed when rerun: ${names(once)}.`);
+  if (once.length > 0) room.caveat(`These failed once with the patch and passed when rerun: ${quotedNames(once)}.`);
 }
 
 /** What every further run of the suite shows too, while the suite without the patch does not. */
-async function lastingInSuite(room: Room, first: Findings, assess: Assess): Promise<Findings> {
-  let { regressions, problems } = first;
-  for (let round = 0; round < SUITE_RERUNS && regressions.length + problems.length > 0; round++) {
+async function lastingInSuite(room: Room, first: SuiteFindings, assess: Assess): Promise<SuiteFindings> {
+  let { worsenings, problems } = first;
+  for (let round = 0; round < SUITE_RERUNS && worsenings.length + problems.length > 0; round++) {
     await room.tidy();
     const repeated = await (await room.at(room.patch.tree)).tests.runAll();
     const again = assess(repeated);
-    regressions = regressions.filter(
+    worsenings = worsenings.filter(
       ({ kind, test }) =>
         again.problems.length > 0 ||
         (kind === 'fails' && resultIn(repeated, test) === 'missing') ||
-        again.regressions.some((other) => other.test.id === test.id),
+        again.worsenings.some((other) => other.test.id === test.id),
     );
     if (again.problems.length === 0) problems = [];
   }
-  if (problems.length > 0 || regressions.length === 0 || !regressions.every(mayFlake)) return { regressions, problems };
+  if (problems.length > 0 || worsenings.length === 0 || !worsenings.every(mayFlake)) return { worsenings, problems };
   const control = await (await room.at(null)).tests.runAll();
-  return { problems, regressions: regressions.filter(({ test }) => resultIn(control, test) !== 'fail') };
+  return { problems, worsenings: worsenings.filter(({ test }) => resultIn(control, test) !== 'fail') };
 }
 
-function refusalFor({ regressions, problems }: Findings): Refused {
+function refusalFor({ worsenings, problems }: SuiteFindings): Refused {
   const reasons = Object.entries(HEADINGS).flatMap(([kind, heading]) => {
-    const tests = regressions.filter((regression) => regression.kind === kind).map(({ test }) => test);
-    return tests.length > 0 ? `${heading}: ${names(tests)}.` : [];
+    const tests = worsenings.filter((each) => each.kind === kind).map(({ test }) => test);
+    return tests.length > 0 ? `${heading}: ${quotedNames(tests)}.` : [];
   });
   return new Refused([...problems, ...reasons].join('\n'));
 }
@@ -133,7 +134,7 @@ function settleTargets(
   if (skipped.length > 0) {
     room.caveat(`These are skipped, and so prove nothing: ${listSome(skipped.map(({ name }) => name))}.`);
   }
-  if (removed.length > 0) room.caveat(`These failing tests were renamed, removed or skipped: ${names(removed)}.`);
+  if (removed.length > 0) room.caveat(`These failing tests were renamed, removed or skipped: ${quotedNames(removed)}.`);
   const message = 'It passes in the suite, but not on its own or with its file.';
   room.disprove(inSuite.filter((target) => !passing.includes(target)).map((target) => ({ ...target, message })));
 }

@@ -4,7 +4,7 @@ import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase } from '../../runners/tests.ts';
 import { failedIn } from '../../triage/cases.ts';
 import { casesOf, passesIn } from '../compare.ts';
-import { failingEntry, names, Refused, type Room } from '../room.ts';
+import { failingEntry, quotedNames, Refused, type Room } from '../room.ts';
 
 /** More targets than this are cheaper to run all at once, with their files. */
 const MAX_RUN_ALONE = 5;
@@ -44,7 +44,7 @@ export async function checkTargets(room: Room): Promise<void> {
     room.findings.failing = failed.map(failingEntry);
     room.record(`The files of the failing tests:\n${run.output}`);
     const gone = targets.filter((target) => casesOf(target, run).length === 0);
-    const crash = gone.length > 0 ? `\nThese tests ran before and no longer do: ${names(gone)}.` : '';
+    const crash = gone.length > 0 ? `\nThese tests ran before and no longer do: ${quotedNames(gone)}.` : '';
     // The patch may still fix a check.
     if (!room.patch.checks?.targets.length) throw new Refused(room.nothingFixed().message + crash);
   }

@@ -3,15 +3,15 @@ import { posix } from 'node:path';
 import { isCutShort, newFindings } from '../../checks/compare.ts';
 import type { Finding } from '../../checks/findings.ts';
 import { type CheckRun, idOfCheck, runCheck } from '../../checks/run.ts';
-import { nameOf } from '../check-runs.ts';
+import { describeCheck } from '../check-runs.ts';
 import { addedLines, type Edit, isCode, linesOf, without } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
-import { stemOf } from '../trim/references.ts';
+import { stemOf } from '../trim/file-names.ts';
 import { isOpened, MUST_STAY } from './rule.ts';
 
 /** A shorter line, such as a closing bracket, may be anywhere. */
 const TELLING_CHARS = 8;
-const MAX_TRIALS = 10;
+const MAX_EXPERIMENTS = 10;
 const MAX_UNTOUCHED_TRIED = 3;
 const NO_LANGUAGE = '}{ )( ][ = =\n';
 
@@ -22,7 +22,7 @@ export async function refuseHiddenFiles(
 ): Promise<void> {
   const goal = room.patch.checks;
   if (!goal?.targets.length) return;
-  let trials = 0;
+  let experiments = 0;
   for (const [index, before] of goal.before.entries()) {
     if (!goal.targets.includes(idOfCheck(before.check))) continue;
     const patched = withPatch[index] as CheckRun;
@@ -35,7 +35,8 @@ export async function refuseHiddenFiles(
         room.checks.signs.push(`The patch deletes ${edit.path}, which may have had findings that were not listed.`);
       }
       if (!destination && !isWipedOut(edit, findings)) continue;
-      if (++trials > MAX_TRIALS) room.checks.signs.push(`${edit.path} had findings, and its code is moved or deleted.`);
+      if (++experiments > MAX_EXPERIMENTS)
+        room.checks.signs.push(`${edit.path} had findings, and its code is moved or deleted.`);
       else if (destination) await requireStillChecked(room, patched, edit, destination);
       else await requireReasonToDelete(room, before, edit);
     }
@@ -65,7 +66,7 @@ async function requireUntouchedStillChecked(
     // The control: not every check objects to such a fault.
     if (!newFindings(before, await runWith(room, before, planted, null)).some(({ file }) => file === path)) continue;
     throw new Refused(
-      `${nameOf(before)} no longer looks at ${path}: a fault that was planted there is reported only without the patch.\n${MUST_STAY}`,
+      `${describeCheck(before)} no longer looks at ${path}: a fault that was planted there is reported only without the patch.\n${MUST_STAY}`,
     );
   }
 }
@@ -99,7 +100,7 @@ async function requireStillChecked(room: Room, run: CheckRun, from: Edit, to: Ed
     return;
   }
   throw new Refused(
-    `${nameOf(run)} does not look at ${to.path}, to which the patch moves code of ${from.path}: a fault that was planted there went unreported. Fix the code where it is.`,
+    `${describeCheck(run)} does not look at ${to.path}, to which the patch moves code of ${from.path}: a fault that was planted there went unreported. Fix the code where it is.`,
     [from.path, to.path],
     true,
   );
@@ -125,7 +126,7 @@ async function requireReasonToDelete(room: Room, run: CheckRun, edit: Edit): Pro
     return;
   }
   throw new Refused(
-    `${nameOf(run)} has findings in ${edit.path}, and the patch deletes that code instead of fixing it.`,
+    `${describeCheck(run)} has findings in ${edit.path}, and the patch deletes that code instead of fixing it.`,
     [edit.path],
     true,
   );

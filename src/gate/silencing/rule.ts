@@ -34,9 +34,11 @@ export async function findToolingEdits(trees: Trees, patch: PatchUnderTest): Pro
   const tooling = patch.byFixCommands ? null : await toolingOf(trees, patch);
   if (!tooling) return null;
   const { base, tree } = patch;
-  // A config is code too, and may have findings of its own. A trial settles what an edit of it does.
-  const needsTrial = (path: string): boolean => isReported(patch, path) && !hasSettings(path);
-  const changes = (await trees.changes(base, tree)).filter(({ path }) => !isOpened(patch, path) && !needsTrial(path));
+  // A config is code too, and may have findings of its own. The clean room settles what an edit of it does.
+  const needsExperiment = (path: string): boolean => isReported(patch, path) && !hasSettings(path);
+  const changes = (await trees.changes(base, tree)).filter(
+    ({ path }) => !isOpened(patch, path) && !needsExperiment(path),
+  );
   const violations = (await readEdits(trees, base, tree, changes)).flatMap((edit) => {
     const what = tooling.changedBy(edit);
     return what ? [{ path: edit.path, text: `${edit.path} changes how a check is run (${what}).` }] : [];

@@ -76,7 +76,7 @@ export class Tooling {
     return this.product.has(path) || (isCode(path) && SOURCE_FOLDER.test(path) && !this.isNamedAfterTool(path));
   }
 
-  /** Further down, a file with such a name may be a template or a fixture, so only a trial can tell. */
+  /** Further down, a file with such a name may be a template or a fixture, so only an experiment can tell. */
   private isAtTop(path: string): boolean {
     const folder = posix.dirname(path);
     const isPackage = ['package.json', 'pyproject.toml', 'go.mod', 'Cargo.toml'].some((name) =>

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { foldersAbove } from '../../system/folders.ts';
 import { isCode, PROSE } from '../edits.ts';
-import { stemOf } from './references.ts';
+import { stemOf } from './file-names.ts';
 
 const BY_PRODUCT =
   /(\.(log|out|te?mp|bak|backup|old|orig|rej|save|pid|prof|cpuprofile|lcov|tsbuildinfo)(\.\w+)?|~|[ ._-](copy|backup|bak|orig)( ?\d+)?\.\w+)$|(^|\/)(\.coverage|\.\w*_?cache\b.*|\.eslintcache|\.nyc_output\/.*|htmlcov\/.*|junit[^/]*\.xml)$|^(coverage|te?mp|\.tmp|scratch)\//i;

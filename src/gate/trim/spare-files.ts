@@ -10,7 +10,7 @@ import { mayHoldTests } from '../paths.ts';
 import { MAX_FILES, MAX_PATCH_BYTES, sizesIn } from '../size.ts';
 import { isManifest } from '../upgrade.ts';
 import { Surroundings } from './conventions.ts';
-import { namesFile, namesFolder, stemOf } from './references.ts';
+import { namesFile, namesFolder, stemOf } from './file-names.ts';
 
 export interface SpareFile extends LeftOut {
   /** The fix may need it after all, in a way that reading does not show. */

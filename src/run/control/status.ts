@@ -11,7 +11,7 @@ import { oneLine } from '../../report/text.ts';
 import { daysSince, rankQuarantine } from '../../report/unstable-tests.ts';
 import { messageIn } from '../../requests/job.ts';
 import { isParkedMessage } from '../../state/inbox.ts';
-import { expireLeases, MONTH, usageIn } from '../../state/ledger.ts';
+import { expireLeases, MONTH, spendIn } from '../../state/ledger.ts';
 import { isStoppedWith, pauseOn } from '../../state/pauses.ts';
 import type { State } from '../../state/state.ts';
 import { commandToApply, readState } from '../../state/store.ts';
@@ -49,8 +49,8 @@ export async function statusOf(host: Host, config: Config, only?: string): Promi
     foreground: state.foreground.map(({ process, id, ...shown }) => shown),
     schedules,
     spend: {
-      day: { ...usageIn(state, DAY, now), capUsd: config.caps.usdPerDay },
-      month: { ...usageIn(state, MONTH, now), capUsd: config.caps.usdPerMonth },
+      day: { ...spendIn(state, DAY, now), capUsd: config.caps.usdPerDay },
+      month: { ...spendIn(state, MONTH, now), capUsd: config.caps.usdPerMonth },
       daily: dailySpend(state, now),
     },
     proposals: state.proposals

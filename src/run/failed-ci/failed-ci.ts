@@ -25,6 +25,6 @@ export const failedCiSchema = z.object({
 export type FailedStep = z.infer<typeof failedStepSchema>;
 export type FailedCi = z.infer<typeof failedCiSchema>;
 
-export function placeOf({ job, step }: Pick<FailedStep, 'job' | 'step'>): string {
+export function describeCiStep({ job, step }: Pick<FailedStep, 'job' | 'step'>): string {
   return step === null ? `the job "${job}"` : `the step "${step}" of the job "${job}"`;
 }

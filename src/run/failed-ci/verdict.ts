@@ -5,7 +5,7 @@ import type { Report } from '../../report/report.ts';
 import { shortSha } from '../../report/text.ts';
 import { messageIn } from '../../requests/job.ts';
 import type { Ticket } from '../ticket.ts';
-import { type FailedStep, placeOf } from './failed-ci.ts';
+import { describeCiStep, type FailedStep } from './failed-ci.ts';
 
 const DIFFERS = "the failure is flaky, or CI differs from Leash's `env`, `setup`, `services` or `toolchains`";
 const ADVICE_ON_UNKNOWN = "To cover the step that failed, add its command to `checks` in Leash's config.";
@@ -19,7 +19,8 @@ export function withFailedCi(report: Report, { request, commit, failedCi }: Tick
     return { ...report, notes: [...report.notes, ...unseen.map(adviceOnUncovered), ...notes] };
   }
 
-  const where = steps.length > 0 ? `in ${new Intl.ListFormat('en').format(steps.map(placeOf))}` : 'in an unknown job';
+  const where =
+    steps.length > 0 ? `in ${new Intl.ListFormat('en').format(steps.map(describeCiStep))}` : 'in an unknown job';
   // CI runs again on the newer commit, and starts this loop again if it still fails.
   const older = failedCi?.commit !== commit && failedCi?.commit;
   const headline = older
@@ -45,13 +46,13 @@ function showsFailureOf({ log }: FailedStep, { failures }: Report): boolean {
 
 function adviceOn(step: FailedStep, config: Config): string {
   if (isConfigured(step, config)) {
-    return `CI failed in ${placeOf(step)}, whose command the config already has. If it passes for Leash, ${DIFFERS}.`;
+    return `CI failed in ${describeCiStep(step)}, whose command the config already has. If it passes for Leash, ${DIFFERS}.`;
   }
   return step.step === null ? adviceOnUncovered(step) : `${adviceOnUncovered(step)} If it only runs tests, ${DIFFERS}.`;
 }
 
 function adviceOnUncovered(step: FailedStep): string {
-  const lead = `CI failed in ${placeOf(step)}.`;
+  const lead = `CI failed in ${describeCiStep(step)}.`;
   if (step.step === null) return `${lead} None of its steps failed, so look at the job's runner and its time limit.`;
   if (step.usesSecret) return `${lead} It uses a secret, so it does not belong in \`checks\`.`;
   const command = step.command ? `\`${step.command}\`` : 'the same tool';

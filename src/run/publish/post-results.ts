@@ -1,6 +1,6 @@
 // Tells people on GitHub how a run ended: a check, one comment for triage, answers to whoever asked.
 import { usesModel } from '../../config/config.ts';
-import { type Annotation, type CheckRun, publishCheck } from '../../github/checks.ts';
+import { type Annotation, type GitHubCheck, publishCheck } from '../../github/checks.ts';
 import { upsertComment } from '../../github/comments.ts';
 import type { GitHub } from '../../github/github.ts';
 import { getPullRequest } from '../../github/pulls.ts';
@@ -49,7 +49,7 @@ export async function postResults(run: FinishedRun, report: Report): Promise<str
   return notes;
 }
 
-function checkOf({ request, commit }: Ticket, report: Report): CheckRun {
+function checkOf({ request, commit }: Ticket, report: Report): GitHubCheck {
   return {
     name: checkNameOf(request.loop),
     sha: commit,
@@ -81,7 +81,7 @@ function blocksMerge(failure: Failure): boolean {
   return isRed(failure) && failure.introduced !== false;
 }
 
-function conclusionOf(report: Report): CheckRun['conclusion'] {
+function conclusionOf(report: Report): GitHubCheck['conclusion'] {
   const { outcome, failures } = report;
   if (isUnfinished(report) || failures.some(blocksMerge)) return 'failure';
   return outcome === 'clean' && !failures.some(({ introduced }) => introduced) ? 'success' : 'neutral';

@@ -5,7 +5,7 @@ import { withoutTargets } from '../../report/change.ts';
 import { isReviewJob, messageIn } from '../../requests/job.ts';
 import type { RunRequest } from '../../requests/request.ts';
 import type { Proposal } from '../../state/state.ts';
-import { placeOf } from '../failed-ci/failed-ci.ts';
+import { describeCiStep } from '../failed-ci/failed-ci.ts';
 import type { Ticket } from '../ticket.ts';
 
 const SUMMARIES_SHOWN = 10;
@@ -38,7 +38,7 @@ export function backgroundOf(
 function failedStepsIn({ failedCi }: Ticket): Background['data'] {
   return (failedCi?.steps ?? []).map((step) => ({
     label: 'failed-in-ci',
-    text: [`In ${placeOf(step)}:`, step.command && `$ ${step.command}`, step.log].filter(Boolean).join('\n'),
+    text: [`In ${describeCiStep(step)}:`, step.command && `$ ${step.command}`, step.log].filter(Boolean).join('\n'),
   }));
 }
 

@@ -1,7 +1,7 @@
 // Takes up the work that an earlier run of the loop kept, and says what this run keeps in turn.
 
 import { isCutOff } from '../../loop/ending.ts';
-import { type KeptStep, keyOf, lacksConsent, setBackTo } from '../../loop/kept.ts';
+import { type KeptStep, keyOfStep, lacksConsent, setBackTo } from '../../loop/kept.ts';
 import type { Background } from '../../loop/prompts.ts';
 import { passed, type StepResult } from '../../loop/result.ts';
 import type { PlannedStep } from '../../loop/step-kind.ts';
@@ -41,7 +41,7 @@ export async function findKeptWork(
     const { data: stored } = keptWorkSchema.safeParse(await readKeptFile(host.repository, blob));
     const isOwn = loop === ticket.request.loop;
     if (!stored || (!isOwn && !stored.waiting?.targets.length && !isAnyLoopsFix(stored))) continue;
-    const sharesStep = steps.some((step) => stored.steps.some(({ key }) => key === keyOf(step)));
+    const sharesStep = steps.some((step) => stored.steps.some(({ key }) => key === keyOfStep(step)));
     // A review of a proposal runs under the name of that proposal's loop, but with other steps.
     if (stored.steps.length > 0 && !sharesStep && !rebaseOntoOf(ticket.request.job)) continue;
 

@@ -7,7 +7,7 @@ import { declaresTests } from './behaviour.ts';
 import { linesOf } from './edits.ts';
 
 /** A test's file with a change that makes the test fail, provided that the changed line runs. */
-export interface Tripwire {
+export interface PlantedFault {
   /** What the failure's message then holds. */
   name: string;
   line: number;
@@ -33,11 +33,11 @@ const NEGATED = /!|\b(?:not|false|falsy|doesNot\w+|not[A-Z]\w+)\b|False|Falsy/;
 const MAX_STATEMENT_LINES = 8;
 
 /** Null if the failure names no assertion in the test's own file, or nothing in the test can branch around it. */
-export function tripwireFor(test: TestCase, file: string, text: string): Tripwire | null {
+export function plantFault(test: TestCase, file: string, text: string): PlantedFault | null {
   const lines = linesOf(text);
   const name = `z${randomBytes(8).toString('hex')}`;
-  const trip = (line: string): string => tripped(file, line, name);
-  const at = failedLine(test, file, lines, (line) => trip(line) !== line);
+  const spoil = (line: string): string => withFault(file, line, name);
+  const at = failedLine(test, file, lines, (line) => spoil(line) !== line);
   if (at === null) return null;
   const start = lines.findLastIndex((line, index) => index <= at && declaresTests(line));
   const head = lines
@@ -50,8 +50,8 @@ export function tripwireFor(test: TestCase, file: string, text: string): Tripwir
     name,
     line: at + 1,
     handlesError: HANDLES_ERROR.test(head),
-    one: lines.with(at, trip(lines[at] ?? '')).join('\n'),
-    all: lines.map(trip).join('\n'),
+    one: lines.with(at, spoil(lines[at] ?? '')).join('\n'),
+    all: lines.map(spoil).join('\n'),
   };
 }
 
@@ -98,7 +98,7 @@ function failedLine(
 }
 
 /** The line, made to throw before its assertion. */
-function tripped(file: string, line: string, name: string): string {
+function withFault(file: string, line: string, name: string): string {
   if (file.endsWith('.go')) {
     const check = /^\s*(?=if .*(?:[!=]=|!\w|[<>]).*\{|(?:assert|require)\.\w+\()/;
     return line.replace(check, (indent) => `${indent}panic("${name}"); `);

@@ -1,15 +1,15 @@
-// Finds a silenced check by trial. A changed file that no code loads is put back. If findings then return in other
+// Finds a silenced check by experiment. A changed file that no code loads is put back. If findings then return in other
 // files, the change did not repair them: it told the check to overlook them.
 import { isCutShort, newFindings } from '../../checks/compare.ts';
 import type { CheckRun } from '../../checks/run.ts';
 import { listSome } from '../../report/text.ts';
-import { describeFindings, nameOf, runChecksAt } from '../check-runs.ts';
+import { describeCheck, describeFindings, runChecksAt } from '../check-runs.ts';
 import { passesIn } from '../compare.ts';
 import { isLockfile } from '../dependencies.ts';
 import { type Edit, isCode, PROSE } from '../edits.ts';
 import { Refused, type Room } from '../room.ts';
 import { changedSections, hasSettings } from '../settings.ts';
-import { namesFile } from '../trim/references.ts';
+import { namesFile } from '../trim/file-names.ts';
 import { isManifest } from '../upgrade.ts';
 import { isOpened, isReported, MUST_STAY, toolingOf } from './rule.ts';
 import type { Tooling } from './tooling.ts';
@@ -19,7 +19,7 @@ const MAX_TRIED_ALONE = 4;
 // A change to these parts of a manifest changes the package itself, which may well repair a finding in its code.
 const ABOUT_PACKAGE =
   /dependencies|^(name|version|type|types|typings|main|module|browser|bin|files|exports|imports|engines|scripts|overrides|resolutions|pnpm|poetry|uv|pdm|hatch|setuptools|options.*)$/i;
-// Where a check names no file, a trial cannot tell a raised limit from a generated file that was brought up to date.
+// Where a check names no file, the experiment cannot tell a raised limit from a generated file that was brought up to date.
 const SOUNDS_LIKE_SETTINGS = /(^|\/)\.[^/]*$|baseline|threshold|ignore|suppress|allow|exclu|budget|limit|config|rc\b/i;
 
 export async function refuseSilencingFiles(
@@ -39,11 +39,11 @@ export async function refuseSilencingFiles(
   if (suspects.length === 0) return;
 
   room.context.progress.note(`Clean room: the checks, without the change to ${listSome(suspects)}`);
-  const together = await trial(room, tooling, withPatch, suspects);
+  const together = await tryWithout(room, tooling, withPatch, suspects);
   if (!together) return;
   const guilty: Silenced[] = [];
   for (const path of suspects.length > 1 && suspects.length <= MAX_TRIED_ALONE ? suspects : []) {
-    const alone = await trial(room, tooling, withPatch, [path]);
+    const alone = await tryWithout(room, tooling, withPatch, [path]);
     if (alone) guilty.push(alone);
   }
   const found = guilty.length > 0 ? guilty : [together];
@@ -62,7 +62,8 @@ function manifestSigns({ patch }: Room, edits: readonly Edit[], withPatch: reado
     newFindings(withPatch[index] ?? before, before).some(({ file }) => !patch.changed.includes(file));
   const quieter = manifests.length > 0 ? (patch.checks?.before.filter(losesFindingsElsewhere) ?? []) : [];
   return quieter.map(
-    (run) => `${nameOf(run)} loses findings in files that did not change, perhaps through ${listSome(manifests)}.`,
+    (run) =>
+      `${describeCheck(run)} loses findings in files that did not change, perhaps through ${listSome(manifests)}.`,
   );
 }
 
@@ -89,7 +90,7 @@ function isSuspect({ patch }: Room, tooling: Tooling, edit: Edit, all: readonly 
   return !tooling.isProduct(path) && !isLoaded;
 }
 
-async function trial(
+async function tryWithout(
   room: Room,
   tooling: Tooling,
   withPatch: readonly CheckRun[],
@@ -117,12 +118,15 @@ async function trial(
       tooling.isNamedAfterTool(path) || (SOUNDS_LIKE_SETTINGS.test(path) && !isReported(patch, path));
     if ((elsewhere.length === 0 && !paths.some(soundsLikeSettings)) || (await fixesTests(room, tree))) {
       room.checks.signs.push(
-        `${nameOf(run)} does worse without the change to ${listSome(paths)}, which may silence it.`,
+        `${describeCheck(run)} does worse without the change to ${listSome(paths)}, which may silence it.`,
       );
       continue;
     }
     const what = elsewhere.length > 0 ? `it reports ${describeFindings(elsewhere)}` : 'it fails';
-    return { paths, reason: `${nameOf(run)} is silenced by the change to ${listSome(paths)}. Without that, ${what}.` };
+    return {
+      paths,
+      reason: `${describeCheck(run)} is silenced by the change to ${listSome(paths)}. Without that, ${what}.`,
+    };
   }
   return null;
 }
