@@ -151,6 +151,11 @@ describe('an install', () => {
     ]);
   });
 
+  test('with pip takes the place of the detected one, if it only adds to it', async () => {
+    const { setup } = await readJob(['pip install -r requirements.txt --editable .', 'pytest'], {}, PYTHON);
+    expect(setup).toEqual([`${VENV} -r requirements.txt --editable .`]);
+  });
+
   test("of browsers is the runner's, at the locked version", async () => {
     const files = { ...jestProject(), 'package-lock.json': '"playwright-core-1.50.1.tgz"' };
     const settings = await readJob(['npx playwright install --with-deps chromium', 'npm test'], {}, files);
@@ -205,6 +210,13 @@ describe('the test command', () => {
     expect((await readJob(['npx jest test/a', 'node smoke.js', 'npx jest test/b'])).setup).toEqual([INSTALL]);
     expect((await readJob(['go test .', 'go test ./b'], {}, { 'go.mod': 'module a' })).tests).toHaveLength(2);
     expect((await readJob(['npx jest test/a', 'npx jest'])).tests).toEqual([{ runner: 'jest' }]);
+  });
+
+  test('does not take a run of one folder for the whole suite, whatever the folder is called', async () => {
+    expect((await readJob(['npx jest src', 'npx jest test-lib'])).tests).toEqual([
+      { runner: 'jest', command: 'jest src' },
+      { name: 'jest-2', runner: 'jest', command: 'jest test-lib' },
+    ]);
   });
 
   test("runs in the job's default folder, wherever the job checks the repository out", async () => {

@@ -48,11 +48,8 @@ export function installOf({ words, typed }: Call, folder: Folder): Install | nul
   );
   if (isCovered || wanted.every((word) => word.startsWith('-'))) return null;
   if (wanted.some((word) => /\.whl|^dist\/|^--(target|prefix|root)\b|^-t$/.test(word))) return null;
-  return {
-    dir: folder.dir,
-    command: `${VENV} && .venv/bin/python -m pip install --quiet pytest ${wanted.join(' ')}`,
-    replaces: [],
-  };
+  const command = `${VENV} && .venv/bin/python -m pip install --quiet pytest ${wanted.join(' ')}`;
+  return { dir: folder.dir, command, replaces: detected.filter((line) => command.startsWith(`${line} `)) };
 }
 
 /** Browsers go outside the checkout, so the runner installs them: those of the version in the project's lockfile. */

@@ -6,6 +6,8 @@ import type { TestCall } from './test-calls.ts';
 const PICKS =
   /^(-[kmtgp]|-run|--(project|selectProjects|grep|testNamePattern|testPathPatterns?|package|test|lib|doc|bin))(=|$)/;
 const PATH = /^['"]?((?!-)[^=]*(\/|\.[a-z]+['"]?$)[^=]*|\.|tests?|spec|src)$/;
+/** These runners take any plain word right after their name as a folder, or as a part of the files' names. */
+const FIRST_FILTER = /(^| )(vitest( run)?|jest|mocha|ava|pytest) (?!(run|watch)$)\w[\w-]*$/;
 
 /** In the job's order. */
 export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] {
@@ -24,8 +26,9 @@ export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] 
 
 /** The words of the command that pick what it runs: files, packages, a config, a filter. Empty for the whole suite. */
 export function selectionOf({ command = '' }: TestCall): string {
-  const [, ...args] = command.replace(/^(\w+=\S* )*(go |cargo |playwright |python3 -m )?/, '').split(' ');
+  const [program, ...args] = command.replace(/^(\w+=\S* )*(go |cargo |playwright |python3 -m )?/, '').split(' ');
+  const isFilter = (at: number): boolean => FIRST_FILTER.test([program, ...args.slice(0, at + 1)].join(' '));
   const picks = (word: string, at: number): boolean =>
-    PATH.test(word) || PICKS.test(word) || PICKS.test(args[at - 1] ?? '');
+    PATH.test(word) || isFilter(at) || PICKS.test(word) || PICKS.test(args[at - 1] ?? '');
   return args.filter((word, at) => picks(word, at) && word !== './...').join(' ');
 }
