@@ -1,7 +1,9 @@
 // Whether a commit is a bug fix: some test fails on the parent's source, and passes with the commit's own. Only the
 // runner's results count here, and nothing that triage or the gate made of them, so no refusal can hide.
+import { posix } from 'node:path';
+import { mayHoldTests } from '../gate/paths.ts';
 import { listSome, oneLine } from '../report/text.ts';
-import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
+import { sharesUnit, type TestCase, type TestRun, type Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 import { failedIn, requireTests, resultIn } from '../triage/cases.ts';
 import type { OwnCheckout } from './own-checkout.ts';
@@ -26,13 +28,40 @@ export async function classify(own: OwnCheckout, candidate: Candidate, seen?: Te
   const run = seen ?? (await own.at(before, (tests) => tests.runAll()));
   const failed = failedIn(run);
   if (failed.length === 0 && (run.problems.length > 0 || run.cases.length === 0)) return fixIfSuiteRuns(own, commit);
-  if (failed.length === 0) return { kind: 'not-a-fix', reason: "Its tests pass on the parent's source too." };
+  if (failed.length === 0) return { kind: 'not-a-fix', reason: whyGreen(candidate, run) };
 
   const failing = await own.at(before, (tests) => stillFailing(tests, failed, RERUNS_OF_A_FAILURE));
   if (failing.length === 0) return onlyFlaky(failed);
   const fixed = await own.at(commit, (tests) => nowPassing(tests, failing));
-  if (fixed.length > 0) return { kind: 'fix', fixed };
-  return { kind: 'not-a-fix', reason: `What fails without it does not pass with it either: ${namesOf(failing)}.` };
+  if (fixed.length === 0) {
+    return { kind: 'not-a-fix', reason: `What fails without it does not pass with it either: ${namesOf(failing)}.` };
+  }
+  const red = fixed.every(({ kind }) => kind === 'file') ? await newlyRedIn(own, candidate, fixed) : [];
+  if (red.length === 0) return { kind: 'fix', fixed };
+  return { kind: 'not-a-fix', reason: `Its tests load only with its own source, but fail there: ${namesOf(red)}.` };
+}
+
+/** A green suite says nothing about tests that it leaves out. A build may move a file, so only its name is compared. */
+function whyGreen({ testPaths }: Candidate, { cases }: TestRun): string {
+  const stemOf = (path: string): string => posix.basename(path).replace(/\.\w+$/, '');
+  const ran = new Set(cases.map(({ file }) => file && stemOf(file)));
+  const changed = testPaths.filter(mayHoldTests);
+  if (ran.has(null) || changed.length === 0 || changed.some((path) => ran.has(stemOf(path)))) {
+    return "Its tests pass on the parent's source too.";
+  }
+  return `The suite ran no test of ${listSome(changed, 3)}, so Leash would not have seen a failure there. Check \`tests\` in the config.`;
+}
+
+/** What fails in the files that the commit made load. Empty if one of them is green, or no redder than on the parent. */
+async function newlyRedIn(own: OwnCheckout, { parent, commit }: Candidate, files: TestCase[]): Promise<TestCase[]> {
+  const isInEach = (tests: TestCase[]): boolean => files.every((file) => tests.some((test) => sharesUnit(file, test)));
+  const failing = await own.at(commit, async (tests) =>
+    stillFailing(tests, failedIn(await tests.runFiles(files)), RERUNS_OF_A_FAILURE),
+  );
+  if (!isInEach(failing)) return [];
+  const earlier = await own.at(parent, (tests) => tests.runAll());
+  const red = failing.filter((test) => resultIn(earlier, test) !== 'fail');
+  return isInEach(red) ? red : [];
 }
 
 /** For a fix whose tests triage found unstable. More reruns show whether triage or the first few reruns were wrong. */

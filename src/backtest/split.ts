@@ -9,6 +9,8 @@ import type { PastCommit } from './history.ts';
 export interface Candidate extends PastCommit {
   /** A private commit on `parent`, with the commit's tests and the parent's source. */
   before: string;
+  /** The files that `before` takes from the commit. */
+  testPaths: string[];
   /** What leads from `before` to the commit. */
   fix: FileChange[];
 }
@@ -36,7 +38,7 @@ export async function splitCommit(trees: Trees, past: PastCommit): Promise<Split
   if (fix.every(({ path }) => CHANGELOG.test(path))) return { kind: 'no-source-change' };
   // The agent can read this message, so it says nothing of the fix.
   const before = await trees.commit(tree, [parent], 'Update the tests');
-  return { kind: 'candidate', candidate: { ...past, before, fix } };
+  return { kind: 'candidate', candidate: { ...past, before, testPaths, fix } };
 }
 
 /** The config plays no part, since a file that it protects is still part of the fix, for the gate to refuse. */

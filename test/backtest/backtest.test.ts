@@ -164,3 +164,24 @@ test('bad flags, and --live without a key, are errors that name the cause', asyn
   expect(await reasonFor('--usd', '1')).toContain('--usd needs --live');
   expect(await reasonFor('--live')).toContain('ANTHROPIC_API_KEY');
 });
+
+test('says so if the suite leaves out the tests of a commit', async () => {
+  const world = await useHistory({ 'Fix add': FIX_ADD }, 'tests: { command: node --test test/starts.test.js }');
+  const { setAside } = await world.leash(['backtest']);
+  expect(setAside).toMatchObject([{ reason: expect.stringContaining('ran no test of test/add.test.js') }]);
+});
+
+test('a commit that makes its tests load is a bug fix only if they pass', async () => {
+  const adding = (name: string, body: string) => ({
+    [`src/${name}.js`]: 'export const one = 1;\n',
+    [`test/${name}.test.js`]: `import { one } from '../src/${name}.js';\n${testFile(name, body)}`,
+  });
+  const world = await useHistory({
+    Green: adding('green', 'assert.equal(one, 1);'),
+    Red: adding('red', 'assert.equal(one, 2);'),
+  });
+  expect(await world.leash(['backtest'])).toMatchObject({
+    backtest: [{ subject: 'Green', outcome: 'proposed' }],
+    setAside: [{ subject: 'Red', reason: expect.stringContaining('but fail there: red') }],
+  });
+});
