@@ -148,7 +148,11 @@ test.each([
 
 test('asks for a key only if a loop uses the model', async () => {
   const { init, write } = useProject();
-  expect((await init()).steps[0]).toContain('ANTHROPIC_API_KEY');
+  const [first, second] = (await init()).steps;
+  expect([first, second]).toEqual([
+    expect.stringContaining('`leash backtest`'),
+    expect.stringContaining('ANTHROPIC_API_KEY'),
+  ]);
   write({ [CONFIG]: 'loops: { triage: { on: { pull-request: true } } }' });
   expect((await init()).steps.join('\n')).not.toMatch(/ANTHROPIC_API_KEY|create and approve/);
 });
