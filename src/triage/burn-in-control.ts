@@ -39,6 +39,11 @@ const NO_BASE: Blame = {
   introduced: null,
   evidence: 'The base could not be set up, so it may have been unstable before.',
 };
+const STUCK: Blame = {
+  introduced: null,
+  evidence:
+    'It never passed again after its first failure, which may have left something behind. One failure is too little to tell whether it was unstable before.',
+};
 
 /** The base is opened only if one of the tests may be there. They share the time. */
 export async function findOrigins(
@@ -79,7 +84,7 @@ async function compare(group: readonly Repeated[], { head, base, expired, random
       mayGoOn: ({ control }) => control.runs < MOST_PAIRS && (control.runs < onBase.length || !expired()),
       random,
     });
-    origins.push({ record, ...blameFor(result) });
+    origins.push({ record, ...(isStuck(record, result) ? STUCK : blameFor(result)) });
   }
   return origins;
 }
@@ -92,6 +97,14 @@ function rerunner({ test, isAlone }: Repeated, tests: Tests, runsOfFile: TestRun
     runsOfFile[next++] = run;
     return toRerun(run, test);
   };
+}
+
+/** A failure may leave a lock on which every later run fails. Those runs would count one failure many times. */
+function isStuck({ results }: Repeated, { verdict, suspect }: PairedResult): boolean {
+  const sinceFailure = results.slice(results.findIndex(({ result }) => result === 'fail'));
+  return (
+    verdict === 'differ' && suspect.failed === suspect.runs && sinceFailure.every(({ result }) => result === 'fail')
+  );
 }
 
 function blameFor(result: PairedResult): Blame {

@@ -82,6 +82,11 @@ describe('reruns', () => {
 });
 
 describe('the control', () => {
+  test('one failure that leaves a lock does not count as many against the change', async () => {
+    const { failures } = await burn([{ name: 't', behaves: runs('pppf') }], [{ name: 't' }]);
+    expect(failures).toMatchObject([{ introduced: null, evidence: expect.stringContaining('never passed again') }]);
+  });
+
   test.each<[string, Spec[] | null, boolean | null, RegExp, Options?]>([
     ['is stable', [{ name: 't' }], true, /failed 7 of 21 more runs here, and none of 21 on the base\.$/],
     ['is unstable too', flake, false, /fails on the base too/],
