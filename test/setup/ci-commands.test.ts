@@ -137,6 +137,18 @@ describe('an install', () => {
     expect(both.setup).toEqual(['npm ci']);
   });
 
+  test('leaves out the tests that a script of the install would run, and keeps the rest of that script', async () => {
+    const setupWith = async (prepublish: string, install = 'npm ci') =>
+      (await readJob([install, 'npm test'], {}, jestProject({ test: 'jest', build: 'rollup -c', prepublish }))).setup;
+    const withoutHooks = `${INSTALL} --ignore-scripts && npm rebuild`;
+    expect(await setupWith('npm test && npm run build')).toEqual([withoutHooks, "npx -c 'rollup -c'"]);
+    expect(await setupWith('npm test')).toEqual([withoutHooks]);
+    expect(await setupWith('npm run build')).toEqual([INSTALL]);
+    expect(await setupWith('npm test && npm run build', 'npm ci --ignore-scripts')).toEqual([
+      'npm ci --ignore-scripts --no-audit --no-fund',
+    ]);
+  });
+
   test('with pip goes into a virtual environment, where later steps find it', async () => {
     const steps = [
       'pip install -U pip flake8\npip install -r requirements.txt',

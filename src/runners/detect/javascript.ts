@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { RunnerName } from '../../config/schema.ts';
 import { LeashError } from '../../system/errors.ts';
-import { findCall } from '../command-line.ts';
+import { findCall, shellQuote } from '../command-line.ts';
 import { RUNNER_BY_NAME } from '../kinds/index.ts';
 import type { Ecosystem, Folder } from './folder.ts';
-import { expandScripts, runnerCall } from './package-scripts.ts';
+import { expandScripts, runnerCall, withoutRunners } from './package-scripts.ts';
 import { SECOND_CHOICES } from './precedence.ts';
 
 const COMMANDS: Partial<Record<RunnerName, string>> = {
@@ -103,6 +103,18 @@ function installCommand(installDir: Folder, manager: PackageManager): string {
   return managerCall(installDir, manager, `install ${locked ? '--frozen-lockfile' : writeNoLockfile}`);
 }
 
+/** npm runs `prepublish` and `prepare` in an install. If they run the tests, a red test would break the set-up. */
+function npmSetup(installDir: Folder): string[] {
+  const install = installCommand(installDir, 'npm');
+  const { scripts } = manifestOf(installDir);
+  const hooks = ['prepublish', 'prepare'].filter((name) => scripts.has(name)).map((name) => `npm run ${name}`);
+  const patterns = RUNNERS.flatMap((runner) => RUNNER_BY_NAME[runner].callPattern ?? []);
+  const rest = withoutRunners(expandScripts(hooks.join(' && '), scripts), patterns);
+  if (rest === null) return [install];
+  // `npm rebuild` runs the dependencies' own install scripts.
+  return [`${install} --ignore-scripts && npm rebuild`, ...(rest ? [`npx -c ${shellQuote(rest)}`] : [])];
+}
+
 /** A call of a package manager that also works on a machine that has only npm. */
 export function managerCall(folder: Folder, manager: string, args: string): string {
   const installDir = installRoot(folder);
@@ -179,6 +191,7 @@ export const javascript: Ecosystem = {
         `There are lockfiles of ${[manager, ...others].join(' and ')} in ${installDir.dir}. Set \`setup\` in the config, or \`packageManager\` in package.json.`,
       );
     }
-    return { dir: installDir.dir, commands: [installCommand(installDir, manager)] };
+    const commands = manager === 'npm' ? npmSetup(installDir) : [installCommand(installDir, manager)];
+    return { dir: installDir.dir, commands };
   },
 };

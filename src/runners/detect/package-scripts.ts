@@ -55,3 +55,11 @@ export function runnerCall(script: string, pattern: CallPattern, others: readonl
   const rest = call.prelude.includes('(') ? call.rest : '';
   return `${call.prelude}${[...program, ...call.words].join(' ')}${rest}`;
 }
+
+/** The script less its calls of these runners, which may leave nothing. Null if it has no such call. */
+export function withoutRunners(script: string, patterns: readonly CallPattern[]): string | null {
+  const isRun = (command: string): boolean => patterns.some((pattern) => findCall(command, pattern));
+  if (!isRun(script)) return null;
+  const rest = mapCommands(script, (command) => (isRun(command) ? null : command));
+  return isRun(rest) ? '' : rest;
+}

@@ -68,7 +68,10 @@ function packages(folder: Folder, manager: string, args: string[]): Install | nu
     if (detected === undefined) return null;
     const isSameManager = javascript.toolchain(folder).packageManager === manager && !detected.startsWith('corepack');
     const command = detected.replaceAll(/ (ci|install)\b/g, ['$&', ...(isSameManager ? options : [])].join(' '));
-    return { dir, command, replaces: commands };
+    // Where CI runs no script in its install, detection need not run a part of them.
+    return options.includes('--ignore-scripts')
+      ? { dir, command: command.replace(' --ignore-scripts && npm rebuild', ''), replaces: commands }
+      : { dir, command, replaces: [detected] };
   } catch (error) {
     // Detection cannot choose between several lockfiles, and CI has chosen.
     if (!(error instanceof LeashError)) throw error;
