@@ -9,7 +9,7 @@ import { detectProject, type Project } from '../runners/project.ts';
 import { LeashError } from '../system/errors.ts';
 import type { Environment } from '../system/workspace.ts';
 import { remainingSteps, requiredCheckStep, workflowLimitations } from './advice.ts';
-import { checksFor, checksLacking, describeCheck, withChecks } from './ci/checks/config.ts';
+import { checksFor, checksLacking, describeFoundCheck, withChecks } from './ci/checks/config.ts';
 import { driftNotes } from './ci/drift.ts';
 import { readCi } from './ci/read.ts';
 import type { LeftOut } from './ci/reading.ts';
@@ -109,10 +109,10 @@ export async function init(options: InitOptions): Promise<InitResult> {
   return {
     files,
     ci: reading && !hasConfig ? summarise(reading, found.considered) : null,
-    foundChecks: hasConfig ? null : { taken: found.checks.map(describeCheck), leftOut: found.leftOut },
+    foundChecks: hasConfig ? null : { taken: found.checks.map(describeFoundCheck), leftOut: found.leftOut },
     notes: flatten([
       hasConfig && reading?.found ? driftNotes(reading.found, config, project) : [],
-      checksLacking(root, config, found).map((check) => `Your config lacks the check ${describeCheck(check)}.`),
+      checksLacking(root, config, found).map((check) => `Your config lacks the check ${describeFoundCheck(check)}.`),
       project.suites.map(
         ({ dir, runner, command }) => `The tests ${dir === '.' ? '' : `in ${dir} `}run with ${runner}: \`${command}\`.`,
       ),

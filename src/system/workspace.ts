@@ -63,3 +63,8 @@ export interface PrivateCaches {
 export function shell(commandLine: string): string[] {
   return ['sh', '-c', commandLine];
 }
+
+/** A shell exits with 126 or 127 if the command cannot be run or found. */
+export function couldNotStart(code: number | null): boolean {
+  return code === 126 || code === 127;
+}

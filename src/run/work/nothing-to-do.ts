@@ -4,10 +4,8 @@ import type { Revision } from '../../loop/revision.ts';
 import { openProposalOf, turnedDownProposals } from '../../proposals/admitted-run.ts';
 import { messageIn, taskOf } from '../../requests/job.ts';
 import { LeashError } from '../../system/errors.ts';
-import { shell } from '../../system/workspace.ts';
+import { couldNotStart, shell } from '../../system/workspace.ts';
 import type { Findings, Run } from './run.ts';
-
-const NOT_RUNNABLE = [126, 127];
 
 export async function checkIf({ ticket, config, loop, steps, base, earlierWork }: Run): Promise<Partial<Findings>> {
   const { job, guidance } = ticket.request;
@@ -63,7 +61,6 @@ export async function checkWhatIsLeft({ ticket }: Run, { start }: Findings): Pro
 async function holds(condition: string, base: Revision): Promise<boolean> {
   const { workspace } = await base.checkout();
   const { code, output } = await workspace.run({ argv: shell(condition) });
-  if (code === null || NOT_RUNNABLE.includes(code))
-    throw new LeashError(`The loop's \`if\` could not be run: ${output}`);
+  if (code === null || couldNotStart(code)) throw new LeashError(`The loop's \`if\` could not be run: ${output}`);
   return code === 0;
 }

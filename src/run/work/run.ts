@@ -63,7 +63,7 @@ export interface Findings
   conclusion?: Conclusion;
 }
 
-export type Stage = (run: Run, found: Findings) => Promise<Partial<Findings>>;
+export type WorkStage = (run: Run, found: Findings) => Promise<Partial<Findings>>;
 
 export const NOTHING_FOUND: Findings = {
   goalOutput: [],

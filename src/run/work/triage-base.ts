@@ -74,7 +74,7 @@ export async function checkTriageTime({ steps }: Run, { suite, targets }: Findin
 }
 
 /** The control that comes before any money is spent. A failure that the environment causes gets no fix. */
-export async function findCauses(run: Run, found: Findings): Promise<Partial<Findings>> {
+export async function searchForCauses(run: Run, found: Findings): Promise<Partial<Findings>> {
   const { host, ticket, loop, context, base } = run;
   const { job } = ticket.request;
   if (job.kind === 'update') return blameUpdate(found, job.mayPay);

@@ -12,14 +12,14 @@ import { checkGoal, checkIf, checkWhatIsLeft } from './nothing-to-do.ts';
 import { keepProposalInOutage, retestOpenProposals } from './open-proposals.ts';
 import { compareWithLastGreen } from './regressions.ts';
 import { RunResources, type WorkOptions } from './resources.ts';
-import { NOTHING_FOUND, type Run, type Stage } from './run.ts';
+import { NOTHING_FOUND, type Run, type WorkStage } from './run.ts';
 import { rebaseIfAsked, runSteps } from './steps.ts';
-import { checkBase, checkTriageTime, compareWithUpstream, findCauses, triageBase } from './triage-base.ts';
+import { checkBase, checkTriageTime, compareWithUpstream, searchForCauses, triageBase } from './triage-base.ts';
 import { setUpUpdate } from './update.ts';
 import { checkWaitingWork } from './waiting.ts';
 
 /** In order. The first that comes to a conclusion ends the run. */
-const STAGES: Stage[] = [
+const STAGES: WorkStage[] = [
   checkIf, // the loop's `if`
   checkGoal, // a goal that is already met
   setUpUpdate, // a bot's update that cannot be installed
@@ -31,7 +31,7 @@ const STAGES: Stage[] = [
   retestOpenProposals, // what is already proposed, and so which targets earn a fix
   checkWhatIsLeft, // an open proposal that leaves nothing to do
   checkWaitingWork, // the same work, done already, that a person has yet to accept
-  findCauses, // the code or the environment, and which commit
+  searchForCauses, // the code or the environment, and which commit
   keepProposalInOutage,
   burnInChangedTests, // whether a pull request's new tests are stable
   recheckHuntedTests, // whether what a hunt quarantined still fails

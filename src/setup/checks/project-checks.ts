@@ -3,18 +3,17 @@ import { runCheck } from '../../checks/run.ts';
 import type { Check, Config } from '../../config/config.ts';
 import { listSome, oneLine } from '../../report/text.ts';
 import type { Project } from '../../runners/project.ts';
-import type { Workspace } from '../../system/workspace.ts';
-import { checksFor, checksLacking, describeCheck } from '../ci/checks/config.ts';
+import { couldNotStart, type Workspace } from '../../system/workspace.ts';
+import { checksFor, checksLacking, describeFoundCheck } from '../ci/checks/config.ts';
 import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
 
-const NOT_RUNNABLE = [126, 127];
 const OUTPUT_SHOWN = 300;
 
 export async function checkForLacking(root: string, config: Config, project: Project): Promise<Diagnostic[]> {
   const lacking = checksLacking(root, config, await checksFor(root, config, project));
   return lacking.map((check) =>
     warn(
-      `The project has a check that the config lacks, so a proposal may fail it. ${describeCheck(check)}.`,
+      `The project has a check that the config lacks, so a proposal may fail it. ${describeFoundCheck(check)}.`,
       'Add it under `checks`.',
     ),
   );
@@ -27,7 +26,7 @@ export async function tryCheck(workspace: Workspace, check: Check): Promise<Diag
   const before = await changes();
   const { status, code, output } = await runCheck(workspace, check);
   const ending = oneLine(output.slice(-OUTPUT_SHOWN), OUTPUT_SHOWN);
-  if (code !== null && NOT_RUNNABLE.includes(code))
+  if (couldNotStart(code))
     return fail(`${check.name} could not be started: ${ending}`, 'Make `setup` install its tool.');
   if (status === 'failed') {
     return warn(

@@ -5,6 +5,9 @@ import { type Contexts, holds, resolveValue, resolveVariables, Unknown, type Var
 import { type Cell, cellsOf } from './matrix.ts';
 import type { LeftOut } from './reading.ts';
 
+/** Counting each cell of a matrix. */
+export const MAX_JOBS_IN_A_FILE = 500;
+
 export interface Job {
   path: string;
   id: string;
@@ -106,4 +109,8 @@ function contextsOf(event: string, inputs: Record<string, unknown>): Contexts {
     matrix: {},
     inputs,
   };
+}
+
+export function mayFail({ written, contexts }: Job): boolean {
+  return holds(written['continue-on-error'] ?? 'false', contexts) === true;
 }

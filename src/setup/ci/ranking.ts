@@ -1,7 +1,7 @@
 // Of the jobs and matrix cells that run tests, which one Leash follows.
 import type { Suite } from '../../runners/project.ts';
 import type { Draft } from './draft.ts';
-import { holds } from './expressions.ts';
+import { mayFail } from './jobs.ts';
 import { describeCell } from './matrix.ts';
 import { selectionOf } from './suites.ts';
 import type { TestCall } from './test-calls.ts';
@@ -25,11 +25,10 @@ function penaltiesOf({ job, tests, toolchains, gaps }: Draft, detected: readonly
   const isSame = tests.some(
     ({ command }) => command && detected.some((suite) => ` ${suite.command}`.endsWith(` ${command}`)),
   );
-  const mayFail = holds(job.written['continue-on-error'] ?? 'false', job.contexts) === true;
   const words = `${job.id.replaceAll('_', ' ')} ${describeCell(job.cell)} ${Object.values(toolchains).join(' ')}`;
   return [
     !job.guardsChanges,
-    mayFail || UNUSUAL.test(words),
+    mayFail(job) || UNUSUAL.test(words),
     !isDetected,
     detected.length === 0 && tests.every(({ runner }) => runner === undefined),
     /e2e|integration|browser|bench|fuzz|example|smoke|compat|release|publish|deploy|docs/i.test(

@@ -6,15 +6,12 @@ import { firstOfEach } from '../../system/groups.ts';
 import { OWN_WORKFLOWS } from '../plan.ts';
 import { Documents } from './documents.ts';
 import { type Draft, draftOf } from './draft.ts';
-import { jobsOf } from './jobs.ts';
+import { jobsOf, MAX_JOBS_IN_A_FILE } from './jobs.ts';
 import { describeCell } from './matrix.ts';
 import { bestOf } from './ranking.ts';
 import type { CiReading, LeftOut } from './reading.ts';
 import { settingsOf, tryDetect } from './settings.ts';
 import { selectionOf } from './suites.ts';
-
-/** Counting each cell of a matrix. */
-const MAX_JOBS_IN_A_FILE = 500;
 
 /** Null if the project has no workflow but Leash's own. */
 export async function readCi(root: string): Promise<CiReading | null> {

@@ -3,7 +3,7 @@
 // retries need the real program.
 import { randomUUID } from 'node:crypto';
 import type { AgentOptions } from '../../../src/agent/start.ts';
-import type { Command, Exit, Workspace } from '../../../src/system/workspace.ts';
+import type { CommandSpec, Exit, Workspace } from '../../../src/system/workspace.ts';
 import { writeFiles } from '../machine.ts';
 
 export async function startAgentInProcess(options: AgentOptions) {
@@ -15,7 +15,7 @@ export async function startAgentInProcess(options: AgentOptions) {
 }
 
 /** Ends as `Workspace.run` does: as killed on the command's signal, and with an error on the run's. */
-async function play(workspace: Workspace, command: Command, runSignal: AbortSignal): Promise<Exit> {
+async function play(workspace: Workspace, command: CommandSpec, runSignal: AbortSignal): Promise<Exit> {
   const signal = AbortSignal.any([runSignal, command.signal]);
   try {
     await converse(workspace, command, signal);
@@ -27,7 +27,7 @@ async function play(workspace: Workspace, command: Command, runSignal: AbortSign
   }
 }
 
-async function converse(workspace: Workspace, { argv, env, input, onLine }: Command, signal: AbortSignal) {
+async function converse(workspace: Workspace, { argv, env, input, onLine }: CommandSpec, signal: AbortSignal) {
   const flag = (name: string) => argv.find((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
   if (flag('resume')) throw new Error('Only the real Claude Code resumes a session. Use useRealWorld.');
   const session = randomUUID();

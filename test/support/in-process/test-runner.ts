@@ -12,7 +12,7 @@ import type { RunEvent, UnitSelection } from '../../../src/runners/events.ts';
 import { detectProject, testRunnerFor } from '../../../src/runners/project.ts';
 import { inOrder } from '../../../src/runners/reporters/order.ts';
 import { childEnvironment } from '../../../src/system/environment.ts';
-import type { Command, Environment, Exit, Workspace } from '../../../src/system/workspace.ts';
+import type { CommandSpec, Environment, Exit, Workspace } from '../../../src/system/workspace.ts';
 import { ROOT } from '../machine.ts';
 
 const TEST_FILES = ['**/*.test.{js,mjs}', '**/test/**/*.{js,mjs}'];
@@ -27,7 +27,7 @@ export async function findTestRunnerInProcess(dir: string, config: Config, env: 
 }
 
 /** Takes the selection from the job's folder and leaves its events there, as Leash's reporter does. */
-async function play(workspace: Workspace, command: Command, env: Environment): Promise<Exit> {
+async function play(workspace: Workspace, command: CommandSpec, env: Environment): Promise<Exit> {
   if (!command.env?.LEASH_JOB) return workspace.run(command);
   // With its own signal aborted, a command starts nothing, but is still refused if the run has been stopped.
   await workspace.run({ ...command, signal: AbortSignal.abort() });

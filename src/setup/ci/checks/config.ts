@@ -25,7 +25,7 @@ function entryOf({ name, run, fix, dir }: FoundCheck): CheckEntry {
   return { name, run, ...(fix && { fix }), ...(dir !== '.' && { dir }) };
 }
 
-export function describeCheck({ name, run, fix, dir, setup, runnerSetup }: FoundCheck): string {
+export function describeFoundCheck({ name, run, fix, dir, setup, runnerSetup }: FoundCheck): string {
   const tools = [...setup, ...runnerSetup].map((line) => `, after \`${line}\``).join('');
   return `${name}: \`${run}\`${dir === '.' ? '' : ` in ${dir}`}${tools}${fix ? `, fixed by \`${fix}\`` : ''}`;
 }

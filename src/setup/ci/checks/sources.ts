@@ -6,8 +6,8 @@ import { LeashError } from '../../../system/errors.ts';
 import { OWN_WORKFLOWS } from '../../plan.ts';
 import { type Command, commandsOf } from '../commands.ts';
 import { Documents } from '../documents.ts';
-import { holds, type Variables } from '../expressions.ts';
-import { type Job, jobsOf, LOCAL } from '../jobs.ts';
+import type { Variables } from '../expressions.ts';
+import { type Job, jobsOf, LOCAL, MAX_JOBS_IN_A_FILE, mayFail } from '../jobs.ts';
 import { type Step, stepsOf } from '../steps.ts';
 
 /** The steps of one job, or one script as if it were a job. */
@@ -18,7 +18,6 @@ export interface Source {
   isInCi: boolean;
 }
 
-const MAX_JOBS_IN_A_FILE = 500;
 const FOR_A_RELEASE = /deploy|publish|release|pages|preview/i;
 const IN_A_RELEASE = 'Its job deploys or publishes.';
 const FOR_A_MEASUREMENT = /bench|\bperf|codspeed|codeql|fuzz|e2e|example/i;
@@ -72,9 +71,12 @@ function sourceOf(documents: Documents, job: Job): Source {
     const place = { source: 'workflow', dir: step.dir, env: step.env } as const;
     steps.push({ step, commands: commandsOf(documents, script, place, step.problem ? {} : exported) ?? [] });
   }
-  const mayFail = holds(job.written['continue-on-error'] ?? 'false', job.contexts) === true;
-  const problem = FOR_A_RELEASE.test(`${job.path} ${job.id}`) ? IN_A_RELEASE : mayFail ? 'CI lets it fail.' : undefined;
-  return { steps, problem, isInCi: true };
+  return { steps, problem: problemOf(job), isInCi: true };
+}
+
+function problemOf(job: Job): string | undefined {
+  if (FOR_A_RELEASE.test(`${job.path} ${job.id}`)) return IN_A_RELEASE;
+  return mayFail(job) ? 'CI lets it fail.' : undefined;
 }
 
 function scriptSources(root: string, dir: string, names: string[]): Source[] {
