@@ -9,6 +9,7 @@ import { GoOutput } from '../../src/runners/kinds/go-output.ts';
 import { readJUnit } from '../../src/runners/kinds/junit-xml.ts';
 import { appendBounded, tidyMessage } from '../../src/runners/message.ts';
 import { anyOf, MAX_PATTERN_BYTES } from '../../src/runners/name-pattern.ts';
+import { BUILD_UNIT } from '../../src/runners/tests.ts';
 
 const SEEDED = { seed: 20, numRuns: 200 };
 
@@ -120,6 +121,15 @@ test('go before 1.24: a build failure in plain text is pinned on its package', (
     unit: 'example.com/a',
     message: expect.stringContaining('nowhere'),
   });
+});
+
+test('go: a pattern whose packages cannot be found stands for the whole build', () => {
+  const output = new GoOutput();
+  for (const one of ['pattern ./...: no main module', 'FAIL\t./... [setup failed]']) output.read(one);
+  expect(output.events(false)).toEqual([
+    { type: 'broken', unit: BUILD_UNIT, message: expect.stringContaining('no main module') },
+    { type: 'end' },
+  ]);
 });
 
 test('cargo: results survive output in the middle of their line, and a cut stream never finishes', () => {

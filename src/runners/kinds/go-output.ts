@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { RunEvent, TestEvent } from '../events.ts';
 import { appendBounded } from '../message.ts';
+import { BUILD_UNIT } from '../tests.ts';
 import { parseLine } from './json-lines.ts';
 
 const goEvent = z.object({
@@ -89,6 +90,10 @@ export class GoOutput {
   }
 
   private eventsOf(unit: string, { tests, output, end }: GoPackage, timedOut: boolean): RunEvent[] {
+    // Go names a pattern such as `./...` if it cannot find the packages. No test will ever be reported under that name.
+    if (unit.startsWith('.') && end?.Action === 'fail') {
+      return [{ type: 'broken', unit: BUILD_UNIT, message: `${this.builds.get(end.FailedBuild) ?? ''}${output}` }];
+    }
     const events: RunEvent[] = [{ type: 'start', unit }];
     const cutShort: string[] = [];
     for (const [name, test] of tests) {
