@@ -1,6 +1,7 @@
 // Finds a repository's past bug fixes, and shows what Leash would have done with each.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { parseDocument } from 'yaml';
 import { findModelAccess } from '../agent/access.ts';
 import type { Config, Loop } from '../config/config.ts';
 import type { ConfigSource } from '../config/load.ts';
@@ -14,7 +15,7 @@ import { redacting, withoutSecrets } from '../run/redaction.ts';
 import { superviseFor } from '../run/supervise.ts';
 import { realTools, type Tools } from '../run/tools.ts';
 import type { TestRunner } from '../runners/project.ts';
-import { explain, LeashError } from '../system/errors.ts';
+import { explain, LeashError, nullIfExpected } from '../system/errors.ts';
 import { isInside } from '../system/folders.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
 import { type BugFix, classify, classifyAgain, classifyBrokenSetUp } from './classify.ts';
@@ -49,6 +50,8 @@ type Aside = Pick<SetAside, 'kind' | 'reason'>;
 const REQUEST: RunRequest = { loop: 'fix-tests', trigger: 'manual', job: { kind: 'steps' } };
 /** Older commits are no likelier to work with today's config. */
 const MOST_BROKEN_IN_A_ROW = 8;
+const NO_SANDBOX =
+  'The config requires a sandbox, and none works here, so the backtest went without. A set-up or test that fails only in the sandbox would not show.';
 const BY_DIFF = { 'no-test-change': 'It changes no test.', 'no-source-change': 'It changes only tests.' };
 
 /** Once it has begun, it always gives a report of the commits that it has finished, however it ended. */
@@ -75,6 +78,12 @@ export async function runBacktest(
   // It runs no command. Its folder is deleted even if Leash is killed.
   const supervisor = await superviseFor(users, config, signal);
   try {
+    // `leash init` requires a sandbox for the workflow's machine. Without an agent, this one can do without.
+    if (plan.live) await supervisor.isSandboxed();
+    else if ((await supervisor.isSandboxed().catch(nullIfExpected)) === null) {
+      plan.source = withoutSandbox(source);
+      found.notes.add(NO_SANDBOX);
+    }
     const store = await PrivateStore.create(clone, await supervisor.tempDir('backtest'));
     const hidden = [clone.gitDir, ...(plan.live ? await filesOfToday(users) : [])];
     const noGitHub = { location: null, github: async () => null };
@@ -86,6 +95,12 @@ export async function runBacktest(
     await supervisor.close();
   }
   return withoutSecrets(toBacktestReport(found, plan), secrets);
+}
+
+function withoutSandbox({ path, text }: ConfigSource): ConfigSource {
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { merge: true });
+  document.set('sandbox', 'off');
+  return { path, text: String(document) };
 }
 
 /** The user's checkout holds every fix. Only its folders with programs that are on PATH stay in the agent's sight. */
@@ -240,6 +255,6 @@ class Backtest {
 /** Whether the replay got to the tests that the commit fixes, and took none of them for a real failure. */
 function seemsUnstable({ fixed }: BugFix, { report, firstRun }: Replay): boolean {
   const real = new Set(report.failures.filter((failure) => failure.class === 'real').map(({ id }) => id));
-  const isCutOff = !firstRun || report.outcome === 'error' || report.outcome === 'stopped';
+  const isCutOff = !firstRun || report.outcome === 'error' || stopOf(report) === 'time';
   return !isCutOff && fixed.length > 0 && !fixed.some(({ id }) => real.has(id));
 }

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { mayHoldTests } from '../gate/paths.ts';
 import { listSome, oneLine } from '../report/text.ts';
 import { sharesUnit, type TestCase, type TestRun, type Tests } from '../runners/tests.ts';
-import { LeashError } from '../system/errors.ts';
+import { LeashError, nullIfExpected } from '../system/errors.ts';
 import { failedIn, requireTests, resultIn } from '../triage/cases.ts';
 import type { OwnCheckout } from './own-checkout.ts';
 import type { Candidate } from './split.ts';
@@ -25,12 +25,26 @@ const RERUNS_IN_DOUBT = 8;
 /** `seen` is a run of the suite on `before`, if one was made. Throws a `LeashError` if the commit cannot be tested. */
 export async function classify(own: OwnCheckout, candidate: Candidate, seen?: TestRun): Promise<CommitClass> {
   const { before, commit } = candidate;
-  const run = seen ?? (await own.at(before, (tests) => tests.runAll()));
+  // The bug may be a hang, so running out of time is a reason to set the commit aside only if it does so with the fix.
+  const runBefore = (): Promise<TestRun | null> => own.at(before, (tests) => tests.runAll()).catch(nullIfExpected);
+  const first = seen ?? (await runBefore());
+  // One crash may be bad luck.
+  const run = first && hasCrashed(first) ? await runBefore() : first;
+  if (!run) return fixIfSuiteRuns(own, commit);
+  const byTests = await classifyByTests(own, candidate, run);
+  return byTests.kind !== 'fix' && hasCrashed(run) ? fixIfSuiteRuns(own, commit) : byTests;
+}
+
+function hasCrashed({ problems, cases }: TestRun): boolean {
+  return problems.length > 0 || cases.length === 0;
+}
+
+async function classifyByTests(own: OwnCheckout, candidate: Candidate, run: TestRun): Promise<CommitClass> {
+  const { before, commit } = candidate;
   const failed = failedIn(run);
-  if (failed.length === 0 && (run.problems.length > 0 || run.cases.length === 0)) return fixIfSuiteRuns(own, commit);
   if (failed.length === 0) return { kind: 'not-a-fix', reason: whyGreen(candidate, run) };
 
-  const failing = await own.at(before, (tests) => stillFailing(tests, failed, RERUNS_OF_A_FAILURE));
+  const failing = await stillFailingAt(own, before, failed, RERUNS_OF_A_FAILURE);
   if (failing.length === 0) return onlyFlaky(failed);
   const fixed = await own.at(commit, (tests) => nowPassing(tests, failing));
   if (fixed.length === 0) {
@@ -66,7 +80,7 @@ async function newlyRedIn(own: OwnCheckout, { parent, commit }: Candidate, files
 
 /** For a fix whose tests triage found unstable. More reruns show whether triage or the first few reruns were wrong. */
 export async function classifyAgain(own: OwnCheckout, { before }: Candidate, { fixed }: BugFix): Promise<CommitClass> {
-  const failing = await own.at(before, (tests) => stillFailing(tests, fixed, RERUNS_IN_DOUBT));
+  const failing = await stillFailingAt(own, before, fixed, RERUNS_IN_DOUBT);
   return failing.length > 0 ? { kind: 'fix', fixed: failing } : onlyFlaky(fixed);
 }
 
@@ -75,8 +89,12 @@ function onlyFlaky(tests: TestCase[]): CommitClass {
 }
 
 /** New tests can break a build that compiles them. That is a bug fix too, unless the parent was beyond setting up. */
-export async function classifyBrokenSetUp(own: OwnCheckout, { parent, commit }: Candidate): Promise<CommitClass> {
+export async function classifyBrokenSetUp(own: OwnCheckout, candidate: Candidate): Promise<CommitClass> {
+  const { parent, before, commit } = candidate;
   await own.at(parent, async () => {});
+  // An install may have failed only because the registry was down for a moment. Only a whole set-up can tell.
+  await own.close();
+  if (await own.canSetUp(before)) return classify(own, candidate);
   return { ...(await fixIfSuiteRuns(own, commit)), breaksSetUp: true };
 }
 
@@ -85,6 +103,16 @@ async function fixIfSuiteRuns(own: OwnCheckout, commit: string): Promise<BugFix>
   requireAPass(run);
   if (run.problems.length > 0) throw new LeashError(run.problems.join('\n'));
   return { kind: 'fix', fixed: [] };
+}
+
+/** Only a pass shows a test to be flaky. Reruns that take too long would otherwise hide a replay that did so too. */
+async function stillFailingAt(
+  own: OwnCheckout,
+  commit: string,
+  failed: TestCase[],
+  reruns: number,
+): Promise<TestCase[]> {
+  return (await own.at(commit, (tests) => stillFailing(tests, failed, reruns)).catch(nullIfExpected)) ?? failed;
 }
 
 /** Those that fail every rerun of their files, or else every rerun of the suite, since one may need another file. */

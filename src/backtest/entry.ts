@@ -1,7 +1,7 @@
 // What one replay came to and, for a miss, why and which config would mend it.
 import type { Loop } from '../config/config.ts';
 import { globMatcher } from '../gate/paths.ts';
-import type { Outcome, Report, Stop } from '../report/report.ts';
+import { isRed, type Outcome, type Report, type Stop } from '../report/report.ts';
 import { listSome } from '../report/text.ts';
 import type { BugFix } from './classify.ts';
 import type { Replay } from './replay.ts';
@@ -19,7 +19,7 @@ export interface Entry {
   reason: string | null;
   /** The config that would mend the miss, if any would. */
   remedy: string | null;
-  /** The real failures that the run reported, and that the maintainers' change does not fix. */
+  /** What else the run reported as red, and the maintainers' change does not fix. */
   alsoFailing: string[];
 }
 
@@ -38,10 +38,10 @@ const LIMITS: Partial<Record<Stop, string>> = { time: 'time', spend: 'usd', iter
 
 export function toEntry(source: EntrySource): Entry {
   const { candidate, report, bugFix, fixedIds, seconds } = source;
-  const unfixed = report.failures.filter(({ id, class: kind }) => kind === 'real' && !fixedIds.includes(id));
+  const unfixed = report.failures.filter((failure) => isRed(failure) && !fixedIds.includes(failure.id));
   // A proposal may be only about a check, or about some of the tests.
   const isWhole =
-    !unfixed.some(({ id }) => isFixedBy(bugFix, id)) &&
+    !unfixed.some(({ id, class: kind }) => kind === 'real' && isFixedBy(bugFix, id)) &&
     (bugFix.fixed.length === 0 || fixedIds.some((id) => isFixedBy(bugFix, id)));
   const outcome = report.outcome === 'proposed' && !isWhole ? 'failing' : report.outcome;
   const isMiss = outcome !== 'proposed';
@@ -66,14 +66,21 @@ export function stopOf({ steps }: Report): Stop | null {
   return steps.find(({ stop }) => stop !== null)?.stop ?? null;
 }
 
-function reasonOf({ report, bugFix, live }: EntrySource): string {
+function reasonOf({ report, bugFix, live, fixedIds }: EntrySource): string {
+  const own = report.failures.filter(({ id }) => isFixedBy(bugFix, id));
+  const [misread] = own.some((failure) => failure.class === 'real') ? [] : own;
+  const stop = stopOf(report);
+  const isCutOff = report.outcome === 'error' || stop === 'time';
+  // A refusal is then about some other failure.
+  if (misread && !isCutOff) return `Leash classed "${misread.name}" as ${misread.class}. ${misread.evidence}`;
+  if (report.outcome === 'proposed') {
+    const left = bugFix.fixed.filter(({ id }) => !fixedIds.includes(id)).map(({ name }) => name);
+    return `Leash made a proposal, but it does not fix ${listSome(left, 3)}.`;
+  }
   const refusal = report.steps.flatMap(({ tries }) => tries).at(-1)?.refusal;
+  if (!refusal) return report.reason;
   // The maintainers' change gets one try, so running out of tries says nothing.
-  if (refusal && !live && stopOf(report) === 'iterations') return refusal;
-  if (refusal) return `${report.reason} The last refusal: ${refusal}`;
-  const misread = report.failures.find(({ id, class: kind }) => kind !== 'real' && isFixedBy(bugFix, id));
-  const isWhyNoFix = misread && report.outcome !== 'error' && report.outcome !== 'stopped';
-  return isWhyNoFix ? `Leash classed "${misread.name}" as ${misread.class}. ${misread.evidence}` : report.reason;
+  return !live && stop === 'iterations' ? refusal : `${report.reason} The last refusal: ${refusal}`;
 }
 
 function remedyOf(source: EntrySource): string | null {

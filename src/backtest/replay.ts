@@ -53,7 +53,7 @@ async function admitAndRun(host: Host, { before }: Candidate, options: ReplayOpt
   const admitted = await admit(host, trusted, request, { where: hostname(), process: thisProcess(), queueMs: 0 });
   if ('refused' in admitted) return { report: createReport('skipped', admitted.refused), fixedIds: [] };
 
-  const ticket = { ...admitted, isCauseKnown: true };
+  const ticket = { ...admitted, needsNoCulprit: true };
   const { result, firstRun } = await watchedWork(host, ticket, options);
   const fixedIds = result.patches.flatMap(({ change }) => change.targets.map(({ id }) => id));
   // Publishing holds a patch to the rules again. It would announce a push, which goes no further than the store.

@@ -22,7 +22,21 @@ export function renderBacktest(report: BacktestReport, paint: Paint): string {
     renderTable(report, paint),
     renderSetAside(report.setAside, paint),
     [renderReport(report, paint)],
+    nextStepsOf(report).map((sentence) => paint(sentence)),
   ]);
+}
+
+function nextStepsOf({ backtest: entries, live, outcome }: BacktestReport): string[] {
+  if (live || entries.length === 0) return [];
+  const misses = entries.filter(({ reason }) => reason !== null);
+  return [
+    misses.some(({ remedy }) => remedy !== null) &&
+      'Where a row names a config, change it and run the backtest again. You need not commit it first.',
+    misses.some(({ remedy }) => remedy === null) &&
+      'Where a miss names no config, Leash would have reported the failure and left the fix to you.',
+    outcome === 'clean' &&
+      'To see how often a model finds such fixes, run `leash backtest --live`. It needs a key and costs money.',
+  ].filter((sentence) => typeof sentence === 'string');
 }
 
 function renderTable({ backtest: entries, live }: BacktestReport, paint: Paint): string[] {

@@ -26,8 +26,8 @@ export const ticketSchema = admittedRunSchema.extend({
   messageId: z.string().optional(),
   /** For a run that failed CI started. */
   failedCi: failedCiSchema.optional(),
-  /** For a backtest, whose control is the later commit that passes the tests. No earlier commit is then tried. */
-  isCauseKnown: z.boolean().optional(),
+  /** Earlier commits are then searched only where that could change a failure's class. */
+  needsNoCulprit: z.boolean().optional(),
   quarantine: stateSchema.shape.quarantine,
   regressions: stateSchema.shape.regressions,
   attempts: stateSchema.shape.attempts,

@@ -1,5 +1,5 @@
 // `leash backtest`, with the maintainers' change in place of the fixer.
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
@@ -69,7 +69,7 @@ test('a fix that the gate refuses is a miss, shown with the config that would me
   expect(stdout).toMatch(
     /Fix add +stopped.*\n +Why: src\/add.js is protected.*\n +Config: Take src\/add.js out of `protect`/,
   );
-  expect(stdout).toContain('would have proposed 0 of 2 past bug fixes');
+  expect(stdout).toMatch(/would have proposed 0 of 2 past bug fixes[\s\S]*run the backtest again/);
   expect([exitCode, world.state()]).toEqual([1, null]);
 });
 
@@ -108,7 +108,7 @@ test('what is no bug fix, or cannot be set up, is counted apart', async () => {
   expect(report.reason).toMatch(/^Found no bug fix to replay in 10 commits\./);
 });
 
-test('a new test whose message suggests an outage is fixed, and an older failure is named beside it', async () => {
+test('a bug that a run would take for an outage is a miss, and an older failure is named beside it', async () => {
   const bug = "export const add = () => { throw new Error('connect ECONNREFUSED 127.0.0.1:5432'); };\n";
   const world = await useHistory({
     Break: { 'src/add.js': bug },
@@ -116,7 +116,33 @@ test('a new test whose message suggests an outage is fixed, and an older failure
     Fix: FIX_ADD,
   });
   const report = await world.leash(['backtest', '--commits', '1']);
-  expect(report.backtest).toMatchObject([{ outcome: 'proposed', alsoFailing: ['never'] }]);
+  const reason = expect.stringContaining('as environment');
+  expect(report.backtest).toMatchObject([{ reason, alsoFailing: ['never'] }]);
+  expect(report.fixRate).toBe(0);
+});
+
+test("on a machine with no sandbox, init's `sandbox: required` stops only a live backtest", async () => {
+  const world = await useHistory({ 'Fix add': FIX_ADD });
+  writeFiles(world.dir, config('sandbox: required'));
+  const bin = join(world.env.HOME, 'bin');
+  writeFiles(bin, { bwrap: '#!/bin/sh\nexit 1\n' });
+  chmodSync(join(bin, 'bwrap'), 0o755);
+  const env = { PATH: `${bin}:${world.env.PATH}` };
+  const report = await world.leash(['backtest'], { env });
+  expect([report.fixRate, report.notes.join()]).toEqual([1, expect.stringContaining('went without')]);
+  expect(await world.leash(['backtest', '--live'], { env })).toMatchObject({
+    outcome: 'error',
+    reason: expect.stringContaining('bubblewrap'),
+    backtest: [],
+  });
+});
+
+test('a set-up that fails once does not make a bug fix of a commit', async () => {
+  const world = await useHistory(
+    { Refactor: { 'src/notes.js': '', 'test/more.test.js': testFile('more', '') } },
+    `setup: 'test -e "$HOME/tried" || { touch "$HOME/tried"; false; }'`,
+  );
+  expect(await world.leash(['backtest'])).toMatchObject({ backtest: [], setAside: [{ kind: 'not-a-fix' }] });
 });
 
 test('a fix that breaks a check, or whose tests break the set-up, is not hidden', async () => {

@@ -80,17 +80,18 @@ export async function searchForCauses(run: Run, found: Findings): Promise<Partia
   if (job.kind === 'update') return blameUpdate(found, job.mayPay);
   const { eligibilityOf } = found;
   const open = (found.targets ?? []).filter((target) => target.isFixable && eligibilityOf(target) === 'eligible');
-  if (open.length === 0 || ticket.isCauseKnown) return {};
+  if (open.length === 0) return {};
 
   // A pull request's triage pays nothing, and has been compared with its base.
   const isOnlyReported = !ticket.lease && ticket.request.pullRequest !== undefined;
+  const isOnlyClassed = isOnlyReported || ticket.needsNoCulprit;
   const search = {
     head: ticket.commit,
     lastGreen: ticket.lastGreen,
     seenAtHead: true,
     workspace: (await base.setUp()).workspace,
     wanted: (failure: Failure) =>
-      includesTarget(open, targetOf(failure)) && (!isOnlyReported || findMissing(failure) !== null),
+      includesTarget(open, targetOf(failure)) && (!isOnlyClassed || findMissing(failure) !== null),
     // A comment command always asks for a retry, so a retry counts only once the person can have read the class.
     isOverruled: (failure: Failure) =>
       Boolean(ticket.request.retry) && includesTarget(ticket.outages, targetOf(failure)),
