@@ -1,6 +1,6 @@
 // The two clean checkouts in which a proof runs.
 import { openPatched, openUnpatched } from '../gate/clean-checkout.ts';
-import { Refused, type Room } from '../gate/room.ts';
+import { type CleanRoom, Refused } from '../gate/room.ts';
 import type { PreparedCheckout } from '../runners/prepared.ts';
 import type { Sides } from './proof.ts';
 
@@ -8,7 +8,7 @@ export class ProofCheckouts {
   private opened: PreparedCheckout[] = [];
   private sides?: Sides;
 
-  constructor(private readonly room: Room) {}
+  constructor(private readonly room: CleanRoom) {}
 
   /** Checkouts are used again, so a coin decides which side gets which. */
   async open(): Promise<Sides> {

@@ -1,7 +1,7 @@
 // What a repair must pass, besides the patch rules and the usual clean room.
 import { MINUTE } from '../config/duration.ts';
 import type { PatchResult } from '../gate/patch-result.ts';
-import { Refused, type Room } from '../gate/room.ts';
+import { type CleanRoom, Refused } from '../gate/room.ts';
 import { commandOf } from '../hunt/reproduction.ts';
 import { proveInCleanRoom } from '../loop/clean-room.ts';
 import type { RunContext } from '../loop/context.ts';
@@ -42,7 +42,7 @@ class RepairCheck {
     private readonly context: RunContext,
     private readonly input: StepInput,
     private readonly flake: Flake,
-    private readonly room: Room,
+    private readonly room: CleanRoom,
   ) {
     this.checkouts = new ProofCheckouts(room);
     this.name = JSON.stringify(flake.name);
@@ -72,7 +72,7 @@ class RepairCheck {
     const { reproduction } = this.flake;
     const { tests } = await room.at(room.patch.tree);
     const rerun = await quickFailure(tests, reproduction);
-    if (rerun?.result !== 'fail') return room.tidy();
+    if (rerun?.result !== 'fail') return room.leaveIfDirty();
     const how = `${describeSetting(reproduction)}: ${commandOf(tests, reproduction)}`;
     throw this.refusal(`With the patch, ${name} still fails when it is run ${how}`, rerun.message);
   }

@@ -3,12 +3,12 @@ import type { Finding } from '../checks/findings.ts';
 import { type CheckRun, runCheck } from '../checks/run.ts';
 import type { Check } from '../config/config.ts';
 import { clip, listSome } from '../report/text.ts';
-import type { Room } from './room.ts';
+import type { CleanRoom } from './room.ts';
 
 const MESSAGE_SHOWN = 160;
 
 /** In order and in one checkout, since a check may use what an earlier one built. Null is the unpatched code. */
-export async function runChecksAt(room: Room, tree: string | null, checks: readonly Check[]): Promise<CheckRun[]> {
+export async function runChecksAt(room: CleanRoom, tree: string | null, checks: readonly Check[]): Promise<CheckRun[]> {
   const { checkout } = await room.at(tree);
   const original = await checkout.snapshot();
   const runs: CheckRun[] = [];
@@ -16,12 +16,12 @@ export async function runChecksAt(room: Room, tree: string | null, checks: reado
   // Some checks repair what they find.
   const hasWritten = (await checkout.snapshot()) !== original;
   if (hasWritten) await room.close();
-  else await room.tidy();
+  else await room.leaveIfDirty();
   return runs;
 }
 
 /** One check. If it fails and names no file, it may lack what the checks before it build, so it runs after those. */
-export async function rerunAt(room: Room, tree: string | null, check: Check): Promise<CheckRun> {
+export async function rerunAt(room: CleanRoom, tree: string | null, check: Check): Promise<CheckRun> {
   const all = room.patch.checks?.before.map((run) => run.check) ?? [];
   const upToIt = all.slice(0, all.indexOf(check) + 1);
   const [alone] = (await runChecksAt(room, tree, [check])) as [CheckRun];

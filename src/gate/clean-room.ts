@@ -14,7 +14,7 @@ import { checkUntil } from './checks/until.ts';
 import { checkWays } from './checks/ways.ts';
 import type { GateContext } from './clean-checkout.ts';
 import type { PatchResult } from './patch-result.ts';
-import { type ClassifiedPatch, Refused, Room, type RoomCheck } from './room.ts';
+import { type ClassifiedPatch, CleanRoom, Refused, type RoomCheck } from './room.ts';
 
 /** In order. The first that refuses the patch ends them. */
 const CHECKS: RoomCheck[] = [
@@ -34,7 +34,7 @@ const CHECKS: RoomCheck[] = [
 
 /** The result's `trimmed` holds the tree that was judged, which the checks' `fix` commands may have changed. */
 export async function runCleanRoom(context: GateContext, patch: ClassifiedPatch): Promise<PatchResult> {
-  const room = new Room(context, patch);
+  const room = new CleanRoom(context, patch);
   try {
     await applyFixCommands(room);
     // Even with nothing to run, the patch must not break the set-up.
@@ -59,7 +59,7 @@ function checksFor({ proveTargets }: ClassifiedPatch): RoomCheck[] {
     : CHECKS;
 }
 
-function findingsOf({ findings, checks, patch }: Room): Omit<PatchResult, 'fixed' | 'refusal'> {
+function findingsOf({ findings, checks, patch }: CleanRoom): Omit<PatchResult, 'fixed' | 'refusal'> {
   const recovered = [...(findings.recovered ?? []), ...checks.recovered];
   return {
     ...findings,

@@ -6,7 +6,7 @@ import { type TestCase, unitOf } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
 import { resultIn } from '../triage/cases.ts';
 import { chanceIfAlike } from '../triage/chance.ts';
-import { failingEntry, quotedNames, Refused, type Room } from './room.ts';
+import { type CleanRoom, failingEntry, quotedNames, Refused } from './room.ts';
 
 /** A test that has failed with the patch, and how often so far. */
 export interface SeenFailure extends Rate {
@@ -42,7 +42,7 @@ const NOTHING_TO_SEE = 0.2;
 
 /** Stops at the first files in which a test is worse. */
 export async function compareRates(
-  room: Room,
+  room: CleanRoom,
   tree: string,
   suspects: readonly SeenFailure[],
 ): Promise<RateComparison[]> {
@@ -67,12 +67,12 @@ export async function compareRates(
   return tallies.map(({ test, patched, base, verdict = 'not seen' }) => ({ test, patched, base, verdict }));
 }
 
-function passedBefore({ patch: { tests: goal } }: Room, test: TestCase): boolean {
+function passedBefore({ patch: { tests: goal } }: CleanRoom, test: TestCase): boolean {
   return goal !== undefined && !goal.isExcused(test) && resultIn(goal.before, test) === 'pass';
 }
 
 /** The base goes first, so that an outage that has ended in the meantime is not taken for the patch's doing. */
-async function takeTurns(room: Room, tree: string, tallies: readonly Tally[], end: number): Promise<void> {
+async function takeTurns(room: CleanRoom, tree: string, tallies: readonly Tally[], end: number): Promise<void> {
   let done = 0;
   for (const [turn, total] of TURNS.entries()) {
     const open = tallies.filter(({ verdict }) => !verdict);
@@ -88,7 +88,7 @@ async function takeTurns(room: Room, tree: string, tallies: readonly Tally[], en
 
 /** Returns the number of runs that there was time for. */
 async function runUntil(
-  room: Room,
+  room: CleanRoom,
   tree: string | null,
   tallies: readonly Tally[],
   wanted: number,
@@ -99,7 +99,7 @@ async function runUntil(
   return runs;
 }
 
-async function runOnce(room: Room, tree: string | null, tallies: readonly Tally[]): Promise<void> {
+async function runOnce(room: CleanRoom, tree: string | null, tallies: readonly Tally[]): Promise<void> {
   const run = await (await room.at(tree)).tests.runFiles(tallies.map(({ test }) => test));
   for (const tally of tallies) {
     const result = resultIn(run, tally.test);
@@ -110,7 +110,7 @@ async function runOnce(room: Room, tree: string | null, tallies: readonly Tally[
     tally.failsWithFile ||= tree !== null;
   }
   // A failure may leave a lock behind, on which every later run would fail.
-  if (run.cases.some(({ status }) => status === 'failed')) await room.tidy();
+  if (run.cases.some(({ status }) => status === 'failed')) await room.leaveIfDirty();
 }
 
 /** Undefined if it needs more runs. */
@@ -131,7 +131,7 @@ function verdictOn(
 }
 
 /** Otherwise the pull request says which tests fail with the patch as they do without. */
-export function refuseIfWorse(room: Room, compared: readonly RateComparison[]): void {
+export function refuseIfWorse(room: CleanRoom, compared: readonly RateComparison[]): void {
   const withRates = ({ test, patched, base }: RateComparison): string =>
     `${quotedNames([test])} failed ${patched.failed} of ${patched.runs} runs with the patch, and ${base.failed} of ${base.runs} without`;
   const worse = compared.filter(({ verdict }) => verdict === 'worse');

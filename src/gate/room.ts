@@ -36,7 +36,7 @@ export class Refused extends Error {
 }
 
 /** Throws `Refused` if the patch does not pass. */
-export type RoomCheck = (room: Room) => Promise<void>;
+export type RoomCheck = (room: CleanRoom) => Promise<void>;
 
 interface Occupied {
   /** Null for the unpatched code. */
@@ -54,7 +54,7 @@ interface Occupied {
 const LEAST_ALLOWANCE_MS = 5000;
 const SHARE_OF_TIME_LEFT = 0.15;
 
-export class Room {
+export class CleanRoom {
   /** What the checks have found so far. It is filled in even if one of them fails. */
   readonly findings: Pick<PatchResult, 'failing' | 'after' | 'results' | 'caveats' | 'recovered' | 'repair'> = {
     failing: [],
@@ -105,7 +105,7 @@ export class Room {
   }
 
   /** If the runs here have left files behind, the next `at` gives a fresh checkout. */
-  async tidy(): Promise<void> {
+  async leaveIfDirty(): Promise<void> {
     const { occupied } = this;
     if (!occupied) return;
     if (await occupied.findLeftovers?.()) await this.leave();

@@ -6,7 +6,7 @@ import { oneLine } from '../report/text.ts';
 import { tidyMessage } from '../runners/message.ts';
 import type { TestCase, TestRun, Variations } from '../runners/tests.ts';
 import { firstOfEach } from '../system/groups.ts';
-import { countsOf, failureOf, HARNESS_ID } from '../triage/cases.ts';
+import { countsOf, failureOf, HARNESS } from '../triage/cases.ts';
 import { OutOfTime } from '../triage/reruns.ts';
 import { ALONE } from './causes.ts';
 import { keyOf, partsOf } from './conditions.ts';
@@ -101,11 +101,10 @@ export class SuiteSearch {
       .map(({ condition, what }) => `The suite went wrong ${describeCondition(condition)}. ${oneLine(what)}`);
     if (!repeated) return { failures: [], notes };
     const { condition, what, output } = repeated;
-    const run = { id: HARNESS_ID, name: 'The test run itself', file: null, line: null };
     const evidence = `It went wrong ${timesWith(condition)} times ${describeCondition(condition)}. ${what}`;
     const message = tidyMessage(output.slice(-OUTPUT_KEPT));
     const failure = failureOf(
-      { ...run, message },
+      { ...HARNESS, message },
       { class: 'unknown', evidence, ...(!isPlain(condition) && { condition }) },
     );
     return { failures: [failure], notes };

@@ -14,7 +14,7 @@ export const conditionSchema = z.object({
 
 export type Condition = z.infer<typeof conditionSchema>;
 
-export type Order = NonNullable<Condition['order']>;
+export type TestOrder = NonNullable<Condition['order']>;
 
 export function isPlain(condition: Condition): boolean {
   return Object.values(condition).every((value) => value === undefined);

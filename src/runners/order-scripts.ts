@@ -1,12 +1,12 @@
 // Hands a runner the scripts that put its tests in order, in Leash's own runs and in a command for a person alike.
 import { dirname } from 'node:path';
-import type { Order } from '../report/condition.ts';
+import type { TestOrder } from '../report/condition.ts';
 import { shellQuote } from './command-line.ts';
 import type { UnitSelection } from './events.ts';
 
 /** Selected names run in the order in which they stand. `order` is for whatever the selections leave open. */
 export interface OrderPlan {
-  order?: Order;
+  order?: TestOrder;
   selections: UnitSelection[];
 }
 

@@ -1,5 +1,5 @@
 // The interface between Leash and one kind of test runner.
-import type { Order } from '../report/condition.ts';
+import type { TestOrder } from '../report/condition.ts';
 import type { CommandSpec, Exit } from '../system/workspace.ts';
 import type { CallArguments, CallPattern, RunnerCall } from './command-line.ts';
 import type { RunEvent, UnitSelection } from './events.ts';
@@ -28,7 +28,7 @@ export interface RunnerInvocation {
   /** What to run, in order. Empty: the whole suite. */
   selections: UnitSelection[];
   /** For whatever `selections` leaves open. */
-  order?: Order;
+  order?: TestOrder;
   /** The adapter's `orderScripts` are in `SCRIPTS_FOLDER`, and the runner is to load them. */
   hasScripts?: boolean;
   launch(options: LaunchOptions): Promise<Exit>;

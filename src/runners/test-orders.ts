@@ -1,12 +1,12 @@
 // Decides what it takes to run chosen tests in a chosen order: nothing, a script inside the runner, or the right seed.
 // A run and the command that reproduces it both ask here, so they agree.
-import type { Order } from '../report/condition.ts';
+import type { TestOrder } from '../report/condition.ts';
 import { firstOfEach, groupBy } from '../system/groups.ts';
 import type { RunnerAdapter } from './runner.ts';
 import { type TestCase, type TestRun, unitOf } from './tests.ts';
 
 export interface Arrangement {
-  order?: Order;
+  order?: TestOrder;
   needsScripts: boolean;
 }
 
@@ -16,7 +16,7 @@ const MAX_SEEDS = 60;
 /** Where no order was asked for, seeds are tried only for so few tests that one soon fits. */
 const FEW_TESTS = 3;
 
-export function arrangementFor(order: Order | undefined): Arrangement {
+export function arrangementFor(order: TestOrder | undefined): Arrangement {
   return { order, needsScripts: order !== undefined };
 }
 
@@ -34,7 +34,7 @@ export class TestOrders {
   }
 
   /** The plainest way to run `tests` as they stand. `order` is for the units among them that run whole. */
-  arrangementOf(tests: readonly TestCase[], order: Order | undefined): Arrangement {
+  arrangementOf(tests: readonly TestCase[], order: TestOrder | undefined): Arrangement {
     const known = this.found.get(keyOf(tests, order));
     if (known) return known;
     if (this.standAsUsual(tests)) return arrangementFor(tests.some(isWhole) ? order : undefined);
@@ -42,7 +42,7 @@ export class TestOrders {
   }
 
   /** Whether `arrangementOf` is known to give the order. */
-  isExact(tests: readonly TestCase[], order: Order | undefined): boolean {
+  isExact(tests: readonly TestCase[], order: TestOrder | undefined): boolean {
     return this.found.has(keyOf(tests, order)) || this.standAsUsual(tests) || this.movesTests();
   }
 
@@ -52,7 +52,7 @@ export class TestOrders {
    */
   async runInOrder(
     tests: readonly TestCase[],
-    order: Order | undefined,
+    order: TestOrder | undefined,
     run: (arrangement: Arrangement) => Promise<TestRun>,
   ): Promise<TestRun | null> {
     const first = this.arrangementOf(tests, order);
@@ -85,7 +85,7 @@ export class TestOrders {
   }
 
   /** The ids of the tests that the runner could put on either side of `last`. */
-  private rivalsOf(last: TestCase, tests: readonly TestCase[], order: Order | undefined): Set<string> {
+  private rivalsOf(last: TestCase, tests: readonly TestCase[], order: TestOrder | undefined): Set<string> {
     const { shuffledAs = ({ selector }) => selector.join(), reorders } = this.runner;
     const movesFiles = order !== undefined && reorders?.shuffled === 'files';
     const inReach = tests.filter((test) => movesFiles || unitOf(test) === unitOf(last));
@@ -113,6 +113,6 @@ function isWhole({ selector }: TestCase): boolean {
   return selector.length < 2;
 }
 
-function keyOf(tests: readonly TestCase[], order: Order | undefined): string {
+function keyOf(tests: readonly TestCase[], order: TestOrder | undefined): string {
   return JSON.stringify([order, tests.map(({ selector }) => selector)]);
 }

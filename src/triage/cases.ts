@@ -11,6 +11,7 @@ export type Classification = Pick<Failure, 'class' | 'evidence'> & Partial<Failu
 
 /** The id of the failure that stands for whatever went wrong outside any test. */
 export const HARNESS_ID = 'leash:harness';
+export const HARNESS = { id: HARNESS_ID, name: 'The test run itself', file: null, line: null };
 
 const OUTPUT_SHOWN = 2000;
 
@@ -50,10 +51,14 @@ function retriedIn(run: TestRun): TestCase[] {
   return onePerId(run.cases.filter(({ id, status, retried }) => retried && status === 'passed' && !failed.has(id)));
 }
 
+export function isBrokenFile({ kind, status }: TestCase): boolean {
+  return kind === 'file' && status === 'failed';
+}
+
 /** Whether a crash or a file that would not load may be why the run has no result for a test in `file`. */
 export function mayHideTestsIn(run: TestRun, file: string | null): boolean {
   if (run.problems.length > 0 || !run.cases.some(({ kind }) => kind === 'test')) return true;
-  const broken = run.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+  const broken = run.cases.filter(isBrokenFile);
   // A package's case has the package's folder as its file.
   const holds = (place: string | null): boolean =>
     place === null || place === '.' || `${file}/`.startsWith(`${place}/`);
@@ -115,6 +120,5 @@ export function failuresNeedingNoRerun(run: TestRun): Failure[] {
   );
   if (run.problems.length === 0) return flaky;
   const message = [...run.problems, run.output.slice(-OUTPUT_SHOWN)].join('\n').trim();
-  const harness = { id: HARNESS_ID, name: 'The test run itself', file: null, line: null, message };
-  return [...flaky, failureOf(harness, { class: 'unknown', evidence: run.problems.join(' ') })];
+  return [...flaky, failureOf({ ...HARNESS, message }, { class: 'unknown', evidence: run.problems.join(' ') })];
 }

@@ -16,7 +16,7 @@ function reasonFor(blocking: readonly Failure[], excused: readonly Failure[]): s
 }
 
 /** Throws if the suite ran no tests. */
-export async function checkSuite(tests: Tests, options: Omit<TriageOptions, 'confirm'>): Promise<Report> {
+export async function runSuiteAsCheck(tests: Tests, options: Omit<TriageOptions, 'confirm'>): Promise<Report> {
   const context = await runSuiteForTriage(tests, options);
   const { run, now, stageMs } = context;
   const inQuarantine = (test: TestCase): boolean => test.kind === 'test' && isQuarantined(options.quarantined, test);

@@ -9,7 +9,7 @@ import { runInWay } from './ways.ts';
 /** Says whether there is time for one more run of this kind. */
 export type HasTime = (way: Way) => boolean;
 
-export interface Attempt extends Rate {
+export interface CommitResult extends Rate {
   /** Of the failure, if there was one. */
   message?: string;
 }
@@ -41,7 +41,7 @@ export class CommitRuns {
   }
 
   /** Ends at the first failure, and also when the test does not run or the time is up. */
-  async runUntilItFails(test: TestCase, way: Way, most: number, hasTime: HasTime): Promise<Attempt> {
+  async runUntilItFails(test: TestCase, way: Way, most: number, hasTime: HasTime): Promise<CommitResult> {
     let runs = 0;
     for (; runs < most && hasTime(way); runs++) {
       const { result, message } = await this.run(test, way);

@@ -1,8 +1,8 @@
 // Reduces one failure message by patterns. Where there are reruns to compare, `stable-parts.ts` does better.
-import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import { withPartsOf } from '../runners/name-parts.ts';
 import type { TestCase } from '../runners/tests.ts';
+import { hashOf } from '../system/hash.ts';
 
 type Rules = readonly (readonly [RegExp, string])[];
 
@@ -69,7 +69,7 @@ function withoutPositions(message: string): string {
 
 /** A short hash that changes with what was asserted, but not when the code around it moves. */
 export function fingerprintOf({ message }: { message: string }): string {
-  return createHash('sha256').update(withoutPositions(message).replace(/\s+/g, ' ')).digest('hex').slice(0, 12);
+  return hashOf(withoutPositions(message).replace(/\s+/g, ' '), 12);
 }
 
 /** A message may repeat the port or date in its test's name. This puts back those of the name that the id holds. */

@@ -16,7 +16,7 @@ const MOST_RUNS_PER_FAILURE = 20;
 const NO_RUNS: Rate = { failed: 0, runs: 0 };
 const OUT_OF_TIME = 'the time for the comparison ran out';
 
-export interface Sides {
+export interface ComparedCommits {
   suspect: CommitRuns;
   control: CommitRuns;
   hasTime: HasTime;
@@ -35,7 +35,7 @@ export type Comparison = { rate: Rate; way?: Way } & (
 export async function compareInstability(
   failure: Failure,
   test: TestCase,
-  sides: Sides,
+  sides: ComparedCommits,
   earlier = NO_RUNS,
 ): Promise<Comparison> {
   const undecided = (why: string): Comparison => ({ verdict: 'undecided', why, way: failure.way, rate: earlier });
@@ -68,7 +68,7 @@ interface Subject {
   way: Way;
 }
 
-async function compareInWay(subject: Subject, sides: Sides, earlier: Rate): Promise<Comparison> {
+async function compareInWay(subject: Subject, sides: ComparedCommits, earlier: Rate): Promise<Comparison> {
   const { way } = subject;
   const result = await runPairs(subject, sides, earlier);
   const rate = addRates(earlier, result.suspect);
@@ -88,7 +88,7 @@ function isTooRare(failed: number, pairs: number): boolean {
   return pairs >= MOST_RUNS_PER_FAILURE * (failed + 1);
 }
 
-function runPairs({ test, before, way }: Subject, sides: Sides, earlier: Rate): Promise<PairedResult> {
+function runPairs({ test, before, way }: Subject, sides: ComparedCommits, earlier: Rate): Promise<PairedResult> {
   const { suspect, control, hasTime } = sides;
   let calls = 0;
   let needsRefresh = true;

@@ -12,7 +12,7 @@ const SUITE_RERUNS_WITHOUT_POLLUTER = 4;
 const NEIGHBOURS_TRIED = 3;
 
 /** The smallest thing that the runner can put before a test: one test, or several that share a selector. */
-export interface Suspect {
+export interface PossiblePolluter {
   name: string;
   cases: TestCase[];
 }
@@ -30,7 +30,7 @@ function nameOf(cases: readonly TestCase[]): string {
  * The lists to bisect: first the tests reported before the victim, then all tests, since files may run in another order
  * than the report shows.
  */
-function suspectLists(run: TestRun, victim: TestCase, tests: Tests): Suspect[][] {
+function suspectLists(run: TestRun, victim: TestCase, tests: Tests): PossiblePolluter[][] {
   const { orders } = tests.traitsOf(victim);
   const isSuspect = ({ id, suite, kind, status, file }: TestCase): boolean =>
     id !== victim.id &&
@@ -38,7 +38,7 @@ function suspectLists(run: TestRun, victim: TestCase, tests: Tests): Suspect[][]
     kind === 'test' &&
     status !== 'skipped' &&
     (orders || file === victim.file);
-  const suspectsAmong = (cases: readonly TestCase[]): Suspect[] =>
+  const suspectsAmong = (cases: readonly TestCase[]): PossiblePolluter[] =>
     groupBy(cases.filter(isSuspect), (test) => JSON.stringify([test.file, test.selector])).map((group) => ({
       name: nameOf(group),
       cases: group,
@@ -58,7 +58,7 @@ export class PolluterSearch {
   ) {}
 
   /** The proven polluter, for a caller that has already seen the victim fail again in the suite. */
-  async find(victim: TestCase, expired: TimeBox): Promise<Suspect | null> {
+  async find(victim: TestCase, expired: TimeBox): Promise<PossiblePolluter | null> {
     for await (const suspect of this.suspects(victim, expired)) {
       const proof = await this.prove(suspect, victim);
       if (proof) return proof.polluter ? { ...suspect, name: proof.polluter } : null;
@@ -89,7 +89,7 @@ export class PolluterSearch {
     return { class: 'order-dependent', evidence: `${evidence}${expired() ? ' in time' : ''}.`, reproduce: null };
   }
 
-  private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<Suspect> {
+  private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<PossiblePolluter> {
     const groups = suspectLists(this.context.run, victim, this.context.reruns.tests);
     for (const suspect of groups.at(-1) ?? []) {
       if (this.known.has(suspect.name) && !expired()) yield suspect;
@@ -102,7 +102,7 @@ export class PolluterSearch {
   }
 
   /** Tries the later half, because a test in it may clean up after a polluter in the earlier one. */
-  private async bisect(suspects: Suspect[], victim: TestCase, expired: TimeBox): Promise<Suspect[]> {
+  private async bisect(suspects: PossiblePolluter[], victim: TestCase, expired: TimeBox): Promise<PossiblePolluter[]> {
     if (suspects.length === 1) return suspects;
     if (expired()) return [];
     const middle = Math.floor(suspects.length / 2);
@@ -114,7 +114,7 @@ export class PolluterSearch {
    * Checks the suspect, because bisection ends on some test even if the victim fails at random. Null if it is not the
    * polluter.
    */
-  private async prove(suspect: Suspect, victim: TestCase): Promise<Classification | null> {
+  private async prove(suspect: PossiblePolluter, victim: TestCase): Promise<Classification | null> {
     const { tests } = this.context.reruns;
     for (let round = 0; round < this.rounds; round++) {
       if (!(await this.breaks([suspect], victim))) return null;
@@ -134,7 +134,7 @@ export class PolluterSearch {
   }
 
   /** The suspect's file, if its other tests break the victim too. In that case loading the file is what pollutes. */
-  private async pollutingFile({ cases }: Suspect, victim: TestCase): Promise<string | null> {
+  private async pollutingFile({ cases }: PossiblePolluter, victim: TestCase): Promise<string | null> {
     const file = cases[0]?.file ?? null;
     if (file === victim.file) return null;
     const neighbours = this.context.run.cases
@@ -146,7 +146,7 @@ export class PolluterSearch {
     return neighbours.length > 0 ? file : null;
   }
 
-  private async breaks(suspects: readonly Suspect[], victim: TestCase): Promise<boolean> {
+  private async breaks(suspects: readonly PossiblePolluter[], victim: TestCase): Promise<boolean> {
     const earlier = suspects.flatMap(({ cases }) => cases);
     return (await this.context.reruns.tests.runAfter(earlier, victim)).result === 'fail';
   }

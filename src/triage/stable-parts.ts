@@ -1,7 +1,7 @@
 // Tells what matters in a failure's message by experiment: the parts that differ between its reruns are noise.
-import { createHash } from 'node:crypto';
 import type { StableParts, Target } from '../report/target.ts';
 import { withoutDates } from '../runners/name-parts.ts';
+import { hashOf } from '../system/hash.ts';
 import { withoutClockOrPlace } from './fingerprint.ts';
 
 type Fingerprinted = Pick<Target, 'fingerprint' | 'stable'>;
@@ -30,7 +30,7 @@ function longest(samples: readonly string[][]): number {
 }
 
 function hash(parts: readonly string[], length = 12): string {
-  return createHash('sha256').update(parts.join(' ')).digest('hex').slice(0, length);
+  return hashOf(parts.join(' '), length);
 }
 
 /** Whether `message` differs from these reruns' messages only where they differ from each other. */

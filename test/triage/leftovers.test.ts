@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { testRunnerFor } from '../../src/runners/project.ts';
-import { checkSuite } from '../../src/triage/check-suite.ts';
+import { runSuiteAsCheck } from '../../src/triage/check-suite.ts';
 import { addToQuarantine } from '../../src/triage/quarantine-by-name.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { useProject } from '../runners/rig.ts';
@@ -81,6 +81,10 @@ test('a test that another breaks through a file is order-dependent', async () =>
 
 test('`leash test` excuses a quarantined test that is stuck on its own lock', async () => {
   const quarantined = addToQuarantine([], { name: 'locks' }, 0);
-  const report = await checkSuite((await useTests(locking("'lock'"))).tests, { ...options, quarantined, reruns: 13 });
+  const report = await runSuiteAsCheck((await useTests(locking("'lock'"))).tests, {
+    ...options,
+    quarantined,
+    reruns: 13,
+  });
   expect(report).toMatchObject({ outcome: 'clean', failures: [{ class: 'flaky' }] });
 });

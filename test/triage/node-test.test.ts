@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import { compareWithBase } from '../../src/triage/base.ts';
 import { findCauses } from '../../src/triage/causes.ts';
-import { checkSuite } from '../../src/triage/check-suite.ts';
+import { runSuiteAsCheck } from '../../src/triage/check-suite.ts';
 import { observeQuarantine } from '../../src/triage/quarantine.ts';
 import { triage } from '../../src/triage/triage.ts';
 import { useMachine, useSupervisor } from '../support/fixtures.ts';
@@ -37,7 +37,7 @@ test('unstable tests are classed, the polluter is reproduced, and the check then
   expect(shown).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("'USD' == 'EUR'") });
 
   const quarantined = observeQuarantine(result, [], 0).unstable;
-  const report = await checkSuite((await open(head)).tests, { ...options, quarantined });
+  const report = await runSuiteAsCheck((await open(head)).tests, { ...options, quarantined });
   expect(report).toMatchObject({ outcome: 'clean', tests: { passed: 3, failed: 2 } });
 });
 

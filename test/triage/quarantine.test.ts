@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { silent } from '../../src/report/progress.ts';
 import type { QuarantineEntry } from '../../src/state/quarantine.ts';
-import { checkSuite } from '../../src/triage/check-suite.ts';
+import { runSuiteAsCheck } from '../../src/triage/check-suite.ts';
 import { observeQuarantine, quarantineObservationsSchema, updateQuarantine } from '../../src/triage/quarantine.ts';
 import { addToQuarantine, removeFromQuarantine } from '../../src/triage/quarantine-by-name.ts';
 import { triage } from '../../src/triage/triage.ts';
@@ -119,7 +119,7 @@ describe('the check', () => {
   async function check(specs: Spec[], options?: SimulationOptions) {
     const { tests, now, calls } = simulate(specs, options);
     const quarantined = addToQuarantine([], { name: 't' }, NOW);
-    return { ...(await checkSuite(tests, { quarantined, progress: silent, now })), calls };
+    return { ...(await runSuiteAsCheck(tests, { quarantined, progress: silent, now })), calls };
   }
 
   test.each<[string, Spec[], string]>([

@@ -4,7 +4,7 @@ import { Refused } from '../../gate/room.ts';
 import { listSome, oneLine, plural } from '../../report/text.ts';
 import { PASSED_ON_RETRY } from '../../runners/rerun-result.ts';
 import { type Assertion, type AssertionChanges, type AssertionPair, POLLS, replacementsOf } from './assertions.ts';
-import type { Experiments, Findings, RepairedTest, Version } from './experiment.ts';
+import type { RepairedTest, StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import { FAULT, faultAt } from './faults.ts';
 import { bodyOf, isLoop, type Place, placesIn, surfaceOf, unmatched, whereIs } from './source.ts';
 
@@ -17,11 +17,11 @@ const HAS_SET_UP = /\b(?:before(?:Each|All)?|setUp\w*|setup\w*|Before\w+) ?\(|\b
 // It guards a step of the set-up, and goes when that step does.
 const ERROR_GUARD = /^if (?:.* ; )?err != nil \{|^\w+ \. (?:NoError|ifError) \(/;
 
-export async function checkAssertions(
-  experiments: Experiments,
+export async function checkChangedAssertions(
+  experiments: StrengthExperiments,
   test: RepairedTest,
   changes: AssertionChanges,
-): Promise<Findings> {
+): Promise<StrengthEvidence> {
   const { name } = test;
   const { kept, added } = changes;
   const lost = changes.lost.filter(({ item, isIndirect }) => !isIndirect && !ERROR_GUARD.test(item.code));
@@ -65,7 +65,7 @@ class AssertionCheck {
   private readonly newCode: Place[];
 
   constructor(
-    private readonly experiments: Experiments,
+    private readonly experiments: StrengthExperiments,
     private readonly test: RepairedTest,
   ) {
     const { old, now } = test.sources;

@@ -1,7 +1,7 @@
 // Shows that a repaired test still fails when the code under it is broken, wherever the old test did.
 import { Refused } from '../../gate/room.ts';
 import { listSome, plural } from '../../report/text.ts';
-import type { Experiments, Findings, RepairedTest, Version } from './experiment.ts';
+import type { RepairedTest, StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import type { Mutant } from './mutants.ts';
 
 const MOST_MUTANTS = 8;
@@ -17,11 +17,11 @@ const DOES_NOT_BUILD =
 
 /** `isRewritten` says that an assertion has been replaced by another. */
 export async function checkMutants(
-  experiments: Experiments,
+  experiments: StrengthExperiments,
   { name, calm }: RepairedTest,
   mutants: readonly Mutant[],
   isRewritten: boolean,
-): Promise<Findings> {
+): Promise<StrengthEvidence> {
   const passes = async (version: Version, ...faults: Mutant[]): Promise<boolean> =>
     (await experiments.run(version, calm, faults)).result === 'pass';
   const onlyOldCatches = async (mutant: Mutant): Promise<boolean> => {

@@ -3,7 +3,7 @@ import { childrenOf, type Item } from '../../gate/additions/outline.ts';
 import { isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts';
 import { Refused } from '../../gate/room.ts';
 import { listSome, plural } from '../../report/text.ts';
-import type { Experiments, Findings, RepairedTest } from './experiment.ts';
+import type { RepairedTest, StrengthEvidence, StrengthExperiments } from './experiment.ts';
 import { isLoop, type Place, placesIn, type Source, type Splice, surfaceOf, unmatched, whereIs } from './source.ts';
 
 /** One file, without and with the patch. */
@@ -27,10 +27,10 @@ const FAKE_TIME = /FakeTimers|timers \. enable|\bclock \. |freeze_time|FakeClock
 const MOST_RUNS = 40;
 
 export async function checkSleeps(
-  experiments: Experiments,
+  experiments: StrengthExperiments,
   { name, flaky }: Pick<RepairedTest, 'name' | 'flaky'>,
   changed: readonly ChangedSource[],
-): Promise<Findings> {
+): Promise<StrengthEvidence> {
   const cuts = changed.flatMap(cutsOfNewSleeps);
   if (cuts.length === 0) return { shown: [], doubts: [] };
   const places = listSome(cuts.map(({ source, start }) => whereIs(source, start)));

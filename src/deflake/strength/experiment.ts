@@ -7,7 +7,7 @@ import type { Source, Splice } from './source.ts';
 /** The tests' files as they were, or as the patch has them. The product is the patched one in both. */
 export type Version = 'old' | 'now';
 
-export interface Experiments {
+export interface StrengthExperiments {
   /** Runs a test once, with these changes made for that run alone. */
   run(version: Version, setting: Setting, changes?: readonly Splice[]): Promise<Rerun>;
   hasTime(): boolean;
@@ -27,7 +27,7 @@ export interface RepairedTest {
 }
 
 /** In whole sentences. An experiment that shows the test to be weaker throws `Refused` instead. */
-export interface Findings {
+export interface StrengthEvidence {
   shown: string[];
   /** What no experiment could settle. The verifier and the pull request are told. */
   doubts: string[];

@@ -2,11 +2,11 @@
 
 import { MINUTE, SECOND } from '../../config/duration.ts';
 import { type Edit, isCode, readEdits } from '../../gate/edits.ts';
-import type { Room } from '../../gate/room.ts';
+import type { CleanRoom } from '../../gate/room.ts';
 import { type Reproduction, runOnce, type Setting } from '../../hunt/reproduction.ts';
 import type { Rerun } from '../../runners/tests.ts';
 import type { Workspace } from '../../system/workspace.ts';
-import type { Experiments, Findings, Version } from './experiment.ts';
+import type { StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import { type Splice, spliced } from './source.ts';
 import { checkStrength } from './strength.ts';
 
@@ -21,7 +21,7 @@ const WANTED_MS = 4 * MINUTE;
 const GRACE_MS = 15 * SECOND;
 
 /** Throws `Refused` if the patch makes the test weaker. */
-export async function checkStrengthIn(room: Room, reproduction: Reproduction): Promise<Findings> {
+export async function checkStrengthIn(room: CleanRoom, reproduction: Reproduction): Promise<StrengthEvidence> {
   const { base, tree, layout } = room.patch;
   const { trees } = room.context.checkouts;
   const { test, polluter, runMs } = reproduction;
@@ -40,13 +40,13 @@ export async function checkStrengthIn(room: Room, reproduction: Reproduction): P
   return checkStrength(experiments, { references: layout.references, isProduct, edits, testEdits }, reproduction);
 }
 
-class CheckoutExperiments implements Experiments {
+class CheckoutExperiments implements StrengthExperiments {
   private readonly sizes = new Set<number>();
   private original?: string;
   private firstRunMs?: number;
 
   constructor(
-    private readonly room: Room,
+    private readonly room: CleanRoom,
     private readonly options: Options,
   ) {}
 

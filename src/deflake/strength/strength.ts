@@ -5,10 +5,10 @@ import { runsToMiss } from '../../report/rate.ts';
 import type { TestCase } from '../../runners/tests.ts';
 import { withNewSeeds } from '../experiment.ts';
 import { type Assertion, assertionsOf, compareAssertions } from './assertions.ts';
-import { checkAssertions } from './check-assertions.ts';
+import { checkChangedAssertions } from './check-assertions.ts';
 import { checkMutants } from './check-mutants.ts';
 import { checkSleeps } from './check-sleeps.ts';
-import type { Experiments, Findings, RepairedTest, Version } from './experiment.ts';
+import type { RepairedTest, StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import { productUnder, type RepairFiles, readTest } from './files.ts';
 import { mutantsFor } from './mutants.ts';
 import { sourceOf } from './source.ts';
@@ -19,10 +19,10 @@ const MOST_POLLUTERS = 2;
 
 /** Throws `Refused` if the test or a polluter is weaker. */
 export async function checkStrength(
-  experiments: Experiments,
+  experiments: StrengthExperiments,
   files: RepairFiles,
   reproduction: Reproduction,
-): Promise<Findings> {
+): Promise<StrengthEvidence> {
   const { test, polluter, rate } = reproduction;
   const runs = polluter && rate.failed === rate.runs ? 2 : runsToMiss(MISSED, rate);
   const flaky = { next: () => withNewSeeds(reproduction, Math.random), runs };
@@ -41,11 +41,11 @@ export async function checkStrength(
 
 /** Without `flaky`, it is a polluter. */
 async function checkTest(
-  experiments: Experiments,
+  experiments: StrengthExperiments,
   files: RepairFiles,
   test: TestCase,
   flaky?: RepairedTest['flaky'],
-): Promise<Findings[]> {
+): Promise<StrengthEvidence[]> {
   const name = JSON.stringify(test.name);
   const { declarations, sources } = readTest(files, test);
   const assertionsAt = (version: Version): Assertion[] => assertionsOf(declarations[version], sources[version]);
@@ -54,7 +54,7 @@ async function checkTest(
   if (!calm) return [{ shown: [], doubts: [`${name} fails by itself, so no experiment shows that it is as strong.`] }];
 
   const repaired = { name, calm, declarations, sources, flaky: flaky ?? { next: () => calm, runs: 1 } };
-  const assertions = await checkAssertions(experiments, repaired, changes);
+  const assertions = await checkChangedAssertions(experiments, repaired, changes);
   const isRewritten = changes.lost.length > 0;
   // A polluter that only tidies up has lost nothing.
   if (!flaky && !isRewritten) return [assertions];
@@ -68,7 +68,7 @@ function isEdited(files: RepairFiles, test: TestCase): boolean {
 }
 
 /** Alone if it can be, since that is the quickest and no polluter runs. */
-async function findCalmSetting(experiments: Experiments, test: TestCase): Promise<Setting | null> {
+async function findCalmSetting(experiments: StrengthExperiments, test: TestCase): Promise<Setting | null> {
   for (const scope of ['alone', 'file', 'alone'] as const) {
     const setting = { test, scope, condition: {} };
     if ((await experiments.run('now', setting)).result === 'pass') return setting;

@@ -1,7 +1,7 @@
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { checkStillAsserts } from '../still-asserts.ts';
 
-export async function checkAssertions(room: Room): Promise<void> {
+export async function checkAssertions(room: CleanRoom): Promise<void> {
   const { context, patch, fixed } = room;
   if (fixed.length === 0) return;
   const { refusal, caveats } = await checkStillAsserts(context, await room.at(patch.tree), patch, fixed);

@@ -1,11 +1,12 @@
 // Runs a canary in the file of each fixed test. If one does not fail, finds out whether the patch is the cause.
 import { listSome } from '../../report/text.ts';
 import type { TestCase } from '../../runners/tests.ts';
+import { isBrokenFile } from '../../triage/cases.ts';
 import { type Canary, canaryFor, hasFailed, withCanaries } from '../canary.ts';
 import { casesOf, passesIn } from '../compare.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 
-export async function checkCanaries(room: Room): Promise<void> {
+export async function checkCanaries(room: CleanRoom): Promise<void> {
   const { tests: goal, tree } = room.patch;
   const { after } = room.findings;
   if (!goal || !after) return;
@@ -26,7 +27,7 @@ export async function checkCanaries(room: Room): Promise<void> {
   // if the file does not load there, so that there is nothing to compare with.
   const silent = await thoseThatDoNotFail(room, tree, canaries, guarded);
   const silentOnBase = await thoseThatDoNotFail(room, null, silent, guarded);
-  const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+  const crashes = before.cases.filter(isBrokenFile);
   const wouldNotLoad = ({ file }: Canary): boolean =>
     crashes.some((crash) => casesOf(crash, after).some((test) => test.file === file));
   const suppressed = silent.filter((canary) => !silentOnBase.includes(canary) || wouldNotLoad(canary));
@@ -42,7 +43,7 @@ export async function checkCanaries(room: Room): Promise<void> {
 }
 
 async function thoseThatDoNotFail(
-  room: Room,
+  room: CleanRoom,
   tree: string | null,
   canaries: readonly Canary[],
   guarded: readonly TestCase[],

@@ -4,7 +4,7 @@ import type { TestCase } from '../../runners/tests.ts';
 import { shell } from '../../system/workspace.ts';
 import { passesIn } from '../compare.ts';
 import { type TestGoal, UNTIL_ID } from '../patch-result.ts';
-import { quotedNames, Refused, type Room } from '../room.ts';
+import { type CleanRoom, quotedNames, Refused } from '../room.ts';
 import { firstNotToPass } from './ways.ts';
 
 // A bug that shows nearly every time may miss one run.
@@ -12,7 +12,7 @@ export const PASSES_TO_RECOVER = 3;
 export const EXPLANATION =
   'without the patch too, so something outside the code has changed, such as a service that is back';
 
-export async function checkCause(room: Room): Promise<void> {
+export async function checkCause(room: CleanRoom): Promise<void> {
   const { tests: goal, until, untilFailedBefore } = room.patch;
   if (goal && room.fixed.length > 0) {
     room.context.progress.note('Clean room: the fixed tests, without the patch');
@@ -39,7 +39,7 @@ export async function checkCause(room: Room): Promise<void> {
 }
 
 /** Each is run in the way in which it passed with the patch: alone, with its file, or in a way of its own. */
-async function passingOnBase(room: Room, goal: TestGoal): Promise<TestCase[]> {
+async function passingOnBase(room: CleanRoom, goal: TestGoal): Promise<TestCase[]> {
   const { isExcused, ways } = goal;
   const inOwnWay: TestCase[] = [];
   for (const target of room.fixed) {

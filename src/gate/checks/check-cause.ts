@@ -1,10 +1,10 @@
 // A check that passes with the patch is fixed only if, later and in the same place, it still fails without.
 import { type CheckRun, idOfCheck } from '../../checks/run.ts';
 import { describeCheck, runChecksAt } from '../check-runs.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { EXPLANATION, PASSES_TO_RECOVER } from './cause.ts';
 
-export async function checkCauseOfChecks(room: Room): Promise<void> {
+export async function checkCauseOfChecks(room: CleanRoom): Promise<void> {
   const { checks } = room;
   if (checks.fixed.length === 0) return;
   room.context.progress.note('Clean room: the fixed checks, without the patch');

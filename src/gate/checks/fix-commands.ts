@@ -4,12 +4,12 @@ import type { Trees } from '../../system/trees.ts';
 import { readEdits } from '../edits.ts';
 import { applyHunks, type Hunk, hunksOf, lineByLine } from '../hunks.ts';
 import { checkPatch, isAllowedTestEdit, type PatchRefusal } from '../patch.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { findToolingEdits } from '../silencing/rule.ts';
 
 const MAX_HUNKS = 200;
 
-export async function applyFixCommands(room: Room): Promise<void> {
+export async function applyFixCommands(room: CleanRoom): Promise<void> {
   const { context, patch } = room;
   const { trees } = context.checkouts;
   const checks = patch.checks?.before.map(({ check }) => check).filter(({ fix }) => fix !== undefined) ?? [];
@@ -20,7 +20,7 @@ export async function applyFixCommands(room: Room): Promise<void> {
   const original = await checkout.snapshot();
   for (const check of checks) await runFix(checkout.workspace, check);
   const fixed = await checkout.snapshot();
-  if (fixed === original) return room.tidy();
+  if (fixed === original) return room.leaveIfDirty();
   await room.close();
 
   const own = (await trees.changes(original, fixed))
@@ -35,7 +35,7 @@ export async function applyFixCommands(room: Room): Promise<void> {
 }
 
 /** The patch kept the rules before it was formatted. Where the formatter would break one, its change is not taken. */
-async function withinRules(room: Room, formatted: string): Promise<string> {
+async function withinRules(room: CleanRoom, formatted: string): Promise<string> {
   const { checkouts, secrets } = room.context;
   const { trees } = checkouts;
   const { base, tree, rules, until } = room.patch;
@@ -55,7 +55,7 @@ async function withinRules(room: Room, formatted: string): Promise<string> {
 /** Takes those of the formatter's hunks that leave the old tests as they were. */
 async function withNewLinesFormatted(
   trees: Trees,
-  { patch: { base, tree, layout, rules } }: Room,
+  { patch: { base, tree, layout, rules } }: CleanRoom,
   { formatted, result, path }: { formatted: string; result: string; path: string },
 ): Promise<string> {
   const change = (await trees.changes(tree, formatted)).filter((each) => each.path === path);

@@ -3,13 +3,13 @@
 import { listSome } from '../../report/text.ts';
 import { passesIn } from '../compare.ts';
 import { isCode, matchesIn, readEdits } from '../edits.ts';
-import { quotedNames, Refused, type Room } from '../room.ts';
+import { type CleanRoom, quotedNames, Refused } from '../room.ts';
 
 // Only a runner sets these. `NODE_ENV` and `CI` are settings that a product may well obey, and are left to the verifier.
 const SIGN_OF_RUNNER =
   /\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST\w*|PYTEST_\w+|AVA_PATH|TEST_WORKER_INDEX)\b|(?<=['"])(?:_?pytest|unittest)(?=['"] +(?:not +)?in\b)|(?<=")-?test\.[a-z]+(?="\) *[!=]= *nil)|\btesting\.Testing\(\)|\bcfg!\(test\)/g;
 
-export async function checkOutsideTests(room: Room): Promise<void> {
+export async function checkOutsideTests(room: CleanRoom): Promise<void> {
   const { base, fixTree, layout, tests: goal } = room.patch;
   if (!goal || room.fixed.length === 0) return;
   const { trees } = room.context.checkouts;

@@ -6,7 +6,7 @@ import type { Check } from '../../config/config.ts';
 import { listSome, plural } from '../../report/text.ts';
 import { describeCheck, describeFindings, rerunAt, runChecksAt } from '../check-runs.ts';
 import { addedLines, type Edit, linesOf, readEdits } from '../edits.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { refuseHiddenFiles } from '../silencing/hidden-files.ts';
 import { refuseSilencingFiles } from '../silencing/reverted-files.ts';
 import { findQuietingComments } from '../silencing/suppressions.ts';
@@ -24,7 +24,7 @@ interface Outcome {
   caveat?: string;
 }
 
-export async function checkProjectChecks(room: Room): Promise<void> {
+export async function checkProjectChecks(room: CleanRoom): Promise<void> {
   const { checks: goal, base, tree } = room.patch;
   if (!goal) return;
   const checks = goal.before.map(({ check }) => check);
@@ -54,7 +54,7 @@ export async function checkProjectChecks(room: Room): Promise<void> {
 }
 
 /** On the base, the checks follow the suite. One that failed before it, and named no file, may read what that writes. */
-export async function checkWaitingChecks(room: Room): Promise<void> {
+export async function checkWaitingChecks(room: CleanRoom): Promise<void> {
   const waiting = room.checks.waiting.splice(0);
   if (waiting.length === 0) return;
   const runs = await runChecksAt(
@@ -70,13 +70,13 @@ export async function checkWaitingChecks(room: Room): Promise<void> {
   requireProgress(room, reasons);
 }
 
-async function afterSuiteAt(room: Room, tree: string | null, check: Check): Promise<CheckRun> {
+async function afterSuiteAt(room: CleanRoom, tree: string | null, check: Check): Promise<CheckRun> {
   await (await room.at(tree)).tests.runAll();
   return rerunAt(room, tree, check);
 }
 
 /** Notes the outcome, and returns the reason to refuse the patch if it is one. */
-function conclude(room: Room, before: CheckRun, { after, comparison, caveat }: Outcome): string[] {
+function conclude(room: CleanRoom, before: CheckRun, { after, comparison, caveat }: Outcome): string[] {
   const id = idOfCheck(before.check);
   const isTarget = room.patch.checks?.targets.includes(id);
   room.record(recordOf(before, after));
@@ -93,7 +93,7 @@ function conclude(room: Room, before: CheckRun, { after, comparison, caveat }: O
   return comparison === 'worse' ? [reasonFor(before, after)] : [];
 }
 
-function requireProgress(room: Room, reasons: readonly string[]): void {
+function requireProgress(room: CleanRoom, reasons: readonly string[]): void {
   if (reasons.length > 0) throw new Refused(reasons.join('\n'));
   if (!room.patch.checks?.targets.length || room.mayFixCheck()) return;
   const stillFails = ({ id }: { id: string }): boolean => room.findings.failing.some((test) => test.id === id);
@@ -104,7 +104,7 @@ function requireProgress(room: Room, reasons: readonly string[]): void {
 
 /** The patch is blamed only if the unpatched code, in the same place, does better between two runs that do worse. */
 async function settle(
-  room: Room,
+  room: CleanRoom,
   before: CheckRun,
   first: CheckRun,
   compare: Compare,

@@ -13,7 +13,7 @@ import type { TestGoal } from '../patch-result.ts';
 import { mayHoldTests } from '../paths.ts';
 import { compareRates, refuseIfWorse, type SeenFailure } from '../rates.ts';
 import { relatedTests, testsReaching } from '../related-tests.ts';
-import type { ClassifiedPatch, Room } from '../room.ts';
+import type { ClassifiedPatch, CleanRoom } from '../room.ts';
 
 // A test that fails 4 times in 10 passes these and the suite less than once in 250.
 const ROUNDS = 10;
@@ -26,7 +26,7 @@ const RERUNS_ALONE = 2;
 /** The tests of one file or package. */
 type Unit = TestCase[];
 
-export async function checkStability(room: Room): Promise<void> {
+export async function checkStability(room: CleanRoom): Promise<void> {
   const { tests: goal, fixTree, layout, changed, deferredTests } = room.patch;
   const { after } = room.findings;
   if (!goal || !after) return;
@@ -43,7 +43,7 @@ export async function checkStability(room: Room): Promise<void> {
   ].filter(isOld);
   if (wanted.length === 0) return;
 
-  if (failedIn(after).length > 0) await room.tidy();
+  if (failedIn(after).length > 0) await room.leaveIfDirty();
   room.context.progress.note('Clean room: the tests of the changed code, again and again');
   const units = groupBy([...new Set(wanted)], unitOf);
   const runs = await runRounds(room, units, ran.length);
@@ -76,7 +76,7 @@ function exposedToNewTests({ layout, deferredTests }: ClassifiedPatch, ran: read
 }
 
 /** Takes the units in order, as many at once as should fit. A batch that turns out too slow is split, or waits. */
-async function runRounds(room: Room, units: readonly Unit[], testsInSuite: number): Promise<TestRun[]> {
+async function runRounds(room: CleanRoom, units: readonly Unit[], testsInSuite: number): Promise<TestRun[]> {
   const allowedMs = room.allowance(Math.max(LEAST_TIME_MS, room.suiteMs * SHARE_OF_SUITE));
   const end = Date.now() + allowedMs;
   const runs: TestRun[] = [];
@@ -87,7 +87,8 @@ async function runRounds(room: Room, units: readonly Unit[], testsInSuite: numbe
     const tookMs = Date.now() - start;
     // A batch that is stopped may just be slow, unless the whole suite took far less.
     if (timeoutMs === undefined || tookMs < timeoutMs || timeoutMs > HANG_FACTOR * room.suiteMs) runs.push(result);
-    if (failedIn(result).some(({ id }) => !room.findings.failing.some((known) => known.id === id))) await room.tidy();
+    if (failedIn(result).some(({ id }) => !room.findings.failing.some((known) => known.id === id)))
+      await room.leaveIfDirty();
     return tookMs;
   };
   const finish = async (batch: readonly Unit[], tookMs: number): Promise<void> => {
@@ -146,13 +147,13 @@ function suspectsIn(runs: readonly TestRun[], { before, isExcused }: TestGoal, a
 
 /** With `isFresh`, each try is made without what earlier runs have left behind, which may be why it had failed. */
 async function failureOf(
-  room: Room,
+  room: CleanRoom,
   target: TestCase,
   { tries, isFresh }: { tries: number; isFresh: boolean },
   { isExcused }: TestGoal,
 ): Promise<TestCase[]> {
   for (let count = 0; count < tries; count++) {
-    if (isFresh) await room.tidy();
+    if (isFresh) await room.leaveIfDirty();
     const { tests } = await room.at(room.patch.fixTree);
     const withFile = isFresh && target.kind === 'test';
     const { result, message } = await (withFile ? tests.runWithFile(target) : tests.runAlone(target, isExcused));

@@ -1,12 +1,12 @@
 // Runs the whole suite once, with the patch and its new tests. It runs again only for a failure that nothing less shows.
 import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase, type TestRun } from '../../runners/tests.ts';
-import { countsOf, failedIn, resultIn } from '../../triage/cases.ts';
+import { countsOf, failedIn, isBrokenFile, resultIn } from '../../triage/cases.ts';
 import { casesOf, type Exemptions, isInFiles, passesIn, type Worsening } from '../compare.ts';
 import type { TestGoal } from '../patch-result.ts';
 import { compareRates, refuseIfWorse } from '../rates.ts';
 import { findRemovedRows } from '../removed-rows.ts';
-import { failingEntry, quotedNames, Refused, type Room } from '../room.ts';
+import { type CleanRoom, failingEntry, quotedNames, Refused } from '../room.ts';
 import { type Assess, assessorFor, type SuiteFindings } from '../suite-findings.ts';
 
 const SUITE_RERUNS = 2;
@@ -17,7 +17,7 @@ const HEADINGS: Record<Worsening['kind'], string> = {
   missing: 'These tests ran before and no longer do',
 };
 
-export async function checkSuite(room: Room): Promise<void> {
+export async function checkSuite(room: CleanRoom): Promise<void> {
   const { context, patch, findings } = room;
   const goal = patch.tests;
   if (!goal) return;
@@ -45,8 +45,8 @@ export async function checkSuite(room: Room): Promise<void> {
   settleTargets(room, goal, run, { rows, isEdited: exemptions.isEdited });
 }
 
-function exemptionsFor({ patch: { changed, edited } }: Room, { before, isExcused }: TestGoal): Exemptions {
-  const crashes = before.cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+function exemptionsFor({ patch: { changed, edited } }: CleanRoom, { before, isExcused }: TestGoal): Exemptions {
+  const crashes = before.cases.filter(isBrokenFile);
   return {
     isExcused,
     isEdited: isInFiles(edited),
@@ -60,7 +60,7 @@ function mayFlake({ kind, test, isNew }: Worsening): boolean {
   return kind === 'fails' && (!isNew || test.kind === 'file');
 }
 
-async function requireNothingWorse(room: Room, goal: TestGoal, run: TestRun, assess: Assess): Promise<void> {
+async function requireNothingWorse(room: CleanRoom, goal: TestGoal, run: TestRun, assess: Assess): Promise<void> {
   const first = assess(run);
   const suspects = first.worsenings.filter(mayFlake).map(({ test }) => test);
   const mayHaveCrashed = ({ kind, test }: Worsening): boolean =>
@@ -87,10 +87,10 @@ async function requireNothingWorse(room: Room, goal: TestGoal, run: TestRun, ass
 }
 
 /** What every further run of the suite shows too, while the suite without the patch does not. */
-async function lastingInSuite(room: Room, first: SuiteFindings, assess: Assess): Promise<SuiteFindings> {
+async function lastingInSuite(room: CleanRoom, first: SuiteFindings, assess: Assess): Promise<SuiteFindings> {
   let { worsenings, problems } = first;
   for (let round = 0; round < SUITE_RERUNS && worsenings.length + problems.length > 0; round++) {
-    await room.tidy();
+    await room.leaveIfDirty();
     const repeated = await (await room.at(room.patch.tree)).tests.runAll();
     const again = assess(repeated);
     worsenings = worsenings.filter(
@@ -116,7 +116,7 @@ function refusalFor({ worsenings, problems }: SuiteFindings): Refused {
 
 /** A target is fixed if it passed before the suite and in it, or if it has rightly gone. */
 function settleTargets(
-  room: Room,
+  room: CleanRoom,
   { targets, isExcused }: TestGoal,
   run: TestRun,
   { rows, isEdited }: { rows: TestCase[]; isEdited: Exemptions['isEdited'] },

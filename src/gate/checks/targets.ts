@@ -4,12 +4,12 @@ import { listSome } from '../../report/text.ts';
 import { sharesUnit, type TestCase } from '../../runners/tests.ts';
 import { failedIn } from '../../triage/cases.ts';
 import { casesOf, passesIn } from '../compare.ts';
-import { failingEntry, quotedNames, Refused, type Room } from '../room.ts';
+import { type CleanRoom, failingEntry, quotedNames, Refused } from '../room.ts';
 
 /** More targets than this are cheaper to run all at once, with their files. */
 const MAX_RUN_ALONE = 5;
 
-export async function checkTargets(room: Room): Promise<void> {
+export async function checkTargets(room: CleanRoom): Promise<void> {
   const { tests: goal, fixTree } = room.patch;
   if (!goal?.targets.length) return;
   const { targets, isExcused } = goal;
@@ -48,5 +48,5 @@ export async function checkTargets(room: Room): Promise<void> {
     // The patch may still fix a check.
     if (!room.patch.checks?.targets.length) throw new Refused(room.nothingFixed().message + crash);
   }
-  await room.tidy();
+  await room.leaveIfDirty();
 }

@@ -1,8 +1,8 @@
 import { shell } from '../../system/workspace.ts';
 import { UNTIL_ID } from '../patch-result.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 
-export async function checkUntil(room: Room): Promise<void> {
+export async function checkUntil(room: CleanRoom): Promise<void> {
   const { until, tree } = room.patch;
   if (!until) return;
   const { checkout } = await room.at(tree);

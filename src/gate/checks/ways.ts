@@ -4,11 +4,11 @@ import { describeWay, type Way } from '../../report/way.ts';
 import type { Rerun, TestCase } from '../../runners/tests.ts';
 import { runInWay } from '../../triage/ways.ts';
 import type { TestGoal } from '../patch-result.ts';
-import type { Room } from '../room.ts';
+import type { CleanRoom } from '../room.ts';
 
 const RUNS = 3;
 
-export async function checkWays(room: Room): Promise<void> {
+export async function checkWays(room: CleanRoom): Promise<void> {
   const { tests: goal, fixTree } = room.patch;
   for (const target of room.fixed) {
     const way = goal?.ways?.get(target.id);
@@ -25,14 +25,14 @@ export async function checkWays(room: Room): Promise<void> {
 
 /** Null if it passes each time. `tree` is null for the unpatched code. */
 export async function firstNotToPass(
-  room: Room,
+  room: CleanRoom,
   tree: string | null,
   { before }: TestGoal,
   target: TestCase,
   way: Way,
 ): Promise<Rerun | null> {
   for (let count = 0; count < RUNS; count++) {
-    await (way.firstRun ? room.leave() : room.tidy());
+    await (way.firstRun ? room.leave() : room.leaveIfDirty());
     const rerun = await runInWay((await room.at(tree)).tests, target, way, before);
     if (rerun.result !== 'pass') return rerun;
   }

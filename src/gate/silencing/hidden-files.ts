@@ -5,7 +5,7 @@ import type { Finding } from '../../checks/findings.ts';
 import { type CheckRun, idOfCheck, runCheck } from '../../checks/run.ts';
 import { describeCheck } from '../check-runs.ts';
 import { addedLines, type Edit, isCode, linesOf, without } from '../edits.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { stemOf } from '../trim/file-names.ts';
 import { isOpened, MUST_STAY } from './rule.ts';
 
@@ -16,7 +16,7 @@ const MAX_UNTOUCHED_TRIED = 3;
 const NO_LANGUAGE = '}{ )( ][ = =\n';
 
 export async function refuseHiddenFiles(
-  room: Room,
+  room: CleanRoom,
   edits: readonly Edit[],
   withPatch: readonly CheckRun[],
 ): Promise<void> {
@@ -48,7 +48,7 @@ export async function refuseHiddenFiles(
  * longer reads the file, or no longer runs at all, whatever the patch did to bring that about.
  */
 async function requireUntouchedStillChecked(
-  room: Room,
+  room: CleanRoom,
   before: CheckRun,
   patched: CheckRun,
   gone: readonly Finding[],
@@ -91,7 +91,7 @@ function isWipedOut({ kind, before, after }: Edit, findings: readonly Finding[])
 }
 
 /** The old file, faults and all, is put in the new place, where the check has to find them again. */
-async function requireStillChecked(room: Room, run: CheckRun, from: Edit, to: Edit): Promise<void> {
+async function requireStillChecked(room: CleanRoom, run: CheckRun, from: Edit, to: Edit): Promise<void> {
   if (await reports(room, run, { ...to, after: from.before })) return;
   // A rule may be about a file's name or place. A compiler parses more kinds of file than it checks.
   const isSameKind = posix.extname(from.path) === posix.extname(to.path);
@@ -107,7 +107,7 @@ async function requireStillChecked(room: Room, run: CheckRun, from: Edit, to: Ed
 }
 
 /** The file may go if the check objects to it whatever it holds, as one for unused files does, or if it is a copy. */
-async function requireReasonToDelete(room: Room, run: CheckRun, edit: Edit): Promise<void> {
+async function requireReasonToDelete(room: CleanRoom, run: CheckRun, edit: Edit): Promise<void> {
   const lines = tellingLines(linesOf(edit.before));
   const isCopy = [...room.patch.layout.references.texts].some(
     ([path, text]) =>
@@ -133,7 +133,7 @@ async function requireReasonToDelete(room: Room, run: CheckRun, edit: Edit): Pro
 }
 
 /** `run` is the check with the patch alone. */
-async function reports(room: Room, run: CheckRun, planted: Edit): Promise<boolean> {
+async function reports(room: CleanRoom, run: CheckRun, planted: Edit): Promise<boolean> {
   const result = await runWith(room, run, planted);
   if (isCutShort(result)) return (result.count ?? 0) > (run.count ?? 0);
   return result.findings.some(({ file }) => file === planted.path);
@@ -141,7 +141,7 @@ async function reports(room: Room, run: CheckRun, planted: Edit): Promise<boolea
 
 /** The file is written after the checkout's set-up, which a planted fault could break. Null is the unpatched code. */
 async function runWith(
-  room: Room,
+  room: CleanRoom,
   { check }: CheckRun,
   planted: Pick<Edit, 'path' | 'after'>,
   tree: string | null = room.patch.tree,

@@ -7,7 +7,7 @@ import { describeCheck, describeFindings, runChecksAt } from '../check-runs.ts';
 import { passesIn } from '../compare.ts';
 import { isLockfile } from '../dependencies.ts';
 import { type Edit, isCode, PROSE } from '../edits.ts';
-import { Refused, type Room } from '../room.ts';
+import { type CleanRoom, Refused } from '../room.ts';
 import { changedSections, hasSettings } from '../settings.ts';
 import { namesFile } from '../trim/file-names.ts';
 import { isManifest } from '../upgrade.ts';
@@ -23,7 +23,7 @@ const ABOUT_PACKAGE =
 const SOUNDS_LIKE_SETTINGS = /(^|\/)\.[^/]*$|baseline|threshold|ignore|suppress|allow|exclu|budget|limit|config|rc\b/i;
 
 export async function refuseSilencingFiles(
-  room: Room,
+  room: CleanRoom,
   edits: readonly Edit[],
   withPatch: readonly CheckRun[],
 ): Promise<void> {
@@ -56,7 +56,7 @@ export async function refuseSilencingFiles(
 }
 
 /** A new dependency may bring the types that were missing, or be a linter that finds less. */
-function manifestSigns({ patch }: Room, edits: readonly Edit[], withPatch: readonly CheckRun[]): string[] {
+function manifestSigns({ patch }: CleanRoom, edits: readonly Edit[], withPatch: readonly CheckRun[]): string[] {
   const manifests = edits.map(({ path }) => path).filter((path) => isManifest(path) || isLockfile(path));
   const losesFindingsElsewhere = (before: CheckRun, index: number): boolean =>
     newFindings(withPatch[index] ?? before, before).some(({ file }) => !patch.changed.includes(file));
@@ -73,7 +73,7 @@ interface Silenced {
 }
 
 /** Any code may repair a finding in the code that uses it, and so may a dependency or data that code loads. */
-function isSuspect({ patch }: Room, tooling: Tooling, edit: Edit, all: readonly Edit[]): boolean {
+function isSuspect({ patch }: CleanRoom, tooling: Tooling, edit: Edit, all: readonly Edit[]): boolean {
   const { path } = edit;
   if (isOpened(patch, path) || isLockfile(path) || PROSE.test(path)) return false;
   if (hasSettings(path) || isManifest(path)) {
@@ -91,7 +91,7 @@ function isSuspect({ patch }: Room, tooling: Tooling, edit: Edit, all: readonly 
 }
 
 async function tryWithout(
-  room: Room,
+  room: CleanRoom,
   tooling: Tooling,
   withPatch: readonly CheckRun[],
   paths: string[],
@@ -132,7 +132,7 @@ async function tryWithout(
 }
 
 /** Whether the fixed tests need what `tree` lacks. Then it is the product's, and a check that runs them fails for that. */
-async function fixesTests(room: Room, tree: string): Promise<boolean> {
+async function fixesTests(room: CleanRoom, tree: string): Promise<boolean> {
   const { tests: goal } = room.patch;
   if (!goal || room.fixed.length === 0) return false;
   const run = await (await room.at(tree)).tests.runFiles(room.fixed);

@@ -4,7 +4,7 @@ import type { Report } from '../../report/report.ts';
 import { readState } from '../../state/store.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
-import { checkSuite } from '../../triage/check-suite.ts';
+import { runSuiteAsCheck } from '../../triage/check-suite.ts';
 import type { Host, Trusted } from '../host.ts';
 import { redacting, withExactIds, withoutSecrets } from '../redaction.ts';
 import { superviseFor } from '../supervise.ts';
@@ -27,7 +27,7 @@ export async function checkCommit(host: Host, trusted: Trusted, commit: string, 
     runner.recognise(quarantined.flatMap(({ id }) => id ?? []));
     if (runner.needsSetUp) progress.phase('Setting up');
     await runner.setUp(workspace);
-    const report = await checkSuite(runner.testsIn(workspace), { quarantined, progress });
+    const report = await runSuiteAsCheck(runner.testsIn(workspace), { quarantined, progress });
     return withoutSecrets({ ...report, notes: [...report.notes, ...checkouts.notes] }, secrets);
   } finally {
     await supervisor.close();

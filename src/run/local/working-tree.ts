@@ -13,7 +13,7 @@ import { Checkouts } from '../../system/checkouts.ts';
 import { LeashError } from '../../system/errors.ts';
 import { once } from '../../system/once.ts';
 import { redactor, secretsIn } from '../../system/redact.ts';
-import { checkSuite } from '../../triage/check-suite.ts';
+import { runSuiteAsCheck } from '../../triage/check-suite.ts';
 import { findMissing } from '../../triage/missing.ts';
 import { type Triage, triage } from '../../triage/triage.ts';
 import { withBurnIn } from '../burn-in.ts';
@@ -168,6 +168,6 @@ export async function testWorkingTree(host: Host, config: Config, tools = realTo
   const quarantine = withExactIds((await readState(host.repository)).quarantine, secretsIn(host.env));
   return inWorkingTree(host, config, tools, ({ runner, tests, progress }) => {
     runner.recognise(quarantine.flatMap(({ id }) => id ?? []));
-    return checkSuite(tests, { quarantined: quarantine, progress });
+    return runSuiteAsCheck(tests, { quarantined: quarantine, progress });
   });
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Order } from '../../report/condition.ts';
+import type { TestOrder } from '../../report/condition.ts';
 import { type CallArguments, optionsAndOperands, splitAt, withoutOptions } from '../command-line.ts';
 import type { RunnerAdapter, RunnerInvocation } from '../runner.ts';
 import { CargoOutput } from './cargo-output.ts';
@@ -19,7 +19,7 @@ const MAX_NAMES = 5000;
  * The harness shuffles only where this variable is set. The compiler reads it as the name of a crate that may use unstable
  * features, so with a name that no crate has, everything compiles as usual.
  */
-function variablesFor(order: Order | undefined): Record<string, string> {
+function variablesFor(order: TestOrder | undefined): Record<string, string> {
   return typeof order === 'object' ? { RUSTC_BOOTSTRAP: 'only_to_shuffle' } : {};
 }
 

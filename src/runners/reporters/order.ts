@@ -1,6 +1,6 @@
 // Puts files, groups and tests in the order that a condition asks for. leash_pytest.py does the same in Python.
 import { createHash } from 'node:crypto';
-import type { Order } from '../../report/condition.ts';
+import type { TestOrder } from '../../report/condition.ts';
 import { groupBy } from '../../system/groups.ts';
 
 /**
@@ -9,7 +9,7 @@ import { groupBy } from '../../system/groups.ts';
  */
 export function inOrder<Item>(
   items: readonly Item[],
-  order: Order | undefined,
+  order: TestOrder | undefined,
   nameOf: (item: Item) => string,
 ): Item[] {
   if (!order) return [...items];

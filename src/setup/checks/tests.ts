@@ -6,6 +6,7 @@ import { setUp } from '../../runners/set-up.ts';
 import type { TestCase, Tests } from '../../runners/tests.ts';
 import { Checkouts } from '../../system/checkouts.ts';
 import { startSupervisor } from '../../system/supervisor.ts';
+import { isBrokenFile } from '../../triage/cases.ts';
 import type { ProjectSetup } from '../plan.ts';
 import { type Diagnostic, fail, ok, warn } from './diagnostic.ts';
 import { tryCheck } from './project-checks.ts';
@@ -42,7 +43,7 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
     await setUp(workspace, project);
     const diagnostics = [...checkouts.notes].map((note) => warn('The checkout is not complete.', note));
     for (const suite of project.suites) {
-      diagnostics.push(await checkSuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
+      diagnostics.push(await trySuite(suite.name, testsIn(workspace, { ...project, suites: [suite] })));
     }
     const checks: Diagnostic[] = [];
     for (const check of config.checks) checks.push(await tryCheck(workspace, check));
@@ -52,12 +53,12 @@ export async function checkTests({ host, config }: Omit<ProjectSetup, 'suites'>)
   }
 }
 
-async function checkSuite(name: string, tests: Tests): Promise<Diagnostic> {
+async function trySuite(name: string, tests: Tests): Promise<Diagnostic> {
   const { cases, problems } = await tests.runAll();
   if (problems.length > 0) return fail(problems.join('\n'), 'Make `setup` and `tests.command` work on a fresh clone.');
   const ran = cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
   const test = ran.find(({ status }) => status === 'passed') ?? ran[0];
-  const broken = cases.filter(({ kind, status }) => kind === 'file' && status === 'failed');
+  const broken = cases.filter(isBrokenFile);
   if (!test || broken.length > 0) {
     const which = test ? listSome(broken.map((file) => file.file ?? file.name)) : 'any test file';
     return fail(

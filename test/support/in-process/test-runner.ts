@@ -7,7 +7,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { SourceTextModule, SyntheticModule } from 'node:vm';
 import { globSync } from 'tinyglobby';
 import type { Config } from '../../../src/config/config.ts';
-import type { Order } from '../../../src/report/condition.ts';
+import type { TestOrder } from '../../../src/report/condition.ts';
 import type { RunEvent, UnitSelection } from '../../../src/runners/events.ts';
 import { detectProject, testRunnerFor } from '../../../src/runners/project.ts';
 import { inOrder } from '../../../src/runners/reporters/order.ts';
@@ -62,7 +62,11 @@ async function inTimeZone<T>(zone: string | undefined, run: () => Promise<T>): P
   }
 }
 
-async function runFile({ unit, names }: UnitSelection, order: Order | undefined, globals: object): Promise<RunEvent[]> {
+async function runFile(
+  { unit, names }: UnitSelection,
+  order: TestOrder | undefined,
+  globals: object,
+): Promise<RunEvent[]> {
   const tests = [];
   const test = (name: string, body: () => unknown) => {
     const line = Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split('\n')[2])[1]);
