@@ -224,6 +224,13 @@ describe('the test command', () => {
     expect((await readJob(['npx jest test/a', 'npx jest'])).tests).toEqual([{ runner: 'jest' }]);
   });
 
+  test('of cargo is the one with all features, if CI has one', async () => {
+    const files = { 'Cargo.toml': '[package]\nname = "a"\n' };
+    expect((await readJob(['cargo test', 'cargo test --all-features'], {}, files)).tests).toEqual([
+      { runner: 'cargo', command: 'cargo test --all-features' },
+    ]);
+  });
+
   test('does not take a run of one folder for the whole suite, whatever the folder is called', async () => {
     expect((await readJob(['npx jest src', 'npx jest test-lib'])).tests).toEqual([
       { runner: 'jest', command: 'jest src' },

@@ -18,7 +18,9 @@ export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] 
   const groups = groupBy(quick.length > 0 ? quick : known, ({ test }) => `${test.runner} ${test.dir}`);
   const chosen = groups.flatMap((group) => {
     // One run of the whole suite stands for the runs of its parts, and for those with other options.
-    const whole = group.find(({ test }) => test.command !== undefined && selectionOf(test) === '');
+    const wholes = group.filter(({ test }) => test.command !== undefined && selectionOf(test) === '');
+    // cargo leaves out the tests of a feature that is off.
+    const whole = wholes.find(({ test }) => test.command?.includes(' --all-features')) ?? wholes[0];
     return whole ? [whole] : firstOfEach(group, ({ test }) => selectionOf(test));
   });
   return runs.filter((run) => chosen.includes(run));
