@@ -59,11 +59,12 @@ async function classifyByTests(own: OwnCheckout, candidate: Candidate, run: Test
 function whyGreen({ testPaths }: Candidate, { cases }: TestRun): string {
   const stemOf = (path: string): string => posix.basename(path).replace(/\.\w+$/, '');
   const ran = new Set(cases.map(({ file }) => file && stemOf(file)));
-  const changed = testPaths.filter(mayHoldTests);
+  // cargo reports the tests of a module under the first file of its target.
+  const changed = testPaths.filter((path) => mayHoldTests(path) && !path.endsWith('.rs'));
   if (ran.has(null) || changed.length === 0 || changed.some((path) => ran.has(stemOf(path)))) {
     return "Its tests pass on the parent's source too.";
   }
-  return `The suite ran no test of ${listSome(changed, 3)}, so Leash would not have seen a failure there. Check \`tests\` in the config.`;
+  return `The suite passes on the parent's source too, but reported no test in ${listSome(changed, 3)}. If it leaves that out, change \`tests\` in the config.`;
 }
 
 /** What fails in the files that the commit made load. Empty if one of them is green, or no redder than on the parent. */

@@ -194,7 +194,7 @@ test('bad flags, and --live without a key, are errors that name the cause', asyn
 test('says so if the suite leaves out the tests of a commit', async () => {
   const world = await useHistory({ 'Fix add': FIX_ADD }, 'tests: { command: node --test test/starts.test.js }');
   const { setAside } = await world.leash(['backtest']);
-  expect(setAside).toMatchObject([{ reason: expect.stringContaining('ran no test of test/add.test.js') }]);
+  expect(setAside).toMatchObject([{ reason: expect.stringContaining('reported no test in test/add.test.js') }]);
 });
 
 test('a commit that makes its tests load is a bug fix only if they pass', async () => {
