@@ -116,11 +116,14 @@ async function stillFailingAt(
   return (await own.at(commit, (tests) => stillFailing(tests, failed, reruns)).catch(nullIfExpected)) ?? failed;
 }
 
-/** Those that fail every rerun of their files, or else every rerun of the suite, since one may need another file. */
+/** Those that pass no rerun of their files, or else no rerun of the suite, since one may need another file. */
 async function stillFailing(tests: Tests, failed: TestCase[], reruns: number): Promise<TestCase[]> {
   const failingEach = async (some: TestCase[], run: (left: TestCase[]) => Promise<TestRun>): Promise<TestCase[]> => {
     let left = some;
-    for (let count = 0; count < reruns && left.length > 0; count++) left = withResult(await run(left), left, 'fail');
+    for (let count = 0; count < reruns && left.length > 0; count++) {
+      const passed = passingIn(await run(left), left);
+      left = left.filter((test) => !passed.includes(test));
+    }
     return left;
   };
   const inFiles = await failingEach(failed, (left) => tests.runFiles(left));
@@ -129,11 +132,11 @@ async function stillFailing(tests: Tests, failed: TestCase[], reruns: number): P
 }
 
 async function nowPassing(tests: Tests, failing: TestCase[]): Promise<TestCase[]> {
-  const inFiles = withResult(await tests.runFiles(failing), failing, 'pass');
+  const inFiles = passingIn(await tests.runFiles(failing), failing);
   if (inFiles.length > 0) return inFiles;
   const run = await tests.runAll();
   requireAPass(run);
-  return withResult(run, failing, 'pass');
+  return passingIn(run, failing);
 }
 
 /** Nobody commits a suite in which nothing passes, so something that it needs is gone. */
@@ -143,8 +146,8 @@ function requireAPass(run: TestRun): void {
   throw new LeashError(`No test passes on it. ${oneLine(failedIn(run)[0]?.message ?? '', 500)}`.trim());
 }
 
-function withResult(run: TestRun, tests: TestCase[], result: 'pass' | 'fail'): TestCase[] {
-  return tests.filter((test) => resultIn(run, test) === result);
+function passingIn(run: TestRun, tests: TestCase[]): TestCase[] {
+  return tests.filter((test) => resultIn(run, test) === 'pass');
 }
 
 function namesOf(tests: TestCase[]): string {

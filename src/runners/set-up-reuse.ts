@@ -79,7 +79,8 @@ export async function carryOver(
   committed: FileStamps,
 ): Promise<void> {
   const moved = new Set<string>();
-  for (const path of paths.filter((each) => isInside(each, dir))) {
+  // Two commands may have changed the same file, and moving it a second time would delete it.
+  for (const path of new Set(paths.filter((each) => isInside(each, dir)))) {
     if (moved.has(dirname(path))) moved.add(path);
     // The new commit may lack the folder, or have a link in its place.
     else if (dirname(path) === dir || committed.get(dirname(path))?.isFolder) {

@@ -67,6 +67,12 @@ test('an install that copies the source is repeated for a change to the source',
   expect((await next({ 'src/a.js': 'fixed' })).read('node_modules/dep/index.js')).toBe('fixed');
 });
 
+test('a committed file that two commands rewrite is still there when the checkout is used again', async () => {
+  const { next } = await usePool([INSTALL, 'printf 1 >> src/a.js', 'printf 2 >> src/a.js']);
+  await next();
+  expect((await next()).read('src/a.js')).toBe('a12');
+});
+
 test('nothing that one use leaves reaches the next', async () => {
   const { next, log } = await usePool([INSTALL]);
   const first = await next();
