@@ -28,6 +28,8 @@ const MOST_RUNS_ON_A_SIDE = 16;
 /** For a failure that does not come back at once. */
 const RETRIES = 10;
 const RETRIES_SHARE_OF_TIME = 0.1;
+/** A test that both passes and fails alone is flaky whatever else is found, so it gets only this much of its time. */
+const SHARE_IF_FLAKY_ALONE = 0.25;
 /** Runs are cheap if the time that is left holds this many pairs. */
 const CHEAP_PAIRS = 15;
 const PASSES_IN_CONDITION = 2;
@@ -50,7 +52,11 @@ export class Experiments {
     timeMs: number,
   ) {
     const { now, tests } = context.runs;
-    this.expired = timeBox(now, timeMs);
+    const [isOver, isShareOver] = [timeBox(now, timeMs), timeBox(now, timeMs * SHARE_IF_FLAKY_ALONE)];
+    this.expired = () => {
+      const { failed, runs } = rateIn(suspect, ALONE);
+      return isOver() || (failed > 0 && failed < runs && isShareOver());
+    };
     this.canRunAlone = suspect.test.kind === 'test' && tests.traitsOf(suspect.test).selectsOne;
   }
 

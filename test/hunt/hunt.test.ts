@@ -75,6 +75,12 @@ test.each([0.3, 0.5, 0.8])('a test that fails by chance, at %d, is flaky and sel
   expect(Math.abs(mean - rate)).toBeLessThan(0.1);
 });
 
+test('a test that is flaky alone leaves most of the time to the search', async () => {
+  const b3: Behaviours['b3'] = ({ cpuLoad, count }) => !cpuLoad && (count < 4 || count % 4 !== 0);
+  const { notes } = await huntFor({ b3 }, { timeMs: 40_000 });
+  expect(Number(/the suite ran (\d+)/.exec(notes.join(' '))?.[1])).toBeGreaterThanOrEqual(7);
+});
+
 test('a stable suite is clean, and the report says what could have been missed', async () => {
   const { outcome, failures, notes } = await huntFor({}, { runs: 10 });
   expect({ outcome, failures }).toEqual({ outcome: 'clean', failures: [] });
