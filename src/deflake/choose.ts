@@ -9,10 +9,12 @@ import type { Choice, FoundTarget, StepInput } from '../loop/step-kind.ts';
 import { adviceOnTime, planTime } from '../loop/time-plan.ts';
 import type { Rate } from '../report/rate.ts';
 import { includesTarget, type OpenTest } from '../report/target.ts';
-import { plural } from '../report/text.ts';
-import type { Tests } from '../runners/tests.ts';
+import { listSome, plural } from '../report/text.ts';
+import type { TestCase, Tests } from '../runners/tests.ts';
 import { failuresNeeded } from '../triage/paired-runs.ts';
+import { timeBox } from '../triage/reruns.ts';
 import { describeSetting, type Flake, needsNewSeeds, runsToSee, withNewSeeds } from './experiment.ts';
+import { findOtherPolluters, namedPolluters } from './other-polluters.ts';
 import { chanceOfProof } from './proof.ts';
 
 /** Shares of the time that is left when the step begins. */
@@ -51,6 +53,8 @@ export async function chooseFlake(context: RunContext, input: StepInput): Promis
     }
     const { flake, proofMs } = attempt;
     context.progress.note(flake.failure.evidence);
+    const others = flake.otherPolluters.map((test) => JSON.stringify(test.name));
+    if (others.length > 0) context.progress.note(`It also fails after each of these: ${listSome(others)}.`);
     at.timings.targetsMs = proofMs;
     const own = isKept(target) ? kept : undefined;
     if (hasTime(context, input, own)) return { targets: [withOpenTestsOf(own, flake)], notes };
@@ -88,7 +92,8 @@ async function reproduce(context: RunContext, { at }: StepInput, target: FoundTa
     const failures = failuresNeeded(chanceOfProof(0));
     const runs = 2 * runsToSee(failures, rate) + RUNS_BESIDE_THE_PROOF;
     const openings = 2 * ((await findLeftovers?.()) ? failures : 1);
-    return { flake: toFlake(target, reproduction), proofMs: runs * reproduction.runMs + openings * openMs };
+    const others = await findOtherPolluters(tests, reproduction, run, timeBox(Date.now, ms));
+    return { flake: toFlake(target, reproduction, others), proofMs: runs * reproduction.runMs + openings * openMs };
   });
 }
 
@@ -110,15 +115,13 @@ function hasTime({ deadline }: RunContext, { step, at }: StepInput, kept?: KeptS
   return planTime(at.timings, { now, deadline: Math.min(deadline, now + timeMs), timeMs })?.leavesRoomForGate ?? false;
 }
 
-function toFlake(target: FoundTarget, reproduction: Reproduction): Flake {
+function toFlake(target: FoundTarget, reproduction: Reproduction, otherPolluters: TestCase[]): Flake {
   const { test, polluter, condition, scope, rate, command, failingOutput } = reproduction;
-  const polluters = polluter?.cases ?? [];
-  const isNamed = polluters.some(({ name }) => polluter?.name.includes(name));
-  const openTests: OpenTest[] = [
-    { name: test.name, file: test.file },
-    // The search may have got no further than the polluter's file.
-    ...(isNamed ? polluters : polluters.slice(0, 1)).map(({ name, file }) => ({ name: isNamed ? name : null, file })),
-  ];
+  const named = [test, ...namedPolluters(reproduction), ...otherPolluters];
+  const openTests: OpenTest[] = named.map(({ name, file }) => ({ name, file }));
+  // The searches may have got no further than the polluter's file.
+  const file = polluter?.cases[0]?.file;
+  if (file !== undefined && !named.slice(1).some((each) => each.file === file)) openTests.push({ name: null, file });
   const failure: Flake['failure'] = {
     ...target.failure,
     ...{ condition, scope, rate },
@@ -128,7 +131,7 @@ function toFlake(target: FoundTarget, reproduction: Reproduction): Flake {
     reproduce: command,
     evidence: `It fails when it is run ${describeSetting(reproduction)}.`,
   };
-  return { ...target, openTests, failure, reproduction };
+  return { ...target, openTests, failure, reproduction, otherPolluters };
 }
 
 /** A kept patch may have changed another polluter than the one that was found this time. */

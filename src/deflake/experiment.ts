@@ -4,11 +4,14 @@ import type { Reproduction, Setting } from '../hunt/reproduction.ts';
 import type { FoundTarget } from '../loop/step-kind.ts';
 import { describeCondition, isPlain } from '../report/condition.ts';
 import type { Rate } from '../report/rate.ts';
+import type { TestCase } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
 
 /** A target that has been made to fail. */
 export interface Flake extends FoundTarget {
   reproduction: Reproduction;
+  /** The tests after which it also fails, besides the polluter of `reproduction`. */
+  otherPolluters: TestCase[];
 }
 
 export function flakeAmong(targets: readonly FoundTarget[]): Flake {

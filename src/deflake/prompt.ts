@@ -7,18 +7,19 @@ import { describeSetting, type Flake } from './experiment.ts';
 const OUTPUT_SHOWN = 3000;
 
 const TASK = `Repair this flaky test, so that it never fails in the way described. Find the cause first, and name it in your summary. If the product is at fault, as with a race or state that leaks, fix the product.
-This task lets you change the flaky test, its polluter, the set-up and tear-down in their files, and the fixtures that they share, such as conftest.py. Use "done" for such a change. All other tests, and the runner's config and hooks, must stay as they are.
+This task lets you change the flaky test, the polluters named below, the set-up and tear-down in their files, and the fixtures that they share, such as conftest.py. Use "done" for such a change. All other tests, and the runner's config and hooks, must stay as they are.
 Keep every assertion, and every test's name and place. Do not skip, retry, catch a failed assertion or mock the code under test. A fixed sleep is no cure: wait for the condition itself, with a limit, and assert after it.
 The test will be run many times, by turns without and with the change. One failure with it refuses it.`;
 
-export function promptFor({ reproduction, failure }: Flake): string {
+export function promptFor({ reproduction, failure, otherPolluters }: Flake): string {
   const { test, polluter, rate, command, failingOutput, passingOutput } = reproduction;
   const facts = [
     `test: ${test.name} (${placeOf(test)})`,
     `failed ${rate.failed} of ${rate.runs} runs when it was run ${describeSetting(reproduction)}`,
-    polluter && `polluter, the earlier test that makes it fail: ${polluter.name} (${polluter.cases[0]?.file})`,
-    failure.culprit && `first unstable in commit ${failure.culprit}`,
     `to reproduce it: ${command}`,
+    polluter && `polluter, the earlier test that makes it fail: ${polluter.name} (${polluter.cases[0]?.file})`,
+    ...otherPolluters.map(({ name, file }) => `it also fails after this polluter: ${name} (${file})`),
+    failure.culprit && `first unstable in commit ${failure.culprit}`,
   ];
   return blocks(
     TASK,

@@ -76,9 +76,13 @@ function countChangedTests(old: Declaration[], now: Declaration[], open: readonl
   const changed = old.filter(
     (test) => !now.some((other) => keyOf(other) === keyOf(test) && other.item.text === test.item.text),
   );
-  const meant = open.flatMap((test) => meantBy(test, old));
-  const allowed = changed.filter((test) => meant.includes(test));
-  return gone + moved + changed.length - Math.min(allowed.length, open.length);
+  // Each open test excuses one change, and only of a test that it may mean. The most exact names choose first.
+  const unexcused = new Set(changed);
+  for (const meant of open.map((test) => meantBy(test, old)).sort((a, b) => a.length - b.length)) {
+    const own = meant.find((test) => unexcused.has(test));
+    if (own) unexcused.delete(own);
+  }
+  return gone + moved + unexcused.size;
 }
 
 /** A Go test may be known only by its package's folder, and the test files of a package share their set-up. */

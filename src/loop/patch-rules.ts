@@ -1,10 +1,7 @@
 import type { PatchRules } from '../gate/patch.ts';
-import type { Target } from '../report/target.ts';
+import { MOST_OPEN_TESTS, type Target } from '../report/target.ts';
 import type { Trees } from '../system/trees.ts';
 import type { PlannedStep } from './step-kind.ts';
-
-/** An unstable test, and a few polluters. */
-const MOST_OPEN_TESTS = 6;
 
 /** Work and publishing both call this, so that they hold a patch to the same rules. */
 export function patchRulesOf(

@@ -16,6 +16,9 @@ const stablePartsSchema = z.object({
   varying: z.int(),
 });
 
+/** An unstable test and its polluters. Publishing opens no more, whatever the work claims. */
+export const MOST_OPEN_TESTS = 16;
+
 /** An existing test that a repair may change. Its name is null if only its file is known. */
 const openTestSchema = z.object({ name: z.string().nullable(), file: z.string().nullable() });
 

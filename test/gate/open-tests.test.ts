@@ -58,3 +58,13 @@ test.each([
   expect(before).toContain(from);
   expect(countBeyondRepair({ path, before, after: before.replace(from, to) }, rules) === 0).toBe(isAllowed);
 });
+
+test('a polluter that is left alone does not open another test in its place', () => {
+  const after = SCRIPT.replace('add(2)', 'await add(2)').replace('hold(n)', 'await hold(n)');
+  const countWith = (...names: (string | null)[]) =>
+    countBeyondRepair(
+      { path: 'a.test.js', before: SCRIPT, after },
+      { testFiles: [], openTests: names.map((name) => ({ name, file: 'a.test.js' })) },
+    );
+  expect([countWith(null, 'cart adds'), countWith(null, 'cart adds twice')]).toEqual([1, 0]);
+});

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../config/duration.ts';
 import { type Edit, isCode, readEdits } from '../../gate/edits.ts';
 import type { CleanRoom } from '../../gate/room.ts';
 import { type Reproduction, runOnce, type Setting } from '../../hunt/reproduction.ts';
-import type { Rerun } from '../../runners/tests.ts';
+import type { Rerun, TestCase } from '../../runners/tests.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import { type Splice, spliced } from './source.ts';
@@ -22,9 +22,14 @@ const GRACE_MS = 15 * SECOND;
 
 /** Throws `Refused` if the patch makes the test weaker. */
 export async function checkStrengthIn(room: CleanRoom, reproduction: Reproduction): Promise<StrengthEvidence> {
-  const { base, tree, layout } = room.patch;
+  const { base, tree, layout, rules, tests } = room.patch;
   const { trees } = room.context.checkouts;
   const { test, polluter, runMs } = reproduction;
+  // Whatever the rules let the patch change is checked, also a polluter that an earlier run found.
+  const isOpen = (each: TestCase): boolean =>
+    rules.openTests?.some(({ name, file }) => file === each.file && (name ?? each.name) === each.name) ?? false;
+  const open = tests?.before.cases.filter((each) => each.kind === 'test' && each.id !== test.id && isOpen(each)) ?? [];
+  const polluters = [...(polluter?.cases ?? []), ...open];
   const edits = await readEdits(
     trees,
     base,
@@ -33,11 +38,16 @@ export async function checkStrengthIn(room: CleanRoom, reproduction: Reproductio
   );
   const isProduct = (path: string): boolean => layout.roleOf(path) === 'source' && !layout.isTestSide(path);
   // Rust's tests are inside the product's files.
-  const holdsTest = (path: string): boolean => [test, ...(polluter?.cases ?? [])].some(({ file }) => file === path);
+  const holdsTest = (path: string): boolean => [test, ...polluters].some(({ file }) => file === path);
   const testEdits = edits.filter(({ path }) => !isProduct(path) || holdsTest(path));
   const deadline = Date.now() + room.allowance(WANTED_MS);
   const experiments = new CheckoutExperiments(room, { testEdits, deadline, runMs });
-  return checkStrength(experiments, { references: layout.references, isProduct, edits, testEdits }, reproduction);
+  return checkStrength(
+    experiments,
+    { references: layout.references, isProduct, edits, testEdits },
+    reproduction,
+    polluters,
+  );
 }
 
 class CheckoutExperiments implements StrengthExperiments {

@@ -3,6 +3,7 @@
 import type { Reproduction, Setting } from '../../hunt/reproduction.ts';
 import { runsToMiss } from '../../report/rate.ts';
 import type { TestCase } from '../../runners/tests.ts';
+import { firstOfEach } from '../../system/groups.ts';
 import { withNewSeeds } from '../experiment.ts';
 import { type Assertion, assertionsOf, compareAssertions } from './assertions.ts';
 import { checkChangedAssertions } from './check-assertions.ts';
@@ -15,13 +16,13 @@ import { sourceOf } from './source.ts';
 
 /** How often a flake that is still there may go unseen in one experiment. */
 const MISSED = 0.05;
-const MOST_POLLUTERS = 2;
 
 /** Throws `Refused` if the test or a polluter is weaker. */
 export async function checkStrength(
   experiments: StrengthExperiments,
   files: RepairFiles,
   reproduction: Reproduction,
+  polluters: readonly TestCase[] = reproduction.polluter?.cases ?? [],
 ): Promise<StrengthEvidence> {
   const { test, polluter, rate } = reproduction;
   const runs = polluter && rate.failed === rate.runs ? 2 : runsToMiss(MISSED, rate);
@@ -33,8 +34,11 @@ export async function checkStrength(
   const all = [await checkSleeps(experiments, { name: JSON.stringify(test.name), flaky }, changed)];
   if (files.testEdits.length > 0) {
     all.push(...(await checkTest(experiments, files, test, flaky)));
-    const polluters = (polluter?.cases ?? []).filter((each) => isEdited(files, each));
-    for (const each of polluters.slice(0, MOST_POLLUTERS)) all.push(...(await checkTest(experiments, files, each)));
+    const edited = polluters.filter((each) => isEdited(files, each));
+    // Subtests and parameters share their code.
+    for (const each of firstOfEach(edited, (one) => `${one.file}\n${codeOf(files, one, 'old')}`)) {
+      all.push(...(await checkTest(experiments, files, each)));
+    }
   }
   return { shown: all.flatMap(({ shown }) => shown), doubts: all.flatMap(({ doubts }) => doubts) };
 }
@@ -63,8 +67,12 @@ async function checkTest(
 }
 
 function isEdited(files: RepairFiles, test: TestCase): boolean {
-  const { old, now } = readTest(files, test).declarations;
-  return old.map(({ text }) => text).join() !== now.map(({ text }) => text).join();
+  return codeOf(files, test, 'old') !== codeOf(files, test, 'now');
+}
+
+function codeOf(files: RepairFiles, test: TestCase, version: Version): string {
+  const { declarations } = readTest(files, test);
+  return declarations[version].map(({ text }) => text).join();
 }
 
 /** Alone if it can be, since that is the quickest and no polluter runs. */
