@@ -46,6 +46,22 @@ test('a repair is proved and proposed without its edit of another test, and is n
   expect(world.repo.pulls).toMatchObject([{ state: 'closed' }]);
 });
 
+test('a repair may change every test that is shown to pollute, if each stays as strong', async () => {
+  const pours = FILLS.replace('fills', 'pours').replace('size(), 1', 'size() > 0, true');
+  const tidy = pours.replace('\n});', '\n  clear();\n});');
+  const script = fixer(
+    edit(TIDY.replace(/ {2}assert.*\n/, ''), tidy, EMPTY, OTHER),
+    edit(TIDY, tidy, EMPTY, OTHER.replace('size(), 0', '0, 0')),
+  );
+  const world = await useWorld({ files: { ...CART, [PATH]: HEAD + FILLS + pours + EMPTY + OTHER }, script });
+  const report = await world.leash(['run', 'deflake']);
+  expect(report).toMatchObject({
+    outcome: 'proposed',
+    steps: [{ tries: [{ refusal: expect.stringMatching(/drops an assertion of "fills"/) }, { refusal: null }] }],
+  });
+  expect(world.repo.file(PATH, report.branch)).toContain((TIDY + tidy + EMPTY + OTHER).trim());
+});
+
 test('a comment, a new order and a new name are no repair, and the run counts towards parking', async () => {
   const script = fixer(
     edit(FILLS, '// Repaired.\n', EMPTY, OTHER),
