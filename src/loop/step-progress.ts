@@ -76,7 +76,9 @@ export class StepProgress {
     const left = wanted.filter((target) => !includesTarget(fixed, target) && !proof.recovered?.includes(target.id));
     if (left.length === 0) return this.askVerifier(candidate);
     this.partialFixes.push(candidate);
-    return refused(`It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => name))}.`);
+    return refused(
+      `It fixes ${plural(fixed.length, 'failure')}, but not ${listSome(left.map(({ name }) => JSON.stringify(name)))}.`,
+    );
   }
 
   accept(proven: ProvenPatch, summary: string): Ending {
