@@ -19,10 +19,10 @@ const SET_ASIDE: Record<SetAside['kind'], string> = {
 
 export function renderBacktest(report: BacktestReport, paint: Paint): string {
   return joinSections([
-    renderTable(report, paint),
-    renderSetAside(report.setAside, paint),
     [renderReport(report, paint)],
     nextStepsOf(report).map((sentence) => paint(sentence)),
+    renderTable(report, paint),
+    renderSetAside(report.setAside, paint),
   ]);
 }
 
@@ -58,9 +58,17 @@ function renderTable({ backtest: entries, live }: BacktestReport, paint: Paint):
     const cells = padded(cellsOf(entry)).map((cell, column) =>
       column === OUTCOME_COLUMN ? paint(cell, colour) : cell,
     );
-    return [cells.join('  '), ...detailsOf(entry).map((detail) => INDENT + paint(oneLine(detail, REASON_CHARS)))];
+    return [cells.join('  '), ...detailsOf(entry).map((detail) => INDENT + paint(bothEnds(detail, REASON_CHARS)))];
   });
   return [paint(padded(header).join('  '), 'dim'), ...lines];
+}
+
+/** A failed command's reason starts with the command, and its output ends with the cause. */
+function bothEnds(text: string, maxChars: number): string {
+  const characters = [...oneLine(text, text.length)];
+  if (characters.length <= maxChars) return characters.join('');
+  const half = Math.floor(maxChars / 2);
+  return `${characters.slice(0, half).join('')} … ${characters.slice(-half).join('')}`;
 }
 
 function detailsOf({ reason, remedy, alsoFailing }: Entry): string[] {
@@ -79,7 +87,7 @@ function renderSetAside(setAside: readonly SetAside[], paint: Paint): string[] {
     const listed = kind === 'not-a-fix' || kind === 'cannot-set-up' ? group.slice(0, COMMITS_LISTED) : [];
     return [
       `- ${plural(group.length, 'commit')} ${SET_ASIDE[kind]}.`,
-      ...listed.map(({ commit, reason }) => paint(`  ${shortSha(commit)}  ${oneLine(reason, 300)}`, 'dim')),
+      ...listed.map(({ commit, reason }) => paint(`  ${shortSha(commit)}  ${bothEnds(reason, 300)}`, 'dim')),
     ];
   });
   return [paint('Not replayed:', 'bold'), ...lines];
