@@ -26,6 +26,7 @@ export async function run(): Promise<string> {
     ),
   ].join('\n');
   const missed = rows.filter(({ met }) => met === false).length;
-  if (missed > 0) throw new Error(`${table}\n\nMissed ${missed} of ${rows.filter(({ target }) => target).length} targets.`);
+  if (missed > 0)
+    throw new Error(`${table}\n\nMissed ${missed} of ${rows.filter(({ target }) => target).length} targets.`);
   return table;
 }
