@@ -53,15 +53,15 @@ export async function checkVaryingNames({ files, rig }: VaryingSample) {
 
   writeFiles(dir, { fixed: 'yes' });
   const gate = await runAndCompare();
-  expect(gate.regressions).toEqual([]);
+  expect(gate.worsenings).toEqual([]);
   expect(gate.run.cases.filter(({ id }) => ids.includes(id))).toMatchObject([
     { status: 'passed' },
     { status: 'passed' },
   ]);
 
   writeFiles(dir, { cases: '13' });
-  const { regressions } = await runAndCompare();
-  expect(regressions).toMatchObject([{ kind: 'missing', test: { id: ids[0] } }]);
+  const { worsenings } = await runAndCompare();
+  expect(worsenings).toMatchObject([{ kind: 'missing', test: { id: ids[0] } }]);
 
   writeFiles(dir, { cases: '123', today: '2026-03-02', fixed: 'no' });
   const nextDay = testRunnerFor(project);
