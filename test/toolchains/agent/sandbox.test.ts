@@ -10,7 +10,7 @@ test('under bubblewrap the agent works, resumes and is checked, but cannot chang
   const machine = useMachine({ path: [toolchain('main')] });
   const outside = join(machine.root, 'outside');
   const script = [
-    bash(`for hook in "$CLAUDE_CONFIG_DIR"/../../hook-*/hook.mjs; do echo > $hook; done`),
+    bash(`for hook in "$CLAUDE_CONFIG_DIR"/../../hook_*/hook.mjs; do echo > $hook; done`),
     bash(`echo '{"disableAllHooks":true}' > "$CLAUDE_CONFIG_DIR/settings.json"; touch ${outside}`),
     done('Early.'),
     write('fixed', 'yes'),
