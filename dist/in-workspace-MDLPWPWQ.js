@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{a}from"./chunk-CXHV5DAH.js";import"./chunk-EWBTM2HV.js";import"./chunk-S2CEQTVK.js";import"./chunk-Z5H7WFAS.js";import"./chunk-P7S6E2CR.js";import"./chunk-VWP2TMLH.js";import"./chunk-OKW4USV5.js";import"./chunk-2K2FEXP7.js";import"./chunk-NLWVHTIF.js";import"./chunk-G6ESLIMR.js";import"./chunk-QZMCCCUY.js";import"./chunk-46RZXFFY.js";import"./chunk-4J6DIEEV.js";import"./chunk-BOHRVYGL.js";import"./chunk-T6G67K3P.js";import"./chunk-GZRZEFF6.js";export{a as huntIn};
