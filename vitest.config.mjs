@@ -20,6 +20,13 @@ const shared = {
   ],
 };
 
+// With these, CI would come too near its 20 minutes.
+const WEEKLY = [
+  'test/toolchains/runners/{browser,playwright,varying-names,versions}.test.ts',
+  'test/toolchains/run/{mend-updates,reruns}.test.ts',
+  'test/toolchains/upgrade.test.ts',
+];
+
 const project = (name, include, exclude = []) => ({
   plugins: [embedForVite],
   test: { ...shared, name, include, exclude },
@@ -32,7 +39,8 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     projects: [
       project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),
-      project('toolchains', ['test/toolchains/**/*.test.ts']),
+      project('toolchains', ['test/toolchains/**/*.test.ts'], WEEKLY),
+      project('weekly', WEEKLY),
     ],
   },
 });

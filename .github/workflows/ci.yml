@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule: [{ cron: "41 4 * * 1" }]
+  workflow_dispatch:
 
 permissions: {}
 
@@ -25,4 +27,7 @@ jobs:
           init-shell: none
       - name: Allow the user namespaces that bubblewrap and the tests of act need
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - if: github.event_name == 'push' || github.event_name == 'pull_request'
+        run: .ci/run
+      - if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: npm ci && .ci/toolchains weekly && npm run test:weekly

@@ -29,7 +29,7 @@ export function toolchain(name: 'main' | 'node24' | 'node-oldest' | 'rust') {
 /** Other versions of runners than this repository's own, on Node 24. */
 export function otherRunners(age: 'oldest' | 'middle' | 'newest') {
   const packages = join(TOOLS, `${age}-runners/node_modules`);
-  if (!existsSync(packages)) throw new Error(`${packages} is missing. Run .ci/toolchains first.`);
+  if (!existsSync(packages)) throw new Error(`${packages} is missing. Run \`.ci/toolchains weekly\` first.`);
   return { path: [toolchain('node24'), join(packages, '.bin')], env: { NODE_PATH: packages } };
 }
 
