@@ -127,14 +127,22 @@ async function causeWithoutControl(
   }
   const known = { class: 'real', introduced, evidence: weaker } as const;
   if (added === null) return { ...known, culprit: null, noCulprit: whyNot };
-  if (sinceGreen || (await wasBrokenWhenAdded(added, options))) return { ...known, culprit: added };
-  const evidence = `It fails even on ${shortSha(added)}, which added it, so something may have ${OUTSIDE}. ${weaker}`;
+  const doubt = sinceGreen ? null : await doubtAboutBlaming(added, options);
+  if (doubt === null) return { ...known, culprit: added };
+  const evidence = `It fails even on ${shortSha(added)}, which added it, so ${doubt} ${weaker}`;
   return { ...known, culprit: null, evidence };
 }
 
-async function wasBrokenWhenAdded(commit: string, { git, head, isUnpinned }: CauseOptions): Promise<boolean> {
+/** Words to follow "so". Null if the commit that added a test which has never passed is to blame for it. */
+async function doubtAboutBlaming(commit: string, { git, head, isUnpinned }: CauseOptions): Promise<string | null> {
   const seconds = Number(await git.text(['show', '--no-patch', '--no-show-signature', '--format=%ct', commit]));
-  return Date.now() - seconds * 1000 < RECENTLY_ADDED_MS && (commit === head || !(await isUnpinned()));
+  const neverPassed = 'it may never have passed.';
+  if (Date.now() - seconds * 1000 < RECENTLY_ADDED_MS) {
+    if (commit === head || !(await isUnpinned())) return null;
+    return `${neverPassed} No lockfile holds its dependencies, so a new release of one could also be the cause.`;
+  }
+  if (commit !== head) return `something may have ${OUTSIDE}.`;
+  return `${neverPassed} That commit is old, so a newer dependency or tool could also be the cause.`;
 }
 
 function adviceOn(failure: Failure): string {

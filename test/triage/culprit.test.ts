@@ -1,5 +1,6 @@
 import { execaSync } from 'execa';
 import { afterAll, expect, test } from 'vitest';
+import { isFromOutside } from '../../src/report/failures.ts';
 import { silent } from '../../src/report/progress.ts';
 import { LeashError } from '../../src/system/errors.ts';
 import { gitIn } from '../../src/system/git.ts';
@@ -14,11 +15,11 @@ const machine = createMachine();
 afterAll(machine.remove);
 const source = machine.folder('source');
 machine.git(source, 'init', '--quiet', '--initial-branch=main');
-const commitText = 'commit refs/heads/main\ncommitter Developer <developer@example.com> NOW +0000\ndata 0\n'.replace(
-  'NOW',
-  `${Math.floor(Date.now() / 1000)}`,
-);
-execaSync('git', ['fast-import', '--quiet'], { cwd: source, input: commitText.repeat(HEAD + 1) });
+const OLD_COMMITS = 40;
+const commitAt = (ms: number) =>
+  `commit refs/heads/main\ncommitter Developer <developer@example.com> ${Math.floor(ms / 1000)} +0000\ndata 0\n`;
+const input = commitAt(Date.UTC(2020, 0)).repeat(OLD_COMMITS) + commitAt(Date.now()).repeat(HEAD + 1 - OLD_COMMITS);
+execaSync('git', ['fast-import', '--quiet'], { cwd: source, input });
 const commits = machine.git(source, 'rev-list', '--reverse', 'main').split('\n');
 
 type Past = (commit: number) => Spec[] | 'unusable';
@@ -207,7 +208,7 @@ test.each([
   ['has never passed', always('x'), {}, real(null, null, 'weaker evidence')],
   ['has never passed, for lack of a service', always(REFUSED), {}, environment(null, 'weaker evidence')],
   ['was added since the green commit', since(95, []), { green: 90, ...UNPINNED }, real(95, true, 'weaker evidence')],
-  ['was added earlier, with no lockfile', since(50, []), UNPINNED, real(null, null, 'changed outside the repository')],
+  ['was added years ago', since(20, []), {}, real(null, null, 'changed outside the repository')],
   ['was added just now, with no lockfile', since(HEAD, []), UNPINNED, real(HEAD, null, 'weaker evidence')],
   ['runs out of time, after the green commit', always('x'), { green: 90, timeMs: 0 }, environment(false, 'was green')],
 ])('a test that %s', async (_, past, settings, [cause, culprit, introduced, words]) => {
@@ -216,6 +217,17 @@ test.each([
     [culprit],
     [{ class: cause, introduced, evidence: expect.stringContaining(words) }],
   ]);
+});
+
+test.each([
+  ['lately, with no lockfile', since(95, []), UNPINNED],
+  ['by the newest commit, which is old', since(20, []), { head: commits[20] }],
+])('a failing test that was added %s is not put down to an outside cause', async (_, past, settings) => {
+  const { failures } = await search(past, { seenAtHead: true, ...settings });
+  expect(failures).toMatchObject([
+    { class: 'real', culprit: null, evidence: expect.stringContaining('so it may never have passed') },
+  ]);
+  expect(isFromOutside(failures[0])).toBe(false);
 });
 
 test('an outage that ends during the search blames no commit', async () => {
