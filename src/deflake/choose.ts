@@ -25,7 +25,7 @@ const FAILURES_FOR_A_RATE = 4;
 /** About as many as show that the test is as strong, and that the repair holds in other conditions. */
 const RUNS_BESIDE_THE_PROOF = 30;
 
-type Attempt = { flake: Flake; proofMs: number } | { reason: string };
+type FlakeOrReason = { flake: Flake; proofMs: number } | { reason: string };
 
 export async function chooseFlake(context: RunContext, input: StepInput): Promise<Choice> {
   const { step, at, targets } = input;
@@ -76,7 +76,12 @@ export async function chooseFlake(context: RunContext, input: StepInput): Promis
 }
 
 /** It runs where the proof will, so that the rate and the pace are those of the proof. */
-async function reproduce(context: RunContext, { at }: StepInput, target: FoundTarget, ms: number): Promise<Attempt> {
+async function reproduce(
+  context: RunContext,
+  { at }: StepInput,
+  target: FoundTarget,
+  ms: number,
+): Promise<FlakeOrReason> {
   const { run, suiteMs } = await at.triage();
   const opening = Date.now();
   return withUnpatchedCheckout(context, at.commit, async ({ tests }) => {

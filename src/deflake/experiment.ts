@@ -44,13 +44,13 @@ export function runsToSee(failures: number, { failed, runs }: Rate): number {
 
 /** Words to follow "run", such as `after "logs in" in reversed order`. */
 export function describeSetting({ scope, polluter, condition }: Setting): string {
-  const company = {
+  const withWhat = {
     alone: 'alone',
     file: 'with its file',
     suite: 'with the whole suite',
     after: `after ${JSON.stringify(polluter?.name)}`,
   }[scope];
-  return isPlain(condition) ? company : `${company} ${describeCondition(condition)}`;
+  return isPlain(condition) ? withWhat : `${withWhat} ${describeCondition(condition)}`;
 }
 
 /** The same for all the runs of a proof, whose seeds may differ. */

@@ -17,9 +17,9 @@ const QUICK_CHECK_MS = 20 * SECOND;
 const MESSAGE_SHOWN = 2000;
 const SHARE_FOR_RETEST = 0.05;
 /** How often a flake that is still there may be missed. The lower one closes a pull request. */
-const MISSED = { atAGlance: 0.2, toClose: 0.001 };
+const MISSED = { inQuickCheck: 0.2, toClose: 0.001 };
 
-type Found = Rerun | 'never failed' | 'no time';
+type RerunsResult = Rerun | 'never failed' | 'no time';
 
 export async function stillFails(
   { runner }: RunContext,
@@ -33,7 +33,7 @@ export async function stillFails(
 
 /** The first run that does not pass, of the few that would most likely show a flake that is still there. */
 export async function quickFailure(tests: Tests, reproduction: Reproduction): Promise<Rerun | null> {
-  const runs = runsToMiss(MISSED.atAGlance, reproduction.rate);
+  const runs = runsToMiss(MISSED.inQuickCheck, reproduction.rate);
   const found = await firstFailure(tests, () => reproduction, runs, QUICK_CHECK_MS);
   return typeof found === 'string' ? null : found;
 }
@@ -45,11 +45,15 @@ export async function isStillFlaky(change: Change, at: Revision): Promise<boolea
 }
 
 export async function isStillRepaired(change: Change, patched: Revision): Promise<boolean> {
-  const found = await retest(change, patched, MISSED.atAGlance);
+  const found = await retest(change, patched, MISSED.inQuickCheck);
   return found === 'never failed' || found === 'no time';
 }
 
-async function retest({ evidence: [failure], repair }: Change, at: Revision, missed: number): Promise<Found | 'gone'> {
+async function retest(
+  { evidence: [failure], repair }: Change,
+  at: Revision,
+  missed: number,
+): Promise<RerunsResult | 'gone'> {
   const { runner, timeMs } = at.context;
   const suite = await at.triageIfAny();
   if (!suite || !failure || !repair) return 'no time';
@@ -60,7 +64,12 @@ async function retest({ evidence: [failure], repair }: Change, at: Revision, mis
   return firstFailure(tests, next, runsToMiss(missed, repair.unpatched), timeMs * SHARE_FOR_RETEST);
 }
 
-async function firstFailure(tests: Tests, next: (count: number) => Setting, runs: number, ms: number): Promise<Found> {
+async function firstFailure(
+  tests: Tests,
+  next: (count: number) => Setting,
+  runs: number,
+  ms: number,
+): Promise<RerunsResult> {
   const end = Date.now() + ms;
   for (let count = 0; count < runs; count++) {
     if (count > 0 && Date.now() > end) return 'no time';

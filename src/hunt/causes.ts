@@ -1,54 +1,54 @@
-// Whether the results show that a condition, or the company of other tests, is why a test fails.
+// Whether the results show that a condition, or the other tests that run with it, is why a test fails.
 
 import { isPlain } from '../report/condition.ts';
 import { firstOfEach } from '../system/groups.ts';
 import { chanceIfAlike } from '../triage/chance.ts';
 import { keyOf, partsOf } from './conditions.ts';
-import { isSamePlace, type Place, type Result, rateIn, type Suspect } from './results.ts';
+import { isSameMode, type RunMode, type RunResult, rateIn, type Suspect } from './results.ts';
 
 // Four failures in four runs, against none in four, just meet this.
 const CHANCE = 0.015;
 /** Where runs are cheap, a cause is tested on to this: six failures in six runs, against none in six. */
 export const SMALL_CHANCE = 0.0011;
 const LEAST_FAILURES = 3;
-const SCOPES: Place['scope'][] = ['alone', 'file', 'suite'];
+const SCOPES: RunMode['scope'][] = ['alone', 'file', 'suite'];
 
-export const ALONE: Place = { scope: 'alone', condition: {} };
-export const WITH_FILE: Place = { scope: 'file', condition: {} };
-export const ORDINARY: Place = { scope: 'suite', condition: {} };
+export const ALONE: RunMode = { scope: 'alone', condition: {} };
+export const WITH_FILE: RunMode = { scope: 'file', condition: {} };
+export const ORDINARY: RunMode = { scope: 'suite', condition: {} };
 
-/** The test fails in `place`, and far less often in `control`. */
+/** The test fails in `mode`, and far less often in `control`. */
 export interface Cause {
-  place: Place;
-  control: Place;
+  mode: RunMode;
+  control: RunMode;
 }
 
-/** The same runs without the condition. With no condition, it is the company that is in question. */
-export function controlsOf(place: Place): Place[] {
-  if (!isPlain(place.condition)) return [{ ...place, condition: {} }];
-  return place.scope === 'alone' ? [WITH_FILE, ORDINARY] : [ALONE];
+/** The same runs without the condition. With no condition, it is the other tests that are in question. */
+export function controlsOf(mode: RunMode): RunMode[] {
+  if (!isPlain(mode.condition)) return [{ ...mode, condition: {} }];
+  return mode.scope === 'alone' ? [WITH_FILE, ORDINARY] : [ALONE];
 }
 
-export function isShown(suspect: Suspect, { place, control }: Cause, chance = CHANCE): boolean {
-  const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
+export function isShown(suspect: Suspect, { mode, control }: Cause, chance = CHANCE): boolean {
+  const [there, without] = [rateIn(suspect, mode), rateIn(suspect, control)];
   if (there.failed < LEAST_FAILURES || chanceIfAlike(there, without) > chance) return false;
   // A test that passes now and then among the same tests is flaky, and one that fails in the control needs no order.
-  const isAboutOrder = isPlain(place.condition) || place.condition.order !== undefined;
-  if (isAboutOrder && (without.failed > 0 || (isPlain(place.condition) && there.failed < there.runs))) return false;
+  const isAboutOrder = isPlain(mode.condition) || mode.condition.order !== undefined;
+  if (isAboutOrder && (without.failed > 0 || (isPlain(mode.condition) && there.failed < there.runs))) return false;
   // Passes from before the first failure are no control: something else may have changed since.
   const since = suspect.results.slice(suspect.results.findIndex(({ failed }) => failed));
-  return since.some((result) => isSamePlace(result, control) && !result.failed);
+  return since.some((result) => isSameMode(result, control) && !result.failed);
 }
 
 /** The simplest cause that is shown: the fewest parts of a condition, and then the fewest other tests. */
 export function findCause(suspect: Suspect): Cause | undefined {
   const failures = suspect.results.filter(({ failed }) => failed);
-  const size = ({ scope, condition }: Place): number =>
+  const size = ({ scope, condition }: RunMode): number =>
     SCOPES.length * partsOf(condition).length + SCOPES.indexOf(scope);
   return firstOfEach(failures, ({ scope, condition }) => scope + keyOf(condition))
     .toSorted((a, b) => size(a) - size(b))
     .flatMap(({ scope, condition }) =>
-      controlsOf({ scope, condition }).map((control) => ({ place: { scope, condition }, control })),
+      controlsOf({ scope, condition }).map((control) => ({ mode: { scope, condition }, control })),
     )
     .find((cause) => isShown(suspect, cause));
 }
@@ -57,11 +57,11 @@ export function findCause(suspect: Suspect): Cause | undefined {
 export function failuresSinceFirstRuns({ results }: Suspect): number {
   const last = results.slice(results.findLastIndex(({ failed }) => !failed) + 1);
   const passedFirst = results[0]?.failed === false;
-  return passedFirst && last.some((result) => isSamePlace(result, ORDINARY)) ? last.length : 0;
+  return passedFirst && last.some((result) => isSameMode(result, ORDINARY)) ? last.length : 0;
 }
 
 /** A run in which it passed, if it has failed whenever no condition was varied, and never where it has passed. */
-export function onlyPassInCondition(suspect: Suspect): Result | undefined {
+export function onlyPassInCondition(suspect: Suspect): RunResult | undefined {
   const passes = suspect.results.filter(({ failed }) => !failed);
   if (passes.some((pass) => isPlain(pass.condition) || rateIn(suspect, pass).failed > 0)) return undefined;
   // Unless it fails alone too, the usual order may just put it after a polluter.

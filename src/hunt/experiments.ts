@@ -20,7 +20,7 @@ import {
 import { partsOf } from './conditions.ts';
 import { afterPolluter } from './polluters.ts';
 import { runOnce } from './reproduction.ts';
-import { isSamePlace, type Place, rateIn, type Suspect } from './results.ts';
+import { isSameMode, type RunMode, rateIn, type Suspect } from './results.ts';
 import type { HuntRuns } from './runs.ts';
 
 const FAILURES_IN_A_ROW = 4;
@@ -65,12 +65,12 @@ export class Experiments {
     if (this.canRunAlone && (await this.keepsFailing(ALONE))) return this.explainFailingAlone();
     const { runs } = this.context;
     const retriesExpired = timeBox(runs.now, runs.leftMs() * RETRIES_SHARE_OF_TIME);
-    let open = this.placesToTry();
+    let open = this.modesToTry();
     for (let round = 0; round <= RETRIES && (round === 0 || !retriesExpired()); round++) {
-      for (const place of open) {
-        const { failed, ran, run } = await this.run(place);
-        if (failed && (await this.narrow(place, run))) return;
-        if (failed || !ran || place.scope === 'suite') open = open.filter((other) => other !== place);
+      for (const mode of open) {
+        const { failed, ran, run } = await this.run(mode);
+        if (failed && (await this.narrow(mode, run))) return;
+        if (failed || !ran || mode.scope === 'suite') open = open.filter((other) => other !== mode);
       }
       // These measure the rate of a test that fails by chance.
       if (this.canRunAlone) await this.run(ALONE);
@@ -80,50 +80,50 @@ export class Experiments {
   /** One run of the suite in this order explains all the tests that failed in it, if not by their polluters. */
   async explainTogether(): Promise<void> {
     const { order } = this.suspect.origin.condition;
-    const place: Place = { scope: 'suite', condition: { order } };
-    if (order && (await this.run(place)).failed) await this.compare({ place, control: ORDINARY });
+    const mode: RunMode = { scope: 'suite', condition: { order } };
+    if (order && (await this.run(mode)).failed) await this.compare({ mode, control: ORDINARY });
   }
 
-  private placesToTry(): Place[] {
+  private modesToTry(): RunMode[] {
     const { test, origin } = this.suspect;
     const { order, ...others } = origin.condition;
     const ordered = order ? { order } : {};
     const hasFileRuns = origin.scope !== 'alone' && this.context.runs.tests.traitsOf(test).selectsOne;
-    const places: (Place | false)[] = [
+    const modes: (RunMode | false)[] = [
       this.canRunAlone && !isPlain(others) && { scope: 'alone', condition: others },
       hasFileRuns && { scope: 'file', condition: order ? ordered : others },
       origin.scope === 'suite' && order !== undefined && !isPlain(others) && { scope: 'suite', condition: ordered },
       origin.scope === 'suite' && origin,
     ];
-    return places.filter((place) => place !== false);
+    return modes.filter((mode) => mode !== false);
   }
 
-  /** The test has failed again in `place`. True if a cause has now been shown. */
-  private async narrow(place: Place, run?: TestRun): Promise<boolean> {
-    const parts = partsOf(place.condition);
+  /** The test has failed again in `mode`. True if a cause has now been shown. */
+  private async narrow(mode: RunMode, run?: TestRun): Promise<boolean> {
+    const parts = partsOf(mode.condition);
     for (const condition of parts.length > 1 ? parts : []) {
-      const again = await this.run({ ...place, condition });
-      if (again.failed && (await this.narrow({ ...place, condition }, again.run))) return true;
+      const again = await this.run({ ...mode, condition });
+      if (again.failed && (await this.narrow({ ...mode, condition }, again.run))) return true;
     }
     const isAboutOrder = parts.every(({ order }) => order !== undefined);
     const onlyPassesAlone = this.canRunAlone && rateIn(this.suspect, ALONE).failed === 0;
-    if (run && isAboutOrder && onlyPassesAlone && (await this.findPolluter(place, run))) return true;
+    if (run && isAboutOrder && onlyPassesAlone && (await this.findPolluter(mode, run))) return true;
 
-    const [control = ORDINARY] = controlsOf(place);
-    if (isSamePlace(control, ALONE) && !this.canRunAlone) return false;
+    const [control = ORDINARY] = controlsOf(mode);
+    if (isSameMode(control, ALONE) && !this.canRunAlone) return false;
     // If it fails without the condition too, it may be the other tests that break it.
-    if (!isPlain(place.condition) && place.scope !== 'alone') {
+    if (!isPlain(mode.condition) && mode.scope !== 'alone') {
       const plain = await this.run(control);
       if (plain.failed && (await this.narrow(control, plain.run))) return true;
     }
-    await this.compare({ place, control });
+    await this.compare({ mode, control });
     return findCause(this.suspect) !== undefined;
   }
 
-  private async findPolluter(place: Place, run: TestRun): Promise<boolean> {
+  private async findPolluter(mode: RunMode, run: TestRun): Promise<boolean> {
     const { runs, progress, knownPolluters: known } = this.context;
     const search = { tests: runs.tests, progress, known, expired: this.expired };
-    const found = await afterPolluter({ ...place, test: this.suspect.test }, run, search);
+    const found = await afterPolluter({ ...mode, test: this.suspect.test }, run, search);
     if (found) this.suspect.afterPolluter = found;
     return found !== null;
   }
@@ -131,7 +131,7 @@ export class Experiments {
   /** It may need an earlier test, or trip over what its first run left behind. */
   private async explainFailingAlone(): Promise<void> {
     for (const control of [WITH_FILE, ORDINARY]) {
-      if (!(await this.run(control)).failed) return this.compare({ place: ALONE, control });
+      if (!(await this.run(control)).failed) return this.compare({ mode: ALONE, control });
     }
     if (onlyPassInCondition(this.suspect)) return this.checkThatItNeedsCondition();
     const leftovers = await this.context.findLeftovers?.();
@@ -158,29 +158,29 @@ export class Experiments {
   private async compare(cause: Cause): Promise<void> {
     const { suspect } = this;
     const { runs } = this.context;
-    const { place, control } = cause;
-    const usedMs = (side: Place): number => (rateIn(suspect, side).runs + 1) * (runs.expectedMs(side) + 1);
-    const isCheap = CHEAP_PAIRS * (runs.expectedMs(place) + runs.expectedMs(control)) < runs.leftMs();
+    const { mode, control } = cause;
+    const usedMs = (side: RunMode): number => (rateIn(suspect, side).runs + 1) * (runs.expectedMs(side) + 1);
+    const isCheap = CHEAP_PAIRS * (runs.expectedMs(mode) + runs.expectedMs(control)) < runs.leftMs();
     const chance = isCheap ? SMALL_CHANCE : undefined;
     for (let count = 0; count < 2 * MOST_RUNS_ON_A_SIDE && !isShown(suspect, cause, chance); count++) {
-      const [there, without] = [rateIn(suspect, place), rateIn(suspect, control)];
-      if (looksAlike(there, without, place.condition)) return;
-      const isControlDue = count === 0 || there.runs >= MOST_RUNS_ON_A_SIDE || usedMs(control) < usedMs(place);
-      if (!(await this.run(isControlDue ? control : place)).ran) return;
+      const [there, without] = [rateIn(suspect, mode), rateIn(suspect, control)];
+      if (looksAlike(there, without, mode.condition)) return;
+      const isControlDue = count === 0 || there.runs >= MOST_RUNS_ON_A_SIDE || usedMs(control) < usedMs(mode);
+      if (!(await this.run(isControlDue ? control : mode)).ran) return;
     }
   }
 
-  private async keepsFailing(place: Place, inARow = FAILURES_IN_A_ROW): Promise<boolean> {
+  private async keepsFailing(mode: RunMode, inARow = FAILURES_IN_A_ROW): Promise<boolean> {
     for (;;) {
-      const { failed, runs } = rateIn(this.suspect, place);
+      const { failed, runs } = rateIn(this.suspect, mode);
       if (failed < runs || failed >= inARow) return failed === runs;
-      if (!(await this.run(place)).ran) return false;
+      if (!(await this.run(mode)).ran) return false;
     }
   }
 
-  private run(place: Place): ReturnType<HuntRuns['runOne']> {
+  private run(mode: RunMode): ReturnType<HuntRuns['runOne']> {
     if (this.expired()) throw new OutOfTime();
-    return this.context.runs.runOne(this.suspect.test, place);
+    return this.context.runs.runOne(this.suspect.test, mode);
   }
 }
 

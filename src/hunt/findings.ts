@@ -11,7 +11,7 @@ import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY, onlyPas
 import { inCondition } from './conditions.ts';
 import { PROOF_ROUNDS } from './polluters.ts';
 import { commandOf } from './reproduction.ts';
-import { type Place, rateIn, rateOf, type Suspect } from './results.ts';
+import { type RunMode, rateIn, rateOf, type Suspect } from './results.ts';
 
 const RUNS_TO_BE_REAL = 3;
 const FAILURES_TO_BE_STUCK = 6;
@@ -20,8 +20,8 @@ const WHERE = { alone: 'alone', file: 'with its file', after: 'after its pollute
 
 export function findingOf(suspect: Suspect, tests: Tests): Failure {
   const { test } = suspect;
-  const { place, ...classification } = classify(suspect);
-  const setting = suspect.afterPolluter ?? { ...place, test };
+  const { mode, ...classification } = classify(suspect);
+  const setting = suspect.afterPolluter ?? { ...mode, test };
   const isExact = inCondition(tests, setting.condition).hasExactCommand(setting.polluter?.cases ?? [], test);
   const caveats = [
     !isExact && 'No plain command does just the same, so the one given only comes near.',
@@ -35,10 +35,10 @@ export function findingOf(suspect: Suspect, tests: Tests): Failure {
   });
 }
 
-/** `place` is where the command runs it. */
-type Verdict = Classification & { place: Place };
+/** `mode` is how the command in the report runs it. */
+type ClassifiedSuspect = Classification & { mode: RunMode };
 
-function classify(suspect: Suspect): Verdict {
+function classify(suspect: Suspect): ClassifiedSuspect {
   const { afterPolluter, results, origin } = suspect;
   if (afterPolluter?.polluter) {
     const { name } = afterPolluter.polluter;
@@ -47,7 +47,7 @@ function classify(suspect: Suspect): Verdict {
     return { class: 'order-dependent', evidence, polluter: name, ...measured(afterPolluter, rate) };
   }
   if (!suspect.hasPassed) {
-    const found = { rate: rateOf(results), place: rateIn(suspect, ALONE).failed > 0 ? ALONE : origin };
+    const found = { rate: rateOf(results), mode: rateIn(suspect, ALONE).failed > 0 ? ALONE : origin };
     return results.length < RUNS_TO_BE_REAL
       ? {
           class: 'unknown',
@@ -63,15 +63,15 @@ function classify(suspect: Suspect): Verdict {
     const evidence = suspect.failsOnLeftovers
       ? 'It fails on files that an earlier run left behind: it passes in a copy of the folder without them.'
       : 'It passed at first, and has failed in every run since. An earlier run may have left something behind.';
-    const place = rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY;
-    return { class: 'flaky', evidence, ...measured(place, rateIn(suspect, place)) };
+    const mode = rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY;
+    return { class: 'flaky', evidence, ...measured(mode, rateIn(suspect, mode)) };
   }
   const cause = findCause(suspect);
   return cause ? withCause(suspect, cause) : withoutCause(suspect);
 }
 
 /** A test that is red in every ordinary run is broken, even if another time zone or order hides that. */
-function failingAsUsual(suspect: Suspect, pass: Place): Verdict {
+function failingAsUsual(suspect: Suspect, pass: RunMode): ClassifiedSuspect {
   const rate = rateOf(suspect.results.filter(({ condition }) => isPlain(condition)));
   const isSure = rate.runs >= RERUNS_TO_BE_REAL;
   const doubt = isSure ? '' : ' It had too few runs to say that it needs that.';
@@ -79,7 +79,7 @@ function failingAsUsual(suspect: Suspect, pass: Place): Verdict {
     class: isSure ? 'real' : 'unknown',
     evidence: `It has passed only when a condition was varied, first ${describeCondition(pass.condition)}.${doubt}`,
     rate,
-    place: rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY,
+    mode: rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY,
   };
 }
 
@@ -87,26 +87,26 @@ function failedBefore({ results }: Suspect, lastRuns: number): boolean {
   return results.slice(0, -lastRuns).some(({ failed }) => failed);
 }
 
-function measured({ scope, condition }: Place, rate: Rate): Omit<Verdict, 'class' | 'evidence'> {
-  return { rate, scope, ...(!isPlain(condition) && { condition }), place: { scope, condition } };
+function measured({ scope, condition }: RunMode, rate: Rate): Omit<ClassifiedSuspect, 'class' | 'evidence'> {
+  return { rate, scope, ...(!isPlain(condition) && { condition }), mode: { scope, condition } };
 }
 
-function withCause(suspect: Suspect, { place, control }: Cause): Verdict {
+function withCause(suspect: Suspect, { mode, control }: Cause): ClassifiedSuspect {
   const { failed, runs } = rateIn(suspect, control);
   const passes = `passed ${runs - failed} of ${plural(runs, 'run')}`;
-  const found = measured(place, rateIn(suspect, place));
-  if (!isPlain(place.condition)) {
-    const evidence = `It ran ${WHERE[place.scope]}. Without that condition, it ${passes}.`;
-    return { class: place.condition.order ? 'order-dependent' : 'flaky', evidence, ...found };
+  const found = measured(mode, rateIn(suspect, mode));
+  if (!isPlain(mode.condition)) {
+    const evidence = `It ran ${WHERE[mode.scope]}. Without that condition, it ${passes}.`;
+    return { class: mode.condition.order ? 'order-dependent' : 'flaky', evidence, ...found };
   }
   const evidence =
-    place.scope === 'alone'
+    mode.scope === 'alone'
       ? `It needs another test to run before it: it fails alone, and ${passes} ${WHERE[control.scope]}.`
-      : `It fails ${WHERE[place.scope]}, and ${passes} alone. The polluter was not found.`;
+      : `It fails ${WHERE[mode.scope]}, and ${passes} alone. The polluter was not found.`;
   return { class: 'order-dependent', evidence, ...found };
 }
 
-function withoutCause({ results, origin }: Suspect): Verdict {
+function withoutCause({ results, origin }: Suspect): ClassifiedSuspect {
   const [most = []] = groupBy(results, ({ scope }) => scope).toSorted((a, b) => rateOf(b).failed - rateOf(a).failed);
   const scope = most[0]?.scope ?? origin.scope;
   const found = { class: 'flaky', ...measured({ scope, condition: {} }, rateOf(most)) } as const;
@@ -114,5 +114,5 @@ function withoutCause({ results, origin }: Suspect): Verdict {
     return { ...found, evidence: `It both passes and fails ${WHERE[scope]}, and needs no special condition to fail.` };
   }
   const evidence = `It first failed ${describeCondition(origin.condition)}, but the runs do not show that this is the cause.`;
-  return { ...found, evidence, place: origin };
+  return { ...found, evidence, mode: origin };
 }

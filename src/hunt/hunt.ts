@@ -25,7 +25,7 @@ const KEPT_FOR_EXPLAINING = 0.1;
 /** Running each test alone gets this much time, for each second of the suite's. */
 const ALONE_SHARE = 0.25;
 /** From this many failures in one run on, comparing whole runs is cheaper than looking at each test. */
-const CROWD = 6;
+const MANY_FAILURES = 6;
 
 export interface HuntOptions {
   /** The most runs of the suite that look for failures. Those that explain a failure come on top. */
@@ -64,7 +64,7 @@ export async function hunt(testsWithin: (limit: RunLimit) => Tests, options: Hun
 
   const search = new SuiteSearch(runs, first, progress, random);
   const mostRuns = options.runs ?? (timeMs === undefined ? DEFAULT_RUNS : Number.POSITIVE_INFINITY);
-  const turns = new Turns({ runs, progress, findLeftovers, knownPolluters: new Set() }, search, mostRuns);
+  const turns = new HuntTurns({ runs, progress, findLeftovers, knownPolluters: new Set() }, search, mostRuns);
   const interruption = await turns.takeAll().catch((error: unknown) => {
     if (error instanceof Interrupted) return error;
     throw error;
@@ -89,11 +89,11 @@ function explainFirstRun(error: unknown): never {
 
 type Work = 'suite' | 'alone' | 'explain';
 
-class Turns {
+class HuntTurns {
   readonly notes: string[] = [];
   private readonly spentMs: Record<Work, number> = { suite: 0, alone: 0, explain: 0 };
   private readonly explained = new Set<Suspect>();
-  private readonly crowds = new Set<Suspect['run']>();
+  private readonly runsExplainedTogether = new Set<Suspect['run']>();
   private readonly wholeMs: number;
   private isSuiteOutOfTime = false;
 
@@ -156,9 +156,9 @@ class Turns {
     this.explained.add(suspect);
     context.progress.note(`${suspect.test.name} has both passed and failed. Looking for the cause.`);
     const experiments = new Experiments(context, suspect, context.runs.leftMs() * (others.length > 0 ? 0.5 : 0.8));
-    const isCrowd = others.filter(({ run }) => run === suspect.run).length + 1 >= CROWD;
-    if (isCrowd && !this.crowds.has(suspect.run)) {
-      this.crowds.add(suspect.run);
+    const isOneOfMany = others.filter(({ run }) => run === suspect.run).length + 1 >= MANY_FAILURES;
+    if (isOneOfMany && !this.runsExplainedTogether.has(suspect.run)) {
+      this.runsExplainedTogether.add(suspect.run);
       await experiments.explainTogether();
     }
     await experiments.explain();

@@ -28,7 +28,7 @@ export async function recheck(
 ): Promise<Rechecked[]> {
   const expired = timeBox(now, timeMs);
   // In a fixed order, one slow test could keep the others in quarantine for good.
-  const shuffled = entries.map((entry) => ({ entry, place: random() })).sort((a, b) => a.place - b.place);
+  const shuffled = entries.map((entry) => ({ entry, rank: random() })).sort((a, b) => a.rank - b.rank);
   if (entries.length > 0) progress.phase(`Rerunning ${plural(entries.length, 'test')} that a hunt quarantined`);
   const rechecked: Rechecked[] = [];
   for (const { entry } of shuffled) {

@@ -33,7 +33,7 @@ export type ReproductionResult =
   | { verdict: 'reproduced'; reproduction: Reproduction }
   | { verdict: 'not in the suite' | 'did not fail' | 'always fails'; reason: string };
 
-interface Candidate {
+interface CandidateSetting {
   setting: Setting;
   rate: Rate;
   spentMs: number;
@@ -50,11 +50,11 @@ export async function findReproduction(
 ): Promise<ReproductionResult> {
   const found = knownSettings(wanted, search.run);
   if (found.length === 0) return { verdict: 'not in the suite', reason: 'It did not run with the suite.' };
-  return new Candidates(tests, { now: Date.now, random: Math.random, ...search }).search(found);
+  return new SettingSearch(tests, { now: Date.now, random: Math.random, ...search }).search(found);
 }
 
-class Candidates {
-  private all: Candidate[] = [];
+class SettingSearch {
+  private all: CandidateSetting[] = [];
   private readonly lastMs = new Map<Setting['scope'], number>();
   private readonly passingOutput = new Map<string, string>();
   private readonly searchedForPolluter = new Set<string>();
@@ -70,7 +70,7 @@ class Candidates {
     for (const known of found) this.addFor(known);
     for (let next = this.next(); next && !this.isSettled(next); next = this.next()) await this.try(next);
 
-    const speed = ({ rate, spentMs }: Candidate): number => (rate.failed - 0.5) / (spentMs + 1);
+    const speed = ({ rate, spentMs }: CandidateSetting): number => (rate.failed - 0.5) / (spentMs + 1);
     const [best] = this.all.filter(({ rate }) => rate.failed > 0).toSorted((a, b) => speed(b) - speed(a));
     const runs = plural(this.runs(), 'run');
     if (!best) {
@@ -93,20 +93,20 @@ class Candidates {
     if (resultIn(run, test) === 'pass') this.passingOutput.set(test.id, run.output.slice(-OUTPUT_KEPT));
     if (known.scope !== 'suite') this.add(known, HEAD_START);
     let turn = 0;
-    const elsewhere = (): Condition => ({ timeZone: timeZoneFor(turn++), hashSeed: newSeed(random) });
+    const otherZoneAndSeed = (): Condition => ({ timeZone: timeZoneFor(turn++), hashSeed: newSeed(random) });
     const { selectsOne } = this.tests.traitsOf(test);
     for (const scope of selectsOne ? (['alone', 'file', 'suite'] as const) : (['suite'] as const)) {
-      const add = (one: Condition, share = 1): Candidate => this.add({ test, scope, condition: one }, share);
+      const add = (one: Condition, share = 1): CandidateSetting => this.add({ test, scope, condition: one }, share);
       if (scope !== 'alone' || !condition.order) add(condition, HEAD_START);
       add({});
       if (scope !== 'alone') add({ order: 'reversed' });
       if (scope !== 'file') add({ cpuLoad: true });
       if (scope !== 'alone') this.addDrawn(test, scope, () => ({ order: { seed: newSeed(random) } }));
-      if (scope === 'alone' || !selectsOne) this.addDrawn(test, scope, elsewhere);
+      if (scope === 'alone' || !selectsOne) this.addDrawn(test, scope, otherZoneAndSeed);
     }
   }
 
-  private add(setting: Setting, share: number): Candidate {
+  private add(setting: Setting, share: number): CandidateSetting {
     const keyOf = ({ test, scope, condition }: Setting): string => JSON.stringify([test.id, scope, condition]);
     const same = this.all.find((other) => !other.draw && keyOf(other.setting) === keyOf(setting));
     const candidate = same ?? { setting, share, rate: { failed: 0, runs: 0 }, spentMs: 0 };
@@ -128,30 +128,31 @@ class Candidates {
     return this.all.reduce((sum, { rate }) => sum + rate.runs, 0);
   }
 
-  private nextRunMs({ setting: { scope }, rate, spentMs }: Candidate): number {
+  private nextRunMs({ setting: { scope }, rate, spentMs }: CandidateSetting): number {
     if (rate.runs > 0) return spentMs / rate.runs;
     return this.lastMs.get(scope) ?? (scope === 'suite' ? this.options.suiteMs : (this.lastMs.get('alone') ?? 0));
   }
 
-  private fits(candidate: Candidate): boolean {
+  private fits(candidate: CandidateSetting): boolean {
     return this.options.now() + this.nextRunMs(candidate) < this.options.deadline;
   }
 
-  private next(): Candidate | undefined {
+  private next(): CandidateSetting | undefined {
     const untried = this.all.find((one) => one.setting.scope === 'after' && one.rate.runs === 0);
     if (untried && this.fits(untried)) return untried;
-    const hope = (one: Candidate): number => (one.rate.failed + one.share) / (one.spentMs + this.nextRunMs(one) + 1);
-    const [best] = this.all.filter((one) => this.fits(one)).toSorted((a, b) => hope(b) - hope(a));
+    const rateIfItFails = (one: CandidateSetting): number =>
+      (one.rate.failed + one.share) / (one.spentMs + this.nextRunMs(one) + 1);
+    const [best] = this.all.filter((one) => this.fits(one)).toSorted((a, b) => rateIfItFails(b) - rateIfItFails(a));
     if (!best || best.rate.failed < FAILURES_WANTED || this.passingOutput.has(best.setting.test.id)) return best;
     // It has only failed so far, and may pass in a setting that has not had a run.
     return this.all.find((one) => one.rate.runs === 0 && this.fits(one)) ?? best;
   }
 
-  private isSettled({ setting, rate }: Candidate): boolean {
+  private isSettled({ setting, rate }: CandidateSetting): boolean {
     return rate.failed >= (this.passingOutput.has(setting.test.id) ? FAILURES_WANTED : RERUNS_TO_BE_REAL);
   }
 
-  private async try(candidate: Candidate): Promise<void> {
+  private async try(candidate: CandidateSetting): Promise<void> {
     const { now } = this.options;
     const setting = { ...candidate.setting, ...(candidate.draw && { condition: candidate.draw() }) };
     const start = now();
@@ -191,7 +192,7 @@ class Candidates {
   }
 
   /** A condition may have won by luck. It is kept only if the test fails less than half as often without it. */
-  private async withoutNeedlessCondition(best: Candidate): Promise<Candidate> {
+  private async withoutNeedlessCondition(best: CandidateSetting): Promise<CandidateSetting> {
     if (isPlain(best.setting.condition)) return best;
     const control = this.add({ ...best.setting, condition: {} }, 1);
     while (control.rate.runs < best.rate.runs && this.all.includes(control) && this.fits(control)) {

@@ -5,10 +5,10 @@ import { groupBy } from '../system/groups.ts';
 import { keyOf } from './conditions.ts';
 import type { Setting } from './reproduction.ts';
 
-/** A setting, for whichever test. */
-export type Place = Pick<Setting, 'scope' | 'condition'>;
+/** What runs with a test, and in which condition: a setting without its test. */
+export type RunMode = Pick<Setting, 'scope' | 'condition'>;
 
-export interface Result extends Place {
+export interface RunResult extends RunMode {
   failed: boolean;
 }
 
@@ -16,11 +16,11 @@ export interface Result extends Place {
 export interface Suspect {
   /** As it was when it first failed, with that message. */
   test: TestCase;
-  origin: Place;
+  origin: RunMode;
   /** The run of that failure, unless it ran alone. */
   run?: TestRun;
   /** In the order of the runs. */
-  results: Result[];
+  results: RunResult[];
   hasPassed: boolean;
   afterPolluter?: Setting;
   failsOnLeftovers?: boolean;
@@ -28,10 +28,10 @@ export interface Suspect {
 
 export class Results {
   readonly suspects = new Map<string, Suspect>();
-  private readonly byId = new Map<string, Result[]>();
+  private readonly byId = new Map<string, RunResult[]>();
 
-  addRun(place: Place, run: TestRun): void {
-    const [passed, failed] = [false, true].map((failed) => ({ ...place, failed })) as [Result, Result];
+  addRun(mode: RunMode, run: TestRun): void {
+    const [passed, failed] = [false, true].map((failed) => ({ ...mode, failed })) as [RunResult, RunResult];
     const ran = run.cases.filter(({ status }) => status !== 'skipped');
     for (const cases of groupBy(ran, ({ id }) => id)) {
       const failure = cases.find(({ status, retried }) => status === 'failed' || retried);
@@ -46,7 +46,7 @@ export class Results {
     for (const unit of new Set(ran.map(unitOf))) if (!broken.has(unit)) this.addPass(unit, passed);
   }
 
-  add(test: TestCase, result: Result, run?: TestRun): void {
+  add(test: TestCase, result: RunResult, run?: TestRun): void {
     if (!result.failed) {
       this.addPass(test.id, result);
       return;
@@ -59,27 +59,27 @@ export class Results {
     results.push(result);
   }
 
-  private addPass(id: string, result: Result): void {
+  private addPass(id: string, result: RunResult): void {
     this.of(id).push(result);
     const suspect = this.suspects.get(id);
     if (suspect) suspect.hasPassed = true;
   }
 
-  private of(id: string): Result[] {
+  private of(id: string): RunResult[] {
     const results = this.byId.get(id) ?? [];
     this.byId.set(id, results);
     return results;
   }
 }
 
-export function isSamePlace(a: Place, b: Place): boolean {
+export function isSameMode(a: RunMode, b: RunMode): boolean {
   return a.scope === b.scope && keyOf(a.condition) === keyOf(b.condition);
 }
 
-export function rateOf(results: readonly Result[]): Rate {
+export function rateOf(results: readonly RunResult[]): Rate {
   return { failed: results.filter(({ failed }) => failed).length, runs: results.length };
 }
 
-export function rateIn({ results }: Suspect, place: Place): Rate {
-  return rateOf(results.filter((result) => isSamePlace(result, place)));
+export function rateIn({ results }: Suspect, mode: RunMode): Rate {
+  return rateOf(results.filter((result) => isSameMode(result, mode)));
 }

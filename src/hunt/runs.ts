@@ -8,7 +8,7 @@ import { resultIn } from '../triage/cases.ts';
 import { OutOfTime } from '../triage/reruns.ts';
 import { inCondition } from './conditions.ts';
 import { runOnce } from './reproduction.ts';
-import { type Place, Results } from './results.ts';
+import { Results, type RunMode } from './results.ts';
 import { Hung, type RunLimit } from './run-limit.ts';
 
 // A run is taken to hang once it has had this many times the time of the slowest so far, and the allowance.
@@ -21,7 +21,7 @@ export class HuntRuns {
   /** Of the runs of a whole suite with no load. */
   private slowestMs = 0;
   private hasTimedOrder = false;
-  private readonly lastMs = new Map<Place['scope'], number>();
+  private readonly lastMs = new Map<RunMode['scope'], number>();
 
   constructor(
     readonly tests: Tests,
@@ -34,29 +34,29 @@ export class HuntRuns {
   }
 
   /** Going by the last run of that size. */
-  expectedMs({ scope, condition }: Place): number {
+  expectedMs({ scope, condition }: RunMode): number {
     return (this.lastMs.get(scope) ?? 0) * (condition.cpuLoad ? 2 : 1);
   }
 
   async runAll(condition: Condition): Promise<TestRun> {
-    const place = { scope: 'suite', condition } as const;
-    const run = await this.timed(place, () => inCondition(this.tests, condition).runAll());
-    this.results.addRun(place, run);
+    const mode = { scope: 'suite', condition } as const;
+    const run = await this.timed(mode, () => inCondition(this.tests, condition).runAll());
+    this.results.addRun(mode, run);
     return run;
   }
 
-  async runOne(test: TestCase, place: Place): Promise<{ failed: boolean; ran: boolean; run?: TestRun }> {
-    const { result, message, run } = await this.timed(place, () => runOnce(this.tests, { ...place, test }));
+  async runOne(test: TestCase, mode: RunMode): Promise<{ failed: boolean; ran: boolean; run?: TestRun }> {
+    const { result, message, run } = await this.timed(mode, () => runOnce(this.tests, { ...mode, test }));
     // Among other tests, only its own case counts: they may have made the runner exit badly.
     const own = run ? resultIn(run, test) : result;
-    if (run) this.results.addRun(place, run);
-    else if (own !== 'missing') this.results.add({ ...test, message }, { ...place, failed: own === 'fail' });
+    if (run) this.results.addRun(mode, run);
+    else if (own !== 'missing') this.results.add({ ...test, message }, { ...mode, failed: own === 'fail' });
     return { failed: own === 'fail', ran: own !== 'missing', run };
   }
 
-  private async timed<T>(place: Place, start: () => Promise<T>): Promise<T> {
-    const { condition } = place;
-    if (this.expectedMs(place) >= this.leftMs()) throw new OutOfTime();
+  private async timed<T>(mode: RunMode, start: () => Promise<T>): Promise<T> {
+    const { condition } = mode;
+    if (this.expectedMs(mode) >= this.leftMs()) throw new OutOfTime();
     const began = this.now();
     const usualMs = this.limit.hangMs;
     const fairMs = usualMs * this.slowdownIn(condition);
@@ -64,7 +64,7 @@ export class HuntRuns {
     this.limit.hangMs = allowedMs;
     try {
       const result = await start();
-      if (!condition.cpuLoad) this.learn(place, this.now() - began);
+      if (!condition.cpuLoad) this.learn(mode, this.now() - began);
       return result;
     } catch (error) {
       if (error instanceof Hung) error.mayBeSlow = allowedMs < fairMs || condition.cpuLoad === true;
@@ -80,7 +80,7 @@ export class HuntRuns {
     return order && !this.hasTimedOrder ? availableParallelism() : 1;
   }
 
-  private learn({ scope, condition }: Place, ms: number): void {
+  private learn({ scope, condition }: RunMode, ms: number): void {
     this.lastMs.set(scope, ms);
     if (scope !== 'suite') return;
     this.slowestMs = Math.max(this.slowestMs, ms);

@@ -29,7 +29,7 @@ export class Schedule {
     const possible = all.filter((name) => suites.some((suite) => suite[name] && suite[name] !== 'nothing'));
     this.usable = new Set([...possible, 'cpuLoad']);
     // Of any two tests, this runs the other first.
-    this.queue = [this.elsewhere('reversed')];
+    this.queue = [this.withOtherZoneAndSeed('reversed')];
   }
 
   next(): Condition {
@@ -53,11 +53,11 @@ export class Schedule {
 
   private nextInCycle(): Condition {
     const kind = CYCLE[this.turn++ % CYCLE.length];
-    if (kind === 'shuffled') return this.elsewhere({ seed: newSeed(this.random) });
+    if (kind === 'shuffled') return this.withOtherZoneAndSeed({ seed: newSeed(this.random) });
     return kind === 'load' ? { cpuLoad: true } : {};
   }
 
-  private elsewhere(order: Condition['order']): Condition {
+  private withOtherZoneAndSeed(order: Condition['order']): Condition {
     return { order, timeZone: timeZoneFor(this.zones++), hashSeed: newSeed(this.random) };
   }
 }

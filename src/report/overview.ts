@@ -13,7 +13,7 @@ export function costing(usd: number): string {
   return usd > 0 ? `cost ${money(usd)}, estimated at API list prices` : 'cost nothing';
 }
 
-/** Null for a command that ran nothing, such as `leash pause`. */
+/** Null for a command that ran nothing, such as `leash stop`. */
 export function describeCost({ spentUsd, tests, checks, failures, steps }: Report): string | null {
   const hasRun = tests.passed + tests.failed + checks.length + failures.length + steps.length > 0;
   return hasRun || spentUsd > 0 ? `The run ${costing(spentUsd)}.` : null;

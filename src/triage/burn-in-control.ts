@@ -24,7 +24,7 @@ export interface ControlOptions {
   random?: () => number;
 }
 
-interface Sides {
+interface HeadAndBase {
   head: Tests;
   base: Tests;
   expired: TimeBox;
@@ -72,7 +72,7 @@ export async function findOrigins(
 }
 
 /** The tests of `group` run together, so each first reads the runs that were made for those before it. */
-async function compare(group: readonly Repeated[], { head, base, expired, random }: Sides): Promise<Origin[]> {
+async function compare(group: readonly Repeated[], { head, base, expired, random }: HeadAndBase): Promise<Origin[]> {
   const onHead: TestRun[] = [];
   const onBase: TestRun[] = [];
   const origins: Origin[] = [];

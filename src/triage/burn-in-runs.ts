@@ -13,7 +13,7 @@ export interface Repeated {
   results: Rerun[];
 }
 
-export interface Turns {
+export interface TurnOptions {
   /** How many reruns the test should have in all, going by those so far. */
   wanted(record: Repeated): number;
   timeMs: number;
@@ -36,7 +36,7 @@ export function planReruns(chosen: readonly TestCase[], all: readonly TestCase[]
 }
 
 /** Adds to each record's results. A run starts only if, going by the last of its kind, it will end in time. */
-export async function rerunInTurns(records: readonly Repeated[], tests: Tests, turns: Turns): Promise<void> {
+export async function rerunInTurns(records: readonly Repeated[], tests: Tests, turns: TurnOptions): Promise<void> {
   const { wanted, timeMs, now } = turns;
   const end = now() + timeMs;
   const batchOf = ({ test, isAlone }: Repeated): string => {

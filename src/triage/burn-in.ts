@@ -19,7 +19,7 @@ function neverRan(record: Repeated): boolean {
   return record.results.length > 0 && countIn(record, 'missing') === record.results.length;
 }
 
-function isUnstable(record: Repeated): boolean {
+function passedAndFailed(record: Repeated): boolean {
   return countIn(record, 'pass') > 0 && countIn(record, 'fail') > 0;
 }
 
@@ -42,7 +42,7 @@ export async function burnIn(
   const wanted = (record: Repeated): number => (neverRan(record) ? 1 : RERUNS);
   await rerunInTurns(records, tests, { wanted, timeMs: end - now(), now });
 
-  const origins = await findOrigins(records.filter(isUnstable), tests, options);
+  const origins = await findOrigins(records.filter(passedAndFailed), tests, options);
   const failures = origins.map((origin) => toFailure(origin, all, tests));
   return { failures, notes: notesOn(records, timeMs) };
 }
@@ -65,7 +65,7 @@ function toFailure({ record, ...origin }: Origin, all: readonly TestCase[], test
 function notesOn(records: readonly Repeated[], timeMs: number): string[] {
   const names = (some: readonly Repeated[]): string => listSome(some.map(({ test }) => oneLine(test.name)));
   const unjudged = records.filter((record) => record.results.length > 0 && countIn(record, 'pass') === 0);
-  const others = records.filter((record) => !unjudged.includes(record) && !isUnstable(record));
+  const others = records.filter((record) => !unjudged.includes(record) && !passedAndFailed(record));
   const stable = others.filter(({ results }) => results.length >= RERUNS);
   const unreached = others.filter(({ results }) => results.length === 0);
   const partial = others.filter(({ results }) => results.length > 0 && results.length < RERUNS);

@@ -1,4 +1,4 @@
-// Decides whether the code or the world around it makes a test fail, by running that test on earlier commits.
+// Decides whether the code or its environment makes a test fail, by running that test on earlier commits.
 import { DAY } from '../config/duration.ts';
 import { OUTSIDE } from '../report/failures.ts';
 import type { Failure } from '../report/report.ts';
@@ -23,9 +23,9 @@ export interface CauseOptions extends Omit<HistoryOptions, 'lastGreen'> {
 }
 
 /** `noCulprit` says why there is none, where the evidence does not. */
-type Cause = Pick<Failure, 'class' | 'culprit' | 'introduced'> & { evidence: string; noCulprit?: string };
+type Diagnosis = Pick<Failure, 'class' | 'culprit' | 'introduced'> & { evidence: string; noCulprit?: string };
 
-// Nobody leaves a test red for longer. One that was added earlier did pass once, in a world that has changed since.
+// Nobody leaves a test red for longer. One that was added earlier did pass once, so the cause lies elsewhere.
 const RECENTLY_ADDED_MS = 14 * DAY;
 
 /** Looks into each real failure. It stays `real`, with its culprit if there is one, or becomes `environment`. */
@@ -46,7 +46,7 @@ export async function findCauses(
     1,
   );
 
-  const causes = new Map<Failure, Cause>();
+  const causes = new Map<Failure, Diagnosis>();
   for (const failure of failures) {
     const finding = findings.get(failure.id);
     if (!finding) continue;
@@ -69,9 +69,9 @@ export async function findCauses(
   return { failures: failures.map(withCause), notes: culpritNotes(causes) };
 }
 
-const OVER: Cause = { ...ENDED_OUTAGE, culprit: null, introduced: null };
+const OVER: Diagnosis = { ...ENDED_OUTAGE, culprit: null, introduced: null };
 
-function unlessOverruled(cause: Cause, failure: Failure, { isOverruled }: CauseOptions): Cause {
+function unlessOverruled(cause: Diagnosis, failure: Failure, { isOverruled }: CauseOptions): Diagnosis {
   if (cause.class !== 'environment' || !isOverruled?.(failure)) return cause;
   return {
     ...cause,
@@ -81,7 +81,7 @@ function unlessOverruled(cause: Cause, failure: Failure, { isOverruled }: CauseO
   };
 }
 
-async function causeOf(failure: Failure, finding: HistoryFinding, options: CauseOptions): Promise<Cause> {
+async function causeOf(failure: Failure, finding: HistoryFinding, options: CauseOptions): Promise<Diagnosis> {
   switch (finding.kind) {
     case 'passed-earlier': {
       const evidence = `It passes on ${shortSha(finding.passesOn)}, here and now.`;
@@ -97,7 +97,7 @@ async function causeOf(failure: Failure, finding: HistoryFinding, options: Cause
 }
 
 /** The last green commit fails too, so no commit is to blame. A patch can still adapt the code to a new release. */
-async function causeOutside(failure: Failure, installed: string | null, options: CauseOptions): Promise<Cause> {
+async function causeOutside(failure: Failure, installed: string | null, options: CauseOptions): Promise<Diagnosis> {
   const { commit = '', installed: then } = options.lastGreen ?? {};
   const control = `It also fails on ${shortSha(commit)}, which was green`;
   const known = { culprit: null, introduced: false };
@@ -119,7 +119,7 @@ async function causeWithoutControl(
   failure: Failure,
   { added, sinceGreen, whyNot }: Extract<HistoryFinding, { kind: 'never-passed' }>,
   options: CauseOptions,
-): Promise<Cause> {
+): Promise<Diagnosis> {
   const weaker = 'No earlier commit was seen to pass it, so this is weaker evidence.';
   const introduced = sinceGreen || null;
   if (findMissing(failure)) {
@@ -151,7 +151,7 @@ function adviceOn(failure: Failure): string {
   return 'A service may be down, or a variable, a tool or the time of day may differ. Run again later, or provide what it needs with `setup` or `env`.';
 }
 
-function culpritNotes(causes: ReadonlyMap<Failure, Cause>): string[] {
+function culpritNotes(causes: ReadonlyMap<Failure, Diagnosis>): string[] {
   const misses = [...causes].flatMap(([{ name }, { noCulprit }]) => (noCulprit ? { name, noCulprit } : []));
   return groupBy(misses, ({ noCulprit }) => noCulprit).map(([first, ...more]) => {
     const others = more.length > 0 ? ` and ${more.length} more` : '';

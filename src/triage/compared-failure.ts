@@ -3,9 +3,9 @@ import { addRates } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import { plural, shortSha } from '../report/text.ts';
 import { describeWay } from '../report/way.ts';
-import type { Comparison } from './instability.ts';
+import type { InstabilityComparison } from './instability.ts';
 
-export function withComparison(failure: Failure, comparison: Comparison, control: string): Failure {
+export function withComparison(failure: Failure, comparison: InstabilityComparison, control: string): Failure {
   const sha = shortSha(control);
   const { way, rate } = comparison;
   const total = addRates(failure.rate, rate);

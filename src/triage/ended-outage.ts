@@ -39,10 +39,10 @@ export async function findEndedOutage(
 
   const recovered = suspects.filter(hasPassed);
   // A single failure could be either, so one test must have failed in a rerun too.
-  const witness = recovered.find((record) => resultsOf(record).includes('fail'));
-  if (!witness) return [];
-  while (resultsOf(witness).filter((result) => result === 'pass').length < PASSES_IN_A_ROW) {
-    if (!(await passesAgain(witness))) return [];
+  const failedRerun = recovered.find((record) => resultsOf(record).includes('fail'));
+  if (!failedRerun) return [];
+  while (resultsOf(failedRerun).filter((result) => result === 'pass').length < PASSES_IN_A_ROW) {
+    if (!(await passesAgain(failedRerun))) return [];
   }
   return recovered.map(({ test }) => test);
 }

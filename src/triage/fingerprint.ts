@@ -4,10 +4,10 @@ import { withPartsOf } from '../runners/name-parts.ts';
 import type { TestCase } from '../runners/tests.ts';
 import { hashOf } from '../system/hash.ts';
 
-type Rules = readonly (readonly [RegExp, string])[];
+type Replacements = readonly (readonly [RegExp, string])[];
 
 // Repeats are bounded, so that a huge message costs linear time.
-const CLOCK: Rules = [
+const CLOCK: Replacements = [
   [/\b\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?/g, '<time>'],
   [/(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b/g, '<time>'],
   [/\b1\d{12}\b/g, '<time>'],
@@ -15,7 +15,7 @@ const CLOCK: Rules = [
 ];
 
 // Stored fingerprints were taken with exactly these rules, so the list is closed.
-const NOISE: Rules = [
+const NOISE: Replacements = [
   // The folder of one of Leash's checkouts.
   [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{4,12}\/[a-z-]{1,30}[-_]\w{4,12}\/?/g, ''],
   [/\/pytest-of-[^\s/]{1,100}\/pytest-\d+/g, '/pytest'],
@@ -28,7 +28,7 @@ const NOISE: Rules = [
   [/\(node:\d+\)|(?<=thread '[^'\n]{1,200}' )\(\d+\)/g, '(<number>)'],
 ];
 
-const POSITIONS: Rules = [
+const POSITIONS: Replacements = [
   // Stack frames, and the lines of source that runners quote around a failure.
   [/^[ \t]*(?:(?:at|❯) .*(?::\d+\)?|<anonymous>\)?|\(index \d+\))(?: \{)?|>? *\d* \|.*)$/gm, ''],
   [/(\.[a-z]{1,5})(?::\d+){1,2}/gi, '$1'],
@@ -37,19 +37,19 @@ const POSITIONS: Rules = [
   [/^Its cause: .*$/gm, ''],
 ];
 
-const PLACES: Rules = [
+const PLACES: Replacements = [
   // A run's own checkouts and temporary folders.
   [/(?:file:\/\/)?(?:\/[^\s/'"():]{1,100}){0,12}\/leash-\w{6}\/[\w-]{1,50}\/?/g, ''],
   // A line that only points at the characters above it.
   [/^E?[ ?^~+-]{1,500}$/gm, ''],
 ];
 
-const VALUES: Rules = [
+const VALUES: Replacements = [
   [/'[^']{0,200}'|"[^"]{0,200}"/g, '<text>'],
   [/-?\d+(?:\.\d+)?/g, '<number>'],
 ];
 
-function rewrite(text: string, rules: Rules): string {
+function rewrite(text: string, rules: Replacements): string {
   return rules.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text).trim();
 }
 

@@ -25,7 +25,7 @@ export interface ComparedCommits {
 }
 
 /** `rate` is that on the suspect commit. With a `way`, it was measured in that way. */
-export type Comparison = { rate: Rate; way?: Way } & (
+export type InstabilityComparison = { rate: Rate; way?: Way } & (
   | { verdict: 'new' | 'new test' | 'old' | 'too rare' }
   /** Another try may settle it. Then `rate` is to be passed in as `earlier`. */
   | { verdict: 'undecided'; why: string }
@@ -37,8 +37,13 @@ export async function compareInstability(
   test: TestCase,
   sides: ComparedCommits,
   earlier = NO_RUNS,
-): Promise<Comparison> {
-  const undecided = (why: string): Comparison => ({ verdict: 'undecided', why, way: failure.way, rate: earlier });
+): Promise<InstabilityComparison> {
+  const undecided = (why: string): InstabilityComparison => ({
+    verdict: 'undecided',
+    why,
+    way: failure.way,
+    rate: earlier,
+  });
   if (!sides.hasTime({ run: 'alone' })) return undecided(OUT_OF_TIME);
   try {
     const before = await sides.control.find(test);
@@ -68,7 +73,7 @@ interface Subject {
   way: Way;
 }
 
-async function compareInWay(subject: Subject, sides: ComparedCommits, earlier: Rate): Promise<Comparison> {
+async function compareInWay(subject: Subject, sides: ComparedCommits, earlier: Rate): Promise<InstabilityComparison> {
   const { way } = subject;
   const result = await runPairs(subject, sides, earlier);
   const rate = addRates(earlier, result.suspect);

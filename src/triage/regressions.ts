@@ -31,17 +31,17 @@ export interface RegressionOptions extends Omit<UnstableHistory, 'run'> {
   random?: () => number;
 }
 
-type Triaged = Pick<Triage, 'run' | 'failures' | 'suiteMs' | 'massFailure'>;
+type TriagedSuite = Pick<Triage, 'run' | 'failures' | 'suiteMs' | 'massFailure'>;
 
 /** What becomes of one test. With no `remembered`, it is forgotten. */
-interface Finding {
+interface RegressionUpdate {
   failure?: Failure;
   remembered?: Regression;
   note?: string;
 }
 
 export async function compareUnstableTests(
-  triage: Triaged,
+  triage: TriagedSuite,
   options: RegressionOptions,
 ): Promise<{ failures: Failure[]; observations: RegressionObservations; notes: string[] }> {
   const known = new Map(options.known.map((entry) => [entry.failure.id, entry]));
@@ -66,7 +66,7 @@ class RegressionSearch {
   private readonly time: SharedTime;
 
   constructor(
-    private readonly triage: Triaged,
+    private readonly triage: TriagedSuite,
     private readonly options: RegressionOptions,
   ) {
     this.time = new SharedTime(options.timeMs, triage.suiteMs, options.now);
@@ -77,7 +77,7 @@ class RegressionSearch {
     now: Failure | undefined,
     known: Regression | undefined,
     waiting: number,
-  ): Promise<Finding> {
+  ): Promise<RegressionUpdate> {
     const { head, lastGreen, quarantine } = this.options;
     const hasTime = this.time.share(waiting);
     const test = casesWithId(this.triage.run, id).find(({ status }) => status !== 'skipped');
@@ -112,7 +112,7 @@ class RegressionSearch {
     test: TestCase,
     { comparedWith, since, undecided }: Pick<Regression, 'comparedWith' | 'since' | 'undecided'>,
     hasTime: HasTime,
-  ): Promise<Finding> {
+  ): Promise<RegressionUpdate> {
     const { head, open, fetch, progress, random } = this.options;
     const { run } = this.triage;
     progress.phase(`Comparing ${seen.name} with ${shortSha(comparedWith)}, which was green`);
@@ -146,10 +146,10 @@ class RegressionSearch {
   }
 
   /** It passed in this run's suite, as an unstable test often does. */
-  private async retry(known: Regression, test: TestCase, hasTime: HasTime): Promise<Finding> {
+  private async retry(known: Regression, test: TestCase, hasTime: HasTime): Promise<RegressionUpdate> {
     const { head, open, progress } = this.options;
     const { way = { run: 'alone' }, rate = { failed: 1, runs: 2 }, name, evidence } = known.failure;
-    const stillRed = (why: string, changes: Partial<Regression>, fields?: Partial<Failure>): Finding => ({
+    const stillRed = (why: string, changes: Partial<Regression>, fields?: Partial<Failure>): RegressionUpdate => ({
       failure: { ...known.failure, line: test.line, evidence: `${evidence} ${why}`, ...fields },
       remembered: { ...known, ...changes },
     });

@@ -20,8 +20,6 @@ export type OpenCommit = (commit: string) => Promise<OpenedCommit>;
 /** `absent` means that the test is skipped or does not exist yet. */
 export type StateAtCommit = 'passes' | 'absent' | 'failing' | 'unknown';
 
-type Place = Pick<OpenedCommit, 'tests' | 'mayHave'>;
-
 // A test may have been flaky before it broke, so one failure proves too little.
 const FAILURES_NEEDED = 3;
 const MAX_RUN_ALONE = 5;
@@ -30,7 +28,11 @@ const MAX_RUN_ALONE = 5;
  * Tries the test alone, and then with its file. Null if the suite must be run to tell: the test may have moved, or it
  * fails differently, perhaps because it needs other files.
  */
-async function stateApart(test: TestCase, { tests, mayHave }: Place, runs: number): Promise<StateAtCommit | null> {
+async function stateApart(
+  test: TestCase,
+  { tests, mayHave }: Pick<OpenedCommit, 'tests' | 'mayHave'>,
+  runs: number,
+): Promise<StateAtCommit | null> {
   if (mayHave && !(await mayHave(test))) return 'absent';
   for (const rerun of [tests.runAlone, tests.runWithFile]) {
     for (let failures = 1; ; failures++) {
@@ -62,7 +64,7 @@ export async function statesIn(
   tests: Tests,
   wanted: readonly TestCase[],
   runs = FAILURES_NEEDED,
-  mayHave?: Place['mayHave'],
+  mayHave?: OpenedCommit['mayHave'],
 ): Promise<Map<string, StateAtCommit>> {
   const states = new Map<string, StateAtCommit>();
   const reruns = new Reruns(tests);

@@ -3,7 +3,7 @@ import MarkdownIt from 'markdown-it';
 import type { Config } from '../config/config.ts';
 import { LeashError } from '../system/errors.ts';
 
-export interface Command {
+export interface CommentCommand {
   /** In lower case, without the slash. */
   name: string;
   /** All that follows the name, to the end of the comment. */
@@ -37,13 +37,13 @@ const QUOTING_TAGS = ['blockquote', 'code', 'pre'];
  * The lines that start with a slash command, outside quotes, code and hidden text. Each candidate gets a numbered mark,
  * and counts if the rendered comment shows that mark as ordinary text.
  */
-export function findCommands(comment: string): Command[] {
+export function findCommands(comment: string): CommentCommand[] {
   if (comment.length > MAX_COMMENT_LENGTH) {
     throw new LeashError(`The comment is over the limit of ${MAX_COMMENT_LENGTH} characters. Post a shorter one.`);
   }
   // Trimming makes the first line count however far it is indented: no text introduces it as a sample.
   const body = comment.replace(/\r\n?/g, '\n').trim();
-  const candidates: Command[] = [];
+  const candidates: CommentCommand[] = [];
   const marked = body.replaceAll(MARK, '\uFFFD').replace(CANDIDATE, (written, name: string, offset: number) => {
     candidates.push({ name: name.toLowerCase(), rest: body.slice(offset + written.length) });
     return `${written}${MARK}${candidates.length - 1}${MARK}`;

@@ -4,7 +4,7 @@ import { MARKER_START } from '../github/marker.ts';
 import type { FlatRequest } from '../requests/flat-request.ts';
 import { BRANCH_PREFIX } from '../state/state.ts';
 import { hashOf } from '../system/hash.ts';
-import { type Command, findCommands } from './commands.ts';
+import { type CommentCommand, findCommands } from './commands.ts';
 import type { Ignored } from './order.ts';
 import * as payloads from './payloads.ts';
 
@@ -17,7 +17,7 @@ export interface ParsedEvent {
   /** What every run that the event starts has in common. */
   request: Omit<FlatRequest, 'loop'> & { key: string };
   /** Set when a person asked, and is owed an answer. */
-  asked?: { commands: Command[]; actor: string; replyTo: number; onPullRequest: boolean; commentId?: number };
+  asked?: { commands: CommentCommand[]; actor: string; replyTo: number; onPullRequest: boolean; commentId?: number };
   /** The name of the failed workflow, or of the webhook's event. */
   subject?: string;
   /** Why only loops without a model step may start. */

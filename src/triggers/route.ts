@@ -2,7 +2,7 @@
 import { type Config, findLoop, type Loop, usesModel } from '../config/config.ts';
 import { suggest } from '../config/spelling.ts';
 import { LeashError } from '../system/errors.ts';
-import { BUILT_IN, type Command } from './commands.ts';
+import { BUILT_IN, type CommentCommand } from './commands.ts';
 import { type GitHubEvent, type ParsedEvent, readEvent } from './events.ts';
 import { CONTROLS, type Ignored, type Order, reasonTextIsTooLong } from './order.ts';
 
@@ -75,7 +75,7 @@ function routeCommands(parsed: ParsedEvent, asked: Asked, config: Config): Routi
   }
 }
 
-function controlledLoop(kind: (typeof CONTROLS)[number], { rest }: Command, config: Config): string | undefined {
+function controlledLoop(kind: (typeof CONTROLS)[number], { rest }: CommentCommand, config: Config): string | undefined {
   const [word] = firstWord(rest);
   if (!word || kind === 'help') return undefined;
   try {
@@ -87,7 +87,7 @@ function controlledLoop(kind: (typeof CONTROLS)[number], { rest }: Command, conf
   }
 }
 
-function commandedLoops({ name, rest }: Command, config: Config): [loops: Loop[], guidance: string] {
+function commandedLoops({ name, rest }: CommentCommand, config: Config): [loops: Loop[], guidance: string] {
   if (name === 'loop-run') {
     const [word, guidance] = firstWord(rest);
     if (!word) throw new LeashError('Name the loop to run, as in "/loop-run fix-tests". /loop-help lists them.');

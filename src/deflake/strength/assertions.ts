@@ -2,9 +2,9 @@
 import { childrenOf, type Item } from '../../gate/additions/outline.ts';
 import { declaresTest, isAssertion, isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts';
 import type { Version } from './experiment.ts';
-import { bodyOf, namesIn, type Place, placesIn, type Source, surfaceOf } from './source.ts';
+import { bodyOf, type CodePlace, namesIn, placesIn, type Source, surfaceOf } from './source.ts';
 
-export interface Assertion extends Place {
+export interface Assertion extends CodePlace {
   /** It is reached only if the test fails or is still waiting, as a `throw` is, so a passing run may never get there. */
   isIndirect: boolean;
 }
@@ -71,7 +71,7 @@ export function replacementsOf(lost: readonly Assertion[], added: readonly Asser
   });
 }
 
-function asAssertion(place: Place): Assertion[] {
+function asAssertion(place: CodePlace): Assertion[] {
   const { item, source, isStatement } = place;
   const surface = surfaceOf(item);
   const isScript = source.language === 'script';
@@ -89,7 +89,7 @@ function asAssertion(place: Place): Assertion[] {
   return onlyWaits ? [{ ...place, isIndirect: true }] : [];
 }
 
-function holdsAssertion(place: Place): boolean {
+function holdsAssertion(place: CodePlace): boolean {
   return childrenOf(place.item).some((item) => {
     const inner = { ...place, item };
     return asAssertion(inner).length > 0 || holdsAssertion(inner);

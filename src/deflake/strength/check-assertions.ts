@@ -6,7 +6,7 @@ import { PASSED_ON_RETRY } from '../../runners/rerun-result.ts';
 import { type Assertion, type AssertionChanges, type AssertionPair, POLLS, replacementsOf } from './assertions.ts';
 import type { RepairedTest, StrengthEvidence, StrengthExperiments, Version } from './experiment.ts';
 import { FAULT, faultAt } from './faults.ts';
-import { bodyOf, isLoop, type Place, placesIn, surfaceOf, unmatched, whereIs } from './source.ts';
+import { bodyOf, type CodePlace, isLoop, placesIn, surfaceOf, unmatched, whereIs } from './source.ts';
 
 const MOST_ASSERTIONS = 12;
 const MOST_RUNS_FOR_A_BRANCH = 20;
@@ -62,7 +62,7 @@ class AssertionCheck {
   readonly doubts: string[] = [];
   /** How many assertions decide neither the old test nor the new one. */
   unreached = 0;
-  private readonly newCode: Place[];
+  private readonly newCode: CodePlace[];
 
   constructor(
     private readonly experiments: StrengthExperiments,
@@ -75,13 +75,13 @@ class AssertionCheck {
   /** Whether the test fails when this assertion does. Refuses the patch if only the old test did. */
   async decides({ old, now }: AssertionPair): Promise<boolean> {
     const { name } = this.test;
-    const once = await this.strike('now', now, 'first');
-    if (once !== 'passed') return once === 'struck';
-    const always = await this.strike('now', now, 'always');
+    const once = await this.runWithFault('now', now, 'first');
+    if (once !== 'passed') return once === 'failed';
+    const always = await this.runWithFault('now', now, 'always');
     if (always === 'unclear') return false;
     if (!(await this.failedOldTest(old, always === 'passed' ? 'always' : 'first'))) {
       if (always === 'passed') this.unreached++;
-      return always === 'struck';
+      return always === 'failed';
     }
     if (always === 'passed') {
       throw new Refused(
@@ -153,8 +153,8 @@ class AssertionCheck {
 
   private async failedOldTest(old: Assertion, timing: 'always' | 'first'): Promise<boolean> {
     for (let count = 0; count < TRIES_OF_OLD; count++) {
-      const outcome = await this.strike('old', old, timing);
-      if (outcome !== 'unclear') return outcome === 'struck';
+      const outcome = await this.runWithFault('old', old, timing);
+      if (outcome !== 'unclear') return outcome === 'failed';
     }
     return false;
   }
@@ -165,19 +165,19 @@ class AssertionCheck {
     if (!start) return false;
     if (start.item === assertion.item) return true;
     const faults = [...faultAt(start, 'after first'), ...faultAt(assertion, 'first')];
-    const { message } = await this.experiments.run('now', this.test.calm, faults);
+    const { message } = await this.experiments.run('now', this.test.passing, faults);
     return message.includes(FAULT);
   }
 
   /** Where the first thing that the old test did stands in that version. */
-  private firstAction(version: Version): Place | undefined {
+  private firstAction(version: Version): CodePlace | undefined {
     const { declarations, sources } = this.test;
     const first = declarations.old.flatMap(bodyOf).find((item) => item.code.includes('(') && !isFunction(item));
     const places = sources[version].flatMap(placesIn).filter(({ item }) => item.text === first?.text);
     return places.find((place) => this.isInTest(place, version)) ?? places[0];
   }
 
-  private isInTest({ around }: Place, version: Version): boolean {
+  private isInTest({ around }: CodePlace, version: Version): boolean {
     return around.some((item) => this.test.declarations[version].includes(item));
   }
 
@@ -187,17 +187,18 @@ class AssertionCheck {
     return mayBePolling && this.test.sources.now.some(({ text }) => HAS_SET_UP.test(text));
   }
 
-  private async strike(
+  /** `unclear`: no fault could be put there, or the test failed for another reason. */
+  private async runWithFault(
     version: Version,
     assertion: Assertion,
     timing: 'always' | 'first',
-  ): Promise<'passed' | 'struck' | 'unclear'> {
+  ): Promise<'passed' | 'failed' | 'unclear'> {
     const fault = faultAt(assertion, timing);
     if (fault.length === 0) return 'unclear';
-    const { result, message } = await this.experiments.run(version, this.test.calm, fault);
+    const { result, message } = await this.experiments.run(version, this.test.passing, fault);
     // Leash counts a pass on the runner's own retry as a failure.
     if (result === 'pass' || message.startsWith(PASSED_ON_RETRY)) return 'passed';
-    return message.includes(FAULT) ? 'struck' : 'unclear';
+    return message.includes(FAULT) ? 'failed' : 'unclear';
   }
 }
 
@@ -206,8 +207,8 @@ function isMoved({ old, now }: AssertionPair): boolean {
   return old.around.length !== now.around.length || old.item.text !== now.item.text;
 }
 
-function quoted(places: readonly Place[]): string {
-  const describe = ({ source, item }: Place): string =>
+function quoted(places: readonly CodePlace[]): string {
+  const describe = ({ source, item }: CodePlace): string =>
     `\`${oneLine(source.text.slice(item.start, item.end).replace(/\s+/g, ' '), 100)}\` (${whereIs(source, item.start)})`;
   return listSome(places.map(describe), 3);
 }

@@ -18,12 +18,12 @@ const DOES_NOT_BUILD =
 /** `isRewritten` says that an assertion has been replaced by another. */
 export async function checkMutants(
   experiments: StrengthExperiments,
-  { name, calm }: RepairedTest,
+  { name, passing }: RepairedTest,
   mutants: readonly Mutant[],
   isRewritten: boolean,
 ): Promise<StrengthEvidence> {
   const passes = async (version: Version, ...faults: Mutant[]): Promise<boolean> =>
-    (await experiments.run(version, calm, faults)).result === 'pass';
+    (await experiments.run(version, passing, faults)).result === 'pass';
   const onlyOldCatches = async (mutant: Mutant): Promise<boolean> => {
     for (let pairs = 0, passed = 0; passed < PASSES_OF_OLD; pairs++) {
       if (pairs === MOST_PAIRS || (await passes('old', mutant)) || !experiments.hasTime()) return false;
@@ -39,7 +39,7 @@ export async function checkMutants(
   for (const mutant of mutants.slice(0, MOST_MUTANTS)) {
     if (!experiments.hasTime()) break;
     tried++;
-    const { result, message } = await experiments.run('now', calm, [mutant]);
+    const { result, message } = await experiments.run('now', passing, [mutant]);
     if (result === 'fail' && !DOES_NOT_BUILD.test(message)) caught.push(mutant);
     const mayRefuse = isRewritten && mutant.isDirect;
     if (result !== 'pass' || (missed.length > 0 && !mayRefuse) || !(await onlyOldCatches(mutant))) continue;

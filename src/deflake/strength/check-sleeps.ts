@@ -4,7 +4,7 @@ import { isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts'
 import { Refused } from '../../gate/room.ts';
 import { listSome, plural } from '../../report/text.ts';
 import type { RepairedTest, StrengthEvidence, StrengthExperiments } from './experiment.ts';
-import { isLoop, type Place, placesIn, type Source, type Splice, surfaceOf, unmatched, whereIs } from './source.ts';
+import { type CodePlace, isLoop, placesIn, type Source, type Splice, surfaceOf, unmatched, whereIs } from './source.ts';
 
 /** One file, without and with the patch. */
 export interface ChangedSource {
@@ -13,7 +13,7 @@ export interface ChangedSource {
   isProduct: boolean;
 }
 
-interface Sleep extends Place {
+interface Sleep extends CodePlace {
   duration: Item;
 }
 
@@ -84,7 +84,7 @@ function sleepsIn(source: Source): Sleep[] {
   return find((name) => SLEEP.test(name) || names.includes(name)).filter((sleep) => !wrapperOf(sleep));
 }
 
-function durationOf({ item, around }: Place, isSleep: (name: string) => boolean): Item | undefined {
+function durationOf({ item, around }: CodePlace, isSleep: (name: string) => boolean): Item | undefined {
   const { parts, code } = item;
   if (/^(?:async )?(?:def|func|function|fn) /.test(code)) return undefined;
   for (const [at, part] of parts.entries()) {
@@ -106,7 +106,7 @@ function isRace(item: Item): boolean {
 }
 
 /** It is the pause of a loop that can end early, or of a function that calls itself again. */
-function isPolling({ around, item }: Place): boolean {
+function isPolling({ around, item }: CodePlace): boolean {
   // Go writes `while` as a `for` with nothing but a condition.
   const canEnd = (loop: Item): boolean =>
     /^(?:while|do)\b|^for (?!\(|.*\b(?:in|range) |.*:= )/.test(surfaceOf(loop)) ||
@@ -116,7 +116,7 @@ function isPolling({ around, item }: Place): boolean {
   return [...around, item].some((outer) => isLoop(outer) && canEnd(outer)) || around.some(callsItself);
 }
 
-function isUnderFakeTime({ around }: Place): boolean {
+function isUnderFakeTime({ around }: CodePlace): boolean {
   const enclosing = around.findLast((item) => /^(?:test|it|def|func|async def)\b/.test(item.code));
   return FAKE_TIME.test(enclosing?.code ?? '');
 }

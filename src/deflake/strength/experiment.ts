@@ -18,7 +18,7 @@ export interface RepairedTest {
   /** In quotation marks. */
   name: string;
   /** A way to run it in which the old test can pass. */
-  calm: Setting;
+  passing: Setting;
   /** The way in which it failed, and how many runs are likely to meet the failure. */
   flaky: { next(): Setting; runs: number };
   declarations: Record<Version, Item[]>;

@@ -1,9 +1,9 @@
 // Code that makes a test fail at a chosen statement, as a false assertion there would.
-import { type Place, type Splice, surfaceOf } from './source.ts';
+import { type CodePlace, type Splice, surfaceOf } from './source.ts';
 
 /**
  * `first` fails only the first time that it is reached, and `again` every time but the first. `after first` fails once a
- * `first` fault has struck.
+ * `first` fault has been reached.
  */
 export type Timing = 'always' | 'first' | 'again' | 'after first';
 
@@ -14,7 +14,7 @@ const FLAG = 'leash_fault_struck';
 const MESSAGE = '"leash-planted" + "-fault"';
 
 /** Empty where no statement can be put. */
-export function faultAt(place: Place, timing: Timing): Splice[] {
+export function faultAt(place: CodePlace, timing: Timing): Splice[] {
   const { source, item, isStatement } = place;
   const at = (start: number, text: string): Splice => ({ source, start, end: start, text });
   const setsFlag = timing === 'first' || timing === 'again';
@@ -58,7 +58,7 @@ export function faultAt(place: Place, timing: Timing): Splice[] {
 }
 
 /** Where the assertion begins if it follows an arrow or a condition on the same statement. */
-function startOfInnerAssertion({ source, item }: Place): number | null {
+function startOfInnerAssertion({ source, item }: CodePlace): number | null {
   if (!/(?:=>|^(?:if|else|for)\b.*) (?:await )?(?:expect|assert\w*|self \. assert\w*) /.test(surfaceOf(item)))
     return null;
   const found = /(?<=(?:=>|[):]|\belse)\s*)(?:await\s+)?(?:expect|assert|self\.assert)/.exec(
@@ -68,7 +68,7 @@ function startOfInnerAssertion({ source, item }: Place): number | null {
 }
 
 /** The name of the `*testing.T` to which a Go statement reports. */
-function testerAt({ item, around }: Place): string | undefined {
+function testerAt({ item, around }: CodePlace): string | undefined {
   const own = /\b(\w+) \. (?:Error|Fatal)f? \( [^)]|^(?:assert|require) \. \w+ \( (\w+) ,/.exec(item.code);
   const declared = around.map(({ code }) => /^[^{]*?\b(\w+) \*? ?testing \. TB?\b/.exec(code)?.[1]).findLast(Boolean);
   return own?.[1] ?? own?.[2] ?? declared;

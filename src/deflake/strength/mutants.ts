@@ -4,9 +4,9 @@ import { declaresTest, holdsTest, isFunction, namesDeclaredBy } from '../../gate
 import { type Language, type Token, tokenise } from '../../gate/additions/tokens.ts';
 import {
   bodyOf,
+  type CodePlace,
   isLoop,
   namesIn,
-  type Place,
   placesIn,
   type Source,
   type Splice,
@@ -40,9 +40,9 @@ const ASSIGNED = /(\w+) [=:] (?:async )?(?:function\b|(?:\(|\w+) =>)/;
 /** The best first: one for each function in turn, beginning with those that the test names. */
 export function mutantsFor(test: readonly Item[], product: readonly Source[]): Mutant[] {
   const functions = product.flatMap(placesIn).filter(isProductFunction);
-  const calledBy = (users: readonly Item[]): Place[] => {
+  const calledBy = (users: readonly Item[]): CodePlace[] => {
     const names = new Set(users.flatMap(namesIn));
-    const isCalled = ({ item, around }: Place): boolean =>
+    const isCalled = ({ item, around }: CodePlace): boolean =>
       names.has(nameOf(item)) ||
       (/^(?:constructor|__init__)$/.test(nameOf(item)) && around.some((outer) => names.has(nameOf(outer))));
     return functions.filter(isCalled);
@@ -59,7 +59,7 @@ export function mutantsFor(test: readonly Item[], product: readonly Source[]): M
   );
 }
 
-function isProductFunction({ item, around }: Place): boolean {
+function isProductFunction({ item, around }: CodePlace): boolean {
   const surface = surfaceOf(item);
   const isCallable =
     (isFunction(item) && !/^(?:\w+ )*(?:class|type|interface|struct|enum)\b/.test(surface)) ||
@@ -75,7 +75,7 @@ function nameOf(item: Item): string {
   return (goMethod ?? METHOD.exec(surface) ?? ASSIGNED.exec(surface))?.[1] ?? namesDeclaredBy(item)[0] ?? '';
 }
 
-function mutantsIn({ source, item }: Place, isDirect: boolean): Mutant[] {
+function mutantsIn({ source, item }: CodePlace, isDirect: boolean): Mutant[] {
   const mutant = (start: number, end: number, text: string, what: string): Mutant => ({
     ...{ source, start, end, text, isDirect },
     description: `${what} at ${whereIs(source, start)}`,
@@ -114,7 +114,7 @@ function inTurns(lists: readonly Mutant[][]): Mutant[] {
 }
 
 /** A call, or an assignment to a field. Inside a loop, it may be what ends the loop. */
-function isPlainEffect({ item, around, isStatement }: Place): boolean {
+function isPlainEffect({ item, around, isStatement }: CodePlace): boolean {
   const isEffect = /^(?!super\b)\w+ (?:[.[] (?:\w+ )?)+(?:[-+]?= |\($)/.test(surfaceOf(item));
   return isStatement && isEffect && !around.some(isLoop) && !/\b(?:Unlock|RUnlock|Done|release)\b/.test(item.code);
 }

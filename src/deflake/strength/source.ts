@@ -10,7 +10,7 @@ export interface Source {
 }
 
 /** A statement or a list's entry, with those around it, outermost first. */
-export interface Place {
+export interface CodePlace {
   source: Source;
   item: Item;
   around: Item[];
@@ -34,8 +34,8 @@ export function sourceOf(path: string, raw: string): Source | null {
   return language && outline ? { path, text, language, items: outline.items } : null;
 }
 
-export function placesIn(source: Source): Place[] {
-  const visit = (item: Item, around: Item[], isStatement: boolean): Place[] => [
+export function placesIn(source: Source): CodePlace[] {
+  const visit = (item: Item, around: Item[], isStatement: boolean): CodePlace[] => [
     { source, item, around, isStatement },
     ...item.parts.flatMap((part) =>
       typeof part === 'string' ? [] : part.items.flatMap((inner) => visit(inner, [...around, item], part.isBlock)),

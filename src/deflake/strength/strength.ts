@@ -54,10 +54,11 @@ async function checkTest(
   const { declarations, sources } = readTest(files, test);
   const assertionsAt = (version: Version): Assertion[] => assertionsOf(declarations[version], sources[version]);
   const changes = compareAssertions(assertionsAt('old'), assertionsAt('now'));
-  const calm = await findCalmSetting(experiments, test);
-  if (!calm) return [{ shown: [], doubts: [`${name} fails by itself, so no experiment shows that it is as strong.`] }];
+  const passing = await findPassingSetting(experiments, test);
+  if (!passing)
+    return [{ shown: [], doubts: [`${name} fails by itself, so no experiment shows that it is as strong.`] }];
 
-  const repaired = { name, calm, declarations, sources, flaky: flaky ?? { next: () => calm, runs: 1 } };
+  const repaired = { name, passing, declarations, sources, flaky: flaky ?? { next: () => passing, runs: 1 } };
   const assertions = await checkChangedAssertions(experiments, repaired, changes);
   const isRewritten = changes.lost.length > 0;
   // A polluter that only tidies up has lost nothing.
@@ -76,7 +77,7 @@ function codeOf(files: RepairFiles, test: TestCase, version: Version): string {
 }
 
 /** Alone if it can be, since that is the quickest and no polluter runs. */
-async function findCalmSetting(experiments: StrengthExperiments, test: TestCase): Promise<Setting | null> {
+async function findPassingSetting(experiments: StrengthExperiments, test: TestCase): Promise<Setting | null> {
   for (const scope of ['alone', 'file', 'alone'] as const) {
     const setting = { test, scope, condition: {} };
     if ((await experiments.run('now', setting)).result === 'pass') return setting;

@@ -21,7 +21,7 @@ import { type Language, languageOf } from './tokens.ts';
  * What may be added to a group. `suite`: tests and what they need. `test`: assertions and subtests. `table`: rows.
  * `closed`: nothing. The brackets of a call take nothing themselves, but say what the groups in its arguments are.
  */
-type Place = 'suite' | 'test' | 'table' | 'closed' | 'suite-call' | 'test-call' | 'table-call';
+type PlaceInTestFile = 'suite' | 'test' | 'table' | 'closed' | 'suite-call' | 'test-call' | 'table-call';
 
 type TextEdit = Pick<Edit, 'path' | 'before' | 'after'>;
 
@@ -64,7 +64,7 @@ class Comparison {
     private readonly isTypeTest: boolean,
   ) {}
 
-  onlyGrows(before: Item[], after: Item[], place: Place, scope: Scope): boolean {
+  onlyGrows(before: Item[], after: Item[], place: PlaceInTestFile, scope: Scope): boolean {
     const holdsImports = place === 'suite';
     if (holdsImports && !this.keepsImports(before, after, scope)) return false;
     const isCompared = (item: Item): boolean => !holdsImports || !isImport(item, this.language);
@@ -90,7 +90,7 @@ class Comparison {
   }
 
   /** Whether `now` is the same statement, with additions inside its brackets. */
-  private isExtended(was: Item, now: Item, place: Place, scope: Scope): boolean {
+  private isExtended(was: Item, now: Item, place: PlaceInTestFile, scope: Scope): boolean {
     if (place === 'closed' || place === 'table' || was.parts.length !== now.parts.length) return false;
     const counted = this.additions;
     const isSame = was.parts.every((part, index) => {
@@ -122,7 +122,7 @@ class Comparison {
     return true;
   }
 
-  private mayAdd(item: Item, place: Place, scope: Scope, siblings: Item[], isLast: boolean): boolean {
+  private mayAdd(item: Item, place: PlaceInTestFile, scope: Scope, siblings: Item[], isLast: boolean): boolean {
     if (MARKS_HELPER.test(item.code)) return true;
     if (place !== 'suite' && place !== 'test' && place !== 'table') return false;
     if (this.isTypeTest && place === 'suite' && !item.code.startsWith('declare ')) {
@@ -142,7 +142,7 @@ function plansMore(was: Item, now: Item): boolean {
   return Boolean(old && planned && old[1] === planned[1] && Number(planned[2]) > Number(old[2]));
 }
 
-function placeOf(group: Group, item: Item, index: number, place: Place, scope: Scope): Place {
+function placeOf(group: Group, item: Item, index: number, place: PlaceInTestFile, scope: Scope): PlaceInTestFile {
   // Brackets after a name call it or index it.
   if (place === 'table-call')
     return group.isBlock || /^(?!(of|in)$)\w+$/.test(`${item.parts[index - 1] ?? ''}`) ? 'closed' : 'table';

@@ -10,7 +10,7 @@ import { findSpareFiles, type SpareFile } from './spare-files.ts';
 
 type Judge = (patch: PatchUnderTest) => Promise<PatchResult>;
 
-interface Attempt {
+interface TrimmedPatch {
   result: PatchResult & { trimmed: Trimmed };
   spare: SpareFile[];
 }
@@ -63,7 +63,7 @@ class Trimming {
     this.tree = patch.tree;
   }
 
-  async run(): Promise<Attempt> {
+  async run(): Promise<TrimmedPatch> {
     const { trees, patch } = this;
     for (;;) {
       // Asked anew each time, since a dropped edit may have been a file's only user.

@@ -12,7 +12,7 @@ interface PlaywrightError {
   stack?: string;
 }
 
-interface Attempt {
+interface PlaywrightResult {
   status: string;
   retry: number;
   errors: PlaywrightError[];
@@ -21,7 +21,7 @@ interface Attempt {
 interface PlaywrightTest {
   expectedStatus: string;
   retries: number;
-  results: Attempt[];
+  results: PlaywrightResult[];
   location: { file: string; line: number };
   /** An empty string, the project, the file, and then the titles. */
   titlePath(): string[];
@@ -62,7 +62,7 @@ export default class Reporter {
     emit({ type: 'start', unit: this.unitOf(test) });
   }
 
-  onTestEnd(test: PlaywrightTest, { status, retry }: Attempt): void {
+  onTestEnd(test: PlaywrightTest, { status, retry }: PlaywrightResult): void {
     if (status === 'interrupted') return;
     if (test.outcome() === 'expected' || retry === test.retries) this.report(test);
     emit({ type: 'finish', unit: this.unitOf(test) });

@@ -17,17 +17,22 @@ export interface Command extends Statement {
   inner: Command[];
 }
 
-type Place = Pick<Command, 'source' | 'dir' | 'env'>;
+type CommandContext = Pick<Command, 'source' | 'dir' | 'env'>;
 
 const MAX_DEPTH = 8;
 const MAX_COMMANDS = 2000;
 const SHELL_OPTIONS = /^(set|shopt|unset|trap)$/;
 
 /** Null if the script is not valid. What it writes to `$GITHUB_ENV` is added to `exported`. */
-export function commandsOf(documents: Documents, script: string, place: Place, exported: Variables): Command[] | null {
+export function commandsOf(
+  documents: Documents,
+  script: string,
+  place: CommandContext,
+  exported: Variables,
+): Command[] | null {
   let count = 0;
 
-  function follow(text: string, { source, dir: start, env }: Place, depth: number): Command[] | null {
+  function follow(text: string, { source, dir: start, env }: CommandContext, depth: number): Command[] | null {
     documents.count(text);
     const statements = statementsOf(text);
     const commands: Command[] = [];
@@ -52,7 +57,7 @@ export function commandsOf(documents: Documents, script: string, place: Place, e
     return statements && commands;
   }
 
-  function open(call: Call, { dir, env: outerEnv }: Place, depth: number): Command[] {
+  function open(call: Call, { dir, env: outerEnv }: CommandContext, depth: number): Command[] {
     const env = assign(call.variables, outerEnv);
     const script = scriptBehind(documents, call, dir, env);
     return (script && follow(script.text, { source: script.source, dir: script.dir, env }, depth + 1)) ?? [];
