@@ -11,6 +11,7 @@ import type { Rate } from '../report/rate.ts';
 import { includesTarget, type OpenTest } from '../report/target.ts';
 import { listSome, plural } from '../report/text.ts';
 import type { TestCase, Tests } from '../runners/tests.ts';
+import { firstOfEach } from '../system/groups.ts';
 import { failuresNeeded } from '../triage/paired-runs.ts';
 import { timeBox } from '../triage/reruns.ts';
 import { describeSetting, type Flake, needsNewSeeds, runsToSee, withNewSeeds } from './experiment.ts';
@@ -142,8 +143,5 @@ function toFlake(target: FoundTarget, reproduction: Reproduction, otherPolluters
 /** A kept patch may have changed another polluter than the one that was found this time. */
 function withOpenTestsOf(kept: KeptStep | undefined, flake: Flake): Flake {
   const all = [flake, ...(kept?.targets ?? [])].flatMap(({ openTests = [] }) => openTests);
-  return {
-    ...flake,
-    openTests: [...new Map(all.map((test) => [JSON.stringify([test.file, test.name]), test])).values()],
-  };
+  return { ...flake, openTests: firstOfEach(all, ({ file, name }) => JSON.stringify([file, name])) };
 }

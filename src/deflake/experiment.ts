@@ -24,14 +24,18 @@ export function flakeAmong(targets: readonly FoundTarget[]): Flake {
  * One seed that always fails proves little: any patch that disturbs the order may happen to pass with it. So a proof
  * takes new seeds for each pair of runs. The exception is an order that puts a known polluter first.
  */
-export function needsNewSeeds({ condition, polluter }: Setting): boolean {
-  return condition.hashSeed !== undefined || (typeof condition.order === 'object' && !polluter);
+export function needsNewSeeds(setting: Setting): boolean {
+  return setting.condition.hashSeed !== undefined || needsNewOrder(setting);
+}
+
+function needsNewOrder({ condition, polluter }: Setting): boolean {
+  return typeof condition.order === 'object' && !polluter;
 }
 
 export function withNewSeeds(setting: Setting, random: () => number): Setting {
   const condition = { ...setting.condition };
   if (condition.hashSeed !== undefined) condition.hashSeed = newSeed(random);
-  if (typeof condition.order === 'object' && !setting.polluter) condition.order = { seed: newSeed(random) };
+  if (needsNewOrder(setting)) condition.order = { seed: newSeed(random) };
   return { ...setting, condition };
 }
 
@@ -57,7 +61,7 @@ export function describeSetting({ scope, polluter, condition }: Setting): string
 export function describeProof(setting: Setting): string {
   if (!needsNewSeeds(setting)) return describeSetting(setting);
   const { order, hashSeed, ...fixed } = setting.condition;
-  const isShuffled = typeof order === 'object' && !setting.polluter;
+  const isShuffled = needsNewOrder(setting);
   const seeds = [isShuffled && 'shuffled order', hashSeed !== undefined && 'hash seed'].filter(Boolean).join(' and ');
   const condition = isShuffled ? fixed : { ...fixed, order };
   return `${describeSetting({ ...setting, condition })}, with a new ${seeds} for each pair of runs`;

@@ -5,6 +5,7 @@ import type { Setting } from '../hunt/reproduction.ts';
 import { MOST_OPEN_TESTS } from '../report/target.ts';
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
+import { isTestThatRan } from '../triage/cases.ts';
 import type { TimeBox } from '../triage/reruns.ts';
 
 const ROUNDS = 3;
@@ -23,7 +24,7 @@ export async function findOtherPolluters(
   // A polluter that is a whole file says nothing yet of any one test in it.
   const known = new Set([test, ...namedPolluters({ polluter })].map(keyOf));
   const isCandidate = (each: TestCase): boolean =>
-    each.suite === test.suite && each.kind === 'test' && each.status !== 'skipped' && !known.has(keyOf(each));
+    each.suite === test.suite && isTestThatRan(each) && !known.has(keyOf(each));
   const candidates = [...files].flatMap((file) => run.cases.filter((each) => each.file === file && isCandidate(each)));
 
   const varied = inCondition(tests, condition);

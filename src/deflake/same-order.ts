@@ -3,6 +3,7 @@ import { inCondition } from '../hunt/conditions.ts';
 import type { Setting } from '../hunt/reproduction.ts';
 import { type TestCase, type Tests, unitOf } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
+import { isTestThatRan } from '../triage/cases.ts';
 import type { Sides } from './proof.ts';
 
 // Tests that run side by side end in any order, so one difference shows nothing.
@@ -30,7 +31,7 @@ export async function keepsOrder({ unpatched, patched }: Sides, setting: Setting
 async function testsRun(tests: Tests, { test, condition, scope, polluter }: Setting): Promise<TestCase[]> {
   const varied = inCondition(tests, condition);
   const run = await (scope === 'suite' ? varied.runSuiteOf(test) : varied.runFiles([...(polluter?.cases ?? []), test]));
-  return run.cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
+  return run.cases.filter(isTestThatRan);
 }
 
 /** Within each file, since files may run side by side. */

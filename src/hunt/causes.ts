@@ -23,6 +23,10 @@ export interface Cause {
   control: RunMode;
 }
 
+export function hasFailedAlone(suspect: Suspect): boolean {
+  return rateIn(suspect, ALONE).failed > 0;
+}
+
 /** The same runs without the condition. With no condition, it is the other tests that are in question. */
 export function controlsOf(mode: RunMode): RunMode[] {
   if (!isPlain(mode.condition)) return [{ ...mode, condition: {} }];
@@ -65,6 +69,6 @@ export function onlyPassInCondition(suspect: Suspect): RunResult | undefined {
   const passes = suspect.results.filter(({ failed }) => !failed);
   if (passes.some((pass) => isPlain(pass.condition) || rateIn(suspect, pass).failed > 0)) return undefined;
   // Unless it fails alone too, the usual order may just put it after a polluter.
-  const mayBePolluted = rateIn(suspect, ALONE).failed === 0 && passes.some(({ condition }) => condition.order);
+  const mayBePolluted = !hasFailedAlone(suspect) && passes.some(({ condition }) => condition.order);
   return mayBePolluted ? undefined : passes[0];
 }

@@ -2,7 +2,7 @@
 
 import { formatDuration } from '../config/duration.ts';
 import { isPlain } from '../report/condition.ts';
-import { plural } from '../report/text.ts';
+import { listAll, plural } from '../report/text.ts';
 import type { Variations } from '../runners/tests.ts';
 import { type Variation, variationsIn } from './schedule.ts';
 import type { SuiteSearch } from './suite-search.ts';
@@ -16,8 +16,6 @@ const NAMES: Record<Variation, string> = {
   timeZone: 'in another time zone',
   hashSeed: 'with a chosen hash seed',
 };
-
-const list = (items: readonly string[]): string => new Intl.ListFormat('en-GB').format(items);
 
 /** The lowest rate, in percent, at which a test fails at least once in this many runs, 19 times out of 20. */
 function lowestRateSeen(runs: number): number {
@@ -33,11 +31,11 @@ export function coverageNotes({ done, testsAlone, variations }: SuiteSearch, ms:
   const alone = testsAlone.of > 0 ? ` ${testsAlone.ran} of its ${plural(testsAlone.of, 'test')} also ran alone.` : '';
   const hasLoad = done.some(({ cpuLoad }) => cpuLoad);
   return [
-    `In ${formatDuration(ms)}, the suite ran ${plural(done.length, 'time')}: ${list(tried.map(({ words, runs }) => `${runs} ${words}`))}. A run may vary several things.${alone}${hasLoad ? '' : ' No run was made under CPU load.'}`,
+    `In ${formatDuration(ms)}, the suite ran ${plural(done.length, 'time')}: ${listAll(tried.map(({ words, runs }) => `${runs} ${words}`))}. A run may vary several things.${alone}${hasLoad ? '' : ' No run was made under CPU load.'}`,
     `A test that fails less than ${lowestRateSeen(done.length)}% of the time could have been missed, and so could one that fails only now and then in one condition. A longer hunt finds rarer failures.`,
     ...[...variations].flatMap(([suite, varies]) => {
       const fixed = notVaried(varies);
-      return fixed.length > 0 ? `In the suite "${suite}", Leash cannot vary ${list(fixed)}.` : [];
+      return fixed.length > 0 ? `In the suite "${suite}", Leash cannot vary ${listAll(fixed)}.` : [];
     }),
   ];
 }

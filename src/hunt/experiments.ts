@@ -11,6 +11,7 @@ import {
   type Cause,
   controlsOf,
   findCause,
+  hasFailedAlone,
   isShown,
   ORDINARY,
   onlyPassInCondition,
@@ -106,7 +107,7 @@ export class Experiments {
       if (again.failed && (await this.narrow({ ...mode, condition }, again.run))) return true;
     }
     const isAboutOrder = parts.every(({ order }) => order !== undefined);
-    const onlyPassesAlone = this.canRunAlone && rateIn(this.suspect, ALONE).failed === 0;
+    const onlyPassesAlone = this.canRunAlone && !hasFailedAlone(this.suspect);
     if (run && isAboutOrder && onlyPassesAlone && (await this.findPolluter(mode, run))) return true;
 
     const [control = ORDINARY] = controlsOf(mode);

@@ -3,11 +3,20 @@ import { describeCondition, isPlain } from '../report/condition.ts';
 import type { Rate } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import { plural } from '../report/text.ts';
+import { describeScope } from '../report/way.ts';
 import type { Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import { type Classification, failureOf } from '../triage/cases.ts';
+import { type Classification, failureOf, NEVER_EXCUSED } from '../triage/cases.ts';
 import { RERUNS_TO_BE_REAL } from '../triage/confirm.ts';
-import { ALONE, type Cause, failuresSinceFirstRuns, findCause, ORDINARY, onlyPassInCondition } from './causes.ts';
+import {
+  ALONE,
+  type Cause,
+  failuresSinceFirstRuns,
+  findCause,
+  hasFailedAlone,
+  ORDINARY,
+  onlyPassInCondition,
+} from './causes.ts';
 import { inCondition } from './conditions.ts';
 import { PROOF_ROUNDS } from './polluters.ts';
 import { commandOf } from './reproduction.ts';
@@ -16,8 +25,6 @@ import { type RunMode, rateIn, rateOf, type Suspect } from './results.ts';
 const RUNS_TO_BE_REAL = 3;
 const FAILURES_TO_BE_STUCK = 6;
 
-const WHERE = { alone: 'alone', file: 'with its file', after: 'after its polluter', suite: 'in the suite' };
-
 export function findingOf(suspect: Suspect, tests: Tests): Failure {
   const { test } = suspect;
   const { mode, ...classification } = classify(suspect);
@@ -25,7 +32,7 @@ export function findingOf(suspect: Suspect, tests: Tests): Failure {
   const isExact = inCondition(tests, setting.condition).hasExactCommand(setting.polluter?.cases ?? [], test);
   const caveats = [
     !isExact && 'No plain command does just the same, so the one given only comes near.',
-    test.kind === 'file' && 'A failure outside any test is never excused.',
+    test.kind === 'file' && NEVER_EXCUSED,
   ];
   return failureOf(test, {
     ...classification,
@@ -47,7 +54,7 @@ function classify(suspect: Suspect): ClassifiedSuspect {
     return { class: 'order-dependent', evidence, polluter: name, ...measured(afterPolluter, rate) };
   }
   if (!suspect.hasPassed) {
-    const found = { rate: rateOf(results), mode: rateIn(suspect, ALONE).failed > 0 ? ALONE : origin };
+    const found = { rate: rateOf(results), mode: hasFailedAlone(suspect) ? ALONE : origin };
     return results.length < RUNS_TO_BE_REAL
       ? {
           class: 'unknown',
@@ -63,7 +70,7 @@ function classify(suspect: Suspect): ClassifiedSuspect {
     const evidence = suspect.failsOnLeftovers
       ? 'It fails on files that an earlier run left behind: it passes in a copy of the folder without them.'
       : 'It passed at first, and has failed in every run since. An earlier run may have left something behind.';
-    const mode = rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY;
+    const mode = hasFailedAlone(suspect) ? ALONE : ORDINARY;
     return { class: 'flaky', evidence, ...measured(mode, rateIn(suspect, mode)) };
   }
   const cause = findCause(suspect);
@@ -79,7 +86,7 @@ function failingAsUsual(suspect: Suspect, pass: RunMode): ClassifiedSuspect {
     class: isSure ? 'real' : 'unknown',
     evidence: `It has passed only when a condition was varied, first ${describeCondition(pass.condition)}.${doubt}`,
     rate,
-    mode: rateIn(suspect, ALONE).failed > 0 ? ALONE : ORDINARY,
+    mode: hasFailedAlone(suspect) ? ALONE : ORDINARY,
   };
 }
 
@@ -96,13 +103,13 @@ function withCause(suspect: Suspect, { mode, control }: Cause): ClassifiedSuspec
   const passes = `passed ${runs - failed} of ${plural(runs, 'run')}`;
   const found = measured(mode, rateIn(suspect, mode));
   if (!isPlain(mode.condition)) {
-    const evidence = `It ran ${WHERE[mode.scope]}. Without that condition, it ${passes}.`;
+    const evidence = `It ran ${describeScope(mode.scope)}. Without that condition, it ${passes}.`;
     return { class: mode.condition.order ? 'order-dependent' : 'flaky', evidence, ...found };
   }
   const evidence =
     mode.scope === 'alone'
-      ? `It needs another test to run before it: it fails alone, and ${passes} ${WHERE[control.scope]}.`
-      : `It fails ${WHERE[mode.scope]}, and ${passes} alone. The polluter was not found.`;
+      ? `It needs another test to run before it: it fails alone, and ${passes} ${describeScope(control.scope)}.`
+      : `It fails ${describeScope(mode.scope)}, and ${passes} alone. The polluter was not found.`;
   return { class: 'order-dependent', evidence, ...found };
 }
 
@@ -111,7 +118,10 @@ function withoutCause({ results, origin }: Suspect): ClassifiedSuspect {
   const scope = most[0]?.scope ?? origin.scope;
   const found = { class: 'flaky', ...measured({ scope, condition: {} }, rateOf(most)) } as const;
   if (results.some(({ failed, condition }) => failed && isPlain(condition))) {
-    return { ...found, evidence: `It both passes and fails ${WHERE[scope]}, and needs no special condition to fail.` };
+    return {
+      ...found,
+      evidence: `It both passes and fails ${describeScope(scope)}, and needs no special condition to fail.`,
+    };
   }
   const evidence = `It first failed ${describeCondition(origin.condition)}, but the runs do not show that this is the cause.`;
   return { ...found, evidence, mode: origin };

@@ -1,7 +1,8 @@
 // Turns what the quarantine knows about a test back into a way to run it.
 import type { Condition } from '../report/condition.ts';
-import type { Way } from '../report/way.ts';
+import { RUN_OF_SCOPE, type Way } from '../report/way.ts';
 import type { TestCase, TestRun } from '../runners/tests.ts';
+import { isTestThatRan } from '../triage/cases.ts';
 import type { Setting } from './reproduction.ts';
 
 /** A quarantine entry or a failure will do. With no `id`, the test is found by its name, and by its file if that is given. */
@@ -20,7 +21,7 @@ export function knownSettings(wanted: WantedTest, run: TestRun): Setting[] {
   const isMeant = (test: TestCase): boolean =>
     id === null ? test.name === name && (file === null || test.file === file) : test.id === id;
   return run.cases
-    .filter((test) => test.kind === 'test' && test.status !== 'skipped' && isMeant(test))
+    .filter((test) => isTestThatRan(test) && isMeant(test))
     .map((test) => {
       const cases = polluter ? casesOfPolluter(run, test, polluter) : [];
       if (polluter && cases.length > 0) return { test, condition, scope: 'after', polluter: { name: polluter, cases } };
@@ -28,13 +29,11 @@ export function knownSettings(wanted: WantedTest, run: TestRun): Setting[] {
     });
 }
 
-const RUNS = { alone: 'alone', file: 'with-file', after: 'after-polluter', suite: 'in-suite' } as const;
-
 /** How to run a hunt's finding on another commit. */
 export function wayOf(finding: WantedTest, run: TestRun): Way | undefined {
   const [setting] = knownSettings(finding, run);
   const after = setting?.polluter?.cases.map(({ id }) => id);
-  return setting && { run: RUNS[setting.scope], after, condition: finding.condition };
+  return setting && { run: RUN_OF_SCOPE[setting.scope], after, condition: finding.condition };
 }
 
 /** The tests that a stored polluter's name stands for: one test, several joined by "or", or a file. */

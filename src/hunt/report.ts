@@ -1,5 +1,5 @@
 import { createReport, type Failure, type Report } from '../report/report.ts';
-import { plural } from '../report/text.ts';
+import { listAll, plural } from '../report/text.ts';
 import type { Hunt } from './hunt.ts';
 
 /** Any finding makes it `failing`, though an unstable test would not make another command fail. */
@@ -18,5 +18,5 @@ function describeFindings(failures: readonly Failure[]): string {
     ...(real > 0 ? [plural(real, 'real failure')] : []),
     ...(unknown > 0 ? [`${plural(unknown, 'failure')} that it could not classify`] : []),
   ];
-  return `The hunt found ${new Intl.ListFormat('en-GB').format(found)}.`;
+  return `The hunt found ${listAll(found)}.`;
 }

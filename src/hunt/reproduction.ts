@@ -1,6 +1,7 @@
 // How to make one test fail, as plain data that holds for any checkout.
 import type { Condition } from '../report/condition.ts';
 import type { Rate } from '../report/rate.ts';
+import type { RunScope } from '../report/way.ts';
 import { toRerun } from '../runners/rerun-result.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { inCondition } from './conditions.ts';
@@ -9,8 +10,7 @@ import { inCondition } from './conditions.ts';
 export interface Setting {
   test: TestCase;
   condition: Condition;
-  /** What runs with it: nothing, the rest of its file, its polluter, or the whole suite. */
-  scope: 'alone' | 'file' | 'after' | 'suite';
+  scope: RunScope;
   /** Only for `after`. */
   polluter?: { name: string; cases: TestCase[] };
 }

@@ -1,6 +1,6 @@
 // The condition of each run of the suite. Order, time zone and hash seed cost nothing, so they are varied together. CPU
 // load makes a run slow, so it comes seldom, and by itself.
-import { type Condition, isPlain } from '../report/condition.ts';
+import type { Condition } from '../report/condition.ts';
 import type { Variations } from '../runners/tests.ts';
 import { newSeed, partsOf, timeZoneFor } from './conditions.ts';
 
@@ -48,7 +48,7 @@ export class Schedule {
   }
 
   private allows(part: Condition): boolean {
-    return isPlain(part) || variationsIn(part).every((name) => this.usable.has(name));
+    return variationsIn(part).every((name) => this.usable.has(name));
   }
 
   private nextInCycle(): Condition {

@@ -6,7 +6,7 @@ import { oneLine } from '../report/text.ts';
 import { tidyMessage } from '../runners/message.ts';
 import type { TestCase, TestRun, Variations } from '../runners/tests.ts';
 import { firstOfEach } from '../system/groups.ts';
-import { countsOf, failureOf, HARNESS } from '../triage/cases.ts';
+import { countsOf, failureOf, HARNESS, isTestThatRan } from '../triage/cases.ts';
 import { OutOfTime } from '../triage/reruns.ts';
 import { ALONE } from './causes.ts';
 import { keyOf, partsOf } from './conditions.ts';
@@ -37,7 +37,7 @@ export class SuiteSearch {
 
   constructor(
     private readonly runs: HuntRuns,
-    readonly first: TestRun,
+    private readonly first: TestRun,
     private readonly progress: Progress,
     random: () => number,
   ) {
@@ -45,9 +45,7 @@ export class SuiteSearch {
     const suites = firstOfEach(first.cases, ({ suite }) => suite);
     this.variations = new Map(suites.map((test) => [test.suite, tests.traitsOf(test).varies]));
     this.schedule = new Schedule([...this.variations.values()], random);
-    const selectable = first.cases.filter(
-      (test) => test.kind === 'test' && test.status !== 'skipped' && tests.traitsOf(test).selectsOne,
-    );
+    const selectable = first.cases.filter((test) => isTestThatRan(test) && tests.traitsOf(test).selectsOne);
     // Those that failed come first, since a pass alone shows them to be unstable.
     this.notYetAlone = firstOfEach(selectable, ({ id }) => id)
       .map((test) => ({ test, rank: test.status === 'failed' ? -1 : random() }))

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { listAll } from './text.ts';
 
 /** A way to run tests that may bring out an unstable one. With no member, they run as they always do. */
 export const conditionSchema = z.object({
@@ -28,5 +29,5 @@ export function describeCondition({ order, cpuLoad, timeZone, hashSeed }: Condit
     timeZone && `in the time zone ${timeZone}`,
     hashSeed !== undefined && `with hash seed ${hashSeed}`,
   ].filter((phrase) => typeof phrase === 'string');
-  return phrases.length > 0 ? new Intl.ListFormat('en-GB').format(phrases) : 'in an ordinary run';
+  return phrases.length > 0 ? listAll(phrases) : 'in an ordinary run';
 }

@@ -5,7 +5,7 @@ import { conditionSchema } from './condition.ts';
 import { leftOutSchema } from './left-out.ts';
 import { rateSchema } from './rate.ts';
 import { testChangeSchema } from './test-change.ts';
-import { waySchema } from './way.ts';
+import { runScopeSchema, waySchema } from './way.ts';
 
 export const outcomeSchema = z.enum(['clean', 'proposed', 'skipped', 'failing', 'stopped', 'error']);
 const stopSchema = z.enum(['iterations', 'spend', 'time', 'no-progress', 'needs-human', 'cancelled', 'edge']);
@@ -43,7 +43,7 @@ export const failureSchema = z.object({
   /** What brings the failure out. Absent if it fails as the suite is usually run. */
   condition: conditionSchema.optional(),
   /** From a hunt: what ran with the test when its rate was measured. `after` is after its polluter. */
-  scope: z.enum(['alone', 'file', 'after', 'suite']).optional(),
+  scope: runScopeSchema.optional(),
   /** How to run it to see the failure, if that had to be found out. */
   way: waySchema.optional(),
   /** For a check: the first places that its output points at. */

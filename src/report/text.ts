@@ -36,6 +36,11 @@ export function oneLine(text: string, maxChars = 200): string {
   return clip(start.replace(/\s+/g, ' ').trim(), maxChars);
 }
 
+/** Such as "a, b and c". */
+export function listAll(items: readonly string[]): string {
+  return new Intl.ListFormat('en-GB').format(items);
+}
+
 /** The first few items, and how many more there are. */
 export function listSome(items: readonly string[], most = 5): string {
   return [...items.slice(0, most), ...(items.length > most ? [`and ${items.length - most} more`] : [])].join(', ');

@@ -4,7 +4,7 @@ import type { Progress } from '../report/progress.ts';
 import type { Failure } from '../report/report.ts';
 import type { Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { LeashError } from '../system/errors.ts';
-import { casesWithId, HARNESS_ID, mayHideTestsIn, type RerunResult, requireTests } from './cases.ts';
+import { casesWithId, HARNESS_ID, isMixed, mayHideTestsIn, type RerunResult, requireTests } from './cases.ts';
 import { CHANCE_OF_WRONG_BLAME, runInPairs } from './paired-runs.ts';
 import { Reruns, type TimeBox, timeBox } from './reruns.ts';
 
@@ -54,8 +54,7 @@ async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: 
   const alone = async (): Promise<RerunResult> => (await reruns.alone(test)).result;
   const inSuite = (): Promise<RerunResult> => reruns.inSuite(test);
   const passesAlone = failure.reruns.includes('pass') || failure.reruns.length === 0;
-  const flakesAlone = passesAlone && failure.reruns.includes('fail');
-  const waysToRun = [...(passesAlone ? [alone] : []), ...(flakesAlone ? [] : [inSuite])];
+  const waysToRun = [...(passesAlone ? [alone] : []), ...(isMixed(failure.reruns) ? [] : [inSuite])];
 
   let passes = 0;
   for (const once of waysToRun) {
@@ -70,7 +69,7 @@ async function wasStable(failure: Failure, test: TestCase, { reruns, expired }: 
 async function becameUnstable(failure: Failure, test: TestCase, base: BaseRun): Promise<boolean | null> {
   const { pairs, expired } = base;
   if (!pairs) return wasStable(failure, test, base);
-  const flakesAlone = failure.reruns.includes('pass') && failure.reruns.includes('fail');
+  const flakesAlone = isMixed(failure.reruns);
   const onceIn = (reruns: Reruns) => async (): Promise<Rerun> =>
     flakesAlone ? reruns.alone(test) : { result: await reruns.inSuite(test), message: '' };
   const { verdict, control } = await runInPairs({

@@ -13,6 +13,8 @@ export type Classification = Pick<Failure, 'class' | 'evidence'> & Partial<Failu
 export const HARNESS_ID = 'leash:harness';
 export const HARNESS = { id: HARNESS_ID, name: 'The test run itself', file: null, line: null };
 
+export const NEVER_EXCUSED = 'A failure outside any test is never excused.';
+
 const OUTPUT_SHOWN = 2000;
 
 export function requireTests({ cases, problems, output }: TestRun): void {
@@ -51,6 +53,10 @@ function retriedIn(run: TestRun): TestCase[] {
   return onePerId(run.cases.filter(({ id, status, retried }) => retried && status === 'passed' && !failed.has(id)));
 }
 
+export function isTestThatRan({ kind, status }: TestCase): boolean {
+  return kind === 'test' && status !== 'skipped';
+}
+
 export function isBrokenFile({ kind, status }: TestCase): boolean {
   return kind === 'file' && status === 'failed';
 }
@@ -79,6 +85,10 @@ export function resultIn(run: TestRun, { id, kind, file }: TestCase): RerunResul
   if (statuses.includes('failed')) return 'fail';
   // A file has a case only when it is broken.
   return statuses.includes('passed') || (kind === 'file' && !mayHideTestsIn(run, file)) ? 'pass' : 'missing';
+}
+
+export function isMixed(results: readonly RerunResult[]): boolean {
+  return results.includes('pass') && results.includes('fail');
 }
 
 /** Of a test that failed once, and then had these reruns. */

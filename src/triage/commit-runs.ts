@@ -2,7 +2,7 @@
 import type { Rate } from '../report/rate.ts';
 import type { Way } from '../report/way.ts';
 import type { FindLeftovers, Rerun, TestCase, TestRun, Tests } from '../runners/tests.ts';
-import { casesWithId, mayHideTestsIn } from './cases.ts';
+import { casesWithId, isTestThatRan, mayHideTestsIn } from './cases.ts';
 import type { OpenCommit, OpenedCommit } from './test-commit.ts';
 import { runInWay } from './ways.ts';
 
@@ -57,7 +57,7 @@ export class CommitRuns {
     const alone = await tests.runAlone(test);
     if (alone.result === 'pass') return test;
     const run = await tests.runSuiteOf(test);
-    const ran = run.cases.filter(({ kind, status }) => kind === 'test' && status !== 'skipped');
+    const ran = run.cases.filter(isTestThatRan);
     const gone = ran.filter(({ id }) => casesWithId(this.seen, id).length === 0);
     const isInItsPlace = ({ file, line }: TestCase): boolean => file === test.file && line === test.line;
     const same =

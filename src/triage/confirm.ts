@@ -9,6 +9,7 @@ import {
   type Classification,
   casesWithId,
   failureOf,
+  NEVER_EXCUSED,
   type RerunResult,
   rateAfter,
   requireTests,
@@ -114,6 +115,10 @@ export function always(result: RerunResult, results: readonly RerunResult[]): bo
   return results.length > 0 && results.every((other) => other === result);
 }
 
+export function resultsOf({ alone, confirmations }: RerunRecord): RerunResult[] {
+  return [...alone, ...confirmations];
+}
+
 function unconfirmed({ alone, confirmations }: RerunRecord): boolean {
   const runs = alone.length + confirmations.length;
   return always('fail', alone) && !confirmations.includes('pass') && runs < RERUNS_TO_BE_REAL;
@@ -181,8 +186,9 @@ export function unconfirmedNotes(failures: readonly Failure[], { firstReruns }: 
   ];
 }
 
-function classifyByReruns({ test, alone, confirmations }: RerunRecord, { reruns }: TriageContext): Classification {
-  const all = [...alone, ...confirmations];
+function classifyByReruns(record: RerunRecord, { reruns }: TriageContext): Classification {
+  const { test, alone } = record;
+  const all = resultsOf(record);
   const count = (wanted: RerunResult): number => all.filter((result) => result === wanted).length;
   if (all.length === 0) return { class: 'unknown', evidence: 'It was not rerun: the time for reruns ran out.' };
   if (count('pass') > 0 && (count('fail') > 0 || count('missing') === 0)) {
@@ -213,8 +219,8 @@ export function toFailure(record: RerunRecord, context: TriageContext, override?
   const inSuite = context.reruns.resultsInSuite(test);
   // Where the reruns were runs of the suite, they must not count twice.
   const wereInSuite = !context.reruns.tests.traitsOf(test).selectsOne || (always('fail', alone) && inSuite.length > 0);
-  const rate = rateAfter(wereInSuite ? inSuite : [...alone, ...confirmations, ...inSuite]);
+  const rate = rateAfter(wereInSuite ? inSuite : [...resultsOf(record), ...inSuite]);
   if (test.kind === 'test' || failure.class !== 'flaky') return { rate, ...failure };
   // Excusing a whole file would excuse the tests that it keeps from running.
-  return { ...failure, class: 'unknown', evidence: `${failure.evidence} A failure outside any test is never excused.` };
+  return { ...failure, class: 'unknown', evidence: `${failure.evidence} ${NEVER_EXCUSED}` };
 }

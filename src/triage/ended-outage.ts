@@ -2,8 +2,8 @@
 // outage every run passes.
 import type { Failure } from '../report/report.ts';
 import type { TestCase } from '../runners/tests.ts';
-import type { Classification, RerunResult } from './cases.ts';
-import type { RerunRecord, TriageContext } from './confirm.ts';
+import type { Classification } from './cases.ts';
+import { type RerunRecord, resultsOf, type TriageContext } from './confirm.ts';
 import { mentionsService } from './missing.ts';
 import type { TimeBox } from './reruns.ts';
 
@@ -45,10 +45,6 @@ export async function findEndedOutage(
     if (!(await passesAgain(failedRerun))) return [];
   }
   return recovered.map(({ test }) => test);
-}
-
-function resultsOf({ alone, confirmations }: RerunRecord): RerunResult[] {
-  return [...alone, ...confirmations];
 }
 
 function hasPassed(record: RerunRecord): boolean {

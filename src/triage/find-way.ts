@@ -4,7 +4,7 @@ import type { Rate } from '../report/rate.ts';
 import type { Failure } from '../report/report.ts';
 import type { Way } from '../report/way.ts';
 import type { TestCase } from '../runners/tests.ts';
-import type { RerunResult } from './cases.ts';
+import { isMixed, type RerunResult } from './cases.ts';
 import type { CommitRuns, HasTime } from './commit-runs.ts';
 
 // A test that fails 3 times in 10 passes 20 runs less than once in 1,000, and 12 runs once in 70.
@@ -25,7 +25,7 @@ export class WaySearch {
     if (way) return way;
     if (kind === 'order-dependent') return { run: 'in-suite' };
     const { selectsOne } = (await this.at.tests()).traitsOf(this.test);
-    if (reruns.includes('pass') && reruns.includes('fail')) return { run: selectsOne ? 'alone' : 'in-suite' };
+    if (isMixed(reruns)) return { run: selectsOne ? 'alone' : 'in-suite' };
 
     for (const run of selectsOne ? (['alone', 'with-file', 'in-suite'] as const) : (['in-suite'] as const)) {
       const results = await this.runUntilMixed(run);
@@ -40,7 +40,7 @@ export class WaySearch {
 
   private async runUntilMixed(run: keyof typeof TRIES): Promise<RerunResult[]> {
     const results: RerunResult[] = [];
-    const isOver = (): boolean => results.includes('missing') || (results.includes('pass') && results.includes('fail'));
+    const isOver = (): boolean => results.includes('missing') || isMixed(results);
     await this.at.refresh();
     while (results.length < TRIES[run] && !isOver() && this.hasTime({ run })) {
       // The second failure in a row may be due to a lock that the first has left behind.

@@ -49,18 +49,22 @@ const VALUES: Replacements = [
   [/-?\d+(?:\.\d+)?/g, '<number>'],
 ];
 
+function asPlainText(message: string): string {
+  return stripVTControlCharacters(message).replaceAll('\r\n', '\n');
+}
+
 function rewrite(text: string, rules: Replacements): string {
   return rules.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text).trim();
 }
 
 /** The message without what differs from run to run: colours, times, addresses, ports, pids and temporary paths. */
 export function normaliseMessage(message: string): string {
-  return rewrite(stripVTControlCharacters(message).replaceAll('\r\n', '\n'), NOISE);
+  return rewrite(asPlainText(message), NOISE);
 }
 
 /** Without what reruns cannot show to be noise, because it holds still through a run: the time, and where things are. */
 export function withoutClockOrPlace(message: string): string {
-  return rewrite(stripVTControlCharacters(message).replaceAll('\r\n', '\n'), [...PLACES, ...CLOCK, ...POSITIONS]);
+  return rewrite(asPlainText(message), [...PLACES, ...CLOCK, ...POSITIONS]);
 }
 
 function withoutPositions(message: string): string {

@@ -4,7 +4,7 @@ import { SECOND } from '../config/duration.ts';
 import type { Leftovers, TestCase } from '../runners/tests.ts';
 import { once } from '../system/once.ts';
 import { type Classification, rateAfter } from './cases.ts';
-import { always, RERUNS_TO_BE_REAL, type RerunRecord, type TriageContext } from './confirm.ts';
+import { always, RERUNS_TO_BE_REAL, type RerunRecord, resultsOf, type TriageContext } from './confirm.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { PolluterSearch } from './polluter.ts';
 import { Reruns, type TimeBox } from './reruns.ts';
@@ -52,7 +52,7 @@ export class LeftoverCheck {
     return {
       class: 'flaky',
       evidence: `${EVIDENCE} It passed in a copy without them.`,
-      rate: rateAfter([...record.alone, ...record.confirmations, 'pass']),
+      rate: rateAfter([...resultsOf(record), 'pass']),
     };
   }
 

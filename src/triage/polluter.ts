@@ -2,7 +2,7 @@
 // polluter) leaves state behind that breaks it.
 import type { TestCase, TestRun, Tests } from '../runners/tests.ts';
 import { groupBy } from '../system/groups.ts';
-import type { Classification } from './cases.ts';
+import { type Classification, isTestThatRan } from './cases.ts';
 import type { TriageContext } from './confirm.ts';
 import type { TimeBox } from './reruns.ts';
 
@@ -32,12 +32,11 @@ function nameOf(cases: readonly TestCase[]): string {
  */
 function suspectLists(run: TestRun, victim: TestCase, tests: Tests): PossiblePolluter[][] {
   const { orders } = tests.traitsOf(victim);
-  const isSuspect = ({ id, suite, kind, status, file }: TestCase): boolean =>
-    id !== victim.id &&
-    suite === victim.suite &&
-    kind === 'test' &&
-    status !== 'skipped' &&
-    (orders || file === victim.file);
+  const isSuspect = (test: TestCase): boolean =>
+    test.id !== victim.id &&
+    test.suite === victim.suite &&
+    isTestThatRan(test) &&
+    (orders || test.file === victim.file);
   const suspectsAmong = (cases: readonly TestCase[]): PossiblePolluter[] =>
     groupBy(cases.filter(isSuspect), (test) => JSON.stringify([test.file, test.selector])).map((group) => ({
       name: nameOf(group),
@@ -47,6 +46,11 @@ function suspectLists(run: TestRun, victim: TestCase, tests: Tests): PossiblePol
   const earlier = suspectsAmong(run.cases.slice(0, position));
   const later = suspectsAmong(run.cases.slice(position).filter(({ file }) => file !== victim.file));
   return later.length > 0 ? [earlier, [...later, ...earlier]] : [earlier];
+}
+
+export function polluterNotFound({ isOutOfTime }: { isOutOfTime: boolean }): Classification {
+  const evidence = `It passes alone and fails in the suite. The polluter was not found${isOutOfTime ? ' in time' : ''}.`;
+  return { class: 'order-dependent', evidence, reproduce: null };
 }
 
 export class PolluterSearch {
@@ -85,8 +89,7 @@ export class PolluterSearch {
       if (expired() && !reruns.hasSpareSuiteRun(victim)) break;
       if ((await reruns.inSuite(victim)) === 'pass') return flaky;
     }
-    const evidence = 'It passes alone and fails in the suite. The polluter was not found';
-    return { class: 'order-dependent', evidence: `${evidence}${expired() ? ' in time' : ''}.`, reproduce: null };
+    return polluterNotFound({ isOutOfTime: expired() });
   }
 
   private async *suspects(victim: TestCase, expired: TimeBox): AsyncGenerator<PossiblePolluter> {

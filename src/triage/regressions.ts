@@ -15,7 +15,7 @@ import { asKnown, needsComparison, type RegressionObservations } from './known-r
 import { isQuarantined } from './quarantine.ts';
 import { SharedTime } from './shared-time.ts';
 import type { Triage } from './triage.ts';
-import { findUnstableCulprit, passesNeeded, type UnstableHistory } from './unstable-culprit.ts';
+import { findUnstableCulprit, passesNeeded, type UnstableHistory, wayAndRateOf } from './unstable-culprit.ts';
 
 /** Runs of Leash in a row that bring a comparison no further, after which the test is quarantined. */
 const MOST_FRUITLESS_TRIES = 3;
@@ -148,7 +148,8 @@ class RegressionSearch {
   /** It passed in this run's suite, as an unstable test often does. */
   private async retry(known: Regression, test: TestCase, hasTime: HasTime): Promise<RegressionUpdate> {
     const { head, open, progress } = this.options;
-    const { way = { run: 'alone' }, rate = { failed: 1, runs: 2 }, name, evidence } = known.failure;
+    const { name, evidence } = known.failure;
+    const { way, rate } = wayAndRateOf(known.failure);
     const stillRed = (why: string, changes: Partial<Regression>, fields?: Partial<Failure>): RegressionUpdate => ({
       failure: { ...known.failure, line: test.line, evidence: `${evidence} ${why}`, ...fields },
       remembered: { ...known, ...changes },

@@ -15,7 +15,7 @@ import {
 import { ENDED_OUTAGE, findEndedOutage } from './ended-outage.ts';
 import { LeftoverCheck } from './leftovers.ts';
 import { type Classify, classifyBySample, MASS_FAILURE_ABOVE } from './mass-failure.ts';
-import { PolluterSearch } from './polluter.ts';
+import { PolluterSearch, polluterNotFound } from './polluter.ts';
 import { isQuarantined } from './quarantine.ts';
 import { nullIfOutOfTime, timeBox } from './reruns.ts';
 import { RerunTimer } from './within-time.ts';
@@ -45,12 +45,6 @@ export interface Triage {
 
 const OUT_OF_TIME = 'Some reruns were left out, because they would not have ended within the time limit.';
 
-const POLLUTER_NOT_FOUND: Classification = {
-  class: 'order-dependent',
-  evidence: 'It passes alone and fails in the suite. The polluter was not found in time.',
-  reproduce: null,
-};
-
 function classifier(context: TriageContext, quarantined: readonly QuarantineEntry[], timer: RerunTimer): Classify {
   const { now, stageMs, reruns } = context;
   const knownPolluters = new Set(quarantined.flatMap(({ polluter }) => polluter ?? []));
@@ -72,7 +66,7 @@ function classifier(context: TriageContext, quarantined: readonly QuarantineEntr
       if (!onlyInSuite) continue;
       const found = await search.classify(test, searchExpired).catch(nullIfOutOfTime);
       const failedAgain = timer.hasRerunSuiteOf(test) && !reruns.passedInSuite(test);
-      overrides.set(test, found ?? (failedAgain ? POLLUTER_NOT_FOUND : null));
+      overrides.set(test, found ?? (failedAgain ? polluterNotFound({ isOutOfTime: true }) : null));
     }
     for (const record of records.filter(({ test }) => !overrides.has(test))) {
       overrides.set(record.test, await leftovers.classify(record, searchExpired).catch(nullIfOutOfTime));

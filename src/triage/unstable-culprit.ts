@@ -12,6 +12,11 @@ const CHANCE_TO_MISS = 0.005;
 const MOST_PASSES = 300;
 const PASSES_IF_REAL = 2;
 
+/** What to assume where nothing has been measured. */
+export function wayAndRateOf(failure: Failure): Required<Pick<Failure, 'way' | 'rate'>> {
+  return { way: failure.way ?? { run: 'alone' }, rate: failure.rate ?? { failed: 1, runs: 2 } };
+}
+
 export function passesNeeded(rate: Rate, chance: number): number {
   return Math.min(MOST_PASSES, runsToMiss(chance, rate));
 }
@@ -20,12 +25,13 @@ export type UnstableHistory = Pick<HistoryOptions, 'run' | 'head' | 'git' | 'ope
 
 /** The test has been shown to be stable or absent on `green`. */
 export async function findUnstableCulprit(
-  { class: kind, way = { run: 'alone' }, rate = { failed: 1, runs: 2 } }: Failure,
+  failure: Failure,
   test: TestCase,
   { green, isNew, hasTime }: { green: string; isNew: boolean; hasTime: HasTime },
   history: UnstableHistory,
 ): Promise<{ culprit: string | null; whyNot?: string }> {
-  const needed = kind === 'real' ? PASSES_IF_REAL : passesNeeded(rate, CHANCE_TO_MISS);
+  const { way, rate } = wayAndRateOf(failure);
+  const needed = failure.class === 'real' ? PASSES_IF_REAL : passesNeeded(rate, CHANCE_TO_MISS);
   let ranOut = false;
   const stateAt = async (commit: string): Promise<StateAtCommit> => {
     if (commit === green) return isNew ? 'absent' : 'passes';

@@ -2,6 +2,7 @@
 import type { Item } from '../../gate/additions/outline.ts';
 import { declaresTest, holdsTest, isFunction, namesDeclaredBy } from '../../gate/additions/statements.ts';
 import { type Language, type Token, tokenise } from '../../gate/additions/tokens.ts';
+import { firstOfEach } from '../../system/groups.ts';
 import {
   bodyOf,
   type CodePlace,
@@ -53,10 +54,7 @@ export function mutantsFor(test: readonly Item[], product: readonly Source[]): M
   const all = [direct, further].flatMap((places) =>
     inTurns(places.slice(0, MOST_FUNCTIONS).map((place) => mutantsIn(place, places === direct))),
   );
-  return all.filter(
-    ({ source, start, text }, at) =>
-      at === all.findIndex((other) => other.source === source && other.start === start && other.text === text),
-  );
+  return firstOfEach(all, ({ source, start, text }) => JSON.stringify([source.path, start, text]));
 }
 
 function isProductFunction({ item, around }: CodePlace): boolean {
