@@ -2,10 +2,11 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as core from '@actions/core';
-import { combine, exitCodeOf, type Report } from '../report/report.ts';
+import { combine, createReport, exitCodeOf, type Report } from '../report/report.ts';
 import { summarise } from '../report/summary.ts';
 import { painter, renderReport } from '../report/terminal.ts';
 import { clip, oneLine, printable } from '../report/text.ts';
+import { explain } from '../system/errors.ts';
 import { endGroup } from './progress.ts';
 
 // GitHub drops a summary over 1 MiB, and a character can take three bytes.
@@ -18,15 +19,19 @@ export async function finish(reports: readonly Report[]): Promise<Report> {
   const each = reports.length > 0 ? reports : [report];
   for (const one of each) core.info(renderReport(one, painter(false)));
   core.setOutput('outcome', report.outcome);
-  core.setOutput('reason', oneLine(printable(report.reason), 1000));
+  core.setOutput('reason', logLine(report.reason));
   core.setOutput('branch', report.branch ?? '');
   core.setOutput('pull-request', report.pullRequest ?? '');
   core.setOutput('spent-usd', report.spentUsd.toFixed(4));
-  if (exitCodeOf(report) !== 0) core.setFailed(oneLine(printable(report.reason), 1000));
+  if (exitCodeOf(report) !== 0) core.setFailed(logLine(report.reason));
   if (process.env.GITHUB_STEP_SUMMARY) {
     await core.summary.addRaw(clip(each.map((one) => summarise(one)).join('\n\n'), SUMMARY_CHARS), true).write();
   }
   return report;
+}
+
+export async function showError(error: unknown): Promise<void> {
+  await finish([createReport('error', explain(error))]);
 }
 
 export async function saveReport(report: Report, dir: string): Promise<void> {
@@ -37,5 +42,9 @@ export async function saveReport(report: Report, dir: string): Promise<void> {
 }
 
 export function warn(text: string): void {
-  core.warning(oneLine(printable(text), 1000));
+  core.warning(logLine(text));
+}
+
+function logLine(text: string): string {
+  return oneLine(printable(text), 1000);
 }

@@ -3,7 +3,7 @@ import { findConfig } from '../config/load.ts';
 import { parseConfig } from '../recipes/index.ts';
 import { createReport, type Report } from '../report/report.ts';
 import { type Host, openHost, type Trusted } from '../run/host.ts';
-import { explain, LeashError } from '../system/errors.ts';
+import { LeashError } from '../system/errors.ts';
 import { DEFAULT_HEAD } from './clone.ts';
 import { type Inputs, required } from './inputs.ts';
 import { finish, saveReport } from './log.ts';
@@ -70,8 +70,4 @@ export async function check(clone: Host, { env, mode, commit, tools }: Inputs): 
 
 export async function show(reports: Reports, { handoff }: Inputs): Promise<void> {
   if (reports) await saveReport(await finish(reports), handoff);
-}
-
-export async function showError(error: unknown): Promise<void> {
-  await finish([createReport('error', explain(error))]);
 }

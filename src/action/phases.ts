@@ -4,7 +4,6 @@ import { HOUR } from '../config/duration.ts';
 import { dispatchEvent } from '../github/workflow.ts';
 import { parseConfig } from '../recipes/index.ts';
 import type { Report } from '../report/report.ts';
-import { toRunRequest } from '../requests/flat-request.ts';
 import type { RunRequest } from '../requests/request.ts';
 import { type Admitted, admitAll } from '../run/admit/admit-all.ts';
 import { runControlCommand } from '../run/control/commands.ts';
@@ -16,7 +15,7 @@ import { NOT_SETTLED, publish } from '../run/publish/publish.ts';
 import { changesState, type Ticket, type WorkResult } from '../run/ticket.ts';
 import { work } from '../run/work/work.ts';
 import { explain } from '../system/errors.ts';
-import { NEXT_MESSAGE_EVENT, type Order } from '../triggers/order.ts';
+import { NEXT_MESSAGE_EVENT, type Order, runRequestsOf } from '../triggers/order.ts';
 import { type Inputs, UNSETTLED } from './inputs.ts';
 import { warn } from './log.ts';
 
@@ -34,8 +33,7 @@ export async function admitOrders(
   for (const order of controls) answers.push(await runControlCommand(host, trusted.config, order));
   if (controls.some(({ kind }) => kind === 'stop' || kind === 'resume')) await showOnDashboard(host, trusted);
 
-  const requests = orders.flatMap((order) => (order.kind === 'run' ? toRunRequest(order.request) : []));
-  const { tickets, reports } = await admitRequests(host, trusted, requests, inputs);
+  const { tickets, reports } = await admitRequests(host, trusted, runRequestsOf(orders), inputs);
   return { tickets, reports: [...answers, ...reports] };
 }
 

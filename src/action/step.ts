@@ -24,6 +24,6 @@ export async function runStep(signal: AbortSignal, tools?: Tools): Promise<void>
     });
     await (await loadModes()).show(reports, inputs);
   } catch (error) {
-    await (await loadModes()).showError(error);
+    await (await import('./log.ts')).showError(error);
   }
 }

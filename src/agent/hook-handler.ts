@@ -94,10 +94,14 @@ export class HookHandler<Output> {
   }
 }
 
+function beforeToolUse(fields: object): HookResponse {
+  return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields } } };
+}
+
 /** Replaces a shell command with one that only prints `text`. Encoded, the text cannot be taken for shell syntax. */
 function answerWith(text: string): HookResponse {
   const updatedInput = { command: `echo ${Buffer.from(text).toString('base64')} | base64 -d` };
-  return { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'allow', updatedInput } } };
+  return beforeToolUse({ permissionDecision: 'allow', updatedInput });
 }
 
 /** What an Edit or a Write would make of the text, or null if the text lacks what the Edit replaces. */
@@ -111,14 +115,11 @@ function edited(
 }
 
 function allowWith(additionalContext: string | null | undefined): HookResponse {
-  return additionalContext
-    ? { output: { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } } }
-    : {};
+  return additionalContext ? beforeToolUse({ additionalContext }) : {};
 }
 
 function deny(reason: string): HookResponse {
-  const decision = { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason };
-  return { output: { hookSpecificOutput: decision } };
+  return beforeToolUse({ permissionDecision: 'deny', permissionDecisionReason: reason });
 }
 
 /** Without the denial, the tool would still run before Claude Code stops. */

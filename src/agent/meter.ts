@@ -32,7 +32,7 @@ export interface MeterOptions {
   onBudgetExhausted: (shortfall: string) => void;
   /** Called when the API has failed for longer than the job can wait. */
   onFault: (fault: ApiFault) => void;
-  onUnknownModel: (model: string) => void;
+  onUnknownModel: () => void;
 }
 
 interface IncomingCall {
@@ -105,7 +105,7 @@ class Meter {
   private async message(call: IncomingCall): Promise<void> {
     const { prices, backoff, onUnknownModel } = this.options;
     const body = parseMessageRequest(await readJson(call.request));
-    if (!prices.knows(body.model)) onUnknownModel(body.model);
+    if (!prices.knows(body.model)) onUnknownModel();
     // Once the caller has part of a reply, only it can ask again.
     while (!call.response.headersSent) {
       await backoff.wait(call.signal);

@@ -24,7 +24,7 @@ const REQUEST_TIMEOUT_MS = 10 * SECOND;
 const KEPT_CLIENTS = 1000;
 
 export async function createClients(settings: AppSettings, env: Environment, now: () => number): Promise<Clients> {
-  const { request, retry } = retryOptions(env, { timeoutMs: REQUEST_TIMEOUT_MS });
+  const { request, retry } = retryOptions(env, REQUEST_TIMEOUT_MS);
   // The throttling plugin would hold a delivery past GitHub's ten seconds: it spaces writes, and waits for rate limits to end.
   const Octokit = ProbotOctokit.plugin(failFastWhenRateLimited(now)).defaults((options: object) => ({
     ...options,

@@ -1,8 +1,7 @@
 // `leash init` and `doctor`.
 import { fileURLToPath } from 'node:url';
 import { createReport } from '../report/report.ts';
-import type { Paint, Style } from '../report/terminal.ts';
-import { joinSections } from '../report/terminal.ts';
+import { joinSections, type Paint, type Style } from '../report/terminal.ts';
 import { listSome, plural } from '../report/text.ts';
 import { type CiSummary, describeJob } from '../setup/ci/summary.ts';
 import { type DoctorCheck, doctor as diagnose } from '../setup/doctor.ts';

@@ -12,19 +12,12 @@ export interface MarkedComment {
   onlyUpdate?: boolean;
 }
 
-export interface PostedComment {
-  id: number;
-  url: string;
-}
-
-export type Reaction = '+1' | '-1' | 'confused' | 'eyes' | 'rocket';
-
 type CommentResponse = RestEndpointMethodTypes['issues']['getComment']['response']['data'];
 
 const PERMISSIONS = '`pull-requests: write` (on an issue, `issues: write`)';
 
-/** Writes or rewrites one comment on an issue or pull request. Safe to repeat. Null if `onlyUpdate` found none. */
-export function upsertComment(github: GitHub, number: number, comment: MarkedComment): Promise<PostedComment | null> {
+/** Writes or rewrites one comment on an issue or pull request. Safe to repeat. */
+export function upsertComment(github: GitHub, number: number, comment: MarkedComment): Promise<void> {
   const { octokit, owner, repo } = github;
   const { issues } = octokit.rest;
   const issue = { owner, repo, issue_number: number };
@@ -36,20 +29,14 @@ export function upsertComment(github: GitHub, number: number, comment: MarkedCom
       (await issues.createComment({ ...issue, body, ...NO_RETRY })).data;
 
     const posted = (await find()) ?? (comment.onlyUpdate ? null : await createOnce(create, find));
-    if (!posted) return null;
-    const id = Number(posted.id);
-    if (posted.body !== body) await issues.updateComment({ owner, repo, comment_id: id, body });
-    return { id, url: posted.html_url };
+    if (!posted || posted.body === body) return;
+    await issues.updateComment({ owner, repo, comment_id: Number(posted.id), body });
   });
 }
 
 /** Reacts to a comment on an issue or pull request. GitHub counts a repeat once. */
-export async function addReaction(
-  { octokit, owner, repo }: GitHub,
-  commentId: number,
-  content: Reaction,
-): Promise<void> {
+export async function reactWithEyes({ octokit, owner, repo }: GitHub, commentId: number): Promise<void> {
   await callGitHub('react to the comment', PERMISSIONS, () =>
-    octokit.rest.reactions.createForIssueComment({ owner, repo, comment_id: commentId, content, ...NO_RETRY }),
+    octokit.rest.reactions.createForIssueComment({ owner, repo, comment_id: commentId, content: 'eyes', ...NO_RETRY }),
   );
 }

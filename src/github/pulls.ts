@@ -29,7 +29,6 @@ export interface PullRequestText {
 export interface NewPullRequest extends PullRequestText {
   head: string;
   base: string;
-  draft?: boolean;
 }
 
 export type CreatePullRequestResult =
@@ -101,11 +100,15 @@ export async function listPullRequests(github: GitHub, label: string): Promise<P
   return open.filter(({ labels }) => labels.some((name) => name.toLowerCase() === label.toLowerCase()));
 }
 
+function cutToSize({ title, body }: PullRequestText): PullRequestText {
+  return { title: truncateTitle(title), body: truncateBody(body) };
+}
+
 /** Safe to repeat. */
 export function createPullRequest(github: GitHub, wanted: NewPullRequest): Promise<CreatePullRequestResult> {
   const { octokit, owner, repo } = github;
-  const { head, base, draft } = wanted;
-  const fields = { head, base, draft, title: truncateTitle(wanted.title), body: truncateBody(wanted.body) };
+  const { head, base } = wanted;
+  const fields = { head, base, ...cutToSize(wanted) };
   const create = async (): Promise<PullRequest> =>
     pullRequestOf((await octokit.rest.pulls.create({ owner, repo, ...fields, ...NO_RETRY })).data);
   const findOpen = async (): Promise<PullRequest | null> => {
@@ -127,11 +130,10 @@ export function createPullRequest(github: GitHub, wanted: NewPullRequest): Promi
 export function updatePullRequest(
   { octokit, owner, repo }: GitHub,
   number: number,
-  { title, body }: Partial<PullRequestText>,
+  text: PullRequestText,
 ): Promise<PullRequest> {
-  const text = { title: title && truncateTitle(title), body: body && truncateBody(body) };
   return callGitHub(`update pull request #${number}`, WRITE, async () =>
-    pullRequestOf((await octokit.rest.pulls.update({ owner, repo, pull_number: number, ...text })).data),
+    pullRequestOf((await octokit.rest.pulls.update({ owner, repo, pull_number: number, ...cutToSize(text) })).data),
   );
 }
 

@@ -9,8 +9,8 @@ export function getDefaultBranch({ octokit, owner, repo }: GitHub): Promise<stri
   });
 }
 
-/** A file's text at a branch, tag or commit (by default, the default branch), or null if it has no such file. */
-export function readFile({ octokit, owner, repo }: GitHub, path: string, ref?: string): Promise<string | null> {
+/** A file's text at a branch, tag or commit, or null if it has no such file. */
+export function readFile({ octokit, owner, repo }: GitHub, path: string, ref: string): Promise<string | null> {
   return callGitHub(`read ${path}`, '`contents: read`', async () => {
     const reply = await octokit.rest.repos.getContent({ owner, repo, path, ref }).catch((error: unknown) => {
       // An unknown ref is a 404 too, but says nothing about the file.

@@ -4,8 +4,7 @@ import { failureMessages, failureTable, isFromOutside, tallyOfChecks } from './f
 import { leftOutInMarkdown } from './left-out.ts';
 import { blocks, bullets, code, codeBlock, prose, section } from './markdown.ts';
 import { describeCost, nextStepOf } from './overview.ts';
-import type { Outcome, Report, StepReport } from './report.ts';
-import { isRed } from './report.ts';
+import { isRed, type Outcome, type Report, type StepReport } from './report.ts';
 import { money, plural, tally } from './text.ts';
 
 const SIGNS: Record<Outcome, string> = {

@@ -1,6 +1,6 @@
 // From an event to orders that may be carried out: routing, plus what only GitHub can tell. The Action and the App both use it.
 import { type Config, findLoop, usesModel } from '../config/config.ts';
-import { addReaction } from '../github/comments.ts';
+import { reactWithEyes } from '../github/comments.ts';
 import { isTemporary } from '../github/errors.ts';
 import type { GitHub } from '../github/github.ts';
 import { getPullRequest } from '../github/pulls.ts';
@@ -87,7 +87,7 @@ export function decline(order: Order, reason: string): Order | null {
 /** Reacts to a command, and pins its runs to the pull request's head as it is now. */
 async function acknowledge(orders: Order[], { request, asked }: ParsedEvent, receiver: Receiver): Promise<Order[]> {
   // The reaction is a courtesy: the command goes on without it.
-  const reacting = asked?.commentId && addReaction(receiver.github, asked.commentId, 'eyes').catch(() => {});
+  const reacting = asked?.commentId && reactWithEyes(receiver.github, asked.commentId).catch(() => {});
   try {
     if (!asked?.onPullRequest || orders[0]?.kind !== 'run') return orders;
     const target = await headOf(receiver.github, asked.replyTo, request.sha).catch((error: unknown) =>

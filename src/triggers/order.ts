@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type FlatRequest, flatRequestSchema } from '../requests/flat-request.ts';
+import { type FlatRequest, flatRequestSchema, toRunRequest } from '../requests/flat-request.ts';
+import type { RunRequest } from '../requests/request.ts';
 
 export const CONTROLS = ['status', 'help', 'stop', 'resume'] as const;
 
@@ -22,6 +23,10 @@ export const orderSchema = z.discriminatedUnion('kind', [
 export const NEXT_MESSAGE_EVENT = 'leash-next-message';
 
 export type Order = z.infer<typeof orderSchema>;
+
+export function runRequestsOf(orders: readonly Order[]): RunRequest[] {
+  return orders.flatMap((order) => (order.kind === 'run' ? toRunRequest(order.request) : []));
+}
 
 export interface Ignored {
   ignored: string;

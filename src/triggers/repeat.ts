@@ -11,7 +11,7 @@ import { nextCronTime } from './schedule.ts';
 import { WatchCommand } from './watch.ts';
 
 export type RepeatTrigger =
-  { everyMs: number } | { cron: string | readonly string[]; timezone?: string } | 'self-paced' | { watch: string };
+  { everyMs: number } | { cron: readonly string[]; timezone?: string } | 'self-paced' | { watch: string };
 
 export interface RepeatOptions {
   wake: RepeatTrigger;
@@ -100,7 +100,7 @@ async function runUntilEnd(
 
 function timeAfter(wake: Exclude<RepeatTrigger, string | { watch: string }>, time: Date): Date {
   if ('everyMs' in wake) return new Date(+time + wake.everyMs);
-  const lines = [wake.cron].flat().map((cron) => ({ cron, timezone: wake.timezone }));
+  const lines = wake.cron.map((cron) => ({ cron, timezone: wake.timezone }));
   return new Date(nextCronTime(lines, +time));
 }
 
@@ -132,5 +132,5 @@ export function describeRepeatTrigger(wake: RepeatTrigger): string {
   if (wake === 'self-paced') return 'at a pace that the agent picks';
   if ('everyMs' in wake) return `every ${formatDuration(wake.everyMs)}`;
   if ('watch' in wake) return `whenever \`${wake.watch}\` prints something`;
-  return `on "${[wake.cron].flat().join('" and "')}" (${wake.timezone ?? 'UTC'})`;
+  return `on "${wake.cron.join('" and "')}" (${wake.timezone ?? 'UTC'})`;
 }

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { CronPattern } from 'croner';
 import type { Config, Loop } from '../config/config.ts';
 import { DAY, formatDuration, HOUR, MINUTE } from '../config/duration.ts';
+import { firstOfEach } from '../system/groups.ts';
 
 export interface CronLine {
   cron: string;
@@ -24,7 +25,7 @@ export function roundInterval(ms: number): number {
 
 export function cronLines(config: Config, seed: string): CronLine[] {
   const lines = config.loops.flatMap((loop) => ticksOf(loop, seed));
-  return [...new Map(lines.map((line) => [`${line.cron} ${line.timezone}`, line])).values()];
+  return firstOfEach(lines, ({ cron, timezone }) => `${cron} ${timezone}`);
 }
 
 export function ticksOf({ name, on: { every, cron = [], timezone } }: Loop, seed: string): CronLine[] {

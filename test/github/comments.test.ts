@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { addReaction, upsertComment } from '../../src/github/comments.ts';
+import { reactWithEyes, upsertComment } from '../../src/github/comments.ts';
 import { upsertDashboard } from '../../src/github/issues.ts';
 import { useRig } from './rig.ts';
 
@@ -12,11 +12,11 @@ describe('a marked comment', () => {
     const github = as(fake.tokens[token]);
     const { number } = repo.openPull({ head: 'feature' });
     for (let index = 0; index < 100; index++) repo.comment(number, 'Chatter');
-    const copy = repo.comment(number, `${MARKER}\nMine now`, 'stranger');
-    const quote = repo.comment(number, `> ${MARKER}`, 'echo[bot]');
+    repo.comment(number, `${MARKER}\nMine now`, 'stranger');
+    repo.comment(number, `> ${MARKER}`, 'echo[bot]');
 
-    const first = await upsertComment(github, number, saying('Red'));
-    expect(await upsertComment(github, number, saying('Green'))).toEqual(first);
+    await upsertComment(github, number, saying('Red'));
+    await upsertComment(github, number, saying('Green'));
     await upsertComment(github, number, saying('Green'));
 
     expect(repo.comments.slice(100).map(({ body }) => body)).toEqual([
@@ -24,7 +24,6 @@ describe('a marked comment', () => {
       `> ${MARKER}`,
       `${MARKER}\nGreen`,
     ]);
-    expect([copy.id, quote.id]).not.toContain(first?.id);
     expect(fake.writes().map((line) => line.split(' ')[0])).toEqual(['POST', 'PATCH']);
   });
 
@@ -32,15 +31,15 @@ describe('a marked comment', () => {
     const { github, repo } = await useRig();
     const { number } = repo.openIssue();
     await upsertComment(github, number, { key: 'triage --> 2', body: 'Other' });
-    expect(await upsertComment(github, number, { ...saying('Green'), onlyUpdate: true })).toBeNull();
-    expect(repo.comments).toHaveLength(1);
+    await upsertComment(github, number, { ...saying('Green'), onlyUpdate: true });
+    expect(repo.comments).toMatchObject([{ body: expect.stringContaining('Other') }]);
   });
 
   test('is not doubled when the connection breaks after it was stored', async () => {
     const { github, fake, repo } = await useRig();
     fake.fail(/^POST .*comments$/, { status: 'drop', after: true });
-    const posted = await upsertComment(github, repo.openIssue().number, saying('Red'));
-    expect(repo.comments.map(({ id }) => id)).toEqual([posted?.id]);
+    await upsertComment(github, repo.openIssue().number, saying('Red'));
+    expect(repo.comments.map(({ body }) => body)).toEqual([`${MARKER}\nRed`]);
   });
 
   test('is cut between lines, so that a quoted mention stays quoted', async () => {
@@ -55,8 +54,8 @@ describe('a marked comment', () => {
 test('a repeated reaction counts once', async () => {
   const { github, repo } = await useRig();
   const { id } = repo.comment(repo.openIssue().number, '/loop-fix');
-  await addReaction(github, id, 'eyes');
-  await addReaction(github, id, 'eyes');
+  await reactWithEyes(github, id);
+  await reactWithEyes(github, id);
   expect(repo.reactions).toEqual([{ commentId: id, author: 'github-actions[bot]', content: 'eyes' }]);
 });
 

@@ -56,7 +56,7 @@ test('Probot takes signed events, answers through the client, and has a failed d
     secret: app.webhookSecret,
     baseUrl: fake.apiUrl,
     logLevel: 'fatal',
-    Octokit: ProbotOctokit.defaults((options: object) => ({ ...options, ...retryOptions({}, {}) })),
+    Octokit: ProbotOctokit.defaults((options: object) => ({ ...options, ...retryOptions({}) })),
   });
   const heard: string[] = [];
   const middleware = await createNodeMiddleware(

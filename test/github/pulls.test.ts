@@ -113,9 +113,9 @@ describe('an existing pull request', () => {
 
   test('takes new text, cut to size', async () => {
     const { github, repo } = await useRig();
-    const { number } = repo.openPull({ head: 'fix', body: 'Kept' });
-    expect(await updatePullRequest(github, number, { title: 't'.repeat(300) })).toMatchObject({ body: 'Kept' });
-    const { title, body } = await updatePullRequest(github, number, { body: 'line\n'.repeat(20_000) });
+    const { number } = repo.openPull({ head: 'fix' });
+    const text = { title: 't'.repeat(300), body: 'line\n'.repeat(20_000) };
+    const { title, body } = await updatePullRequest(github, number, text);
     expect(title).toBe(`${'t'.repeat(254)}…`);
     expect(body).toMatch(/^(line\n)+\n\(Cut to fit/);
   });

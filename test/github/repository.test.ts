@@ -9,7 +9,7 @@ const files = { '.github/workflows/leash.yml': 'on: { workflow_dispatch: { input
 describe('a repository', () => {
   test('gives a file at a ref, and tells a missing file from a missing ref', async () => {
     const { github, repo } = await useGitRig();
-    expect(await readFile(github, 'a.txt')).toBe('one\n');
+    expect(await readFile(github, 'a.txt', 'main')).toBe('one\n');
     expect(await readFile(github, 'a.txt', repo.sha('fix') ?? '')).toBe('two\n');
     expect(await readFile(github, '.github/leash.yml', 'main')).toBeNull();
     await expect(readFile(github, 'a.txt', 'gone')).rejects.toThrow('No commit found for the ref gone');
@@ -17,8 +17,8 @@ describe('a repository', () => {
 
   test('gives text without its byte order mark, and refuses a file over 1 MB', async () => {
     const { github } = await useRig({ files: { 'dir/é #1.yml': '\ufeffcafé: 1', big: 'x'.repeat(2 ** 20 + 1) } });
-    expect(await readFile(github, 'dir/é #1.yml')).toBe('café: 1');
-    await expect(readFile(github, 'big')).rejects.toThrow('big is over 1 MB');
+    expect(await readFile(github, 'dir/é #1.yml', 'main')).toBe('café: 1');
+    await expect(readFile(github, 'big', 'main')).rejects.toThrow('big is over 1 MB');
   });
 
   test('names its default branch and its protected ones', async () => {

@@ -91,7 +91,7 @@ describe('on a clock', () => {
 
   test('follows cron through a change of the clocks, until it expires', async () => {
     const { start, minutes } = rig();
-    const ending = await start({ cron: '0 14 * * *', timezone: 'Europe/Berlin' }, () => clean());
+    const ending = await start({ cron: ['0 14 * * *'], timezone: 'Europe/Berlin' }, () => clean());
     expect(minutes().map((minute) => minute / 60)).toEqual([1, 24, 48, 72, 96, 120, 144]);
     expect(ending.why).toBe('expired');
   });
