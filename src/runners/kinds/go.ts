@@ -16,6 +16,7 @@ import { isSupportedGo, OLDEST_GO } from './go-version.ts';
 const VALUED =
   /^--?(C|p|run|skip|count|tags|timeout|parallel|cpu|shuffle|vet|exec|mod|modfile|(ld|gc|asm)flags|cover(profile|mode|pkg))$/;
 const REPLACED = /^--?(json|count|failfast|cover.*)$/;
+const NOT_ABOUT_FILES = /^(?!--?(C|tags|race|mod|modfile)$)/;
 const NO_RACE = 'This Go cannot use `-race`, which needs cgo and a C compiler, so the tests ran without it.';
 const callPattern = { program: /^go$/, needs: 'test' };
 
@@ -47,11 +48,25 @@ function argumentsFor(
   };
 }
 
+/** The Go that the suite's command starts, with any variables that the command gives it. */
+function programIn(command: string): string[] {
+  return findCall(command, callPattern)?.program ?? ['go'];
+}
+
 /** The suite's call, after one that makes the same Go print its version. */
 function afterVersion(command: string): RunnerCall {
   const call = callIn(command, callPattern);
-  const program = findCall(command, callPattern)?.program.join(' ') ?? 'go';
-  return { ...call, prelude: `${call.prelude}{ ${program} version 2>/dev/null || true; } && ` };
+  return { ...call, prelude: `${call.prelude}{ ${programIn(command).join(' ')} version 2>/dev/null || true; } && ` };
+}
+
+async function unbuiltFiles({ suite, words, launch }: RunnerInvocation, unit: string): Promise<string[]> {
+  const [options] = optionsAndOperands(splitAt(words, '-args')[0], VALUED);
+  const { output } = await launch({
+    call: { prelude: '', program: programIn(suite.command), words: [], rest: '' },
+    before: ['list', ...withoutOptions(options, NOT_ABOUT_FILES, VALUED)],
+    args: ['-e', '-f={{join .IgnoredGoFiles "\\n"}}', unit],
+  });
+  return output.split('\n');
 }
 
 export const go: RunnerAdapter = {
@@ -80,7 +95,7 @@ export const go: RunnerAdapter = {
       };
     }
     return {
-      events: await locate(output.events(exit.timedOut), dir),
+      events: await locate(output.events(exit.timedOut), dir, (unit) => unbuiltFiles(invocation, unit)),
       exit: { ...exit, output: output.text || exit.output },
     };
   },

@@ -248,3 +248,17 @@ test('go: where `-race` cannot work, the tests run without it, and a note says s
     notes: [containing('-race')],
   });
 });
+
+test.each([
+  ['go test ./...', 'plain_test.go'],
+  ['go test -v -tags fancy -timeout 1m ./...', 'fancy_test.go'],
+])('go: a test that two files declare is in the one that `%s` builds', async (command, file) => {
+  const source = (tag) => `//go:build ${tag}\n\npackage p\nimport "testing"\nfunc TestBoth(t *testing.T) {}`;
+  const files = {
+    'go.mod': 'module example.com/shop\n\ngo 1.21\n',
+    'fancy_test.go': source('fancy'),
+    'plain_test.go': source('!fancy'),
+  };
+  const { tests } = await useProject(files, { ...go(), suites: [{ command }] });
+  expect((await tests.runAll()).cases).toMatchObject([{ name: 'TestBoth', file }]);
+});
