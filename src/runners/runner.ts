@@ -58,6 +58,6 @@ export interface RunnerAdapter {
   run(invocation: RunnerInvocation): Promise<RunnerOutput>;
   /** The selection as a person would type it. */
   reproduce(
-    invocation: Pick<RunnerInvocation, 'suite' | 'words' | 'selections' | 'order' | 'hasScripts'>,
+    invocation: Pick<RunnerInvocation, 'suite' | 'dir' | 'words' | 'selections' | 'order' | 'hasScripts'>,
   ): CallArguments & Pick<LaunchOptions, 'call' | 'preamble'> & { variables?: Record<string, string> };
 }

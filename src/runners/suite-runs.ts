@@ -139,8 +139,10 @@ export class SuiteRuns {
     const { order, needsScripts } = this.orders.arrangementOf(tests, condition.order);
     const scripts = needsScripts ? runner.orderScripts?.({ order, selections: all }) : undefined;
     const separately = all.length > 1 && (runner.ordering === 'calls' || runner.ordering === 'plugin');
+    const dir = join(this.workspace.dir, suite.dir);
+    const hasScripts = Boolean(scripts);
     const lines = (separately ? all.map((selection) => [selection]) : [all]).map((selections) => {
-      const shown = runner.reproduce({ suite, words: call.words, selections, order, hasScripts: Boolean(scripts) });
+      const shown = runner.reproduce({ suite, dir, words: call.words, selections, order, hasScripts });
       const line = lineOf(withLauncher(shown.call ?? call, suite), shown);
       return withVariables(`${shown.preamble ?? ''}${line}`, shown.variables ?? {});
     });

@@ -1,4 +1,7 @@
-import { resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
+import { type CallArguments, optionsAndOperands, withoutOptions } from '../command-line.ts';
 import { selectByName } from '../name-pattern.ts';
 import { SCRIPTS_FOLDER, withPlan } from '../order-scripts.ts';
 import orderScript from '../ordering/mocha.ts?embed';
@@ -6,12 +9,48 @@ import { launchWithReporter, writeTempFile } from '../report-file.ts';
 import reporter from '../reporters/mocha.cts?embed';
 import { REORDERS_ALL, type RunnerAdapter } from '../runner.ts';
 
-const AS_IN_CI = ['--forbid-only', '--no-bail', '--no-watch', '--no-parallel'];
-const IN_ORDER = ['--no-parallel', '--no-bail', `--require=${SCRIPTS_FOLDER}/order.cjs`];
+const IN_ORDER = `--require=${SCRIPTS_FOLDER}/order.cjs`;
 
-/** File arguments add to the configured `spec`. A negated glob ignores all of those, and `--file` is exempt from it. */
-function only(files: string[]): string[] {
-  return files.length === 0 ? [] : ['--ignore=!none', ...files.map((file) => `--file=${file}`)];
+/** What differs between versions of Mocha. */
+interface Flags {
+  /** One process runs every test, whatever fails. */
+  toTheEnd: string[];
+  asInCi: string[];
+  only(words: string[], files: string[]): CallArguments;
+}
+
+const SINCE_6: Flags = {
+  toTheEnd: ['--no-parallel', '--no-bail'],
+  // Mocha would take `--no-watch` for an option of Node's, and start a second process to pass it on.
+  asInCi: ['--forbid-only', '--watch=false'],
+  // File arguments add to the configured `spec`. A negated glob excludes all of those, and `--file` is exempt from it.
+  only: (words, files) => ({ before: words, args: ['--exclude=!none', ...files.map((file) => `--file=${file}`)] }),
+};
+
+const VALUED_BEFORE_6 =
+  /^(-[ORfgrstu]|--(compilers|exclude|f?grep|file|globals|opts|reporter(-options)?|require|retries|slow|timeout|ui|watch-extensions))$/;
+
+/** These versions refuse a flag that they do not know, and have none that turns another off. */
+const BEFORE_6: Flags = {
+  toTheEnd: [],
+  asInCi: [],
+  only: (words, files) => ({ before: optionsAndOperands(words, VALUED_BEFORE_6)[0], args: files }),
+};
+
+function flagsIn(dir: string): Flags {
+  try {
+    const manifest = readFileSync(createRequire(join(dir, '/')).resolve('mocha/package.json'), 'utf8');
+    return /^[1-5]\./.test(JSON.parse(manifest).version) ? BEFORE_6 : SINCE_6;
+  } catch {
+    // It comes from PATH or from `npx`.
+    return SINCE_6;
+  }
+}
+
+function argumentsFor(flags: Flags, typed: string[], files: string[], hasScripts = false): CallArguments {
+  const words = withoutOptions(typed, /^(-b|--bail|-w|--watch)$/, VALUED_BEFORE_6);
+  const { before, args } = files.length > 0 ? flags.only(words, files) : { before: words, args: [] };
+  return { before: [...before, ...(hasScripts ? [...flags.toTheEnd, IN_ORDER] : [])], args };
 }
 
 export const mocha: RunnerAdapter = {
@@ -21,19 +60,21 @@ export const mocha: RunnerAdapter = {
   orderScripts: (plan) => ({ 'order.cjs': withPlan(orderScript, plan) }),
 
   async run(invocation) {
+    const { dir, words, selections, hasScripts } = invocation;
+    const flags = flagsIn(dir);
     const path = await writeTempFile(invocation, 'reporter.cjs', reporter);
-    const files = only(invocation.selections.map(({ unit }) => resolve(invocation.dir, unit)));
+    const files = selections.map(({ unit }) => resolve(dir, unit));
+    const { before, args } = argumentsFor(flags, words, files, hasScripts);
     return launchWithReporter(invocation, {
-      before: [...invocation.words, ...(invocation.hasScripts ? IN_ORDER : [])],
-      args: [...AS_IN_CI, `--require=${path}`, `--reporter=${path}`, ...files],
+      before,
+      args: [...flags.toTheEnd, ...flags.asInCi, `--require=${path}`, `--reporter=${path}`, ...args],
     });
   },
 
-  reproduce({ words, selections, hasScripts }) {
-    const { before, args } = selectByName(words, selections, ['--grep', '-g', '--fgrep', '-f']);
-    return {
-      before: [...before, ...(hasScripts ? IN_ORDER : [])],
-      args: [...only(selections.map(({ unit }) => unit)), ...args],
-    };
+  reproduce({ dir, words, selections, hasScripts }) {
+    const byName = selectByName(words, selections, ['--grep', '-g', '--fgrep', '-f']);
+    const files = selections.map(({ unit }) => unit);
+    const { before, args } = argumentsFor(flagsIn(dir), byName.before, files, hasScripts);
+    return { before, args: [...args, ...byName.args] };
   },
 };

@@ -8,7 +8,8 @@ interface Runnable {
   parent?: Runnable;
   state?: string;
   fullTitle(): string;
-  currentRetry(): number;
+  /** Since Mocha 2.4. */
+  currentRetry?(): number;
 }
 type MochaRunner = EventEmitter & { grep(pattern: { test(title: string): boolean }, invert: boolean): void };
 
@@ -37,14 +38,15 @@ function reportError(unit: string | undefined, message: string): void {
 }
 
 // Mocha builds no reporter until every file has loaded, and does not always say which one would not.
-EventEmitter.prototype.emit = function (this: EventEmitter, name: string | symbol, ...args: unknown[]): boolean {
+function watchLoading(this: EventEmitter, name: string | symbol, ...args: unknown[]): boolean {
   if (name === 'pre-require' && typeof args[1] === 'string') enter(args[1]);
   return plainEmit.call(this, name, ...args);
-};
+}
+EventEmitter.prototype.emit = watchLoading;
 
 function report(test: Runnable, status: 'passed' | 'failed' | 'skipped', message?: string): void {
   running = undefined;
-  const retried = status === 'passed' && test.currentRetry() > 0;
+  const retried = status === 'passed' && Boolean(test.currentRetry?.());
   emit({ type: 'test', unit: test.file ?? current ?? '', name: test.fullTitle(), status, retried, message });
 }
 
@@ -58,7 +60,8 @@ function watchRejections(): void {
 }
 
 function Reporter(runner: MochaRunner): void {
-  EventEmitter.prototype.emit = plainEmit;
+  // Before Mocha 6, Leash's script for ordering loads after this one, and its wrapper must stay.
+  if (EventEmitter.prototype.emit === watchLoading) EventEmitter.prototype.emit = plainEmit;
   enter(undefined);
   runner.on('start', () => {
     watchRejections();
@@ -67,6 +70,8 @@ function Reporter(runner: MochaRunner): void {
     runner.grep({ test: (title) => titles.has(title) }, false);
   });
   for (const begins of ['suite', 'test']) runner.on(begins, ({ file }: Runnable) => enter(file ?? current));
+  // Before Mocha 6, no flag can undo a `--bail` in test/mocha.opts.
+  runner.on('suite', (suite: { bail(isOn: boolean): void }) => suite.bail(false));
   runner.on('test', (test: Runnable) => {
     running = test;
   });

@@ -92,7 +92,14 @@ test('jest: hooks, `.only`, retries, open timers, its own arguments and an early
 test('mocha: hooks, stray errors, retries, open timers, a configured selection and an early exit', async () => {
   const { tests } = await useProject({
     'package.json': manifest('mocha'),
-    '.mocharc.json': JSON.stringify({ spec: 'spec/*.js', fgrep: 'slow', invert: true, bail: true, parallel: true }),
+    '.mocharc.json': JSON.stringify({
+      spec: 'spec/*.js',
+      fgrep: 'slow',
+      invert: true,
+      bail: true,
+      parallel: true,
+      watch: true,
+    }),
     'spec/a.js': `describe('a', function () {
       this.retries(1);
       it('retries', ${FAIL_ONCE});

@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { shell } from '../../../src/system/workspace.ts';
@@ -37,6 +37,22 @@ test.each([
   expect([problems, reruns.map(({ result }) => result)]).toEqual([[], ['pass', 'fail']]);
   const reversed = await tests.under({ order: 'reversed' }).runAll();
   expect(reversed.cases.map(({ name, status }) => `${name} ${status}`)).toEqual(['passes passed', 'fails failed']);
+});
+
+test.each([
+  // It puts a space before the name of a test that is in no group.
+  ['Mocha 2', 'oldest', ' outsider'],
+  ['Mocha 5', 'middle', 'outsider'],
+])('%s, which refuses flags that it does not know, keeps the contract', async (_, age, outsider) => {
+  const runners = otherRunners(age);
+  const sample = javascriptSample('mocha', 'mocha --bail --timeout 5000 test/');
+  const manifest = readFileSync(join(runners.env.NODE_PATH, 'mocha/package.json'), 'utf8');
+  await checkContract({
+    ...sample,
+    ...runners,
+    names: { ...sample.names, outsider },
+    files: { ...sample.files, 'node_modules/mocha/package.json': manifest },
+  });
 });
 
 avaTraps('AVA 3', () => otherRunners('oldest'));
