@@ -24,7 +24,7 @@ import { type PastCommit, walkHistory } from './history.ts';
 import { maintainersAgent } from './maintainers.ts';
 import { OwnCheckout } from './own-checkout.ts';
 import { type Replay, replay } from './replay.ts';
-import { type BacktestReport, type Findings, type SetAside, toBacktestReport } from './report.ts';
+import { type BacktestReport, type ResultsSoFar, type SetAside, toBacktestReport } from './report.ts';
 import { type Candidate, splitCommit } from './split.ts';
 import { PrivateStore } from './store.ts';
 
@@ -74,7 +74,7 @@ export async function runBacktest(
     progress.phase(`This backtest uses a real model. It spends at most ${money(plan.usd)} in all.`);
   }
 
-  const found: Findings = { entries: [], setAside: [], notes: new Set(), spentUsd: 0 };
+  const found: ResultsSoFar = { entries: [], setAside: [], notes: new Set(), spentUsd: 0 };
   // It runs no command. Its folder is deleted even if Leash is killed.
   const supervisor = await superviseFor(users, config, signal);
   try {
@@ -118,7 +118,7 @@ class Backtest {
     private readonly host: Host,
     private readonly store: PrivateStore,
     private readonly plan: Plan,
-    private readonly found: Findings,
+    private readonly found: ResultsSoFar,
   ) {
     this.own = new OwnCheckout(host, plan.config, { timeMs: plan.loop.limits.timeMs, head: plan.head }, found.notes);
   }

@@ -108,7 +108,9 @@ function remedyForPaths({ candidate, report, loop, protect }: EntrySource): stri
   const remedies = [
     protecting.length > 0 && `Take ${listSome(protecting)} out of \`protect\`.`,
     outside.length > 0 && `Add ${listSome(outside)} to the step's \`allow\`.`,
-    dropped.length > 0 && `Set \`edit-tests: ${JSON.stringify(dropped)}\` on the step.`,
+    // The patch was never judged with these edits, so it may have been refused for something else.
+    dropped.length > 0 &&
+      `If the fix needs the edits that were left out, set \`edit-tests: ${JSON.stringify(dropped)}\` on the step.`,
   ];
   return remedies.filter(Boolean).join(' ') || null;
 }

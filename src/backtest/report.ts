@@ -20,7 +20,7 @@ export interface BacktestReport extends Report {
   fixRate: number | null;
 }
 
-export interface Findings {
+export interface ResultsSoFar {
   entries: Entry[];
   setAside: SetAside[];
   notes: Set<string>;
@@ -33,7 +33,10 @@ export interface Findings {
 const NO_VERIFIER =
   "No model and no verifier took part. The maintainers' own change stood in for the fixer, and met every other part of the gate.";
 
-export function toBacktestReport(found: Findings, { live, fixes }: { live: boolean; fixes: number }): BacktestReport {
+export function toBacktestReport(
+  found: ResultsSoFar,
+  { live, fixes }: { live: boolean; fixes: number },
+): BacktestReport {
   const { entries, setAside, spentUsd, ending } = found;
   const proposed = entries.filter(({ outcome }) => outcome === 'proposed').length;
   const own = entries.length > 0 ? conclusionOf(found, proposed, live) : withoutFixes(setAside);
@@ -49,7 +52,7 @@ export function toBacktestReport(found: Findings, { live, fixes }: { live: boole
   return { ...createReport(outcome, reason, { spentUsd, notes }), backtest: entries, setAside, live, fixRate };
 }
 
-function conclusionOf({ entries, spentUsd }: Findings, proposed: number, live: boolean): Conclusion {
+function conclusionOf({ entries, spentUsd }: ResultsSoFar, proposed: number, live: boolean): Conclusion {
   const { length } = entries;
   const outcome = proposed === length ? 'clean' : 'failing';
   const percent = `${Math.floor((100 * proposed) / length)}%`;

@@ -83,7 +83,7 @@ test('a fix that does not stand without its edit of a test is refused for that e
     write(TEST, OLD.replace('5)', '6)')),
   ]);
   expect(run.branch).toBeNull();
-  expect(tries[0].refusal).toMatch(/^test\/add.test.js belongs to the existing tests.*\nWithout that change/);
+  expect(tries[0].refusal).toMatch(/^test\/add.test.js belongs to the existing tests.*\nThat change was left out/);
 });
 
 test('a new test cannot cover for an old one that the patch breaks', async () => {

@@ -118,12 +118,15 @@ class Trimming {
     });
   }
 
-  /** A patch that does not stand without a forbidden edit is refused for that edit. */
+  /** Names the forbidden edits beside the refusal. Nothing shows whether the patch would have passed with them. */
   private async explained(refusal: PatchRefusal, judged: string): Promise<PatchRefusal> {
     if (this.reasons.size === 0) return refusal;
     const reason = [...this.reasons].join('\n');
     if (judged === (await this.trees.of(this.patch.base)))
       return { stage: 'patch', reason, paths: [...this.dropped.keys()] };
-    return { ...refusal, reason: `${reason}\nWithout that change, the rest does not stand. ${refusal.reason}` };
+    return {
+      ...refusal,
+      reason: `${reason}\nThat change was left out, and the rest was refused too. ${refusal.reason}`,
+    };
   }
 }
