@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{d as i,l as p}from"./chunk-NQBOXKWT.js";import{j as n}from"./chunk-6FLIUZ66.js";import{n as s}from"./chunk-Y3IIB7FQ.js";var d=4;async function T(t,r,m){let{tests:c,progress:f,known:u,expired:a}=m,[e]=s(r,t.test.id),l=new i(n(c,t.condition)),o=e&&await new p({run:r,reruns:l,progress:f},u,d).find(e,a);return o?{...t,scope:"after",polluter:o}:null}export{d as a,T as b};

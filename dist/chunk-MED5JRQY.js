@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{$ as t,n}from"./chunk-MVHTS4TG.js";import{b as r}from"./chunk-DXMIM6E4.js";import{a as i}from"./chunk-UM5GA6XA.js";function g(o){return r(o.cwd,{env:o.env,progress:i(o),signal:o.interruption()})}function e({repository:o}){return n(o.root)}async function c(o){return t(await e(o))}export{g as a,e as b,c};

@@ -1,4 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{a as p,d as r,e as c,f as u,g as a,j as f}from"./chunk-YXXIGEB2.js";import{b as R,c as w,d as O}from"./chunk-QOL3JTU4.js";import{A as d,z as l}from"./chunk-2K2FEXP7.js";import{f as m,g as n,j as i}from"./chunk-4J6DIEEV.js";import{mkdir as h,writeFile as y}from"node:fs/promises";import{join as g}from"node:path";var v=34e4;async function F(o){f();let e=d(o),t=o.length>0?o:[e];for(let s of t)a(O(s,w(!1)));return r("outcome",e.outcome),r("reason",n(i(e.reason),1e3)),r("branch",e.branch??""),r("pull-request",e.pullRequest??""),r("spent-usd",e.spentUsd.toFixed(4)),l(e)!==0&&c(n(i(e.reason),1e3)),process.env.GITHUB_STEP_SUMMARY&&await p.addRaw(m(t.map(s=>R(s)).join(`
-
-`),v),!0).write(),e}async function P(o,e){let t=g(e,"report.json");await h(e,{recursive:!0}),await y(t,JSON.stringify(o,null,2)),r("report",t)}function q(o){u(n(i(o),1e3))}export{F as a,P as b,q as c};

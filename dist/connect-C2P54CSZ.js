@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{a}from"./chunk-JLE3PUDX.js";import"./chunk-2ZT66WAF.js";import"./chunk-E25FP6SR.js";import"./chunk-UK5S6HMJ.js";import"./chunk-6CZZVHOV.js";import"./chunk-BOHRVYGL.js";import"./chunk-GZRZEFF6.js";export{a as connect};

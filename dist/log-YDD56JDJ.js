@@ -1,0 +1,2 @@
+import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
+import{a,b,c,d}from"./chunk-URLEHHDR.js";import"./chunk-FBDLMVIU.js";import"./chunk-KEJZRQXB.js";import"./chunk-JOOQEAA7.js";import"./chunk-MU44CNFW.js";import"./chunk-PU4EPWCJ.js";import"./chunk-46RZXFFY.js";import"./chunk-YPEV5XEW.js";import"./chunk-BOHRVYGL.js";import"./chunk-GZRZEFF6.js";export{a as finish,c as saveReport,b as showError,d as warn};
