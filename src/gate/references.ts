@@ -25,10 +25,10 @@ const MAX_TOTAL_BYTES = 48 * 1024 * 1024;
 const MAX_NAMESAKES = 8;
 const MANIFEST = /(^|\/)(package\.json|go\.mod|pyproject\.toml|setup\.(py|cfg))$/;
 const THIRD_PARTY = /(^|\/)(node_modules|site-packages|vendor)\//;
-const MODULE_ENDING = /(\/(index|__init__))?\.((d\.)?[cm]?[jt]sx?|json|node|py|vue|svelte)$/;
+const MODULE_ENDING = /(\/(index|__init__))?\.((d\.)?[cm]?[jt]sx?|json|node|py|vue|svelte)$|\/index$/;
 const DOUBLE_ENDING = /(?:^|\*)([._-]\w+\.\w+)$/;
 
-/** The path by which a file can be imported: `a/b` for `a/b.js`, `a/b.json` and `a/b/index.js`. */
+/** The path by which a file can be imported: `a/b` for `a/b.js`, `a/b.json`, `a/b/index.js` and `a/b/index`. */
 export function moduleOf(path: string): string {
   return `/${path}`.replace(MODULE_ENDING, '').slice(1) || '.';
 }
@@ -162,7 +162,7 @@ export class References {
     }
     const { name, main = 'index', module, browser, bin, exports, types } = tableOf(parseJson(text));
     if (typeof name === 'string') this.packages.set(name, dir);
-    for (const entry of matchesIn(JSON.stringify([main, module, browser, bin, exports, types]), /"([^"]+)"(?!:)/g)) {
+    for (const entry of stringsIn([main, module, browser, bin, exports, types])) {
       // An entry in the build's output stands for the source of the same name.
       const names = posix.join(entry).split('/');
       const sources = names.map((_, index) => posix.join('src', ...names.slice(index)));
@@ -208,6 +208,11 @@ async function readTree(trees: Trees, tree: string): Promise<References> {
     texts.set(path, blobs.toString('utf8', start, end));
   }
   return new References(new Set(entries.map(({ path }) => path)), texts);
+}
+
+/** The values, at any depth, without the keys. */
+function stringsIn(value: unknown): string[] {
+  return typeof value === 'string' ? [value] : Object.values(tableOf(value)).flatMap(stringsIn);
 }
 
 function endingIn(byName: ReadonlyMap<string, string[]>, ending: string): string[] {

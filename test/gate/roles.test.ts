@@ -72,6 +72,7 @@ test.each<[string, string, Record<string, string>]>([
 
   ['src/fixtures/schedule.js', 'source', { ...testOf(''), 'src/a.js': loading('./fixtures/schedule') }],
   ['src/fixtures/schedule.js', 'source', { 'test/a.test.js': `${loading('../src/fixtures/schedule')}test('a');` }],
+  ['src/fixtures/index.js', 'source', { ...testOf(''), 'src/a.js': loading('./fixtures/index') }],
   ['src/fixtures/a/b.json', 'source', { ...testOf(''), 'src/a.js': "read(join(__dirname, 'fixtures', league))" }],
   ['src/routes/tests/list.js', 'source', { ...testOf(''), 'src/main.js': "readdir(join(__dirname, 'routes'))" }],
   ['src/openapi.spec.js', 'source', { ...testOf(''), 'src/a.js': "import spec from '@/openapi.spec';" }],
@@ -92,6 +93,11 @@ test.each<[string, string, Record<string, string>]>([
     'src/testing/index.js',
     'source',
     { ...testOf("require('../src/testing')"), 'package.json': '{ "exports": "./dist/testing/index.js" }' },
+  ],
+  [
+    'src/test-utils.js',
+    'source',
+    { ...testOf("require('../src/test-utils')"), 'package.json': '{"exports":{"./a":{"node":"./src/test-utils.js"}}}' },
   ],
   [
     'src/check.js',
