@@ -47,6 +47,11 @@ test.each([
 
 test.each<[string, Files, object]>([
   ['a dependency', { 'package.json': json(WITH_VITEST) }, { runner: 'vitest', command: 'vitest run' }],
+  [
+    'a dependency, where a tool hides the call',
+    { 'package.json': json({ ...WITH_VITEST, scripts: { test: 'ts-scripts test' } }) },
+    { runner: 'vitest', command: 'vitest run --passWithNoTests' },
+  ],
   ['a config file', { 'package.json': manifest('npm test'), '.mocharc.yml': '' }, { runner: 'mocha' }],
   ['an import', { 'package.json': '{}', 'a.test.js': "import 'node:test'" }, { runner: 'node' }],
   ['a manifest with a BOM', { 'package.json': `\uFEFF${manifest('jest')}\r\n` }, { runner: 'jest' }],

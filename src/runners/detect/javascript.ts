@@ -129,6 +129,15 @@ function callOf(line: string, folder: Folder, runner: RunnerName): string | null
   return callPattern ? runnerCall(expandScripts(line, manifestOf(folder).scripts), callPattern, others) : null;
 }
 
+/** For a project whose scripts do not show the runner's call. */
+function usualCall(folder: Folder, runner: RunnerName): string {
+  const script = manifestOf(folder).scripts.get('test');
+  if (runner === 'jest' && JEST_WRAPPER.test(script ?? '')) return 'npm test';
+  // The tool that starts Vitest may allow a file with no test, so Leash cannot call such a file a failure.
+  if (runner === 'vitest' && script !== undefined) return `${COMMANDS.vitest} --passWithNoTests`;
+  return COMMANDS[runner] ?? '';
+}
+
 /** The runners that a folder's dependencies and files show. */
 function runnersBySigns(folder: Folder, command?: string): RunnerName[] {
   const found = manifestOf(folder);
@@ -165,11 +174,10 @@ export const javascript: Ecosystem = {
   defaults(folder, runner, command) {
     const { callPattern } = RUNNER_BY_NAME[runner];
     if (command !== undefined && (!callPattern || findCall(command, callPattern))) return { command };
-    const wrapped = runner === 'jest' && JEST_WRAPPER.test(manifestOf(folder).scripts.get('test') ?? '');
-    const usual = wrapped ? 'npm test' : (COMMANDS[runner] ?? '');
     const lines =
       command === undefined ? ['npm test', ...(runner === 'playwright' ? END_TO_END_SCRIPTS : [])] : [command];
-    const call = lines.map((line) => callOf(line, folder, runner)).find(Boolean) ?? command ?? usual;
+    const call =
+      lines.map((line) => callOf(line, folder, runner)).find(Boolean) ?? command ?? usualCall(folder, runner);
     // Under Plug'n'Play there is no node_modules, and only Yarn can start the runner.
     const throughYarn = isModernYarn(installRoot(folder)) && /^(vitest|jest|mocha|ava|playwright|node)\b/.test(call);
     return { command: throughYarn ? `corepack yarn ${call}` : call };
