@@ -231,6 +231,15 @@ describe('the test command', () => {
     ]);
   });
 
+  test('of cargo is the one with the default toolchain, if CI has one', async () => {
+    const files = { 'Cargo.toml': '[package]\nname = "a"\n' };
+    const testsOf = async (...lines: string[]) => (await readJob(lines, {}, files)).tests;
+    expect(await testsOf('cargo +1.31 test --lib', 'cargo +1.45 test', 'cargo +stable test')).toEqual([
+      { runner: 'cargo' },
+    ]);
+    expect(await testsOf('cargo +nightly test')).toEqual([{ runner: 'cargo', command: 'cargo +nightly test' }]);
+  });
+
   test('does not take a run of one folder for the whole suite, whatever the folder is called', async () => {
     expect((await readJob(['npx jest src', 'npx jest test-lib'])).tests).toEqual([
       { runner: 'jest', command: 'jest src' },

@@ -8,6 +8,7 @@ const PICKS =
 const PATH = /^['"]?((?!-)[^=]*(\/|\.[a-z]+['"]?$)[^=]*|\.|tests?|spec|src)$/;
 /** These runners take any plain word right after their name as a folder, or as a part of the files' names. */
 const FIRST_FILTER = /(^| )(vitest( run)?|jest|mocha|ava|pytest) (?!(run|watch)$)\w[\w-]*$/;
+const NAMES_TOOLCHAIN = /\bcargo \+/;
 
 /** In the job's order. */
 export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] {
@@ -19,8 +20,9 @@ export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] 
   const chosen = groups.flatMap((group) => {
     // One run of the whole suite stands for the runs of its parts, and for those with other options.
     const wholes = group.filter(({ test }) => test.command !== undefined && selectionOf(test) === '');
+    const usual = wholes.filter(({ test }) => !NAMES_TOOLCHAIN.test(test.command ?? ''));
     // cargo leaves out the tests of a feature that is off.
-    const whole = wholes.find(({ test }) => test.command?.includes(' --all-features')) ?? wholes[0];
+    const whole = usual.find(({ test }) => test.command?.includes(' --all-features')) ?? usual[0] ?? wholes[0];
     return whole ? [whole] : firstOfEach(group, ({ test }) => selectionOf(test));
   });
   return runs.filter((run) => chosen.includes(run));
@@ -28,7 +30,9 @@ export function chooseTests<Run extends { test: TestCall }>(runs: Run[]): Run[] 
 
 /** The words of the command that pick what it runs: files, packages, a config, a filter. Empty for the whole suite. */
 export function selectionOf({ command = '' }: TestCall): string {
-  const [program, ...args] = command.replace(/^(\w+=\S* )*(go |cargo |playwright |python3 -m )?/, '').split(' ');
+  const [program, ...args] = command
+    .replace(/^(\w+=\S* )*(go |cargo (\+\S+ )?|playwright |python3 -m )?/, '')
+    .split(' ');
   const isFilter = (at: number): boolean => FIRST_FILTER.test([program, ...args.slice(0, at + 1)].join(' '));
   const picks = (word: string, at: number): boolean =>
     PATH.test(word) || isFilter(at) || PICKS.test(word) || PICKS.test(args[at - 1] ?? '');

@@ -57,8 +57,11 @@ function copy({ dir, env, reads, text }: Command, call: Call, runner: RunnerName
   const launcher =
     /^(pnpm|yarn)( run)?(?= (vitest|jest|mocha|ava|playwright|node)\b)/.exec(lineOf(call))?.[0].split(' ') ?? [];
   const words = call.typed.slice(launcher.length).filter((word) => !/^"?\$[@*]"?$/.test(word));
-  const withoutCovPath = words.filter((word, at) => words[at - 1] !== '--cov' || word.startsWith('-'));
-  const kept = withoutOptions(withoutCovPath, ONLY_FOR_CI, VALUED);
+  const isCovPath = (word: string, at: number): boolean => words[at - 1] === '--cov' && !word.startsWith('-');
+  // It is the default, and only rustup's cargo understands it.
+  const isStable = (word: string, at: number): boolean => words[at - 1] === 'cargo' && word === '+stable';
+  const needed = words.filter((word, at) => !isCovPath(word, at) && !isStable(word, at));
+  const kept = withoutOptions(needed, ONLY_FOR_CI, VALUED);
   const line = withoutCiPython((runner === 'pytest' ? withoutOptions(kept, XDIST, XDIST) : kept).join(' '));
   const isKnown = (name: string): boolean => typeof env[name] === 'string' || !line.includes(name);
   const picksPackages = /^(npm|pnpm|yarn|lerna|turbo|nx) /.test(line);
