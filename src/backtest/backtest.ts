@@ -1,7 +1,6 @@
 // Finds a repository's past bug fixes, and shows what Leash would have done with each.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { parseDocument } from 'yaml';
 import { findModelAccess } from '../agent/access.ts';
 import type { Config, Loop } from '../config/config.ts';
 import type { ConfigSource } from '../config/load.ts';
@@ -18,14 +17,15 @@ import type { TestRunner } from '../runners/project.ts';
 import { explain, LeashError, nullIfExpected } from '../system/errors.ts';
 import { isInside } from '../system/folders.ts';
 import { redactor, secretsIn } from '../system/redact.ts';
-import { type BugFix, classify, classifyAgain, classifyBrokenSetUp } from './classify.ts';
+import { type BugFix, classify, classifyAgain, classifyBrokenSetUp, requireWorkingSuite } from './classify.ts';
+import { withOnlyFixStep, withoutSandbox } from './config.ts';
 import { type EntrySource, stopOf, toEntry } from './entry.ts';
 import { type PastCommit, walkHistory } from './history.ts';
 import { maintainersAgent } from './maintainers.ts';
 import { OwnCheckout } from './own-checkout.ts';
 import { type Replay, replay } from './replay.ts';
 import { type BacktestReport, type ResultsSoFar, type SetAside, toBacktestReport } from './report.ts';
-import { type Candidate, splitCommit } from './split.ts';
+import { type Candidate, splitInHistory } from './split.ts';
 import { PrivateStore } from './store.ts';
 
 export interface BacktestOptions {
@@ -52,16 +52,18 @@ const REQUEST: RunRequest = { loop: 'fix-tests', trigger: 'manual', job: { kind:
 const MOST_BROKEN_IN_A_ROW = 8;
 const NO_SANDBOX =
   'The config requires a sandbox, and none works here, so the backtest went without. A set-up or test that fails only in the sandbox would not show.';
-const BY_DIFF = { 'no-test-change': 'It changes no test.', 'no-source-change': 'It changes only tests.' };
+const ONLY_FIX_STEP = 'Only the step `fix-tests` was replayed, because the other steps of its loop need a model.';
 
 /** Once it has begun, it always gives a report of the commits that it has finished, however it ended. */
 export async function runBacktest(
   users: Host,
-  source: ConfigSource,
+  written: ConfigSource,
   options: BacktestOptions,
   tools = realTools,
 ): Promise<BacktestReport> {
   const { env, signal, repository: clone } = users;
+  const shortened = options.live ? null : withOnlyFixStep(written, loopFor(parseConfig(written), REQUEST));
+  const source = shortened ?? written;
   const config = parseConfig(source);
   const loop = loopFor(config, REQUEST);
   const head = await clone.resolve('HEAD');
@@ -74,7 +76,12 @@ export async function runBacktest(
     progress.phase(`This backtest uses a real model. It spends at most ${money(plan.usd)} in all.`);
   }
 
-  const found: ResultsSoFar = { entries: [], setAside: [], notes: new Set(), spentUsd: 0 };
+  const found: ResultsSoFar = {
+    entries: [],
+    setAside: [],
+    notes: new Set(shortened ? [ONLY_FIX_STEP] : []),
+    spentUsd: 0,
+  };
   // It runs no command. Its folder is deleted even if Leash is killed.
   const supervisor = await superviseFor(users, config, signal);
   try {
@@ -95,12 +102,6 @@ export async function runBacktest(
     await supervisor.close();
   }
   return withoutSecrets(toBacktestReport(found, plan), secrets);
-}
-
-function withoutSandbox({ path, text }: ConfigSource): ConfigSource {
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { merge: true });
-  document.set('sandbox', 'off');
-  return { path, text: String(document) };
 }
 
 /** The user's checkout holds every fix. Only its folders with programs that are on PATH stay in the agent's sight. */
@@ -124,38 +125,59 @@ class Backtest {
   }
 
   async run(): Promise<void> {
-    const { host, plan, found } = this;
-    host.progress.phase('Looking for bug fixes');
+    const { entries, setAside } = this.found;
+    this.host.progress.phase('Looking for bug fixes');
     try {
-      for await (const past of walkHistory(this.store, plan.head, found.notes)) {
-        host.signal.throwIfAborted();
-        await this.lookAt(past);
-        if (found.ending || found.entries.length >= plan.fixes) return;
-        if (this.brokenInARow < MOST_BROKEN_IN_A_ROW) continue;
-        found.notes.add(`${MOST_BROKEN_IN_A_ROW} commits in a row could not be set up, so no older one was tried.`);
-        return;
-      }
+      await this.walk();
+      const isAnyBroken = setAside.some(({ kind }) => kind === 'cannot-set-up');
+      if (isAnyBroken && entries.length === 0 && !this.found.ending) await this.requireWorkingConfig();
     } finally {
       await this.own.close();
+    }
+  }
+
+  private async walk(): Promise<void> {
+    const { host, plan, found } = this;
+    for await (const past of walkHistory(this.store, plan.head, found.notes)) {
+      host.signal.throwIfAborted();
+      await this.lookAt(past);
+      if (found.ending || found.entries.length >= plan.fixes) return;
+      if (this.brokenInARow < MOST_BROKEN_IN_A_ROW) continue;
+      found.notes.add(`${MOST_BROKEN_IN_A_ROW} commits in a row could not be set up, so no older one was tried.`);
+      return;
+    }
+  }
+
+  /** Today's commit tells a config that is wrong from commits that are too old for it. */
+  private async requireWorkingConfig(): Promise<void> {
+    const { own, plan, host } = this;
+    host.progress.phase('Trying the config on the last commit');
+    try {
+      await own.detect(plan.head, plan.tools);
+      await requireWorkingSuite(own, plan.head);
+    } catch (error) {
+      if (!(error instanceof LeashError) || host.signal.aborted) throw error;
+      throw new LeashError(
+        `Leash cannot test even the last commit on this machine. \`leash init\` writes a config from your CI, and \`leash doctor\` checks it. ${error.message}`,
+      );
     }
   }
 
   private async lookAt(past: PastCommit): Promise<void> {
     const { host, plan, found } = this;
     const { commit, subject } = past;
-    await this.store.fetchFiles(past.parent, commit);
-    const split = await splitCommit(host.repository.trees, past);
-    if (split.kind !== 'candidate') {
-      found.setAside.push({ commit, subject, kind: split.kind, reason: BY_DIFF[split.kind] });
-      return;
-    }
+    const split = await splitInHistory(this.store, past);
+    const setAside = ({ kind, reason }: Aside): void => {
+      found.setAside.push({ commit, subject, kind, reason, takenForTests: split.takenForTests });
+    };
+    if (split.kind !== 'candidate') return setAside(split);
     if (plan.live && this.usdLeft() < LEAST_RESERVATION_USD) return this.endForMoney();
     host.progress.phase(`${found.entries.length + 1} of ${plan.fixes}: ${shortSha(commit)} ${oneLine(subject, 80)}`);
-    await this.store.startFrom(split.candidate.before, past.parent);
+    await this.store.startFrom(split.candidate.before, split.candidate.parent);
     const aside = await this.tryCandidate(split.candidate);
     this.brokenInARow = aside?.kind === 'cannot-set-up' ? this.brokenInARow + 1 : 0;
     if (!aside) return;
-    found.setAside.push({ commit, subject, ...aside });
+    setAside(aside);
     host.progress.note(`Not replayed. ${oneLine(aside.reason, 300)}`);
   }
 
@@ -208,8 +230,11 @@ class Backtest {
         return;
       }
       if (about.isCapped && stopOf(report) === 'spend') this.endForMoney();
-      // The model never saw this bug.
-      if (found.ending && report.spentUsd === 0) return;
+      // The model never saw this bug, and would see no other.
+      if (stopOf(report) === 'spend' && report.spentUsd === 0) {
+        found.ending ??= { outcome: 'error', reason: `${report.reason} Raise \`limits.usd\`.` };
+        return;
+      }
     }
     const entry = toEntry({ ...replayed, ...about, live, loop, protect: config.protect });
     found.entries.push(entry);

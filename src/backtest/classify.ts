@@ -100,10 +100,14 @@ export async function classifyBrokenSetUp(own: OwnCheckout, candidate: Candidate
 }
 
 async function fixIfSuiteRuns(own: OwnCheckout, commit: string): Promise<BugFix> {
+  await requireWorkingSuite(own, commit);
+  return { kind: 'fix', fixed: [] };
+}
+
+export async function requireWorkingSuite(own: OwnCheckout, commit: string): Promise<void> {
   const run = await own.at(commit, (tests) => tests.runAll());
   requireAPass(run);
   if (run.problems.length > 0) throw new LeashError(run.problems.join('\n'));
-  return { kind: 'fix', fixed: [] };
 }
 
 /** Only a pass shows a test to be flaky. Reruns that take too long would otherwise hide a replay that did so too. */

@@ -95,9 +95,8 @@ function remedyOf(source: EntrySource): string | null {
 
 function remedyForPaths({ candidate, report, loop, protect }: EntrySource): string | null {
   const paths = candidate.fix.map(({ path }) => path);
-  const workflows = paths.filter((path) => path.startsWith('.github/'));
-  if (workflows.length > 0)
-    return 'None. No patch may change .github/, so a person has to make that part of the change.';
+  // No config lets a patch change these.
+  if (paths.some((path) => path.startsWith('.github/'))) return null;
 
   const protecting = protect.filter((glob) => paths.some(globMatcher([glob], { nocase: true })));
   const isAllowed = globMatcher(loop.steps[0]?.allow ?? ['**']);

@@ -6,6 +6,8 @@ export interface PastCommit {
   commit: string;
   parent: string;
   subject: string;
+  /** Absent at the start of the history, or of what has been fetched. */
+  grandparent?: string;
 }
 
 const MOST_COMMITS = 2000;
@@ -18,7 +20,8 @@ export async function* walkHistory(store: PrivateStore, head: string, notes: Set
   let walked = 0;
   for (let hasDeepened = false; ; hasDeepened = true) {
     const commits = await listCommits(store, head);
-    const fresh = commits.slice(walked).filter(({ parent }) => parent !== '');
+    const linked = commits.map((past, at) => ({ ...past, grandparent: commits[at + 1]?.parent || undefined }));
+    const fresh = linked.slice(walked).filter(({ parent }) => parent !== '');
     yield* fresh;
     walked += fresh.length;
     if (walked >= MOST_COMMITS) return void notes.add(`Only the last ${MOST_COMMITS} commits were looked at.`);

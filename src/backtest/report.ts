@@ -10,6 +10,8 @@ export interface SetAside {
   subject: string;
   kind: 'no-test-change' | 'no-source-change' | 'not-a-fix' | 'cannot-set-up';
   reason: string;
+  /** Code that Leash took for the tests' though it holds none. If it is the product's, the commit may be a bug fix. */
+  takenForTests: string[];
 }
 
 export interface BacktestReport extends Report {
@@ -31,7 +33,7 @@ export interface ResultsSoFar {
 }
 
 const NO_VERIFIER =
-  "No model and no verifier took part. The maintainers' own change stood in for the fixer, and met every other part of the gate.";
+  "No model and no verifier took part. The maintainers' own change stood in for the fixer, and was tested as in any run.";
 
 export function toBacktestReport(
   found: ResultsSoFar,
@@ -70,8 +72,8 @@ function withoutFixes(setAside: readonly SetAside[]): Conclusion {
   const broken = setAside.filter(({ kind }) => kind === 'cannot-set-up').length;
   const advice =
     broken > 0
-      ? `${plural(broken, 'commit')} could not be set up or tested, so check \`setup\` and \`tests\` in the config.`
-      : "A bug fix is a commit whose tests fail on its parent's source and pass with its own.";
-  const where = setAside.length > 0 ? `in ${plural(setAside.length, 'commit')}` : 'since no commit has a parent here';
+      ? `${plural(broken, 'commit')} could not be set up or tested with today's config.`
+      : 'A bug fix changes both tests and code, and its tests fail without the change to the code.';
+  const where = setAside.length > 0 ? `in ${plural(setAside.length, 'commit')}` : 'in the only commit of this clone';
   return { outcome: 'skipped', reason: `Found no bug fix to replay ${where}. ${advice}` };
 }

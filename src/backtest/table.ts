@@ -1,6 +1,6 @@
 // A backtest as text for a terminal.
 import { joinSections, type Paint, renderReport } from '../report/terminal.ts';
-import { money, oneLine, plural, shortSha } from '../report/text.ts';
+import { listSome, money, oneLine, plural, shortSha } from '../report/text.ts';
 import { groupBy } from '../system/groups.ts';
 import type { Entry } from './entry.ts';
 import type { BacktestReport, SetAside } from './report.ts';
@@ -83,12 +83,19 @@ function renderSetAside(setAside: readonly SetAside[], paint: Paint): string[] {
   if (setAside.length === 0) return [];
   const lines = groupBy(setAside, ({ kind }) => kind).flatMap((group) => {
     const kind = group[0]?.kind ?? 'not-a-fix';
-    // The commits that their diff alone ruled out are many, and ask nothing of the reader.
-    const listed = kind === 'not-a-fix' || kind === 'cannot-set-up' ? group.slice(0, COMMITS_LISTED) : [];
+    // The commits that their diff alone ruled out are many, and most ask nothing of the reader.
+    const wasTried = kind === 'not-a-fix' || kind === 'cannot-set-up';
+    const listed = group.filter(({ takenForTests }) => wasTried || takenForTests.length > 0).slice(0, COMMITS_LISTED);
     return [
       `- ${plural(group.length, 'commit')} ${SET_ASIDE[kind]}.`,
-      ...listed.map(({ commit, reason }) => paint(`  ${shortSha(commit)}  ${bothEnds(reason, 300)}`, 'dim')),
+      ...listed.map((aside) => paint(`  ${shortSha(aside.commit)}  ${whyAside(aside)}`, 'dim')),
     ];
   });
   return [paint('Not replayed:', 'bold'), ...lines];
+}
+
+function whyAside({ kind, reason, takenForTests }: SetAside): string {
+  if (kind === 'cannot-set-up' || takenForTests.length === 0) return bothEnds(reason, 300);
+  const files = oneLine(listSome(takenForTests, 3), 300);
+  return `${bothEnds(reason, 300)} Leash takes ${files} for part of the tests, so a fix there would need \`edit-tests\`.`;
 }

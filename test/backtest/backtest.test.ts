@@ -65,11 +65,13 @@ test('a fix that the gate refuses is a miss, shown with the config that would me
     'protect: [src/add.js]',
   );
   const { stdout, exitCode } = await world.cli(['backtest']);
-  expect(stdout).toMatch(/Fix mul +stopped +\d+s\n +Why: .github\/workflows\/ci.yml is protected.*\n +Config: None\./);
+  expect(stdout).toMatch(/Fix mul +stopped +\d+s\n +Why: .github\/workflows\/ci.yml is protected.*\n\w/);
   expect(stdout).toMatch(
     /Fix add +stopped.*\n +Why: src\/add.js is protected.*\n +Config: Take src\/add.js out of `protect`/,
   );
-  expect(stdout).toMatch(/would have proposed 0 of 2 past bug fixes[\s\S]*run the backtest again/);
+  expect(stdout).toMatch(
+    /would have proposed 0 of 2 past bug fixes[\s\S]*run the backtest again.*\n.*left the fix to you/,
+  );
   expect([exitCode, world.state()]).toEqual([1, null]);
 });
 
@@ -210,4 +212,33 @@ test('a commit that makes its tests load is a bug fix only if they pass', async 
     backtest: [{ subject: 'Green', outcome: 'proposed' }],
     setAside: [{ subject: 'Red', reason: expect.stringContaining('but fail there: red') }],
   });
+});
+
+test('a config that fails on the last commit too is an error', async () => {
+  const world = await useHistory({ 'Fix add': FIX_ADD }, 'setup: exit 3');
+  expect(await world.leash(['backtest'])).toMatchObject({
+    exitCode: 2,
+    reason: expect.stringMatching(/even the last commit.*leash init.*exited with code 3/),
+    setAside: [{ kind: 'cannot-set-up' }],
+  });
+});
+
+test('a fix whose test came first is replayed, without the steps that need a model', async () => {
+  const { 'src/add.js': fix, ...added } = FIX_ADD;
+  const world = await useHistory(
+    { 'Test add': added, 'Fix add': { 'src/add.js': fix } },
+    'loops: { fix-tests: { steps: [{ id: log, prompt: Log it., until: test -s NEWS }, { uses: fix-tests, needs: log }] } }',
+  );
+  expect(await world.leash(['backtest'])).toMatchObject({
+    backtest: [{ subject: 'Fix add', outcome: 'proposed' }],
+    notes: expect.arrayContaining([expect.stringContaining('Only the step `fix-tests`')]),
+  });
+});
+
+test("a commit is named if it changes only code that Leash takes for the tests'", async () => {
+  const world = await useHistory({ Plain: { 'test/b.js': '' }, Doubtful: { 'src/test-utils.js': '' } });
+  const { stdout } = await world.cli(['backtest']);
+  expect(stdout).toMatch(
+    /2 commits changed only tests\.\n.*Leash takes src\/test-utils\.js for part of the tests.*\s*$/,
+  );
 });

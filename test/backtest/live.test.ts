@@ -53,3 +53,13 @@ test('a key that is refused ends the backtest, and is no miss', async () => {
   world.push(FIX_MUL);
   expect(await world.leash(['backtest', '--live'])).toMatchObject({ outcome: 'error', backtest: [], setAside: [] });
 });
+
+test('a limit that allows no request ends the backtest, and is no miss', async () => {
+  const world = await useWorld({ files: { ...START, ...config('sandbox: off\nlimits: { usd: 0.01 }') } });
+  world.push(FIX_ADD);
+  expect(await world.leash(['backtest', '--live', '--usd', '5'])).toMatchObject({
+    outcome: 'error',
+    reason: expect.stringContaining('limits.usd'),
+    backtest: [],
+  });
+});
