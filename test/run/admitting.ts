@@ -36,7 +36,7 @@ export const CHANGE = { ...SAMPLE.proposals[0].commits[0].change, step: 'fix-tes
 
 /** An admitted run, and a way to write its result by hand. */
 export async function useAdmitted(config = '') {
-  const world = await useWorld({ files: maths('add') });
+  const world = await useWorld({ files: maths('add'), github: {} });
   const { host, ticket: admit } = await admissionFor(world, config);
   const ticket = await admit();
   const { trees } = host.repository;

@@ -39,7 +39,7 @@ test.each([
     {},
     /^\.github\/leash\.yml:2: limits\.ust .*Did you mean "usd"\?$/,
   ],
-  ['a token that may not push', { files: red }, 'readOnly', /contents: write/],
+  ['a token that may not push', { files: red, github: {} }, 'readOnly', /contents: write/],
   [
     'an unknown skill',
     { files: { ...red, ...config('loops: { fix-tests: { steps: { skill: /tidy } } }') } },

@@ -18,8 +18,8 @@ const obliging = ({ role, turn, prompt }) =>
     ? approve()
     : [write(`${/"text":"(\w+)"/.exec(prompt)?.[1]}.txt`, 'Done.\n'), done('Did it.')][turn];
 
-const useFeedback = (files = {}, script = obliging) =>
-  useWorld({ files: { ...files, ...config('loops: { feedback: { on: { webhook: true } } }') }, script });
+const FEEDBACK = config('loops: { feedback: { on: { webhook: true } } }');
+const useFeedback = (files = {}, script = obliging) => useWorld({ files: { ...files, ...FEEDBACK }, script });
 const webhook = ({ repo }: World, text: string) => repo.events.repositoryDispatch('feedback', { text });
 const proposed = ({ repo }: World) =>
   repo.git('log', '--reverse', '--format=', '--name-only', `main..${BRANCH}`).split(/\s+/);
@@ -146,9 +146,8 @@ test.each([
 });
 
 test('a message whose work cannot be delivered is not lost or bought again, and the next run finishes it', async () => {
-  const world = await useFeedback();
+  const world = await useWorld({ files: FEEDBACK, script: obliging, github: { protectedBranches: [BRANCH] } });
   await storeWhilePaused(world, 'one', 'two');
-  world.repo.settings.protectedBranches.push(BRANCH);
   expect(await world.leash(['run', 'feedback'])).toMatchObject({ outcome: 'error' });
   expect(await inbox(world)).toMatchObject([{ parked: false }, { parked: false }]);
   expect(world.conversations('fixer')).toBe(1);

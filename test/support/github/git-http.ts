@@ -30,7 +30,7 @@ file=$(git log --format= --name-only "$3" --not --all -- .github/workflows | hea
 /** A bare repository with the branches and tags of `source`, and the name of its current branch. */
 export function createBare(dir: string, source: string) {
   const storage = new BareStorage(dir);
-  storage.git('clone', '--quiet', '--bare', '--template=', source, dir);
+  storage.git('clone', '--quiet', '--bare', '--template=', '--config=receive.autogc=false', source, dir);
   mkdirSync(join(dir, 'http-hooks'));
   writeFileSync(join(dir, 'http-hooks/update'), UPDATE_HOOK, { mode: 0o755 });
   return { storage, branch: storage.git('symbolic-ref', '--short', 'HEAD') };
@@ -63,7 +63,6 @@ export async function serveGit(
   const service = isPush ? 'receive-pack' : 'upload-pack';
   const settings = [
     `core.hooksPath=${join(repo.gitDir, 'http-hooks')}`,
-    'receive.autogc=false',
     'uploadpack.allowAnySHA1InWant=true',
     'uploadpack.allowFilter=true',
   ].flatMap((setting) => ['-c', setting]);

@@ -1,5 +1,7 @@
 // The world of ../world.ts, with Leash in the test's own process: for tests of what Leash decides. Git, the shell and
 // all of Leash's code are real, but no Claude Code and no `node --test` is started.
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as core from '@actions/core';
 import { context } from '@actions/github';
 import { vi } from 'vitest';
@@ -7,7 +9,7 @@ import { runStep } from '../../../src/action/step.ts';
 import { runProgram } from '../../../src/cli/program.ts';
 import type { Tools } from '../../../src/run/tools.ts';
 import { MADE_UP_KEY } from '../machine.ts';
-import { createWorld, type Env, type WorldOptions } from '../world.ts';
+import { createWorld, type Env, type World, type WorldOptions } from '../world.ts';
 import { startAgentInProcess } from './agent.ts';
 import { findTestRunnerInProcess } from './test-runner.ts';
 
@@ -18,6 +20,7 @@ const toolsFor = (env: Env): Tools => ({
 
 export async function createWorldInProcess(options: WorldOptions) {
   const world = await createWorld(options);
+  if (!options.github) skipHttpUntilFault(world);
   const ending = new AbortController();
   const running: Promise<unknown>[] = [];
 
@@ -57,6 +60,21 @@ export async function createWorldInProcess(options: WorldOptions) {
       await Promise.allSettled(running);
       await world.close();
     },
+  };
+}
+
+/**
+ * Git over HTTP takes a third of a run, so the user's clone goes straight to the bare repository. That passes by
+ * GitHub's rules for pushing, and a test that needs them gives the option `github`.
+ */
+function skipHttpUntilFault({ dir, github, repo }: World) {
+  const config = join(dir, '.git/config');
+  const shortCut = `[url "${repo.gitDir}"]\n\tinsteadOf = ${repo.cloneUrl}\n`;
+  appendFileSync(config, shortCut);
+  const fail = github.fail.bind(github);
+  github.fail = (...fault) => {
+    writeFileSync(config, readFileSync(config, 'utf8').replace(shortCut, ''));
+    fail(...fault);
   };
 }
 
