@@ -1,6 +1,6 @@
 // A sequencer, for `--runInBand`. A flag for a set-up file or an environment would replace the project's own, so this
 // reaches the tests of a file by wrapping the function that runs it.
-import { arrangeFiles, arrangeTests, type Tree } from './plan.ts';
+import { arrangeFoundFiles, arrangeTests, type Tree } from './plan.ts';
 
 interface Item {
   name: string;
@@ -50,6 +50,6 @@ export default class Sequencer {
   cacheResults = (): void => {};
   sort(files: JestFile[]): JestFile[] {
     new Set(files.map(({ context }) => context.config.testRunner)).forEach(wrap);
-    return arrangeFiles(files, ({ path }) => path);
+    return arrangeFoundFiles(files, ({ path }) => path);
   }
 }

@@ -28,6 +28,12 @@ export function arrangeFiles<File>(files: File[], pathOf: (file: File) => string
   return sortedBy(selected, (file) => placeOf(pathOf(file)));
 }
 
+/** For a runner that lists its files as the disk answers, so that a reversed order is the same in every run. */
+export function arrangeFoundFiles<File>(files: File[], pathOf: (file: File) => string): File[] {
+  const byPath = [...files].sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
+  return arrangeFiles(byPath, pathOf);
+}
+
 /** Orders what one group of `file` holds. An inner group stays together, at the place of its last selected test. */
 export function arrangeTests<Item>(items: Item[], file: string, { titleOf, namesIn }: Tree<Item>): Item[] {
   const names = selections[placeOf(file)]?.names;

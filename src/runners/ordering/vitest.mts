@@ -1,6 +1,6 @@
 // A reporter, which orders the files and gives each project one more set-up file. That file orders the tests.
 import { fileURLToPath } from 'node:url';
-import { arrangeFiles, arrangeTests } from './plan.ts';
+import { arrangeFoundFiles, arrangeTests } from './plan.ts';
 
 interface Task {
   name: string;
@@ -46,7 +46,8 @@ export function setUp(done: (module: object) => void): void {
 
 class Sequencer {
   shard = (files: Specification[]): Specification[] => files;
-  sort = (files: Specification[]): Specification[] => arrangeFiles(files, (file) => file.moduleId ?? file[1] ?? '');
+  sort = (files: Specification[]): Specification[] =>
+    arrangeFoundFiles(files, (file) => file.moduleId ?? file[1] ?? '');
 }
 
 export default class Reporter {

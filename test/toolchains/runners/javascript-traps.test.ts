@@ -156,3 +156,11 @@ test.each([
   const run = await runUntilHang({ 'package.json': manifest(script), 'test/a.test.js': header + body });
   expect(brokenFiles(run)).toEqual({ 'test/a.test.js': containing('`tests.timeout`') });
 });
+
+test.each(['jest', 'vitest run --globals'])('%s reverses its files by path, however it found them', async (script) => {
+  const paths = ['a/a.test.js', 'b.test.js', 'c/c.test.js', 'd.test.js'];
+  const files = Object.fromEntries(paths.map((path) => [path, `it('${path}', () => {});`]));
+  const { tests } = await useProject({ 'package.json': manifest(script), ...files });
+  const { cases } = await tests.under({ order: 'reversed' }).runAll();
+  expect(cases.map(({ name }) => name)).toEqual(paths.toReversed());
+});
