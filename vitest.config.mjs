@@ -20,11 +20,15 @@ const shared = {
   ],
 };
 
+// The many cases of whole runs and of the gate. They take most of the time, so `npm test` leaves them out.
+const SCENARIOS = ['test/{run,gate}/**/*.test.ts'];
+
 // With these, CI would come too near its 20 minutes.
 const WEEKLY = [
+  'test/toolchains/action/{many-runs,single-step}.test.ts',
   'test/toolchains/runners/{browser,playwright,varying-names,versions}.test.ts',
   'test/toolchains/run/{mend-updates,reruns}.test.ts',
-  'test/toolchains/upgrade.test.ts',
+  'test/toolchains/{oldest-node,upgrade}.test.ts',
 ];
 
 const project = (name, include, exclude = []) => ({
@@ -38,7 +42,8 @@ export default defineConfig({
     // One more than there are cores, because some tests wait for Leash to poll or for a process to end.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      project('core', ['test/**/*.test.ts'], ['test/toolchains/**']),
+      project('core', ['test/**/*.test.ts'], ['test/toolchains/**', ...SCENARIOS]),
+      project('scenarios', SCENARIOS),
       project('toolchains', ['test/toolchains/**/*.test.ts'], WEEKLY),
       project('weekly', WEEKLY),
     ],
