@@ -26,7 +26,8 @@ const SCENARIOS = ['test/{run,gate}/**/*.test.ts'];
 // With these, CI would come too near its 20 minutes.
 const WEEKLY = [
   'test/toolchains/action/{many-runs,single-step}.test.ts',
-  'test/toolchains/runners/{browser,playwright,varying-names,versions}.test.ts',
+  'test/toolchains/runners/{browser,playwright,traps,varying-names,versions}.test.ts',
+  'test/toolchains/gate/*.test.ts',
   'test/toolchains/run/{mend-updates,reruns}.test.ts',
   'test/toolchains/{oldest-node,upgrade}.test.ts',
 ];

@@ -1,4 +1,4 @@
-// The tests of workflow.test.ts's kind that start act several times, which makes them too slow for each change.
+// The workflow that the built `leash init` writes, in stories that start act many times and so run only weekly.
 import { expect, test } from 'vitest';
 import { comment, openPull, replies } from '../../action/rig.ts';
 import { CHECKED, FORMAT, LINT, LINTY, UNTIDY } from '../../support/checked.ts';
