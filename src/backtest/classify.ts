@@ -24,13 +24,15 @@ const RERUNS_IN_DOUBT = 8;
 
 /** `seen` is a run of the suite on `before`, if one was made. Throws a `LeashError` if the commit cannot be tested. */
 export async function classify(own: OwnCheckout, candidate: Candidate, seen?: TestRun): Promise<CommitClass> {
-  const { before, commit } = candidate;
+  const { parent, before, commit } = candidate;
   // The bug may be a hang, so running out of time is a reason to set the commit aside only if it does so with the fix.
   const runBefore = (): Promise<TestRun | null> => own.at(before, (tests) => tests.runAll()).catch(nullIfExpected);
   const first = seen ?? (await runBefore());
   // One crash may be bad luck.
   const run = first && hasCrashed(first) ? await runBefore() : first;
   if (!run) return fixIfSuiteRuns(own, commit);
+  // If the parent runs no test either, as when the commit brings a new runner, then the new tests are not the cause.
+  if (run.cases.length === 0) requireTests(await own.at(parent, (tests) => tests.runAll()));
   const byTests = await classifyByTests(own, candidate, run);
   return byTests.kind !== 'fix' && hasCrashed(run) ? fixIfSuiteRuns(own, commit) : byTests;
 }

@@ -19,14 +19,14 @@ const CRASHED = runOf({}, ['It crashed.']);
 const OLD_FAILURE = { old: 'failed', one: 'passed' };
 
 /** Each commit gives its runs in turn, and then repeats the last. Null is a run that takes too long. */
-function kindOf(runs: Record<'before' | 'commit', (TestRun | null)[]>): Promise<string> {
+function kindOf(runs: Record<'parent' | 'before' | 'commit', (TestRun | null)[]>): Promise<string> {
   const next = async (left: (TestRun | null)[]) => {
     const run = left.length > 1 ? left.shift() : left[0];
     if (!run) throw new LeashError('It took too long.');
     return run;
   };
   const own = { at: (commit, use) => use({ runAll: () => next(runs[commit]), runFiles: () => next(runs[commit]) }) };
-  const candidate = { before: 'before', commit: 'commit', testPaths: [] };
+  const candidate = { parent: 'parent', before: 'before', commit: 'commit', testPaths: [] };
   return classify(own as unknown as OwnCheckout, candidate as unknown as Candidate).then(
     ({ kind }) => kind,
     () => 'cannot-set-up',
@@ -41,5 +41,9 @@ test.each([
   ['a crash beside an older failure', [runOf(OLD_FAILURE, ['It crashed.'])], [runOf(OLD_FAILURE)], 'fix'],
   ['a crash that does not come again', [CRASHED, GREEN], [GREEN], 'not-a-fix'],
 ])('%s', async (_, before, commit, kind) => {
-  expect(await kindOf({ before, commit })).toBe(kind);
+  expect(await kindOf({ parent: [GREEN], before, commit })).toBe(kind);
+});
+
+test('a suite that did not start before the new tests either shows no bug', async () => {
+  expect(await kindOf({ parent: [CRASHED], before: [CRASHED], commit: [GREEN] })).toBe('cannot-set-up');
 });
