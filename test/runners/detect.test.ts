@@ -168,6 +168,14 @@ test('where there are several suites, the message holds the config that lists th
   expect((await detect(files, suites)).suites).toMatchObject([{ runner: 'go' }, { runner: 'jest' }]);
 });
 
+test('each runner that the test script calls is a suite', async () => {
+  const scripts = { test: 'npm run unit && jest jest.test.js && tsd', unit: 'c8 --100 node --test' };
+  expect((await detect({ 'package.json': json({ scripts }) })).suites).toMatchObject([
+    { name: 'jest', command: 'jest jest.test.js' },
+    { name: 'node', command: 'node --test' },
+  ]);
+});
+
 test('a repository without tests still has its set-up', async () => {
   const project = await detect({ 'package.json': json({ dependencies: { a: '1' } }), 'package-lock.json': '' });
   expect(project).toEqual({ setup: ['npm ci --no-audit --no-fund'], suites: [] });

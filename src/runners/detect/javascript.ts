@@ -129,6 +129,14 @@ function callOf(line: string, folder: Folder, runner: RunnerName): string | null
   return callPattern ? runnerCall(expandScripts(line, manifestOf(folder).scripts), callPattern, others) : null;
 }
 
+export function runnersCalledBy(line: string, folder: Folder): RunnerName[] {
+  const script = expandScripts(line, manifestOf(folder).scripts);
+  return RUNNERS.filter((runner) => {
+    const { callPattern } = RUNNER_BY_NAME[runner];
+    return callPattern && findCall(script, callPattern);
+  });
+}
+
 /** For a project whose scripts do not show the runner's call. */
 function usualCall(folder: Folder, runner: RunnerName): string {
   const script = manifestOf(folder).scripts.get('test');
@@ -159,11 +167,7 @@ export const javascript: Ecosystem = {
   manifests: ['package.json'],
 
   detect(folder, command) {
-    const script = expandScripts(command ?? 'npm test', manifestOf(folder).scripts);
-    const called = RUNNERS.filter((runner) => {
-      const { callPattern } = RUNNER_BY_NAME[runner];
-      return callPattern && findCall(script, callPattern);
-    });
+    const called = runnersCalledBy(command ?? 'npm test', folder);
     // Unit tests count even where the `test` script starts only the end-to-end ones.
     const isOnlyEndToEnd = command === undefined && called.every((runner) => runner === 'playwright');
     return called.length > 0 && !isOnlyEndToEnd

@@ -9,7 +9,7 @@ import { RUNNER_BY_NAME } from '../kinds/index.ts';
 import type { Suite } from '../suite.ts';
 import { golang, maven, rust } from './compiled.ts';
 import { type Ecosystem, Folder } from './folder.ts';
-import { javascript } from './javascript.ts';
+import { javascript, runnersCalledBy } from './javascript.ts';
 import { preferred } from './precedence.ts';
 import { python } from './python.ts';
 
@@ -32,7 +32,7 @@ const SIDE_PROJECTS = /^(examples?|samples?|demos?|docs?|bench(marks?)?|template
 
 /** Fills in whatever the config leaves out. A repository without tests has no suites, and may still have a set-up. */
 export async function detectProject(root: string, config: Pick<Config, 'setup' | 'suites'>): Promise<Project> {
-  const entries = config.suites.length > 0 ? config.suites : [{}];
+  const entries = config.suites.length > 0 ? config.suites : defaultEntries(new Folder(root, '.'));
   const found = entries.flatMap((entry) => findSuite(root, entry) ?? []);
   if (found.length < config.suites.length) {
     throw new LeashError(`Cannot tell which test runner to use. Set \`tests.runner\` to one of ${RUNNERS.join(', ')}.`);
@@ -41,6 +41,14 @@ export async function detectProject(root: string, config: Pick<Config, 'setup' |
   const twice = suites.find(({ name }, at) => suites.findIndex((other) => other.name === name) < at);
   if (twice) throw new LeashError(`Two suites are named ${twice.name}. Give each its own \`tests.name\`.`);
   return { setup: config.setup ?? setupFor(root, found), suites };
+}
+
+/** Signs of several runners may be leftovers. But if the `test` script calls them all, each is a suite. */
+function defaultEntries(root: Folder): SuiteEntry[] {
+  const runners = runnersIn(root, {});
+  const called = runnersCalledBy('npm test', root);
+  const callsSeveral = runners.length > 1 && runners.every((runner) => called.includes(runner));
+  return callsSeveral ? runners.map((runner) => ({ runner })) : [{}];
 }
 
 function findSuite(root: string, entry: SuiteEntry): DetectedSuite | undefined {
