@@ -146,7 +146,7 @@ async function useTracedProject(files: Files, rig: Rig) {
 /** The sample for a JavaScript runner. Its script names the files, and one has a name that globs and patterns misread. */
 export function javascriptSample(runner: string, script: string, header = ''): Sample {
   const top = `${header}
-    const assert = require('node:assert'), fs = require('node:fs');
+    const assert = require('assert'), fs = require('fs');
     const trace = (key) => fs.appendFileSync(process.env.TRACE, key + '\\n');`;
   const mainFile = 'test/[id] cart.test.js';
   return {

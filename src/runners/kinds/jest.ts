@@ -3,8 +3,8 @@ import { escapeRegExp, selectByName } from '../name-pattern.ts';
 import { SCRIPTS_FOLDER, withPlan } from '../order-scripts.ts';
 import orderScript from '../ordering/jest.ts?embed';
 import { launchWithReporter, writeTempFile } from '../report-file.ts';
-import reporter from '../reporters/jest.ts?embed';
-import sequencer from '../reporters/jest-sequencer.ts?embed';
+import reporter from '../reporters/jest.cts?embed';
+import sequencer from '../reporters/jest-sequencer.cts?embed';
 import { REORDERS_ALL, type RunnerAdapter } from '../runner.ts';
 
 const VALUED = /^(-[tw]|--(testNamePattern|maxWorkers|reporters|outputFile|testSequencer))$/;
@@ -33,11 +33,11 @@ export const jest: RunnerAdapter = {
     args.push(
       ...AS_IN_CI,
       '--reporters=default',
-      `--reporters=${await writeTempFile(invocation, 'reporter.mjs', reporter)}`,
+      `--reporters=${await writeTempFile(invocation, 'reporter.cjs', reporter)}`,
     );
     if (invocation.hasScripts) return launchWithReporter(invocation, { before: inOrder(before), args });
     if (invocation.selections.length === 0) return launchWithReporter(invocation, { before, args });
-    args.push('--runInBand', `--testSequencer=${await writeTempFile(invocation, 'sequencer.mjs', sequencer)}`);
+    args.push('--runInBand', `--testSequencer=${await writeTempFile(invocation, 'sequencer.cjs', sequencer)}`);
     return launchWithReporter(invocation, { before: withoutOptions(before, ORDERING, VALUED), args });
   },
 

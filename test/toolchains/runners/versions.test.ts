@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { shell } from '../../../src/system/workspace.ts';
 import { avaTraps } from '../../runners/ava-traps.ts';
 import { checkContract, javascriptSample } from '../../runners/contract.ts';
-import { useProject } from '../../runners/rig.ts';
+import { named, useProject } from '../../runners/rig.ts';
 import { otherRunners } from '../../support/machine.ts';
 
 test('Vitest 5 keeps the contract', async () => {
@@ -53,6 +53,17 @@ test.each([
     names: { ...sample.names, outsider },
     files: { ...sample.files, 'node_modules/mocha/package.json': manifest },
   });
+});
+
+test('Jest 24, which loads no ES module, runs a suite and one test of it', async () => {
+  const files = {
+    'package.json': '{}',
+    'a.test.js': `test('fails', () => expect(1).toBe(2)); test('passes', () => {});`,
+  };
+  const { tests } = await useProject(files, { suites: [{ command: 'jest' }], ...otherRunners('oldest') });
+  const run = await tests.runAll();
+  const reruns = [await tests.runAlone(named(run, 'passes')), await tests.runAlone(named(run, 'fails'))];
+  expect([run.problems, reruns.map(({ result }) => result)]).toEqual([[], ['pass', 'fail']]);
 });
 
 avaTraps('AVA 3', () => otherRunners('oldest'));

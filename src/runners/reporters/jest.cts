@@ -1,6 +1,7 @@
-// Writes results file by file, because Jest's own report is lost when a test ends the process.
-import { readFileSync } from 'node:fs';
-import { openChannel, statusOf } from './channel.ts';
+// Writes results file by file, because Jest's own report is lost when a test ends the process. It is CommonJS,
+// because Jest before 27 loads no other kind of reporter.
+import fs = require('node:fs');
+import channel = require('./channel.ts');
 
 interface Assertion {
   ancestorTitles: string[];
@@ -20,9 +21,9 @@ interface FileResult {
 
 const FOCUS = /^[ \t]*(?:(?:it|test|describe)(?:\.concurrent)?\.only|fit|fdescribe)[.(]/m;
 
-const { emit } = openChannel();
+const { emit } = channel.openChannel();
 
-export default class Reporter {
+class Reporter {
   constructor() {
     // Tests that run in Jest's own process would see Leash's arguments, and some parse theirs.
     process.argv.length = 2;
@@ -40,14 +41,14 @@ export default class Reporter {
         unit,
         name: [...test.ancestorTitles, test.title].join(' '),
         line: test.location?.line,
-        status: statusOf({ failed: test.status === 'failed', passed }),
+        status: channel.statusOf({ failed: test.status === 'failed', passed }),
         retried: passed && (test.invocations ?? 1) > 1,
         message: test.failureMessages.join('\n'),
       });
     }
     if (testExecError) emit({ type: 'broken', unit, message: failureMessage ?? testExecError.message });
     // Jest has no way to forbid `.only`, and shows what it leaves out as skipped.
-    if (testResults.some(({ status }) => status === 'pending') && FOCUS.test(readFileSync(unit, 'utf8'))) {
+    if (testResults.some(({ status }) => status === 'pending') && FOCUS.test(fs.readFileSync(unit, 'utf8'))) {
       emit({ type: 'broken', unit, message: 'A test marked `.only` keeps the others in this file from running.' });
     }
     emit({ type: 'finish', unit });
@@ -57,3 +58,5 @@ export default class Reporter {
     emit({ type: 'end' });
   }
 }
+
+export = Reporter;
