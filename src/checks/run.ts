@@ -8,6 +8,7 @@ import { formatDuration } from '../config/duration.ts';
 import { binFolders, USE_BIN_FOLDERS } from '../runners/own-programs.ts';
 import { type CommandSpec, shell, type Workspace } from '../system/workspace.ts';
 import { type CheckFindings, readFindings } from './findings.ts';
+import { usePythonTools } from './python-tools.ts';
 
 export interface CheckRun extends CheckFindings {
   check: Check;
@@ -56,7 +57,7 @@ async function runCommand(
   const root = await realpath(workspace.dir);
   if (!existsSync(join(root, dir))) return { code: 127, output: `The check's folder ${dir} does not exist.` };
   const { code, timedOut, output } = await workspace.run({
-    argv: shell(`${USE_BIN_FOLDERS}${commandLine}`),
+    argv: shell(`${USE_BIN_FOLDERS}${usePythonTools(commandLine)}${commandLine}`),
     cwd: dir,
     env: { LEASH_BINS: binFolders(root, dir) },
     timeoutMs,

@@ -1,10 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { runCheck } from '../../../src/checks/run.ts';
 import { PreparedCheckouts } from '../../../src/runners/prepared.ts';
 import { testRunnerFor } from '../../../src/runners/project.ts';
 import { Checkouts } from '../../../src/system/checkouts.ts';
 import { Repository } from '../../../src/system/repository.ts';
 import { startSupervisor } from '../../../src/system/supervisor.ts';
 import { shell } from '../../../src/system/workspace.ts';
+import { useProject } from '../../runners/rig.ts';
 import { createMachine, toolchain } from '../../support/machine.ts';
 
 // The .pth file is what an editable install leaves.
@@ -31,4 +33,19 @@ test("a copied virtual environment runs its own programs, and imports its own ch
   const probe = '. .venv/bin/activate && python -c "import own" && pip --version && cat "$HOME/log"';
   const { output } = await checkout.workspace.run({ argv: shell(probe) });
   expect(output.trim().split('\n')).toEqual(['patched', expect.stringContaining(`${checkout.dir}/.venv/`), 'i']);
+});
+
+test("a check's tool that only the machine has sees the project's code, and no file can stand in for it", async () => {
+  const files = {
+    'src/own.py': 'ONE = 1\n',
+    'test_own.py': 'import own\ndef test_one(): assert own.ONE == 1\ndef test_two(): assert own.ONE == 2\n',
+  };
+  const { workspace } = await useProject(files, { path: [toolchain('main')] });
+  await workspace.run({
+    argv: shell(INSTALL.replace('venv .venv', 'venv --system-site-packages --without-pip .venv')),
+  });
+  const check = (run: string) => runCheck(workspace, { name: 'own', run, dir: '.', timeoutMs: 120_000 });
+
+  expect(await check('pytest -k one')).toMatchObject({ status: 'passed' });
+  expect(await check('touch pytest.py && pytest -k two')).toMatchObject({ code: 1 });
 });
