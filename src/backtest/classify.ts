@@ -32,9 +32,13 @@ export async function classify(own: OwnCheckout, candidate: Candidate, seen?: Te
   const run = first && hasCrashed(first) ? await runBefore() : first;
   if (!run) return fixIfSuiteRuns(own, commit);
   // If the parent runs no test either, as when the commit brings a new runner, then the new tests are not the cause.
-  if (run.cases.length === 0) requireTests(await own.at(parent, (tests) => tests.runAll()));
+  if (run.cases.length === 0) await own.at(parent, requireTestsInTwoTries);
   const byTests = await classifyByTests(own, candidate, run);
   return byTests.kind !== 'fix' && hasCrashed(run) ? fixIfSuiteRuns(own, commit) : byTests;
+}
+
+async function requireTestsInTwoTries(tests: Tests): Promise<void> {
+  if ((await tests.runAll()).cases.length === 0) requireTests(await tests.runAll());
 }
 
 function hasCrashed({ problems, cases }: TestRun): boolean {

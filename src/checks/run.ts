@@ -56,8 +56,9 @@ async function runCommand(
 ): Promise<Pick<CheckRun, 'code' | 'output'>> {
   const root = await realpath(workspace.dir);
   if (!existsSync(join(root, dir))) return { code: 127, output: `The check's folder ${dir} does not exist.` };
+  const pythonTools = await usePythonTools(commandLine, workspace.scratch);
   const { code, timedOut, output } = await workspace.run({
-    argv: shell(`${USE_BIN_FOLDERS}${usePythonTools(commandLine)}${commandLine}`),
+    argv: shell(`${USE_BIN_FOLDERS}${pythonTools}${commandLine}`),
     cwd: dir,
     env: { LEASH_BINS: binFolders(root, dir) },
     timeoutMs,

@@ -46,4 +46,5 @@ test.each([
 
 test('a suite that did not start before the new tests either shows no bug', async () => {
   expect(await kindOf({ parent: [CRASHED], before: [CRASHED], commit: [GREEN] })).toBe('cannot-set-up');
+  expect(await kindOf({ parent: [CRASHED, GREEN], before: [CRASHED], commit: [GREEN] })).toBe('fix');
 });

@@ -185,6 +185,8 @@ test.each<[Files, SuiteEntry[], RegExp]>([
   [{ 'package.json': json({ devDependencies: { jest: '1', mocha: '1' } }) }, [], /jest and mocha.*`tests.runner`/],
   [{ 'package.json': manifest('jest'), 'go.mod': '' }, [], /jest and go.*`tests.runner`/],
   [{ 'package.json': manifest('jest a && jest b') }, [], /more than once.*`tests.command`/],
+  [{ 'package.json': manifest('jest || mocha') }, [], /jest and mocha.*`tests.runner`/],
+  [{ 'package.json': manifest('if true; then jest; else mocha; fi') }, [], /jest and mocha.*`tests.runner`/],
   [{ 'a/go.mod': '', 'b/Cargo.toml': '' }, [], /in a, b.*`tests.dir`/],
   [{ 'package.json': json(WITH_VITEST), 'yarn.lock': '', 'package-lock.json': '' }, [], /yarn and npm.*`setup`/],
   [{ 'package.json': '{,' }, [], /Cannot read package.json/],

@@ -43,12 +43,13 @@ export async function detectProject(root: string, config: Pick<Config, 'setup' |
   return { setup: config.setup ?? setupFor(root, found), suites };
 }
 
-/** Signs of several runners may be leftovers. But if the `test` script calls them all, each is a suite. */
+/** Signs of several runners may be leftovers. But if the `test` script calls them one after another, each is a suite. */
 function defaultEntries(root: Folder): SuiteEntry[] {
   const runners = runnersIn(root, {});
   const called = runnersCalledBy('npm test', root);
-  const callsSeveral = runners.length > 1 && runners.every((runner) => called.includes(runner));
-  return callsSeveral ? runners.map((runner) => ({ runner })) : [{}];
+  const standsAlone = (runner: RunnerName): boolean =>
+    called.includes(runner) && runnersCalledBy(javascript.defaults(root, runner).command, root).length === 1;
+  return runners.length > 1 && runners.every(standsAlone) ? runners.map((runner) => ({ runner })) : [{}];
 }
 
 function findSuite(root: string, entry: SuiteEntry): DetectedSuite | undefined {

@@ -47,5 +47,5 @@ test("a check's tool that only the machine has sees the project's code, and no f
   const check = (run: string) => runCheck(workspace, { name: 'own', run, dir: '.', timeoutMs: 120_000 });
 
   expect(await check('pytest -k one')).toMatchObject({ status: 'passed' });
-  expect(await check('touch pytest.py && pytest -k two')).toMatchObject({ code: 1 });
+  expect(await check('touch pytest.py runpy.py && pytest -k two')).toMatchObject({ code: 1 });
 });
