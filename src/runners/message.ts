@@ -26,3 +26,9 @@ export function tidyMessage(text: string, limit: number = MAX_CHARACTERS): strin
   const kept = lines.filter((line) => !FRAME.test(line) || (!FOREIGN_FRAME.test(line) && ++frames <= MAX_FRAMES));
   return clip(kept.join('\n').trim(), limit);
 }
+
+/** The end of a runner's output. Other people's stack frames go first, since they could push the error out of it. */
+export function endOfOutput(output: string, limit: number): string {
+  const kept = output.split('\n').filter((line) => !(FRAME.test(line) && FOREIGN_FRAME.test(line)));
+  return kept.join('\n').slice(-limit);
+}

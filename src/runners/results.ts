@@ -4,7 +4,7 @@ import type { Exit } from '../system/workspace.ts';
 import { findCall } from './command-line.ts';
 import type { RunEvent, TestEvent } from './events.ts';
 import { RUNNER_BY_NAME } from './kinds/index.ts';
-import { tidyMessage } from './message.ts';
+import { endOfOutput, tidyMessage } from './message.ts';
 import type { RunnerOutput } from './runner.ts';
 import { startupFailure, statesAnError } from './startup-failure.ts';
 import type { Suite } from './suite.ts';
@@ -43,7 +43,7 @@ export function toTestRun({ events, exit, notes }: RunnerOutput, context: SuiteC
   }
 
   const ending = describeExit(exit, context.timeoutMs);
-  const output = exit.output.slice(-OUTPUT_IN_MESSAGE);
+  const output = endOfOutput(exit.output, OUTPUT_IN_MESSAGE);
   const cutShort = unfinished(events);
   for (const place of cutShort) breakUnit(place, `Its tests did not finish: the runner ${ending}.\n${output}`);
   const unexplained = cutShort.length === 0 && problems.length === 0 && findProblem(events, cases, exit);

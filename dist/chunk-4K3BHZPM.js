@@ -1,2 +1,0 @@
-import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
-import{d as i,n as p}from"./chunk-JV6OSZF4.js";import{j as n}from"./chunk-IZHXZCY7.js";import{p as s}from"./chunk-GKWHYI7Y.js";var d=4;async function T(t,r,m){let{tests:c,progress:f,known:u,expired:a}=m,[e]=s(r,t.test.id),l=new i(n(c,t.condition)),o=e&&await new p({run:r,reruns:l,progress:f},u,d).find(e,a);return o?{...t,scope:"after",polluter:o}:null}export{d as a,T as b};
