@@ -1,0 +1,2 @@
+import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
+import{d as i,n as p}from"./chunk-CP6NUMSH.js";import{j as n}from"./chunk-TRK7WXVV.js";import{q as s}from"./chunk-TPI4LUJR.js";var d=4;async function T(t,r,m){let{tests:c,progress:f,known:u,expired:a}=m,[e]=s(r,t.test.id),l=new i(n(c,t.condition)),o=e&&await new p({run:r,reruns:l,progress:f},u,d).find(e,a);return o?{...t,scope:"after",polluter:o}:null}export{d as a,T as b};

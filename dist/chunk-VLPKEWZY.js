@@ -1,0 +1,2 @@
+import{createRequire as __require}from'node:module';const require=__require(import.meta.url);
+import{$ as t,n}from"./chunk-X5QOZ7NA.js";import{b as r}from"./chunk-SA2AS37E.js";import{a as i}from"./chunk-PEFPG5GY.js";function g(o){return r(o.cwd,{env:o.env,progress:i(o),signal:o.interruption()})}function e({repository:o}){return n(o.root)}async function c(o){return t(await e(o))}export{g as a,e as b,c};
